@@ -1,0 +1,108 @@
+"""What a provider implements."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON. In a reply it may be broken; in the history it is always an object."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    """An assistant's calls. Their ids are unique within the history."""
+    answers: ToolCall | None = None
+    """The call whose result this is."""
+    is_error: bool = False
+    raw: Any = None
+    """An assistant message's `Reply.raw`."""
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec]
+    max_output_tokens: int
+    timeout: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenUsage:
+    input_tokens: int = 0
+    """All of the input, with what was read from a cache or written to one."""
+    output_tokens: int = 0
+    """With reasoning."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    usage: TokenUsage | None = None
+    """None if the service did not say."""
+    cut_off: bool = False
+    """The reply ended early or malformed, so none of its calls is run."""
+    raw: Any = None
+    """JSON that the provider needs back with this turn, such as signed reasoning."""
+
+
+class ProviderError(Exception):
+    """The model could not be reached, or refused. A `transient` error is tried again."""
+
+    def __init__(
+        self, message: str, *, transient: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        self.retry_after = retry_after
+
+
+class ContextOverflow(ProviderError):
+    """The request is longer than the model takes."""
+
+
+class Model(Protocol):
+    def complete(self, request: ModelRequest) -> Reply:
+        """Make one request, with no retries. Raise `ProviderError` if it fails."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
+    name: str
+    """What follows the colon in `--model`."""
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    command: str = "fix"
+    request: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    name: str
+    create: Callable[[ModelConfig], Model]
+    """Should be quick and make no request. It raises `UsageError` for what it cannot do."""
+    key_variables: tuple[str, ...] = ()
+    """Where its key is usually kept. One that is exported makes this the default provider."""
+    default_model: str | None = None
+    imports: tuple[str, ...] = ()
+    """Slow modules, which the run imports in the background once it knows it needs the model."""
+    reads_text: bool = True
+    """False for a provider that only drives tools. It is sent no briefing."""

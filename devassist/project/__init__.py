@@ -1,0 +1,1 @@
+"""The user's files: copied in, edited in a sandbox, and changed only by a patch."""

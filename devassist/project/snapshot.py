@@ -1,0 +1,86 @@
+"""The project as it was when the run began. Every sandbox of a run starts from it."""
+
+import functools
+import stat
+import tempfile
+import threading
+from collections.abc import Iterator
+
+from devassist_sandbox import FileEntry
+
+from . import kinds
+from .patch import FileState
+from .survey import Survey
+
+CHUNK = 1024**2
+
+
+class Snapshot:
+    """Contents wait in one nameless temporary file: no memory held, and nothing left by a kill."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.project, self.root, self.ignore = survey.project, survey.root, survey.ignore
+        self.withheld = list(survey.withheld)
+        self.entries: list[FileEntry] = []
+        self._files: dict[str, tuple[FileEntry, int]] = {}
+        self._spool = tempfile.TemporaryFile(buffering=CHUNK)  # noqa: SIM115 (closed in close)
+        self._lock = threading.Lock()
+        self._size = 0
+        for entry in survey.entries:
+            if stat.S_ISREG(entry.mode):
+                self._copy(entry)
+            else:
+                self.entries.append(entry)
+
+    def _copy(self, entry: FileEntry) -> None:
+        try:
+            file = open(f"{self.project}/{entry.path}", "rb", buffering=0)  # noqa: SIM115
+        except OSError:
+            self.withheld.append(entry.path)
+            return
+        offset = self._size
+        with file:
+            chunk = file.read(min(entry.size + 1, CHUNK))
+            if kinds.holds_secret(entry.path, chunk):
+                self.withheld.append(entry.path)
+                return
+            while chunk:
+                self._size += self._spool.write(chunk)
+                chunk = file.read(min(entry.size + 1, CHUNK))
+        entry = entry._replace(size=self._size - offset)  # It may have been saved meanwhile.
+        self.entries.append(entry)
+        self._files[entry.path] = entry, offset
+
+    def contents(self) -> Iterator[bytes]:
+        for offset in range(0, self._size, CHUNK):
+            yield self._read(offset, CHUNK)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        with self._lock:
+            self._spool.seek(offset)
+            return self._spool.read(size)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._files
+
+    def file(self, path: str) -> FileState | None:
+        if path not in self._files:
+            return None
+        entry, offset = self._files[path]
+        return FileState(self._read(offset, entry.size), stat.S_IMODE(entry.mode))
+
+    def text(self, path: str) -> str:
+        """For looking things up; empty if there is no such file."""
+        file = self.file(path)
+        return file.content.decode("utf-8-sig", "replace") if file else ""
+
+    @functools.cached_property
+    def paths(self) -> list[str]:
+        """The project's regular files, without the rest of the repository."""
+        return [path for path in self._files if not path.startswith("../")]
+
+    def is_withheld(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{withheld}/") for withheld in self.withheld)
+
+    def close(self) -> None:
+        self._spool.close()

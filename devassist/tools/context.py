@@ -1,0 +1,87 @@
+"""What a tool is given. The run supplies these; a plugin only uses them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+from devassist_sandbox import CommandResult, DirEntry
+
+from ..verify.outcomes import SuiteRun
+
+
+class ProjectSandbox(Protocol):
+    """The copy of the project. Paths are relative to it, and cannot lead out."""
+
+    def read_text(self, path: str) -> str:
+        """With no BOM, and `\\n` for every line end."""
+
+    def write_text(self, path: str, text: str) -> None:
+        """Keeps the file's BOM, line ends, mode and the bytes of unchanged lines."""
+
+    def list_dir(self, path: str = ".") -> list[DirEntry]: ...
+
+    def list_files(self, path: str = ".") -> list[str]:
+        """Every file at or under `path` that git would not ignore."""
+
+    def run(
+        self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
+    ) -> CommandResult:
+        """A string goes to the shell. Text files that it changes join the patch."""
+
+
+class ProjectTests(Protocol):
+    """The project's tests, as the copy now stands. Nothing that they leave joins the patch."""
+
+    @property
+    def baseline(self) -> SuiteRun:
+        """The run before any change."""
+
+    @property
+    def required(self) -> list[str]:
+        """The failed tests that must come to pass: not the blocked, flaky or untargeted ones."""
+
+    def is_test_file(self, path: str) -> bool:
+        """Whether changes to the file are kept from the project."""
+
+    def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun: ...
+
+    def drive(
+        self,
+        driver: str,
+        sources: Mapping[str, str],
+        params: Mapping[str, Any],
+        *,
+        timeout: float,
+        only: Collection[str] | None = None,
+    ) -> list[dict[str, Any]]:
+        """Hand the collected tests to the module `driver`, which is among `sources`.
+
+        Returns what the driver told the host. See `devassist_probe.driving`.
+        """
+
+
+class ToolContext(Protocol):
+    @property
+    def sandbox(self) -> ProjectSandbox: ...
+
+    @property
+    def tests(self) -> ProjectTests: ...
+
+    @property
+    def timeout(self) -> float:
+        """The seconds that this call may take."""
+
+    @property
+    def revision(self) -> int:
+        """Starts at 0, and goes up whenever the patch changes."""
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """Lasts for the run, and is shared by all tools. Prefix your keys."""
+
+    def emit(self, event_type: str, **fields: Any) -> None:
+        """Add an event to the run's journal. The fields must be JSON."""
+
+    def finish(self, summary: str) -> None:
+        """Claim that the work is done. The harness checks the claim at the end of the turn."""
+
+    def give_up(self, reason: str) -> None: ...

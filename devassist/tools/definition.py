@@ -1,0 +1,86 @@
+"""Declaring a tool."""
+
+import inspect
+import types
+import typing
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+Scope = Literal["read", "write", "execute", "control"]
+SCOPES: tuple[str, ...] = typing.get_args(Scope)
+COMMANDS = ("fix", "ask", "run")
+JSON_TYPES = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str
+    scope: Scope
+    schema: Mapping[str, Any]
+    function: Callable[..., Any]
+    commands: Collection[str] = COMMANDS
+
+
+def tool(
+    *,
+    scope: Scope,
+    name: str | None = None,
+    schema: Mapping[str, Any] | None = None,
+    commands: Collection[str] = COMMANDS,
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Make a tool of a function whose first parameter is a `ToolContext`.
+
+    The docstring describes it to the model. The schema comes from the other parameters, where
+    `Annotated[T, "text"]` describes one. `commands` names the commands that offer it.
+    """
+
+    def declare(function: Callable[..., Any]) -> Tool:
+        return Tool(
+            name=name or function.__name__,
+            description=" ".join((function.__doc__ or "").split()),
+            scope=scope,
+            schema=_schema_of_signature(function) if schema is None else schema,
+            function=function,
+            commands=commands,
+        )
+
+    return declare
+
+
+def _schema_of_signature(function: Callable[..., Any]) -> dict[str, Any]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    _context, *parameters = inspect.signature(function).parameters.values()
+    return {
+        "type": "object",
+        "properties": {p.name: _schema_of_type(hints.get(p.name, Any)) for p in parameters},
+        "required": [p.name for p in parameters if p.default is p.empty],
+        "additionalProperties": False,
+    }
+
+
+def _schema_of_type(hint: Any) -> dict[str, Any]:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hint is Any:
+        return {}
+    if origin is Annotated:
+        descriptions = [{"description": note} for note in arguments[1:] if isinstance(note, str)]
+        return _schema_of_type(arguments[0]) | next(iter(descriptions), {})
+    if origin in (typing.Union, types.UnionType):
+        choices = [_schema_of_type(each) for each in arguments if each is not types.NoneType]
+        return choices[0] if len(choices) == 1 else {"anyOf": choices}
+    if origin is Literal:
+        return {"type": JSON_TYPES[type(arguments[0])], "enum": list(arguments)}
+    if origin is list:
+        return {"type": "array", "items": _schema_of_type(arguments[0])}
+    if (origin or hint) in JSON_TYPES:
+        return {"type": JSON_TYPES[origin or hint]}
+    raise TypeError(f"no JSON schema for {hint!r}; pass schema= to @tool")

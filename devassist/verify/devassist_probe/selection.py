@@ -1,0 +1,15 @@
+"""What `--target` and `run_tests` mean by a selection."""
+
+from __future__ import annotations
+
+import re
+
+
+def is_selected(selection: str, test_id: str, file: str) -> bool:
+    """A test's id, or a whole part of one (a folder, file, class or name). `*` matches anything."""
+    selection = selection.strip().rstrip("/")
+    while selection.startswith("./"):
+        selection = selection[2:]
+    pattern = ".*".join(map(re.escape, selection.split("*")))
+    whole_part = rf"(^|[/:.]){pattern}($|[/:.\[])"
+    return selection == "." or any(re.search(whole_part, text) for text in (test_id, file))

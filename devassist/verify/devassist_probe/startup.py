@@ -1,0 +1,61 @@
+"""Imported as each Python starts. It joins pytest or unittest if the process loads one."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Callable
+
+from .report import ownership, plan
+
+PYTEST_PLUGIN = f"{__package__}.pytest_plugin"
+
+
+class AfterImport:
+    def __init__(self, actions: dict[str, Callable[[ModuleType], None]]) -> None:
+        self.actions = actions
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        action = self.actions.pop(name, None)
+        spec = importlib.util.find_spec(name) if action else None
+        if action and spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_then_act(module: ModuleType) -> None:
+                execute(module)
+                action(module)
+
+            spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
+        return spec
+
+
+def join_pytest(_: ModuleType) -> None:
+    if not ownership.is_taken:
+        theirs = os.environ.get("PYTEST_PLUGINS")
+        os.environ["PYTEST_PLUGINS"] = f"{PYTEST_PLUGIN},{theirs}" if theirs else PYTEST_PLUGIN
+
+
+def join_unittest(runner_module: ModuleType) -> None:
+    run = runner_module.TextTestRunner.run
+
+    def run_and_report(runner: Any, suite: Any) -> Any:
+        if ownership.is_taken:
+            return run(runner, suite)
+        from .unittest_hook import run_reported
+
+        return run_reported(run, runner, suite)
+
+    runner_module.TextTestRunner.run = run_and_report
+
+
+if "unittest.runner" in sys.modules:
+    join_unittest(sys.modules["unittest.runner"])
+sys.meta_path.insert(
+    0, AfterImport({"_pytest.config": join_pytest, "unittest.runner": join_unittest})
+)
+if plan["driver"]:
+    importlib.import_module(plan["driver"])

@@ -1,0 +1,79 @@
+"""How a run of the tests ended, test by test."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..text import clip, some_of
+
+Outcome = Literal["passed", "failed", "skipped", "unreported"]
+COMMAND = "(the test command)"
+"""Stands for the command's exit code, where no single test explains it."""
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    outcome: Outcome
+    file: str = ""
+    message: str = ""
+    detail: str = ""
+    origin: str = ""
+    """The project's file that raised the failure or the skip."""
+    covers: str | None = None
+    """Set where collecting failed: the file, folder or module whose tests stayed unknown."""
+
+    def hides(self, other: "CaseResult") -> bool:
+        if self.covers is None:
+            return False
+        in_path = f"{other.file}/".startswith(f"{self.covers}/")
+        return not self.covers or in_path or f".{self.covers}." in f".{other.id}"
+
+    @property
+    def headline(self) -> str:
+        lines = self.message.strip().splitlines() or [self.outcome]
+        return clip(lines[0 if self.covers is None else -1], 200).replace("\n", " ")
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    results: dict[str, CaseResult]
+    runner: Literal["pytest", "unittest", "junit", "exit_code"]
+    exit_code: int
+    output: str
+    seconds: float
+    timed_out: bool = False
+    support_files: frozenset[str] = field(default_factory=frozenset)
+    """The runner's settings and plugins, as it reported them."""
+
+    def with_outcome(self, outcome: Outcome) -> list[str]:
+        return [name for name, result in self.results.items() if result.outcome == outcome]
+
+    def counts(self) -> dict[str, int]:
+        count = Counter(result.outcome for result in self.results.values())
+        return {"passed": count["passed"], "failed": count["failed"] + count["unreported"]}
+
+    def describe(self, limit: int = 6000) -> str:
+        """The counts and the failures, for a model."""
+        if not self.results:
+            return f"No test ran.\n{clip(self.output, 1500)}".strip()
+        count = Counter(result.outcome for result in self.results.values())
+        totals = ", ".join(f"{number} {outcome}" for outcome, number in sorted(count.items()))
+        failures = describe_failures((self.results[n] for n in self.with_outcome("failed")), limit)
+        return f"{totals}{' (timed out)' * self.timed_out}\n{failures}".strip()
+
+
+def describe_failures(failures: Iterable[CaseResult], limit: int) -> str:
+    """The first few in full, the next by their headline, and the rest by name."""
+    parts: list[str] = []
+    unnamed: list[str] = []
+    for number, result in enumerate(failures):
+        used = sum(map(len, parts))
+        if number < 3 and used < limit // 2 and result.detail:
+            parts.append(f"FAILED {result.id}\n{clip(result.detail.strip(), limit // 3)}\n")
+        elif used < limit * 0.85:
+            parts.append(f"FAILED {clip(result.id, 200)}: {result.headline}")
+        else:
+            unnamed.append(result.id[:100])
+    return "\n".join(parts + [f"Also failed: {some_of(unnamed, 3)}"] * bool(unnamed)).strip()

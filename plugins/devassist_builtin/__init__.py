@@ -1,0 +1,1 @@
+"""The tools, providers and sandboxes that ship with DevAssist, as ordinary plugins."""

@@ -1,0 +1,1 @@
+"""Runs inside the sandbox: standard library only, Python 3.8 or newer."""

@@ -1,0 +1,137 @@
+"""The copy of the project."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import warnings
+
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+MAX_READ_BYTES = 64 * 1024**2
+
+
+class Refused(Exception):
+    pass
+
+
+def is_within(path: str, folder: str) -> bool:
+    return (path + "/").startswith(folder.rstrip("/") + "/")
+
+
+def signature(status: os.stat_result) -> tuple[int, int, int]:
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_mode, 0, 0
+    return status.st_mode, status.st_size, status.st_mtime_ns
+
+
+class Files:
+    def __init__(self, root: str, project: str, real_root: str, mounts: list[str]) -> None:
+        self.root = root
+        self.project = project
+        self.real_root = real_root
+        self.mounts = {self.moved(path) for path in mounts}
+        self.known: dict[str, tuple[int, int, int]] = {}
+
+    def moved(self, path: str) -> str:
+        inside = is_within(path, self.real_root)
+        return self.root + path[len(self.real_root) :] if inside else path
+
+    def locate(self, path: str, writing: bool = False) -> str:
+        full = os.path.realpath(os.path.join(self.project, self.moved(path)))
+        if not is_within(full, self.project if writing else self.root):
+            raise Refused(f"{path} is outside the project; use a path relative to it")
+        return full
+
+    def resolve(self, path: str) -> str:
+        return os.path.relpath(self.locate(path), self.project)
+
+    def load(self, entries: list[Any], stream: BinaryIO) -> None:
+        for path, mode, size, mtime_ns, link in entries:
+            full = f"{self.project}/{path}"
+            if stat.S_ISDIR(mode):
+                os.makedirs(full, exist_ok=True)
+            elif stat.S_ISLNK(mode):
+                os.symlink(link, full)
+            else:
+                mode = mode & 0o555 if path.startswith("../") else mode & 0o777
+                with open(os.open(full, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+                    while size:
+                        chunk = stream.read(min(size, 1 << 20))
+                        if not chunk:
+                            raise EOFError
+                        size -= file.write(chunk)
+                os.utime(full, ns=(mtime_ns, mtime_ns))  # make compares these.
+        self.known = self.scan()
+
+    def read(self, path: str) -> bytes:
+        full = self.locate(path)
+        status = os.stat(full)
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file"
+            raise Refused(f"{path} is {kind}")
+        if status.st_size > MAX_READ_BYTES:
+            raise Refused(f"{path} is over the limit of {MAX_READ_BYTES >> 20} MB for one read")
+        with open(full, "rb") as file:
+            return file.read()
+
+    def write(self, path: str, content: bytes, mode: int | None) -> None:
+        full = self.locate(path, writing=True)
+        if os.path.isfile(full):
+            mode = stat.S_IMODE(os.stat(full).st_mode) if mode is None else mode
+            os.unlink(full)  # Works on a read-only file too.
+        elif os.path.lexists(full):
+            raise Refused(f"{path} is not a regular file")
+        os.makedirs(os.path.dirname(full), exist_ok=True)
+        with open(full, "wb") as file:
+            file.write(content)
+        os.chmod(full, 0o644 if mode is None else mode)
+        while full != self.project:
+            self.known[os.path.relpath(full, self.project)] = signature(os.lstat(full))
+            full = os.path.dirname(full)
+
+    def remove(self, path: str) -> None:
+        full = self.locate(path, writing=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(full)
+        self.known.pop(os.path.relpath(full, self.project), None)
+
+    def list_dir(self, path: str) -> list[tuple[str, bool, int]]:
+        with os.scandir(self.locate(path)) as entries:
+            return sorted(
+                (entry.name, os.path.isdir(entry), entry.stat(follow_symlinks=False).st_size)
+                for entry in entries
+            )
+
+    def syntax_error(self, path: str) -> str:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                compile(self.read(path), path, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            return f"line {error.lineno}: {error.msg}"
+        except (ValueError, RecursionError, MemoryError) as error:
+            return str(error)
+        return ""
+
+    def changes(self) -> dict[str, int]:
+        before, self.known = self.known, self.scan()
+        changed = {path: now[0] for path, now in self.known.items() if before.get(path) != now}
+        changed.update((path, 0) for path in before if path not in self.known)
+        return changed
+
+    def scan(self) -> dict[str, tuple[int, int, int]]:
+        found = {}
+        folders = [self.project]
+        start = len(self.project) + 1
+        while folders:
+            with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    if entry.path not in self.mounts:
+                        found[entry.path[start:]] = signature(entry.stat(follow_symlinks=False))
+                        if entry.is_dir(follow_symlinks=False):
+                            folders.append(entry.path)
+        return found

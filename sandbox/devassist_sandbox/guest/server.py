@@ -1,0 +1,172 @@
+"""Serves the host's requests on standard input and output, until the input closes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import struct
+import sys
+
+from .files import Files, Refused, is_within
+from .processes import Processes
+from .python_path import write_shims
+
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from typing import Any
+
+FRAME = struct.Struct(">IQ")
+
+
+class Guest:
+    """Each public method is an operation. It takes the request's body, and its arguments."""
+
+    temporary: str | None = None
+
+    def start(
+        self,
+        body: bytes,
+        root: str,
+        project: str,
+        python: str | None,
+        scratch: str | None,
+        mounts: list[str],
+        env: dict[str, str],
+    ) -> dict[str, str]:
+        os.umask(0o022)
+        real_root = root
+        if scratch is None:
+            root, scratch = self._make_temporary(real_root, mounts)
+            env.update(DEVASSIST_REAL_ROOT=real_root, DEVASSIST_COPY_ROOT=root)
+            env["TMPDIR"] = f"{scratch}/tmp"
+        self.scratch = scratch
+        self.files = Files(root, os.path.normpath(f"{root}/{project}"), real_root, mounts)
+        self.processes = Processes(f"{scratch}/input")
+        for folder in (self.files.project, f"{scratch}/home", f"{scratch}/tmp"):
+            os.makedirs(folder, exist_ok=True)
+        os.chdir(self.files.project)
+        self.add_modules(b"", {"sitecustomize.py": body.decode()})
+        self.env = self._environment(python, env)
+        return {"root": root, "scratch": scratch}
+
+    def _make_temporary(self, real_root: str, mounts: list[str]) -> tuple[str, str]:
+        import tempfile
+
+        self.temporary = os.path.realpath(tempfile.mkdtemp(prefix="devassist-"))
+        root = f"{self.temporary}/copy/{os.path.basename(real_root)}"
+        for path in mounts:
+            link = root + path[len(real_root) :]
+            if is_within(path, real_root) and not os.path.lexists(link):
+                os.makedirs(os.path.dirname(link), exist_ok=True)
+                os.symlink(path, link)
+        return root, self.temporary
+
+    def _environment(self, python: str | None, given: dict[str, str]) -> dict[str, str]:
+        env = {**({} if python else os.environ), **given}  # An image has settings of its own.
+        python = python or sys.executable
+        modules, shims = f"{self.scratch}/modules", f"{self.scratch}/bin"
+        write_shims(shims, python, modules)
+        folders = [self.files.moved(path) for path in env.get("PYTHONPATH", "").split(":")]
+        env["PYTHONPATH"] = ":".join(filter(None, [modules, *folders]))
+        env["PATH"] = ":".join([shims, os.path.dirname(python), env.get("PATH", os.defpath)])
+        env["DEVASSIST_PROJECT"] = self.files.project
+        env["HOME"] = given.get("HOME", f"{self.scratch}/home")
+        # Bytecode is matched to its source by whole seconds, so a quick edit would go unseen.
+        env["PYTHONDONTWRITEBYTECODE"] = "1"
+        return env
+
+    def load(self, body: bytes, entries: list[Any]) -> None:
+        try:
+            self.files.load(entries, sys.stdin.buffer)
+        except OSError as error:  # The rest of the stream is unread, so nothing more can be served.
+            sys.exit(f"cannot copy the project: {error}")
+
+    def resolve(self, body: bytes, path: str) -> str:
+        return self.files.resolve(path)
+
+    def read(self, body: bytes, path: str) -> tuple[None, bytes]:
+        return None, self.files.read(path)
+
+    def write(self, body: bytes, path: str, mode: int | None) -> None:
+        self.files.write(path, body, mode)
+
+    def remove(self, body: bytes, path: str) -> None:
+        self.files.remove(path)
+
+    def list_dir(self, body: bytes, path: str) -> list[tuple[str, bool, int]]:
+        return self.files.list_dir(path)
+
+    def changes(self, body: bytes) -> dict[str, int]:
+        return self.files.changes()
+
+    def syntax_error(self, body: bytes, path: str) -> str:
+        return self.files.syntax_error(path)
+
+    def add_modules(self, body: bytes, sources: dict[str, str]) -> None:
+        for name, source in sources.items():
+            path = f"{self.scratch}/modules/{name}"
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(source)
+
+    def take(self, body: bytes, name: str) -> tuple[None, bytes]:
+        path = f"{self.scratch}/{name}"
+        if not os.path.isfile(path):
+            return None, b""
+        with open(path, "rb") as file:
+            os.unlink(path)
+            return None, file.read(100 * 1024**2)
+
+    def run(
+        self, body: bytes, script: str, timeout: float, env: dict[str, str], keep_running: bool
+    ) -> tuple[Any, bytes]:
+        return self.processes.run(script, {**self.env, **env}, body, timeout, keep_running)
+
+    def _clean_up(self) -> None:
+        """An isolated guest is the first process, so the kernel ends the rest with it."""
+        if self.temporary:
+            import shutil
+
+            self.processes.kill_all()
+            for folder, names, _ in os.walk(self.temporary):
+                for path in (os.path.join(folder, name) for name in names):
+                    if not os.path.islink(path):
+                        os.chmod(path, 0o700)  # A test may have locked it.
+            shutil.rmtree(self.temporary, ignore_errors=True)
+
+
+def read_exactly(size: int) -> bytes:
+    data = sys.stdin.buffer.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+def answer(guest: Guest) -> None:
+    header_size, body_size = FRAME.unpack(read_exactly(FRAME.size))
+    operation, arguments = json.loads(read_exactly(header_size))
+    body = read_exactly(body_size)
+    error = value = None
+    try:
+        value = getattr(guest, operation)(body, **arguments)
+    except (OSError, ValueError, Refused) as problem:
+        if operation == "start":
+            sys.exit(f"cannot prepare the sandbox: {problem}")
+        reason = getattr(problem, "strerror", None)
+        error = f"{arguments.get('path', operation)}: {reason}" if reason else str(problem)
+    value, body = value if isinstance(value, tuple) else (value, b"")
+    header = json.dumps([error, value]).encode()
+    sys.stdout.buffer.write(FRAME.pack(len(header), len(body)) + header + body)
+    sys.stdout.buffer.flush()
+
+
+def serve() -> None:
+    guest = Guest()
+    try:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                answer(guest)
+    finally:
+        guest._clean_up()
+    os._exit(0)

@@ -1,0 +1,82 @@
+"""The file system and user of an isolated sandbox, shared by `docker` and `namespace`."""
+
+import glob
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from .client import SCRATCH, inner_root
+from .spec import SandboxSpec
+
+NOBODY = 65534
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+# Only what programs need in order to run. The rest of /etc may hold credentials.
+SYSTEM_SETTINGS = (
+    "alternatives",
+    "ca-certificates/extracted",
+    "crypto-policies",
+    "fonts",
+    "java*",
+    "ld.so.cache",
+    "ld-musl-*",
+    "localtime",
+    "mime.types",
+    "os-release",
+    "pki/ca-trust",
+    "pki/tls/cert*",
+    "protocols",
+    "python3*",
+    "services",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    user: tuple[int, int]
+    read_only: tuple[str, ...]
+    """Host paths, each mounted at its own path."""
+    writable: tuple[str, ...]
+    """Empty folders in memory."""
+    links: dict[str, str]
+    files: dict[str, str]
+
+
+def layout_of(spec: SandboxSpec) -> Layout:
+    writable = tuple(dict.fromkeys(("/tmp", "/var/tmp", SCRATCH, inner_root(spec))))
+    mounts = [str(path) for path in spec.mounts]
+    if spec.image:
+        return Layout(_user(spec), tuple(mounts), writable, {}, {})
+
+    links = {path: os.readlink(path) for path in SYSTEM_FOLDERS if os.path.islink(path)}
+    system = [path for path in SYSTEM_FOLDERS if path not in links and os.path.isdir(path)]
+    system += [p for name in SYSTEM_SETTINGS for p in glob.glob(f"/etc/{name}")]
+    links |= {str(path): str(to) for path, to in spec.links.items() if not _in_system(path)}
+    mounts = [m for m in mounts if not _in_system(Path(m)) or Path(m).is_relative_to(spec.root)]
+    uid, gid = _user(spec)
+    files = {
+        "/etc/passwd": f"devassist:x:{uid}:{gid}::{SCRATCH}/home:/bin/sh\n",
+        "/etc/group": f"devassist:x:{gid}:\n",
+        "/etc/hosts": "127.0.0.1 localhost devassist\n::1 localhost\n",
+        "/etc/nsswitch.conf": "hosts: files dns\n",
+    }
+    read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
+    return Layout((uid, gid), read_only, writable, links, files)
+
+
+def _in_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
+
+
+def _user(spec: SandboxSpec) -> tuple[int, int]:
+    """The user's own ids, except that root becomes nobody if nobody can read the mounts.
+
+    The kernel exempts root from the process limit, and databases refuse to run as root.
+    """
+    if os.name == "nt":
+        return NOBODY, NOBODY
+    if os.getuid() == 0 and all(path.stat().st_mode & stat.S_IROTH for path in spec.mounts):
+        return NOBODY, NOBODY
+    return os.getuid(), os.getgid()

@@ -1,0 +1,185 @@
+"""A script that builds the namespaces and the file system, drops privileges and starts the guest.
+
+It makes the system calls itself, so that it needs no program besides DevAssist's own Python.
+"""
+
+import ctypes
+import fcntl
+import json
+import os
+import re
+import resource
+import signal
+import socket
+import struct
+import sys
+from typing import Any
+
+NEW_MOUNTS, NEW_HOSTNAME, NEW_IPC = 0x20000, 0x4000000, 0x8000000
+NEW_USERS, NEW_PIDS, NEW_NETWORK = 0x10000000, 0x20000000, 0x40000000
+READ_ONLY, NO_SUID, NO_DEVICES, NO_EXEC, REMOUNT = 1, 2, 4, 8, 32
+BIND, RECURSIVE, PRIVATE, DETACH = 0x1000, 0x4000, 0x40000, 2
+SET_PARENT_DEATH_SIGNAL, DROP_CAPABILITY, NO_NEW_PRIVILEGES = 1, 24, 38
+SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 1
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+STAGE = "/tmp"  # The new root is built here, seen by this mount namespace alone.
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(name: str, *arguments: str | int | None) -> None:
+    values = [
+        os.fsencode(value) if isinstance(value, str) else ctypes.c_ulong(value or 0)
+        for value in arguments
+    ]
+    if getattr(libc, name)(*values) != 0:
+        target = next((value for value in arguments[1:] if isinstance(value, str)), "")
+        raise OSError(f"{name} {target}".strip() + f": {os.strerror(ctypes.get_errno())}")
+
+
+def write(path: str, text: str) -> None:
+    with open(path, "w") as file:
+        file.write(text)
+
+
+def usable_user(wanted: list[int]) -> tuple[int, int]:
+    """Inside a container, ids other than our own may not exist."""
+    with open("/proc/self/uid_map") as ranges:
+        for first, _, count in (map(int, line.split()) for line in ranges):
+            if first <= wanted[0] < first + count:
+                return wanted[0], wanted[1]
+    return os.getuid(), os.getgid()
+
+
+def enter_namespaces(uid: int, gid: int, host_network: bool) -> None:
+    # Only a process that stayed outside may map a second user.
+    ready, signal_ready = os.pipe()
+    launcher = os.getpid()
+    mapper = os.fork()
+    if mapper == 0:
+        os.close(signal_ready)
+        if os.read(ready, 1):
+            if uid == os.getuid():
+                write(f"/proc/{launcher}/setgroups", "deny")
+            for kind, ids in (("uid", {uid, os.getuid()}), ("gid", {gid, os.getgid()})):
+                write(f"/proc/{launcher}/{kind}_map", "".join(f"{n} {n} 1\n" for n in ids))
+        os._exit(0)
+    network = 0 if host_network else NEW_NETWORK
+    call("unshare", NEW_USERS | NEW_MOUNTS | NEW_PIDS | NEW_IPC | NEW_HOSTNAME | network)
+    os.write(signal_ready, b".")
+    if os.waitpid(mapper, 0)[1] != 0:
+        raise OSError("this system does not allow user namespaces to map a user")
+
+
+def mount_memory(target: str, options: str) -> None:
+    os.makedirs(target, exist_ok=True)
+    call("mount", "tmpfs", target, "tmpfs", NO_SUID | NO_DEVICES, options)
+
+
+def bind(handle: int, target: str) -> None:
+    source = f"/proc/self/fd/{handle}"
+    if os.path.isdir(source):
+        os.makedirs(target, exist_ok=True)
+    elif not os.path.exists(target):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        write(target, "")
+    call("mount", source, target, None, BIND | RECURSIVE, None)
+
+
+def make_read_only(target: str) -> None:
+    """A remount is not recursive, and must keep the flags that the host has locked."""
+    with open("/proc/self/mountinfo", errors="surrogateescape") as table:
+        points = [line.split(" ")[4] for line in table]
+    target = os.path.realpath(target)
+    for escaped in points:
+        point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped)
+        if (point + "/").startswith(target + "/") and os.path.exists(point):
+            locked = os.statvfs(point).f_flag & NO_EXEC
+            flags = REMOUNT | BIND | READ_ONLY | NO_SUID | NO_DEVICES | locked
+            call("mount", None, point, None, flags, None)
+
+
+def build_devices(handles: dict[str, int], size: int) -> None:
+    for name in DEVICES:
+        bind(handles[f"/dev/{name}"], f"{STAGE}/dev/{name}")
+    mount_memory(f"{STAGE}/dev/shm", f"mode=1777,size={size}")
+    os.mkdir(f"{STAGE}/dev/pts")
+    call("mount", "devpts", f"{STAGE}/dev/pts", "devpts", NO_SUID | NO_EXEC, "ptmxmode=0666")
+    links = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd"}
+    links |= {name: f"fd/{n}" for n, name in enumerate(("stdin", "stdout", "stderr"))}
+    for name, target in links.items():
+        os.symlink(target, f"{STAGE}/dev/{name}")
+
+
+def build_root(plan: dict[str, Any], uid: int, gid: int) -> None:
+    call("mount", None, "/", None, RECURSIVE | PRIVATE, None)
+    # Opened first, because the stage hides whatever lies under it.
+    sources = plan["read_only"] + [f"/dev/{name}" for name in DEVICES]
+    handles = {path: os.open(path, os.O_PATH) for path in sources}
+    mount_memory(STAGE, "mode=755")
+    os.mkdir(f"{STAGE}/etc")
+    for path, text in plan["files"].items():
+        write(STAGE + path, text)
+    build_devices(handles, plan["memory_bytes"])
+    for path in sorted(plan["read_only"] + plan["writable"]):  # Parents before children.
+        if path in plan["writable"]:
+            mount_memory(STAGE + path, f"mode=755,uid={uid},gid={gid},size={plan['memory_bytes']}")
+        else:
+            bind(handles[path], STAGE + path)
+            make_read_only(STAGE + path)
+    for path, target in plan["links"].items():
+        if not os.path.lexists(STAGE + path):
+            os.makedirs(os.path.dirname(STAGE + path), exist_ok=True)
+            os.symlink(target, STAGE + path)
+    os.mkdir(f"{STAGE}/proc")
+    # Read-only as a whole, since /proc/sys trusts the owner's id even without capabilities.
+    call("mount", "proc", f"{STAGE}/proc", "proc", READ_ONLY | NO_SUID | NO_DEVICES | NO_EXEC, None)
+    os.chdir(STAGE)
+    call("pivot_root", ".", ".")
+    call("umount2", ".", DETACH)
+    call("mount", None, "/", None, REMOUNT | BIND | READ_ONLY | NO_SUID | NO_DEVICES, None)
+
+
+def lower_limit(kind: int, limit: int) -> None:
+    _, ceiling = resource.getrlimit(kind)
+    limit = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
+    resource.setrlimit(kind, (limit, limit))
+
+
+def drop_privileges(plan: dict[str, Any], uid: int, gid: int) -> None:
+    lower_limit(resource.RLIMIT_DATA, plan["memory_bytes"])
+    lower_limit(resource.RLIMIT_NPROC, plan["max_processes"])
+    lower_limit(resource.RLIMIT_CORE, 0)
+    with open("/proc/sys/kernel/cap_last_cap") as last:
+        for capability in range(int(last.read()) + 1):
+            call("prctl", DROP_CAPABILITY, capability, 0, 0, 0)
+    call("prctl", NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    if uid != os.getuid():
+        os.setgroups([])
+        os.setgid(gid)
+        os.setuid(uid)
+    call("prctl", SET_PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
+
+
+def main() -> None:
+    plan = json.loads(sys.argv[1])
+    uid, gid = usable_user(plan["user"])
+    os.umask(0o022)
+    enter_namespaces(uid, gid, plan["host_network"])
+    first_process = os.fork()
+    if first_process:
+        os._exit(1 if os.waitpid(first_process, 0)[1] else 0)
+    if not plan["host_network"]:
+        socket.sethostname("devassist")
+        with socket.socket() as control:
+            fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
+    build_root(plan, uid, gid)
+    drop_privileges(plan, uid, gid)
+    os.execve(plan["command"][0], plan["command"], {})
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except OSError as error:
+        sys.exit(str(error))

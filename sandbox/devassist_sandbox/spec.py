@@ -1,0 +1,39 @@
+"""What a sandbox is asked to be, whatever its kind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+GIB = 1024**3
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxSpec:
+    root: Path
+    """The repository's folder on the host. The copy appears at the same path."""
+    project: Path
+    """The working directory, and the only part that may be written: `root` or inside it."""
+    python: Path
+    """The project's interpreter on the host. An image brings its own."""
+    mounts: tuple[Path, ...] = ()
+    """Host paths that appear read-only, each at its own path."""
+    links: Mapping[Path, Path] = field(default_factory=dict)
+    """Symbolic links to recreate, on the way from `python` to its installation."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    host_network: bool = False
+    image: str | None = None
+    memory_bytes: int = 4 * GIB
+    max_processes: int = 2048
+
+
+class FileEntry(NamedTuple):
+    """One file, link or folder of a project that is streamed in."""
+
+    path: str
+    """Relative to the project, with `/`. The rest of the repository starts with `../`."""
+    mode: int
+    """As in `st_mode`, with the type."""
+    size: int
+    mtime_ns: int
+    link: str = ""
