@@ -15,6 +15,7 @@ import sys
 import time
 from typing import Any, Callable, Protocol
 
+from . import report
 from .report import emit, plan
 
 
@@ -40,6 +41,11 @@ def hand_over(session: Session) -> None:
 
 def tell_host(**fields: Any) -> None:
     emit("driver", fields=fields)
+
+
+def fall_silent() -> None:
+    """For a fork that goes on to collect the tests again: nothing it reports reaches the host."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), report._report, inheritable=False)
 
 
 def in_a_fork(work: Callable[[], Any], timeout: float) -> Any:

@@ -1,0 +1,1 @@
+"""Locating and repairing a bug with no model. See docs/offline-repair.md."""

@@ -1,0 +1,46 @@
+"""What a repair must achieve, from the project as it now stands."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from devassist import CaseResult, SuiteRun, ToolContext
+
+MAX_DESCRIBED = 20
+
+
+@dataclass(frozen=True)
+class Goal:
+    failures: list[CaseResult]
+    excused: frozenset[str]
+    """Tests that did not pass at the baseline, and need not."""
+    run: SuiteRun
+    """The run that showed the failures."""
+
+    @classmethod
+    def of(cls, ctx: ToolContext) -> Self:
+        baseline = ctx.tests.baseline
+        not_passing = {*baseline.with_outcome("failed"), *baseline.with_outcome("skipped")}
+        excused = frozenset(not_passing.difference(ctx.tests.required))
+        run = ctx.tests.run() if ctx.revision else baseline
+        failures = [run.results[name] for name in run.with_outcome("failed") if name not in excused]
+        return cls(failures, excused, run)
+
+    def is_met_by(self, run: SuiteRun) -> bool:
+        needed = {*self.run.with_outcome("passed")}
+        needed.update(failure.id for failure in self.failures if failure.covers is None)
+        unmet = {*run.with_outcome("failed"), *run.with_outcome("unreported")}
+        unmet |= needed.difference(run.with_outcome("passed"))
+        return bool(run.results) and unmet <= self.excused
+
+    def as_params(self) -> dict[str, Any]:
+        return {
+            "failing": [failure.id for failure in self.failures],
+            "failures": [
+                {"id": each.id, "file": each.file, "message": each.message, "detail": each.detail}
+                for each in self.failures[:MAX_DESCRIBED]
+            ],
+            "passing": self.run.with_outcome("passed"),
+            "excused": sorted(self.excused),
+            # A run that hung says nothing about how long the tests need.
+            "suite_seconds": 1.0 if self.run.timed_out else self.run.seconds,
+        }

@@ -1,0 +1,21 @@
+"""What we use of the probe, which has this name only in the sandbox."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from devassist_probe import driving, report  # type: ignore[import-not-found]
+
+PROJECT: str = report.PROJECT
+params: dict[str, Any] = report.plan["params"]
+relative = report.relative
+tell_host = driving.tell_host
+in_a_fork = driving.in_a_fork
+fall_silent = driving.fall_silent
+
+
+class Session(Protocol):
+    tests: dict[str, str]
+    collection_errors: list[str]
+
+    def run(self, test_id: str, next_id: str | None = None) -> str: ...

@@ -1,0 +1,63 @@
+"""Asking the sandbox which lines are suspect."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from devassist import ToolContext
+
+from .drivers import drive
+from .goal import Goal
+
+MAX_SECONDS = 30.0
+STATE_KEY = "offline.location"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    path: str
+    line: int
+    name: str
+    """Of the function, class or constant that holds the line."""
+    first: int
+    last: int
+    """The lines of what `name` names."""
+    score: float
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} in {self.name}"
+
+
+@dataclass(frozen=True)
+class Location:
+    suspects: list[Suspect] = field(default_factory=list)
+    why_none: str = ""
+    goal: Goal | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    """All that the search needs to know, as its driver takes it."""
+
+
+def locate(ctx: ToolContext) -> Location:
+    location: Location
+    revision, location = ctx.state.get(STATE_KEY, (None, Location()))
+    if revision != ctx.revision:
+        location = _locate_afresh(ctx)
+        ctx.state[STATE_KEY] = (ctx.revision, location)
+    return location
+
+
+def _locate_afresh(ctx: ToolContext) -> Location:
+    if ctx.tests.baseline.runner not in ("pytest", "unittest"):
+        return Location(why_none="only tests run by pytest or unittest can be traced")
+    goal = Goal.of(ctx)
+    if not goal.failures:
+        return Location(why_none="no test fails")
+    modules = [p for p in ctx.sandbox.list_files() if p.endswith(".py") and p[:3] != "../"]
+    seconds = min(MAX_SECONDS, ctx.timeout / 2)
+    params = goal.as_params() | {"sources": [p for p in modules if not ctx.tests.is_test_file(p)]}
+    reports = drive(ctx, "locate", params | {"seconds": seconds * 0.7}, seconds)
+    if not reports:
+        return Location(why_none=f"the failing tests could not be traced in {seconds:.0f} s")
+    findings = max(reports, key=lambda report: len(report["suspects"]))
+    suspects = [Suspect(**suspect) for suspect in findings["suspects"]]
+    why_none = "" if suspects else "the failing tests run no project code in their own process"
+    return Location(suspects, why_none, goal, params | findings)

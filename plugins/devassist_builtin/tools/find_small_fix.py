@@ -1,0 +1,12 @@
+from devassist import ToolContext, tool
+
+from ..offline.repair import repair
+from ..offline.repair_text import describe_repair
+
+
+@tool(scope="execute", commands=("fix", "run"))
+def find_small_fix(ctx: ToolContext) -> str:
+    """Try many one-line edits (operators, constants, names, arguments, statements) at the suspect
+    Python lines, for up to a minute. Writes the most plausible edit that passes the tests, or
+    changes nothing. A passing edit may still be wrong, so review it."""
+    return describe_repair(repair(ctx))
