@@ -1,1 +1,76 @@
+"""Repairs a bug in a throwaway sandbox and proves the fix with your own tests.
 
+`__all__` is the public API. Every submodule that it does not name is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api import ask, fix, run
+    from .errors import ToolError, UsageError
+    from .hooks import SandboxKind, hookimpl
+    from .models.protocol import (
+        ContextOverflow,
+        Message,
+        Model,
+        ModelConfig,
+        ModelRequest,
+        Provider,
+        ProviderError,
+        Reply,
+        TokenUsage,
+        ToolCall,
+        ToolSpec,
+    )
+    from .result import Result, Status
+    from .tools.context import ToolContext
+    from .tools.definition import Tool, tool
+    from .verify.outcomes import CaseResult, SuiteRun
+
+__all__ = [
+    "CaseResult",
+    "ContextOverflow",
+    "Message",
+    "Model",
+    "ModelConfig",
+    "ModelRequest",
+    "Provider",
+    "ProviderError",
+    "Reply",
+    "Result",
+    "SandboxKind",
+    "Status",
+    "SuiteRun",
+    "TokenUsage",
+    "Tool",
+    "ToolCall",
+    "ToolContext",
+    "ToolError",
+    "ToolSpec",
+    "UsageError",
+    "ask",
+    "fix",
+    "hookimpl",
+    "run",
+    "tool",
+]
+
+_HOMES = {
+    "api": ("ask", "fix", "run"),
+    "errors": ("ToolError", "UsageError"),
+    "hooks": ("SandboxKind", "hookimpl"),
+    "result": ("Result", "Status"),
+    "tools.context": ("ToolContext",),
+    "tools.definition": ("Tool", "tool"),
+    "verify.outcomes": ("CaseResult", "SuiteRun"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imported on first use, so that `--help` stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module 'devassist' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), "models.protocol")
+        return getattr(importlib.import_module(f".{home}", __name__), name)

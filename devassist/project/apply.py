@@ -21,7 +21,9 @@ def apply_patch(project: Path, patch: Patch) -> None:
     for change in patch:
         if problem := kinds.why_unwritable(project, change.path):
             raise Conflict(f"{change.path} {problem}")
-    plan = [(path, before and tuple(before), after and tuple(after)) for path, before, after in patch]
+    plan = [
+        (path, before and tuple(before), after and tuple(after)) for path, before, after in patch
+    ]
     with _stop_signals_ignored():
         writer = subprocess.run(
             [sys.executable, "-I", "-S", str(WRITER)],

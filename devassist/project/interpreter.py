@@ -44,7 +44,9 @@ def find_interpreter(project: Path, root: Path, chosen: str | None) -> Interpret
 
 
 def _default(project: Path, root: Path) -> Path:
-    folders = [up / name for up in folders_up_to_root(project, root) for name in ENVIRONMENT_FOLDERS]
+    folders = [
+        up / name for up in folders_up_to_root(project, root) for name in ENVIRONMENT_FOLDERS
+    ]
     folders += [
         Path(os.environ[name]).absolute()
         for name in ("VIRTUAL_ENV", "CONDA_PREFIX")

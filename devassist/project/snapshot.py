@@ -5,6 +5,7 @@ import stat
 import tempfile
 import threading
 from collections.abc import Iterator
+from typing import IO
 
 from devassist_sandbox import FileEntry
 
@@ -23,7 +24,7 @@ class Snapshot:
         self.withheld = list(survey.withheld)
         self.entries: list[FileEntry] = []
         self._files: dict[str, tuple[FileEntry, int]] = {}
-        self._spool = tempfile.TemporaryFile(buffering=CHUNK)  # noqa: SIM115 (closed in close)
+        self._spool: IO[bytes] = tempfile.TemporaryFile(buffering=CHUNK)  # noqa: SIM115
         self._lock = threading.Lock()
         self._size = 0
         for entry in survey.entries:

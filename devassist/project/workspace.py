@@ -48,6 +48,9 @@ class Workspace:
         self._written.add(target)
         self._record(target, state)
 
+    def syntax_error(self, path: str) -> str:
+        return self.sandbox.syntax_error(path)
+
     def list_dir(self, path: str = ".") -> list[DirEntry]:
         return self.sandbox.list_dir(path)
 

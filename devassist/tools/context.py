@@ -17,6 +17,9 @@ class ProjectSandbox(Protocol):
     def write_text(self, path: str, text: str) -> None:
         """Keeps the file's BOM, line ends, mode and the bytes of unchanged lines."""
 
+    def syntax_error(self, path: str) -> str:
+        """Why the project's Python cannot compile the file; empty if it can."""
+
     def list_dir(self, path: str = ".") -> list[DirEntry]: ...
 
     def list_files(self, path: str = ".") -> list[str]:

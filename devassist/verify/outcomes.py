@@ -1,7 +1,7 @@
 """How a run of the tests ended, test by test."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,6 +44,8 @@ class SuiteRun:
     output: str
     seconds: float
     timed_out: bool = False
+    hung: bool = False
+    """It timed out with most of its time spent on one test, so the suite is not merely slow."""
     support_files: frozenset[str] = field(default_factory=frozenset)
     """The runner's settings and plugins, as it reported them."""
 
@@ -54,13 +56,14 @@ class SuiteRun:
         count = Counter(result.outcome for result in self.results.values())
         return {"passed": count["passed"], "failed": count["failed"] + count["unreported"]}
 
-    def describe(self, limit: int = 6000) -> str:
+    def describe(self, limit: int = 6000, ignoring: Collection[str] = ()) -> str:
         """The counts and the failures, for a model."""
         if not self.results:
             return f"No test ran.\n{clip(self.output, 1500)}".strip()
         count = Counter(result.outcome for result in self.results.values())
         totals = ", ".join(f"{number} {outcome}" for outcome, number in sorted(count.items()))
-        failures = describe_failures((self.results[n] for n in self.with_outcome("failed")), limit)
+        failed = (self.results[n] for n in self.with_outcome("failed") if n not in ignoring)
+        failures = describe_failures(failed, limit)
         return f"{totals}{' (timed out)' * self.timed_out}\n{failures}".strip()
 
 

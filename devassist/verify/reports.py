@@ -64,13 +64,17 @@ def _with_probe_report(run: SuiteRun, report: str) -> SuiteRun:
     under_way: dict[str, CaseResult] = {}
     ending = "timed out" if run.timed_out else f"ended the process with exit code {run.exit_code}"
     last_output = f"{ending}\n{run.output[-1500:]}"
+    moments: list[float] = []
     for event in events_in(report):
         kind, name = event.pop("event"), str(event.get("id"))
         with contextlib.suppress(KeyError, TypeError, AttributeError):  # The guest is not trusted.
+            moments.append(event.pop("at") + 0.0)
             if kind == "runner" and event["name"] in ("pytest", "unittest"):
                 run = dataclasses.replace(run, runner=event["name"])
             elif kind == "collected":
-                run = dataclasses.replace(run, support_files=run.support_files | {*event["support"]})
+                run = dataclasses.replace(
+                    run, support_files=run.support_files | {*event["support"]}
+                )
                 for test, file in event["tests"].items():
                     _record(results, CaseResult(test, "unreported", file))
             elif kind in ("started", "collecting"):
@@ -84,7 +88,8 @@ def _with_probe_report(run: SuiteRun, report: str) -> SuiteRun:
                     _record(results, CaseResult(**event))
     for result in under_way.values():
         _record(results, result)
-    return run
+    stuck = bool(under_way) and moments[-1] - moments[0] < run.seconds / 2
+    return dataclasses.replace(run, hung=run.timed_out and stuck)
 
 
 def _junit_results(document: bytes) -> Iterator[CaseResult]:

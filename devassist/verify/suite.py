@@ -41,7 +41,7 @@ class Suite:
         only: Collection[str] | None = None,
         selection: str = "",
     ) -> SuiteRun:
-        """Only pytest and unittest can run a part; any other command runs whole."""
+        """`only` holds ids and files. Any runner but pytest and unittest runs whole."""
         result, report, left = self._execute(workspace, timeout, only, selection=selection)
 
         def xml_files() -> list[bytes]:

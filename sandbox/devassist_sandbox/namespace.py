@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from .channel import GUEST_ARGUMENTS
 from .child import ChildTransport
@@ -21,7 +22,7 @@ def start(spec: SandboxSpec) -> Sandbox:
         raise SandboxError("it needs Linux")
     if spec.image:
         raise SandboxError("it cannot run an image")
-    plan = dataclasses.asdict(layout_of(spec)) | {
+    plan: dict[str, Any] = dataclasses.asdict(layout_of(spec)) | {
         "host_network": spec.host_network,
         "memory_bytes": spec.memory_bytes,
         "max_processes": spec.max_processes,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import traceback
+from fnmatch import fnmatch
 from typing import Any, Generator
 
 import pytest
@@ -81,10 +82,14 @@ class Reporter:
         self.collected(ids)
 
     def collected(self, ids: list[str]) -> None:
-        plugins = self.config.pluginmanager.get_plugins()
+        tests = {test: self.file_of(test) for test in ids}
+        manager = self.config.pluginmanager
+        # An installed plugin whose code is in the project is what the project makes.
+        plugins = manager.get_plugins() - {plugin for plugin, _ in manager.list_plugin_distinfo()}
         support = [relative(getattr(plugin, "__file__", None) or "/") for plugin in plugins]
         support.append(relative(getattr(self.config, "inipath", None) or "/"))
-        tests = {test: self.file_of(test) for test in ids}
+        for pattern in set(self.config.getini("python_files")) - {"*.py"}:
+            support += [f for f in set(tests.values()) if fnmatch(os.path.basename(f), pattern)]
         emit("collected", tests=tests, support=sorted(filter(None, support)))
 
     @pytest.hookimpl(tryfirst=True)

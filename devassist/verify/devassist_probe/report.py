@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from json import dumps, load
-from os import write  # Bound now, since tests may replace what is in `os`.
+from os import times, write  # Bound now, since tests may replace what is in `os`.
 from typing import Any
 
 from .selection import is_selected
@@ -18,8 +18,13 @@ _report = os.open(plan["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 _only = None if plan["only"] is None else set(plan["only"])
 
 
+def _seconds() -> float:
+    """By a clock that libraries which freeze time leave alone."""
+    return times().elapsed
+
+
 def emit(event: str, **fields: Any) -> None:
-    write(_report, dumps({"event": event, **fields}).encode() + b"\n")
+    write(_report, dumps({"event": event, "at": _seconds(), **fields}).encode() + b"\n")
 
 
 def emit_result(test_id: str, outcome: str, detail: str = "", **fields: Any) -> None:
@@ -32,7 +37,7 @@ def emit_result(test_id: str, outcome: str, detail: str = "", **fields: Any) -> 
 
 def is_wanted(test_id: str, file: str) -> bool:
     if _only is not None:
-        return test_id in _only
+        return test_id in _only or file in _only
     return not plan["selection"] or is_selected(plan["selection"], test_id, file)
 
 

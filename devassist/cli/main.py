@@ -1,0 +1,115 @@
+"""The commands. Each one parses, calls and prints, and imports what it needs only when run."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from .flags import AsJson, with_settings
+
+app = typer.Typer(
+    help="Repairs a bug in a throwaway sandbox and proves the fix with your own tests.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+Folder = Annotated[str | None, typer.Argument(metavar="[PATH]", help="The project. Default: here.")]
+
+
+@app.command()
+@with_settings
+def fix(
+    path: Folder = None,
+    request: Annotated[
+        str | None, typer.Argument(metavar="[REQUEST]", help="What is wrong, in your words.")
+    ] = None,
+    **options: Any,
+) -> int:
+    """Repair a bug and prove it with the project's tests."""
+    if path and request is None and " " in path and not os.path.exists(path):
+        path, request = None, path
+    return _execute("fix", path, request, options)
+
+
+@app.command()
+@with_settings
+def ask(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="The project.")],
+    question: Annotated[str | None, typer.Argument(metavar="QUESTION")] = None,
+    **options: Any,
+) -> int:
+    """Answer a question about a project, and change nothing."""
+    if question is None and " " in path and not os.path.exists(path):
+        path, question = ".", path
+    return _execute("ask", path, question, options)
+
+
+@app.command()
+@with_settings
+def run(
+    path: Folder = None,
+    task: Annotated[
+        str | None, typer.Argument(metavar="[TASK]", help="Asked for, if left out.")
+    ] = None,
+    **options: Any,
+) -> int:
+    """Plan and carry out a task, if no passing test breaks."""
+    if path and task is None and not os.path.exists(path):
+        path, task = None, path
+    if task is None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        task = typer.prompt("Task", err=True)
+    return _execute("run", path, task, options)
+
+
+@app.command()
+def apply(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Default: this folder's latest.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Apply the patch that a run kept, proven or not."""
+    from ..delivery import apply_recorded
+    from .outcome import show_result
+
+    return show_result(apply_recorded(run), as_json)
+
+
+@app.command()
+def doctor(path: Folder = None, as_json: AsJson = False) -> int:
+    """Say what works on this machine, and what to do about the rest."""
+    from ..doctor import examine
+    from .outcome import show_findings
+
+    return show_findings(examine(path or "."), as_json)
+
+
+def _execute(command: str, path: str | None, request: str | None, options: dict[str, Any]) -> int:
+    from ..runner import execute
+    from .outcome import show_result
+    from .progress import Progress
+
+    as_json, verbose = options.pop("as_json"), options.pop("verbose")
+    with Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
+        result = execute(command, "." if path is None else path, request, options, [progress])
+    return show_result(result, as_json, as_markdown=command != "fix")
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(130)
+    except typer.TyperException as error:
+        from .outcome import show_usage_error
+
+        message = getattr(error, "format_message", error.__str__)()
+        sys.exit(show_usage_error(message, as_json="--json" in sys.argv))

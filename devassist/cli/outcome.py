@@ -1,0 +1,97 @@
+"""Printing how a command ended, and giving its exit code."""
+
+import dataclasses
+import json
+import sys
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from ..result import Counts, Result, Status
+from ..text import counted, some_of
+from .terminal import coloured_diff, console, harmless
+
+if TYPE_CHECKING:
+    from ..doctor import Finding
+
+ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, Status.INTERRUPTED)
+
+
+def show_usage_error(message: str, as_json: bool) -> int:
+    result = Result(status=Status.USAGE_ERROR, reason="usage_error", summary=message)
+    return show_result(result, as_json)
+
+
+def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int:
+    if result.status in ERRORS:
+        console(stderr=True).print(Text.assemble(("devassist: ", "red"), harmless(result.summary)))
+    if as_json:
+        sys.stdout.write(json.dumps(result.to_dict()) + "\n")
+        return result.exit_code
+    out = console()
+    if result.status not in ERRORS:
+        _show_patch(out, result.patch)
+        _show_summary(out, result.summary, as_markdown)
+    if result.status in ERRORS or (result.status is Status.DONE and not result.changed):
+        out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
+    if result.changed or result.status not in ERRORS:
+        out.print(_verdict(result))
+    return result.exit_code
+
+
+def _show_patch(out: Console, patch: str) -> None:
+    if patch and out.is_terminal:
+        out.print(Text("\n") + coloured_diff(patch) + Text("\n"))
+    elif patch:
+        out.file.write(f"\n{harmless(patch)}\n")  # Rich would turn its tabs into spaces.
+
+
+def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
+    if as_markdown and out.is_terminal:
+        from rich.markdown import Markdown
+
+        out.print(Markdown(harmless(summary), hyperlinks=False), soft_wrap=False)
+    elif summary:
+        out.file.write(harmless(summary) + "\n")
+
+
+def _verdict(result: Result) -> Text:
+    colour = {0: "green", 6: "yellow"}.get(result.exit_code, "red")
+    facts = []
+    if tests := result.tests:
+        changed = f" -> {_counts(tests.after)}" if tests.after != tests.before else ""
+        facts.append(f"{_counts(tests.before)}{changed}")
+    if result.model:
+        usage = result.usage
+        tokens = usage.input_tokens + usage.output_tokens
+        costs = [counted(result.iterations, "turn")] * bool(result.iterations)
+        costs += [f"{tokens:,} tokens"] * bool(tokens)
+        costs += [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
+        facts.append(", ".join([*costs, f"{usage.seconds:.1f} s"]))
+    label = result.status.value.replace("_", " ")
+    verdict = Text.assemble("\n", (label, f"bold {colour}"), "  ", " | ".join(facts))
+    if result.applied:
+        verdict.append(harmless(f"\nApplied to {some_of(result.changed)}."))
+    elif result.changed:
+        verdict.append(
+            f"\nThe project is unchanged. To take the patch: devassist apply {result.run}"
+        )
+    return verdict
+
+
+def _counts(counts: Counts) -> str:
+    return f"{counts.passed} passed, {counts.failed} failed"
+
+
+def show_findings(findings: "list[Finding]", as_json: bool) -> int:
+    is_ready = not any(finding.state == "fail" for finding in findings)
+    if as_json:
+        checks = [dataclasses.asdict(finding) for finding in findings]
+        sys.stdout.write(json.dumps({"ready": is_ready, "checks": checks}) + "\n")
+    for finding in () if as_json else findings:
+        colour = {"ok": "green", "note": "yellow", "fail": "red"}[finding.state]
+        advice = f"\n{'':16}{finding.advice}" if finding.advice else ""
+        text = harmless(f"{finding.name:<11}{finding.detail}{advice}")
+        console().print(Text.assemble((f"{finding.state:<5}", colour), text))
+    return 0 if is_ready else 5

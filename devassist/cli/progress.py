@@ -1,0 +1,130 @@
+"""A run as it happens, on stderr. On a terminal the phase and the to-dos update in place."""
+
+import contextlib
+import json
+from typing import Self
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from ..events import Event
+from .terminal import console, harmless, one_line
+
+ACTIVITIES = {
+    "perceive": "copying the project and running its tests",
+    "plan": "waiting for the model",
+    "observe": "testing the edits",
+    "reflect": "final check, in a fresh sandbox",
+}
+SHOWN_ARGUMENTS = ("file_path", "directory", "pattern", "command", "selection", "expression")
+
+
+class Progress:
+    def __init__(self, *, quiet: bool, verbose: bool) -> None:
+        self._console = console(stderr=True)
+        self._quiet, self._verbose = quiet, verbose
+        self._spinner = Spinner("line")
+        self._todos: list[Text] = []
+        self._turn = 0
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal and not self._quiet:
+            self._live = Live(
+                console=self._console,
+                get_renderable=self._status,
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+            for line in self._todos:
+                self._console.print(line)
+
+    def _status(self) -> RenderableType:
+        return Group(*self._todos, self._spinner)
+
+    def __call__(self, event: Event) -> None:
+        if event["type"] == "warning":
+            self._line("warning", event["message"], "yellow")
+        elif not self._quiet and (show := getattr(self, f"_on_{event['type']}", None)):
+            show(event)
+
+    def _line(self, label: str, text: str, style: str = "dim") -> None:
+        self._console.print(Text.assemble((f"{label:<8} ", style), harmless(text)))
+
+    def _on_run_started(self, event: Event) -> None:
+        self._line("model", event["model"])
+
+    def _on_sandbox_started(self, event: Event) -> None:
+        self._line("sandbox", f"{event['kind']}, with {event['python']}")
+
+    def _on_phase_transition(self, event: Event) -> None:
+        self._turn = event["iterations"] + (event["phase"] == "plan")
+        self._doing(event["phase"], ACTIVITIES.get(event["phase"], ""))
+
+    def _doing(self, phase: str, activity: str) -> None:
+        self._spinner.update(text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70)))
+
+    def _on_baseline(self, event: Event) -> None:
+        if event["passed"] or event["failed"]:
+            self._on_tests_run(event)
+
+    def _on_tests_run(self, event: Event) -> None:
+        self._line("tests", f"{event['passed']} passed, {event['failed']} failed")
+
+    def _on_briefing(self, event: Event) -> None:
+        if self._verbose and event["text"]:
+            self._line("sent", event["text"])
+
+    _on_feedback = _on_briefing
+
+    def _on_model_call(self, event: Event) -> None:
+        if self._verbose and event["text"]:
+            self._line(f"turn {self._turn}", event["text"], "cyan")
+
+    def _on_tool_started(self, event: Event) -> None:
+        self._doing("act", event["name"])
+
+    def _on_tool_call(self, event: Event) -> None:
+        if self._verbose:
+            call = f"{event['name']} {event['arguments']}\n{event['result']}"
+        else:
+            call = one_line(f"{event['name']} {_subject(event['arguments'])}", 80)
+            call += f": {one_line(event['result'], 100)}" if event["is_error"] else ""
+        self._line(f"turn {self._turn}", call, "red" if event["is_error"] else "cyan")
+
+    def _on_todos(self, event: Event) -> None:
+        before = self._todos
+        self._todos = [
+            Text(
+                f"{'  ' * todo['depth']}[{'x' if todo['done'] else ' '}] {todo['index']}."
+                f" {one_line(todo['description'], 200)}",
+                "green" if todo["done"] else "",
+            )
+            for todo in event["todos"]
+        ]
+        for line in () if self._live else self._todos:
+            if line not in before:
+                self._line("", line.plain)
+
+    def _on_verification(self, event: Event) -> None:
+        if event["changed"] and event["tests"]:
+            tests = event["tests"]
+            counts = f"{tests['passed']} passed, {tests['failed']} failed, in a fresh sandbox"
+            self._line("check", counts)
+        if event["status"] not in ("fixed", "done") and event["explanation"]:
+            self._line("check", event["explanation"], "yellow")
+
+
+def _subject(arguments: str) -> str:
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        values = json.loads(arguments)
+        return next((str(values[name]) for name in SHOWN_ARGUMENTS if name in values), "")
+    return ""

@@ -1,0 +1,96 @@
+"""What works on this machine, found by trying it."""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from devassist_sandbox import SandboxError
+
+from .errors import EnvironmentProblem, UsageError
+from .events import Events
+from .journal.store import home
+from .models.choice import Keys, choose_model
+from .plugin_host import PluginHost
+from .project.sandboxes import AUTOMATIC
+from .project.survey import repository_root
+from .runner import project_at
+from .settings.sources import load_settings
+from .text import counted
+from .workbench import Workbench
+
+SANDBOX_ADVICE = {
+    "docker": "Start Docker or Podman, join the docker group, or set DOCKER_HOST.",
+    "namespace": "It needs Linux with user namespaces. On Ubuntu 24.04:"
+    " sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    state: Literal["ok", "note", "fail"]
+    detail: str
+    advice: str = ""
+
+
+def examine(path: str) -> list[Finding]:
+    """It runs none of the project's tests, and calls no model."""
+    findings = [_records()]
+    events = Events()
+    try:
+        findings.extend(_examine_project(path, events))
+    except UsageError as error:
+        findings.append(Finding("settings", "fail", str(error)))
+    except (EnvironmentProblem, SandboxError) as error:
+        findings.append(Finding("project", "fail", str(error)))
+    return findings + [Finding("warning", "note", warning) for warning in events.warnings]
+
+
+def _records() -> Finding:
+    existing = next(folder for folder in (home(), *home().parents) if os.path.exists(folder))
+    if existing.is_dir() and os.access(existing, os.W_OK):
+        return Finding("records", "ok", str(home()))
+    return Finding("records", "fail", f"cannot write to {home()}", "Set DEVASSIST_HOME.")
+
+
+def _examine_project(path: str, events: Events) -> Iterator[Finding]:
+    project = project_at(path)
+    root = repository_root(project)
+    settings = load_settings({}, project, root, events.warn)
+    plugins = PluginHost(events.warn)
+    yield Finding("plugins", "ok", f"{counted(len(plugins.tools), 'tool')} loaded")
+    keys = Keys(plugins.providers)
+    chosen = choose_model(settings, plugins.providers, keys, "fix", None)
+    if chosen.provider.reads_text:
+        yield Finding("model", "ok", f"{chosen.spec} (not called)")
+    else:
+        advice = "It repairs small slips in Python. For the rest, and for ask and run, set --model."
+        yield Finding("model", "note", chosen.spec, advice)
+
+    def bench_with(kind: str) -> Workbench:
+        own = dataclasses.replace(settings, sandbox=kind, setup=None)
+        return Workbench(project, root, own, plugins.sandboxes, keys.variables, events)
+
+    working = []
+    for kind in AUTOMATIC if settings.sandbox == "auto" else (settings.sandbox,):
+        if kind not in plugins.sandboxes:
+            raise UsageError(f"there is no sandbox {kind!r}")
+        try:
+            plugins.sandboxes[kind].start(bench_with(kind).spec).close()
+        except SandboxError as error:
+            yield Finding(kind, "note", str(error), SANDBOX_ADVICE.get(kind, ""))
+        else:
+            working.append(kind)
+            yield Finding(kind, "ok", "a sandbox starts")
+    if not working:
+        yield Finding("sandbox", "fail", "none works", "--sandbox none runs code unisolated.")
+        return
+    with bench_with(working[0]) as bench:
+        release = bench.workspace.run(["python", "--version"]).output.strip()
+        yield Finding("python", "ok", f"{release}, {settings.image or bench.spec.python}")
+        size = sum(entry.size for entry in bench.snapshot.entries) / 1024**2
+        files = counted(len(bench.snapshot.paths), "file")
+        yield Finding("project", "ok", f"{project}: {files}, {size:.1f} MB")
+        yield Finding("tests", "ok", f"{bench.suite.command} (not run)")

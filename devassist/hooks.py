@@ -1,0 +1,43 @@
+"""The hooks that a plugin may implement. Built-ins arrive through the same ones."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pluggy
+
+from devassist_sandbox import Sandbox, SandboxSpec
+
+from .models.protocol import Provider
+from .tools.definition import Tool
+
+hookspec = pluggy.HookspecMarker("devassist")
+hookimpl = pluggy.HookimplMarker("devassist")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxKind:
+    name: str
+    start: Callable[[SandboxSpec], Sandbox]
+    """Raises `SandboxError` if it cannot."""
+
+
+class Hooks:
+    @hookspec
+    def devassist_tools(self) -> Iterable[Tool]:
+        """The plugin's tools, made with `@tool`."""
+        return ()
+
+    @hookspec
+    def devassist_providers(self) -> Iterable[Provider]:
+        """The providers that `--model NAME:MODEL` may then name."""
+        return ()
+
+    @hookspec
+    def devassist_sandboxes(self) -> Iterable[SandboxKind]:
+        """The kinds that `--sandbox` may then name."""
+        return ()
+
+    @hookspec
+    def devassist_on_event(self, event: dict[str, Any]) -> None:
+        """Called with each event of a run, as it is written to the journal."""

@@ -1,0 +1,1 @@
+"""What a run leaves behind: its events and its patch, outside the project."""

@@ -1,0 +1,1 @@
+"""The state machine that takes a run from its briefing to a verdict."""

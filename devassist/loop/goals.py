@@ -1,0 +1,139 @@
+"""What sets the three commands apart: what the model is told, and what counts as done."""
+
+from collections.abc import Callable
+from importlib import resources
+
+from ..errors import EnvironmentProblem
+from ..events import Events
+from ..project.patch import Patch
+from ..result import Status, SuiteSummary
+from ..tools.run_context import Claim
+from ..verify.proof import Verdict, held_for_review
+from ..verify.sorting import sort_patch
+from ..workbench import Workbench
+from . import briefing
+from .observation import Observer
+
+
+class Goal:
+    """`ask`, which is the plainest."""
+
+    command = "ask"
+
+    def __init__(
+        self, request: str | None, bench: Workbench, events: Events, suspects: Callable[[], str]
+    ) -> None:
+        self.request, self.bench, self.events, self.suspects = request, bench, events, suspects
+        prompt = resources.files(__package__) / "prompts" / f"{self.command}.md"
+        self.system = prompt.read_text("utf-8")
+
+    def settled_without_a_model(self) -> Verdict | None:
+        return None
+
+    def briefing(self) -> str:
+        return briefing.compose(self.bench, {"Question": self.request})
+
+    def after_edits(self) -> str:
+        return ""
+
+    def check(self, claim: Claim | None) -> Verdict:
+        if claim and not claim.gave_up:
+            return Verdict(Status.DONE, "answered")
+        return Verdict(Status.NOT_FIXED, "gave_up")
+
+    def unchecked_patch(self) -> Patch:
+        """What to keep of a run that broke off."""
+        return ()
+
+    def untested_summary(self) -> SuiteSummary | None:
+        bench = self.bench
+        has_tests = bench.has("baseline") and bench.baseline.run.results
+        return bench.proof.untested_summary() if has_tests else None
+
+
+class Fix(Goal):
+    command = "fix"
+    _observer: Observer
+
+    def settled_without_a_model(self) -> Verdict | None:
+        baseline = self.bench.baseline
+        if baseline.problem:
+            raise baseline.problem
+        baseline.warn_of_gaps(self.events.warn)
+        if baseline.required or self.request:
+            self.bench.sandboxes.warm(self.bench.snapshot)
+            self._observer = Observer(self.bench, self.events, self.bench.settings.allow_test_edits)
+            return None
+        if not baseline.run.with_outcome("passed") and not baseline.flaky:
+            raise EnvironmentProblem(
+                f"No test ran under `{baseline.suite.command}`. Name the tests with --test CMD, or"
+                " describe the bug, so that a model can write one.",
+                "no_tests",
+            )
+        excused = baseline.run.with_outcome("failed")
+        explanation = "Nothing to fix: " + (
+            "no test that counts fails." if excused else "the tests pass."
+        )
+        return Verdict(Status.CLEAN, "tests_pass", explanation, tests=self.untested_summary())
+
+    def briefing(self) -> str:
+        suspects = self.suspects() if self.bench.baseline.required else None
+        tests = briefing.tests_section(self.bench.baseline, to_fix=True)
+        if self.bench.settings.allow_test_edits:
+            tests += "\nThe user allows changes to the tests in this run."
+        return briefing.compose(
+            self.bench, {"Request": self.request, "Tests": tests, "Suspects": suspects}
+        )
+
+    def after_edits(self) -> str:
+        return self._observer.report()
+
+    def check(self, claim: Claim | None) -> Verdict:
+        return self.bench.proof.of_fix(self.bench.patch(), self.bench.settings.allow_test_edits)
+
+    def unchecked_patch(self) -> Patch:
+        if not (patch := self.bench.patch()):
+            return ()
+        may_change = self.bench.settings.allow_test_edits
+        return tuple(sort_patch(patch, self.bench.protection, may_change).whole)
+
+
+class Task(Goal):
+    command = "run"
+    _observer: Observer | None = None
+
+    def briefing(self) -> str:
+        tests = briefing.tests_section(self.bench.baseline, to_fix=False)
+        return briefing.compose(self.bench, {"Task": self.request, "Tests": tests})
+
+    def after_edits(self) -> str:
+        self._observer = self._observer or Observer(self.bench, self.events, tests_may_change=True)
+        return self._observer.report()
+
+    def check(self, claim: Claim | None) -> Verdict:
+        patch, tests = self.bench.patch(), self.untested_summary()
+        if not claim or claim.gave_up:
+            # Unbroken tests do not show that a task was finished.
+            return Verdict(Status.NOT_FIXED, "gave_up", patch=patch, tests=tests)
+        if not patch:
+            return Verdict(Status.DONE, "answered", tests=tests)
+        baseline = self.bench.baseline
+        if baseline.problem:
+            return Verdict(
+                Status.UNVERIFIED,
+                "tests_cannot_start",
+                str(baseline.problem),
+                patch=patch,
+                is_final=True,
+            )
+        baseline.warn_of_gaps(self.events.warn)
+        if not baseline.run.results:
+            note = "The project had no tests to check this against."
+            return held_for_review(Verdict(Status.DONE, "no_test_broken", note, patch=patch))
+        return self.bench.proof.of_task(patch)
+
+    def unchecked_patch(self) -> Patch:
+        return self.bench.patch()
+
+
+GOALS: dict[str, type[Goal]] = {goal.command: goal for goal in (Goal, Fix, Task)}

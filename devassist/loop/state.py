@@ -1,0 +1,45 @@
+"""Everything that the loop knows, as plain data."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ..models.protocol import Message, Reply
+from ..tools.run_context import Claim
+from ..verify.proof import Verdict
+
+
+class Phase(StrEnum):
+    PERCEIVE = "perceive"
+    PLAN = "plan"
+    ACT = "act"
+    OBSERVE = "observe"
+    REFLECT = "reflect"
+    ADAPT = "adapt"
+    DONE = "done"
+    ESCALATED = "escalated"
+
+
+@dataclass
+class State:
+    phase: Phase = Phase.PERCEIVE
+    history: list[Message] = field(default_factory=list)
+    iterations: int = 0
+    tool_calls: int = 0
+    reply: Reply = field(default_factory=Reply)
+    claim: Claim | None = None
+    rejections: int = 0
+    limit: str | None = None
+    """The limit that stopped the run."""
+    observed_revision: int = 0
+    repeats: dict[str, int] = field(default_factory=dict)
+    latest: Verdict | None = None
+    best: Verdict | None = None
+
+    def tell(self, text: str) -> None:
+        """Add to what the model has yet to be sent. Some servers refuse a user after a tool."""
+        last = self.history[-1]
+        if last.role == "assistant":
+            self.history.append(Message(role="user", text=text))
+        else:
+            self.history[-1] = dataclasses.replace(last, text=f"{last.text}\n\n{text}")

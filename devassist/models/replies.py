@@ -1,0 +1,64 @@
+"""Making a model's reply fit to act on, and to keep in a history that strict servers accept."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Collection, Sequence
+
+from ..text import well_formed
+from .protocol import Message, Reply, ToolCall
+
+WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
+
+
+def tidied(reply: Reply, history: Sequence[Message], tools: Collection[str]) -> Reply:
+    """With every call given an id of its own, and calls that were written as text made real."""
+    text, calls = well_formed(reply.text), reply.calls
+    if not calls and (calls := _calls_written_in(text, tools)):
+        reply, text = dataclasses.replace(reply, raw=None), ""
+    taken = {call.id for message in history for call in message.calls}
+    unique = []
+    for call in calls:
+        call_id, number = well_formed(call.id), len(taken)
+        while not call_id or call_id in taken:
+            call_id, number = f"call{number:05}", number + 1  # Mistral wants nine alphanumerics.
+        taken.add(call_id)
+        unique.append(ToolCall(call_id, well_formed(call.name), well_formed(call.arguments)))
+    return dataclasses.replace(reply, text=text, calls=tuple(unique))
+
+
+def as_history(reply: Reply) -> Message:
+    calls = tuple(
+        ToolCall(
+            call.id,
+            re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64] or "unnamed",
+            call.arguments if _json_object(call.arguments) else "{}",
+        )
+        for call in reply.calls
+    )
+    text = reply.text if calls or reply.text.strip() else "(nothing)"
+    return Message(role="assistant", text=text, calls=calls, raw=reply.raw)
+
+
+def _json_object(text: str) -> dict[str, object]:
+    """Empty unless the text is an object that can be sent again."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _calls_written_in(text: str, tools: Collection[str]) -> tuple[ToolCall, ...]:
+    """Small models do this. An answer that merely quotes a call is left alone."""
+    blocks = WRAPPED.findall(text)
+    has_prose = bool(WRAPPED.sub("", text).strip())
+    pieces = [tagged or fenced for tagged, fenced in blocks if tagged or not has_prose]
+    calls = []
+    for written in map(_json_object, pieces or [text]):
+        name, arguments = written.get("name"), written.get("arguments", written.get("parameters"))
+        if isinstance(name, str) and name in tools:
+            as_text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+            calls.append(ToolCall("", name, as_text))
+    return tuple(calls)

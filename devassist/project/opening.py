@@ -1,0 +1,79 @@
+"""What of the host a sandbox gets: an allow-list, plus what the user opens on purpose."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from devassist_sandbox import SandboxSpec
+
+from ..errors import UsageError
+from ..settings.schema import Settings
+from ..settings.sources import dotenv_in
+from .interpreter import Interpreter, find_interpreter
+
+PASSED_ON = ("TZ", "CI")
+ALWAYS_SET = {
+    "LANG": "C.UTF-8",
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+    # Or a test that depends on the order of a set could pass by luck, and seem fixed.
+    "PYTHONHASHSEED": "1",
+}
+
+
+def sandbox_spec(
+    project: Path,
+    root: Path,
+    settings: Settings,
+    key_variables: Collection[str],
+    warn: Callable[[str], None],
+) -> SandboxSpec:
+    if settings.image:
+        interpreter = Interpreter(Path("python3"))
+    else:
+        interpreter = find_interpreter(project, root, settings.python)
+        interpreter.env["PATH"] = os.environ.get("PATH", os.defpath)
+    mounts = [_mount(path, project) for path in settings.mount]
+    asked = dict(_variable(text, project, key_variables) for text in settings.env)
+    openings = ["the host's network"] * (settings.network == "host")
+    openings += [*map(str, mounts), *(f"${name}" for name in asked)]
+    if openings:
+        warn(f"The sandbox is opened to {', '.join(openings)}, and so is the model.")
+    inherited = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+    return SandboxSpec(
+        root=root,
+        project=project,
+        python=interpreter.path,
+        mounts=(*interpreter.mounts, *mounts),
+        links=interpreter.links,
+        env=ALWAYS_SET | inherited | interpreter.env | asked,
+        host_network=settings.network == "host",
+        image=settings.image,
+    )
+
+
+def _mount(text: str, project: Path) -> Path:
+    given = Path(os.path.expanduser(text))
+    path = Path(os.path.abspath(given if os.path.exists(given) else project / given))
+    if not os.path.exists(path):
+        raise UsageError(f"--mount: {text} does not exist")
+    if project.is_relative_to(path.resolve()):
+        raise UsageError(f"--mount: {text} holds the project; name the folders that tests need")
+    return path
+
+
+def _variable(text: str, project: Path, key_variables: Collection[str]) -> tuple[str, str]:
+    name, has_value, value = text.partition("=")
+    name = name.strip()
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise UsageError(f"--env takes NAME or NAME=VALUE, not {name!r}")
+    if has_value:
+        return name, value
+    if name in key_variables:
+        raise UsageError(f"--env: a model's key never enters the sandbox; pass {name}=stand-in")
+    known = dotenv_in(project) | dict(os.environ)
+    if name not in known:
+        raise UsageError(f"--env: {name} is set neither in the environment nor in .env")
+    return name, known[name]

@@ -1,0 +1,88 @@
+"""The sandboxes of one run. Each starts as a copy of the snapshot, and all end with the run."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
+
+from ..errors import EnvironmentProblem
+from ..events import Events
+from ..hooks import SandboxKind
+from .snapshot import Snapshot
+
+AUTOMATIC = ("docker", "namespace")
+ADVICE = (
+    "Start Docker, or allow user namespaces; `devassist doctor` says how."
+    " `--sandbox none` runs the project's code with no isolation."
+)
+
+
+class Sandboxes:
+    def __init__(
+        self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
+    ) -> None:
+        self.kind: str | None = None
+        self._kinds, self._spec, self._events = kinds, spec, events
+        self._choices = AUTOMATIC if choice == "auto" else (choice,)
+        self._background = ThreadPoolExecutor(3, "sandbox")
+        self._started: list[Sandbox] = []
+        # The first one starts while the snapshot is still being taken.
+        self._first: Future[Sandbox] | None = self._background.submit(self._start_first)
+        self._spare: Future[Sandbox] | None = None
+
+    def warm(self, snapshot: Snapshot) -> None:
+        """Get the next one ready in the background."""
+        if self._spare is None:
+            self._spare = self._background.submit(self._loaded, snapshot)
+
+    def take(self, snapshot: Snapshot) -> Sandbox:
+        self.warm(snapshot)
+        spare, self._spare = self._spare, None
+        assert spare
+        return spare.result()
+
+    @contextlib.contextmanager
+    def borrow(self, snapshot: Snapshot) -> Iterator[Sandbox]:
+        sandbox = self.take(snapshot)
+        yield sandbox
+        self._started.remove(sandbox)
+        self._background.submit(sandbox.close)
+
+    def close(self) -> None:
+        closing = list(self._started)
+        for sandbox in closing:
+            self._background.submit(sandbox.close)
+        self._background.shutdown()
+        for sandbox in self._started[len(closing) :]:  # It was still starting.
+            sandbox.close()
+
+    def _loaded(self, snapshot: Snapshot) -> Sandbox:
+        first, self._first = self._first, None
+        sandbox = first.result() if first else self._start(str(self.kind))
+        sandbox.load(snapshot.entries, snapshot.contents())
+        return sandbox
+
+    def _start(self, kind: str) -> Sandbox:
+        sandbox = self._kinds[kind].start(self._spec)
+        self._started.append(sandbox)
+        return sandbox
+
+    def _start_first(self) -> Sandbox:
+        problems: list[str] = []
+        for kind in self._choices:
+            try:
+                sandbox = self._start(kind)
+            except SandboxError as error:
+                problems.append(f"{kind}: {error}")
+                continue
+            self.kind = kind
+            if problems:
+                self._events.warn(f"Using the {kind} sandbox ({problems[0]}).")
+            if kind == "none":
+                self._events.warn("No sandbox: code runs as you, on a temporary copy.")
+            self._events.emit("sandbox_started", kind=kind, python=str(self._spec.python))
+            return sandbox
+        raise EnvironmentProblem(
+            f"No usable sandbox ({'; '.join(problems)}). {ADVICE}", "no_sandbox"
+        )

@@ -1,0 +1,179 @@
+"""One run, from its arguments to its result. Every way of ending is a result, and is recorded."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from devassist_sandbox import FileError, SandboxError
+
+from .delivery import deliver, diff_text, patch_file_of
+from .ending import Ending, ending_of, ending_of_failure
+from .errors import Conflict, EnvironmentProblem, UsageError
+from .events import Events, Listener
+from .journal.store import JOURNAL_VERSION, RunRecord, without_keys
+from .loop.goals import GOALS
+from .loop.machine import Loop
+from .loop.state import State
+from .models.choice import Keys, choose_model
+from .models.client import ModelClient
+from .models.protocol import ProviderError, ToolCall
+from .plugin_host import PluginHost
+from .project.survey import repository_root
+from .result import Result, Usage
+from .settings.sources import load_settings
+from .text import well_formed
+from .tools.run_context import RunContext
+from .tools.toolbox import Toolbox
+from .workbench import Workbench
+
+MAX_REQUEST_CHARACTERS = 100_000
+FAILURES = (
+    UsageError,
+    EnvironmentProblem,
+    SandboxError,
+    FileError,
+    ProviderError,
+    Conflict,
+    KeyboardInterrupt,
+)
+
+
+def execute(
+    command: str,
+    path: str | os.PathLike[str],
+    request: str | None,
+    options: Mapping[str, object],
+    listeners: Iterable[Listener] = (),
+) -> Result:
+    events = Events(*listeners)
+    try:
+        return Run(command, project_at(path), _checked(request, command), options, events).execute()
+    except FAILURES as error:
+        status, reason, summary = ending_of_failure(error)
+        return Result(status=status, reason=reason, summary=summary, warnings=events.warnings)
+
+
+def project_at(path: str | os.PathLike[str]) -> Path:
+    given = os.path.expanduser(path)
+    if not os.path.exists(given):
+        raise UsageError(f"{given}: no such folder")
+    if not os.path.isdir(given):
+        raise UsageError(f"{given} is a file; give the project's folder")
+    if not os.access(given, os.R_OK | os.X_OK):
+        raise UsageError(f"{given}: this user may not read it")
+    project = Path(given).resolve()
+    if project == project.parent:
+        raise UsageError(f"{given} is the whole file system; give the project's folder")
+    return project
+
+
+def _checked(request: str | None, command: str) -> str | None:
+    request = well_formed(request or "").strip()
+    if len(request) > MAX_REQUEST_CHARACTERS:
+        raise UsageError(f"the request is over {MAX_REQUEST_CHARACTERS:,} characters")
+    if not request and command != "fix":
+        raise UsageError(f"{command} needs a {'question' if command == 'ask' else 'task'}")
+    return request or None
+
+
+class Run:
+    def __init__(
+        self,
+        command: str,
+        project: Path,
+        request: str | None,
+        options: Mapping[str, object],
+        events: Events,
+    ) -> None:
+        self.began = time.monotonic()
+        self.command, self.request, self.events = command, request, events
+        root = repository_root(project)
+        self.settings = settings = load_settings(options, project, root, events.warn)
+        self.patch_file = patch_file_of(settings)
+        self.plugins = plugins = PluginHost(events.warn)
+        if settings.sandbox not in ("auto", *plugins.sandboxes):
+            kinds = ", ".join(plugins.sandboxes)
+            raise UsageError(f"--sandbox must be auto, {kinds}; not {settings.sandbox!r}")
+        self.keys = Keys(plugins.providers)
+        chosen = choose_model(settings, plugins.providers, self.keys, command, request)
+        self.model = ModelClient(chosen, events)
+        self.bench = Workbench(
+            project, root, settings, plugins.sandboxes, self.keys.variables, events
+        )
+        self.context = RunContext(self.bench, events)
+        self.toolbox = Toolbox(plugins.tools, command)
+        self.goal = GOALS[command](request, self.bench, events, self._suspects)
+        self.state = State()
+
+    def execute(self) -> Result:
+        record = self._open_record()
+        loop = Loop(
+            self.goal,
+            self.model,
+            self.toolbox,
+            self.context,
+            self.events,
+            self.settings.max_iterations,
+        )
+        with self.bench:
+            try:
+                loop.run(self.state)
+                ending = ending_of(self.state, self.goal)
+            except FAILURES as error:
+                patch, tests = self.goal.unchecked_patch(), self.goal.untested_summary()
+                ending = Ending(*ending_of_failure(error), patch, tests)
+            ending = deliver(ending, self.bench, record, self.patch_file)
+            result = self._result(ending, record)
+            self.events.emit("loop_complete", result=result.to_dict())
+        return result
+
+    def _open_record(self) -> RunRecord:
+        record = RunRecord.create(self.keys.values())
+        early_warnings = list(self.events.warnings)
+        self.events.listeners += [record.append, self.plugins.on_event]
+        names_only = [variable.partition("=")[0] for variable in self.settings.env]
+        self.events.emit(
+            "run_started",
+            version=JOURNAL_VERSION,
+            release=version("devassist-agent"),
+            run=record.id,
+            command=self.command,
+            project=str(self.bench.project),
+            cwd=os.getcwd(),
+            request=self.request,
+            model=self.model.chosen.spec,
+            settings=dataclasses.asdict(self.settings) | {"env": names_only},
+            warnings=early_warnings,
+        )
+        return record
+
+    def _suspects(self) -> str:
+        """The harness calls the tool as a model would, so a plugin's ranking would serve too."""
+        result = self.toolbox.call(ToolCall("", "locate_fault", "{}"), self.context)
+        return "" if result.is_error or result.text.startswith("No suspects") else result.text
+
+    def _result(self, ending: Ending, record: RunRecord) -> Result:
+        bench = self.bench
+        return Result(
+            status=ending.status,
+            reason=ending.reason,
+            run=record.id,
+            summary=without_keys(well_formed(ending.summary), self.keys.values()),
+            model=self.model.chosen.spec,
+            sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
+            iterations=self.state.iterations,
+            changed=[well_formed(change.path) for change in ending.patch],
+            applied=ending.applied,
+            patch=diff_text(ending.patch, bench.project, bench.root),
+            tests=ending.tests,
+            usage=Usage(
+                input_tokens=self.model.input_tokens,
+                output_tokens=self.model.output_tokens,
+                tool_calls=self.state.tool_calls,
+                seconds=round(time.monotonic() - self.began, 2),
+            ),
+            warnings=self.events.warnings,
+        )

@@ -1,0 +1,1 @@
+"""A run's settings: what they are, and where they come from."""

@@ -1,0 +1,70 @@
+"""Checking a call's arguments against its tool's JSON schema."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from ..errors import ToolError
+from ..text import clip
+from .definition import Tool
+
+
+def check_schema(tool: Tool) -> None:
+    schema = dict(tool.schema)
+    try:
+        json.dumps(schema)
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+        resolver = Registry().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
+        for reference in _references(schema):
+            resolver.lookup(reference)
+    except (SchemaError, Unresolvable, TypeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise ValueError(f"{tool.name} has a bad schema: {cause}") from None
+    if schema.get("type") != "object":
+        raise ValueError(f"{tool.name} has a bad schema: its type must be object")
+
+
+def _references(node: Any) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        yield node["$ref"]
+    for child in node.values() if isinstance(node, dict) else node if type(node) is list else ():
+        yield from _references(child)
+
+
+def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
+    try:
+        arguments = json.loads(text or "{}", parse_float=_number)
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"the arguments are not valid JSON ({error}). {_usage(tool)}") from None
+    if not isinstance(arguments, dict):
+        raise ToolError(f"the arguments must be a JSON object. {_usage(tool)}")
+    required = tool.schema.get("required", ())
+    # Many models send null for an argument that they mean to leave out.
+    arguments = {k: v for k, v in arguments.items() if v is not None or k in required}
+    schema = dict(tool.schema)
+    # An empty registry, or a remote $ref would be fetched.
+    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    if fault := best_match(validator.iter_errors(arguments)):
+        place = ".".join(map(str, fault.absolute_path))
+        problem = f"argument {place}: {fault.message}" if place else fault.message
+        raise ToolError(f"{clip(problem, 300)}. {_usage(tool)}")
+    return arguments
+
+
+def _number(text: str) -> float:
+    """The schema takes 1.0 for an integer, so the tool must get one."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _usage(tool: Tool) -> str:
+    required = tool.schema.get("required", ())
+    names = [n if n in required else f"{n}?" for n in tool.schema.get("properties", ())]
+    return f"Call it again as {tool.name}({', '.join(names)})."

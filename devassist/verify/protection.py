@@ -1,0 +1,137 @@
+"""Which files are the user's tests, or steer them."""
+
+import configparser
+import functools
+import posixpath
+import re
+import sys
+import tomllib
+
+from ..project.ignore import globs
+from ..project.snapshot import Snapshot
+from . import python_source
+from .baseline import Baseline
+from .command_files import files_of_command
+
+TEST_NAME = re.compile(
+    r"tests?([_.-].*)?|.*[_.-](tests?|spec)\.\w+|.*Tests?\.(java|kt|cs|php|swift)"
+    r"|.*\.(snap|ambr|golden|approved\.\w+)"
+)
+TEST_FOLDERS = {"tests", "__tests__", "testdata", "test_data", "__snapshots__", "__mocks__"}
+MAYBE_TEST_FOLDERS = {"test", "spec", "specs", "testing", "e2e"}  # Also names of real packages.
+STEERING = re.compile(
+    r"conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize(\.py)?|.*\.pth"
+    r"|.*\.(dist|egg)-info|(jest|vitest)\.(config|setup)\.\w+|\.mocharc\.\w+"
+)
+RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "devassist_probe"}
+DATA = re.compile(r"""["']([^"'\n]*\.(?:json|jsonl|txt|csv|tsv|xml|ya?ml|out|expected))["']""")
+
+
+class Protection:
+    def __init__(self, snapshot: Snapshot, baseline: Baseline, patterns: tuple[str, ...]) -> None:
+        self._snapshot = snapshot
+        self._run = baseline.run
+        self._chosen = globs(patterns).match_file if patterns else lambda _: False
+        self._scripts, self._runner_files = files_of_command(baseline.suite.command, snapshot)
+        results = baseline.run.results.values()
+        self._collected = {case.file for case in results if case.file in snapshot}
+
+    def is_test_file(self, path: str) -> bool:
+        return self.is_fixed(path) or self.holds_only_tests(path)
+
+    def is_fixed(self, path: str) -> bool:
+        """Not even a test may be added to it."""
+        steers = any(STEERING.fullmatch(part) for part in path.lower().split("/"))
+        settings = path in self._run.support_files and not path.endswith(".py")
+        only_settings = settings and posixpath.basename(path) not in SHARED_SETTINGS
+        by_user = self._chosen(path) or path in self._runner_files
+        return steers or only_settings or by_user or self._shadows_the_runner(path)
+
+    def holds_only_tests(self, path: str) -> bool:
+        if self._looks_like_a_test(path):
+            return True
+        if path in self._collected:
+            return not self._holds_code(path)
+        return path in self._scripts or path in self._helpers_and_data
+
+    def mixes_code_and_tests(self, path: str) -> bool:
+        rust = path.endswith(".rs") and "#[cfg(test)]" in self._snapshot.text(path)
+        return rust or (path in self._collected and not self.holds_only_tests(path))
+
+    def _looks_like_a_test(self, path: str) -> bool:
+        *folders, name = path.split("/")
+        if TEST_NAME.fullmatch(name) or TEST_FOLDERS.intersection(map(str.lower, folders)):
+            return True
+        is_support = path in self._run.support_files and path.endswith(".py")
+        return is_support or any(path.startswith(folder) for folder in self._test_folders)
+
+    @functools.cached_property
+    def _test_folders(self) -> set[str]:
+        found = {"test/"}
+        for path in self._snapshot.paths:
+            *folders, name = path.split("/")
+            if TEST_NAME.fullmatch(name) and (path in self._collected or not name.endswith(".py")):
+                ends = [n + 1 for n, part in enumerate(folders) if part in MAYBE_TEST_FOLDERS]
+                found.update("/".join(folders[:end]) + "/" for end in ends)
+        return found
+
+    def _holds_code(self, path: str) -> bool:
+        """A collected file whose name does not say that it is a test."""
+        if not path.endswith(".py"):
+            return False
+        text = self._snapshot.text(path)
+        if not python_source.test_functions(text):
+            return True  # Collected for its doctests.
+        in_package = posixpath.join(posixpath.dirname(path), "__init__.py") in self._snapshot
+        tests_others = any(self._module_file(name, path) for name in python_source.imports(text))
+        return python_source.defines_code(text) and (in_package or not tests_others)
+
+    def _shadows_the_runner(self, path: str) -> bool:
+        top = path.removeprefix("src/").removesuffix("/__init__.py").removesuffix(".py")
+        is_new_module = path.endswith(".py") and path not in self._snapshot
+        return is_new_module and (top in RUNNER_MODULES or top in sys.stdlib_module_names)
+
+    def _module_file(self, module: str, importer: str) -> str | None:
+        stem = module.replace(".", "/")
+        for folder in (posixpath.dirname(importer), "", "src"):
+            for ending in (".py", "/__init__.py"):
+                if (path := posixpath.join(folder, stem + ending)) in self._snapshot:
+                    return path
+        return None
+
+    @functools.cached_property
+    def _helpers_and_data(self) -> set[str]:
+        """Those that lie outside any test folder, known by how the tests use them."""
+        found: set[str] = set()
+        tests = {path for path in self._collected if self._looks_like_a_test(path)}
+        for test in tests | (self._scripts - self._collected):
+            text = self._snapshot.text(test)
+            for name in DATA.findall(text):
+                found.add(posixpath.normpath(posixpath.join(posixpath.dirname(test), name)))
+                found.add(posixpath.normpath(name))
+            for module in python_source.imports(text) if test.endswith(".py") else ():
+                file = self._module_file(module, test)
+                is_tested = any(f"test_{module.rpartition('.')[2]}.py" in path for path in tests)
+                if file and not is_tested:
+                    helps = python_source.is_test_helper(file, self._snapshot.text(file))
+                    found.update([file] * helps)
+        return {path for path in found if path in self._snapshot}
+
+
+SHARED_SETTINGS = {"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
+
+
+def tool_settings(path: str, content: bytes, tool: str = "pytest") -> object:
+    """A tool's part of a file that other tools share; None if it has none."""
+    name, text = posixpath.basename(path).lower(), content.decode("utf-8-sig", "replace")
+    try:
+        if name == "pyproject.toml":
+            return tomllib.loads(text).get("tool", {}).get(tool)
+        if name in SHARED_SETTINGS:
+            parser = configparser.RawConfigParser(strict=False)
+            parser.read_string(text)
+            section = SHARED_SETTINGS[name].replace("pytest", tool)
+            return dict(parser[section]) if section in parser else None
+    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError):
+        return text if tool in text else None
+    return None

@@ -1,0 +1,136 @@
+"""The project as one run sees it: snapshot, sandboxes, tests and proof, each made on first use."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from devassist_sandbox import Sandbox, SandboxSpec
+
+from .errors import EnvironmentProblem
+from .events import Events
+from .hooks import SandboxKind
+from .project.opening import sandbox_spec
+from .project.patch import Patch
+from .project.sandboxes import Sandboxes
+from .project.snapshot import Snapshot
+from .project.survey import survey
+from .project.workspace import Workspace
+from .settings.schema import Settings
+from .text import clip
+from .verify.baseline import Baseline, take_baseline
+from .verify.obstacles import Obstacles
+from .verify.proof import Proof
+from .verify.protection import Protection
+from .verify.suite import Suite, default_suite
+
+
+class Workbench(contextlib.ExitStack):
+    def __init__(
+        self,
+        project: Path,
+        root: Path,
+        settings: Settings,
+        kinds: Mapping[str, SandboxKind],
+        key_variables: Collection[str],
+        events: Events,
+    ) -> None:
+        super().__init__()
+        self.project, self.root, self.settings = project, root, settings
+        self._kinds, self._key_variables, self._events = kinds, key_variables, events
+
+    def has(self, part: str) -> bool:
+        """Whether a part has been made yet."""
+        return part in vars(self)
+
+    @functools.cached_property
+    def spec(self) -> SandboxSpec:
+        warn = self._events.warn
+        return sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
+
+    @functools.cached_property
+    def snapshot(self) -> Snapshot:
+        exclude, warn = self.settings.exclude, self._events.warn
+        found = survey(self.project, self.root, exclude, self.spec.mounts, warn)
+        spec = dataclasses.replace(self.spec, mounts=(*self.spec.mounts, *found.node_modules))
+        self.sandboxes = Sandboxes(self._kinds, self.settings.sandbox, spec, self._events)
+        self.callback(self.sandboxes.close)
+        return self.enter_context(contextlib.closing(Snapshot(found)))
+
+    @functools.cached_property
+    def workspace(self) -> Workspace:
+        """Where the model works."""
+        snapshot = self.snapshot
+        return self._prepared(self.sandboxes.take(snapshot), ())
+
+    @contextlib.contextmanager
+    def fresh(self, patch: Patch) -> Iterator[Workspace]:
+        snapshot = self.snapshot
+        with self.sandboxes.borrow(snapshot) as sandbox:
+            yield self._prepared(sandbox, patch)
+
+    def _prepared(self, sandbox: Sandbox, patch: Patch) -> Workspace:
+        workspace = Workspace(sandbox, self.snapshot, self.settings.tool_timeout)
+        workspace.lay_over(patch)
+        if command := self.settings.setup:
+            timeout = self.settings.test_timeout
+            result, _ = workspace.run_aside(command, timeout=timeout, keep_running=True)
+            if result.exit_code:
+                ending = "timed out" if result.timed_out else f"exited with {result.exit_code}"
+                output = clip(result.output.strip(), 2000)
+                raise EnvironmentProblem(f"--setup {ending}:\n{output}", "setup_failed")
+        return workspace
+
+    @functools.cached_property
+    def suite(self) -> Suite:
+        if self.settings.test:
+            return Suite(self.settings.test, is_custom=True)
+        return default_suite(self.workspace, self.snapshot)
+
+    @functools.cached_property
+    def obstacles(self) -> Obstacles:
+        return Obstacles(self.snapshot, self.spec)
+
+    @functools.cached_property
+    def baseline(self) -> Baseline:
+        workspace = self.workspace
+        with (
+            self.fresh(()) if workspace.revision else contextlib.nullcontext(workspace) as original
+        ):
+            found = take_baseline(
+                self.suite, original, self.snapshot, self.obstacles, self.settings
+            )
+        self.suite = found.suite
+        self._events.emit(
+            "baseline",
+            command=found.suite.command,
+            runner=found.run.runner,
+            **found.run.counts(),
+            required=found.required,
+            blocked=found.blocked,
+            flaky=sorted(found.flaky),
+            seconds=round(found.run.seconds, 2),
+        )
+        return found
+
+    @functools.cached_property
+    def protection(self) -> Protection:
+        return Protection(self.snapshot, self.baseline, self.settings.protect)
+
+    @functools.cached_property
+    def proof(self) -> Proof:
+        return Proof(
+            self.baseline,
+            self.protection,
+            self.obstacles,
+            self.fresh,
+            lambda: self.settings.test_timeout,
+        )
+
+    @property
+    def revision(self) -> int:
+        return self.workspace.revision if self.has("workspace") else 0
+
+    def patch(self) -> Patch:
+        return self.workspace.patch() if self.has("workspace") else ()

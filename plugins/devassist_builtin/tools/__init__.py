@@ -1,0 +1,28 @@
+"""The built-in tools, one a file."""
+
+import importlib
+
+from devassist import Tool, hookimpl
+
+NAMES = (
+    "get_files_info",
+    "get_file_content",
+    "search_code",
+    "write_file",
+    "edit_file",
+    "run_python_file",
+    "run_command",
+    "run_tests",
+    "locate_fault",
+    "find_small_fix",
+    "create_todos",
+    "mark_complete",
+    "calculate",
+    "finish",
+    "give_up",
+)
+
+
+@hookimpl
+def devassist_tools() -> list[Tool]:
+    return [getattr(importlib.import_module(f"{__name__}.{name}"), name) for name in NAMES]

@@ -1,0 +1,15 @@
+"""Shared by the tools that run a command."""
+
+from collections.abc import Sequence
+
+from devassist import ToolContext, ToolError
+
+
+def run_and_report(ctx: ToolContext, command: str | Sequence[str]) -> str:
+    result = ctx.sandbox.run(command)
+    if result.timed_out:
+        raise ToolError(
+            f"it timed out after {result.seconds:.0f} s and was killed. Look for an endless loop,"
+            f" or run less. Its output:\n{result.output}"
+        )
+    return f"Exit code {result.exit_code}\n{result.output or '(no output)'}"

@@ -1,0 +1,28 @@
+"""Shared by the tools that write a file."""
+
+import re
+
+from devassist import ToolContext, ToolError
+
+ELISION = re.compile(
+    r"^\s*(#|//|/\*|<!--)[\s(\[]*(\.\.\.|…).*\b(rest|remain\w*|unchanged|existing|same|omitted)\b.*"
+    r"|^\s*(#|//|/\*|<!--)[\s(\[]*(the )?(rest|remainder) of .*\b(unchanged|same|here|omitted)\b.*",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def refuse_elision(old: str, new: str) -> None:
+    """Models shorten a long file with a comment, which would delete what it stands for."""
+    for match in ELISION.finditer(new) if len(new) < len(old) else ():
+        if match[0].strip() not in old:
+            raise ToolError(
+                f"{match[0].strip()!r} stands for code that you left out, and that would be lost."
+                " Nothing was written. Change just the lines you mean to, with edit_file."
+            )
+
+
+def write_and_report(ctx: ToolContext, path: str, text: str, done: str) -> str:
+    ctx.sandbox.write_text(path, text)
+    if path.endswith(".py") and (error := ctx.sandbox.syntax_error(path)):
+        return f"{done}, but it now has a syntax error at {error}"
+    return f"{done}."
