@@ -30,6 +30,7 @@ class Clues:
             self.title_words |= words_of(title) - {"test"}
             with contextlib.suppress(OSError):
                 self._read_test(read(failure["file"]), title)
+            self.literals += failure["id"].partition("[")[2][:-1].split("-")  # Its parameters.
             quoted = list(_quoted_strings(failure["message"]))[:2]
             self.literals += quoted
             if len(quoted) == 2:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import time
-from typing import IO, Iterator
+from typing import Iterator
 
 from .candidates import Candidate
 from .probe import params
@@ -17,10 +17,11 @@ MAX_FAILING_FIRST = 20
 
 
 class Judge:
-    def __init__(self, bench: Bench, deadline: float, turn: IO[bytes]) -> None:
+    def __init__(self, bench: Bench, deadline: float, turn: int) -> None:
         self._bench = bench
         self._deadline = deadline
         self._turn = turn
+        """An open file that the lanes lock."""
         durations = params["durations"]
         traced = [test for test in params["failing"] if test in durations]
         self._failing: list[str] = sorted(traced, key=durations.get)

@@ -57,7 +57,9 @@ def search(
 ) -> None:
     stopwatch = Stopwatch(deadline)
     count = 1 if params["touched_shared"] else min(usable_cores(), MAX_LANES)
-    turn = tempfile.TemporaryFile()  # noqa: SIM115 (every fork outlives this function)
+    # A file object, dropped as a fork unwinds, would warn; a project may make that an error.
+    turn, name = tempfile.mkstemp()
+    os.unlink(name)
     lanes = []
     for number in range(count):
         lane = os.fork()

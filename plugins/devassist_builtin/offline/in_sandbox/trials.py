@@ -60,14 +60,16 @@ class Bench:
         self._done = -1
         self._server: tuple[Any, Any] | None = None
         self._durations: dict[str, float] = params["durations"]
+        self._failing = frozenset(params["failing"])
         # A failing test may stop early, and need as long as a passing one once it is fixed.
         usual = sorted(self._durations.values()) or [0.0]
         self._floor = usual[len(usual) * 9 // 10]
 
     def run(self, trial: Trial, seconds_left: float, *, warm: bool) -> str:
         tests = trial.tests
-        expected = params["suite_seconds"] * (tests is None or not warm)
-        expected += sum(map(self._seconds_for, tests or ()))
+        is_short = warm and tests is not None and all(map(self._is_timed, tests))
+        expected = sum(self._durations.get(test, 0) + self._floor for test in tests or ())
+        expected += 0 if is_short else params["suite_seconds"]
         timeout = max(0.0, min(2 + 2 * SLOWDOWN * expected, seconds_left))
         self._note(NOT_STARTED)
         if not (warm and self._run_warm(trial, timeout)) or self._noted() == CANNOT_SWAP:
@@ -172,7 +174,13 @@ class Bench:
         return PASSED if tests else NOT_STARTED
 
     def _seconds_for(self, test: str) -> float:
-        return float(max(self._durations.get(test, params["suite_seconds"]), self._floor))
+        if self._is_timed(test):
+            return max(self._durations[test], self._floor)
+        return float(params["suite_seconds"])
+
+    def _is_timed(self, test: str) -> bool:
+        """Only failing tests were timed alone. Another may pay for a set-up that it once shared."""
+        return test in self._durations and test in self._failing
 
     def _note(self, verdict: str) -> None:
         content = verdict.encode("utf-8", "surrogatepass")[: VERDICT_BYTES - 1] + b"\0"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 from typing import Any, Iterator
 
 from ..source import FUNCTIONS, last_name
@@ -100,9 +101,12 @@ def missing_element(site: Site, node: Any) -> Iterator[Edit]:
     members = [] if isinstance(node, (ast.Call, ast.Dict)) else _members(node)
     if members and all(isinstance(member, ast.Constant) for member in members):
         values = [member.value for member in members]
-        alike = [v for v in site.clues.literals if type(v) is type(values[-1]) and v not in values]
+        alike = [v for v in site.clues.literals if type(v) is type(values[-1])]
+        if all(isinstance(value, str) and len(value) == 1 for value in values):
+            alike = re.findall(r"[^\w\s]", "".join(alike))
+        alike = [value for value in alike if value not in values]
         end, quote = site.source.span(members[-1])[1], site.text_of(members[-1])[-1]
-        for value, weight in fading(alike, 0.15, 4):
+        for value, weight in fading(alike, 0.15, 6):
             new = repr(value).replace("'", '"') if quote == '"' else repr(value)
             yield _inserted(site, node, end, f", {new}", weight)
 

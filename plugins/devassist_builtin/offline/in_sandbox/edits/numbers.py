@@ -16,6 +16,14 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+def _is_scale(site: Site, node: Any) -> bool:
+    """`x * 1001` for `x * 1000` may hide a rounding error, but is never what was meant."""
+    is_factor = isinstance(
+        getattr(site.parent(node), "op", None), (ast.Mult, ast.Div, ast.FloorDiv)
+    )
+    return is_factor and node.value >= 100 and node.value % 100 == 0
+
+
 def other_number(site: Site, node: Any) -> Iterator[Edit]:
     if not (isinstance(node, ast.Constant) and _is_number(node.value)):
         return
@@ -24,10 +32,11 @@ def other_number(site: Site, node: Any) -> Iterator[Edit]:
     nearby = sorted(filter(_is_number, nearby), key=lambda other: abs(other - value))
     tenth = value // 10 if isinstance(value, int) else round(value / 10, 12)
     options = [
-        *((value + step, 0.8) for step in (1, -1)),
+        *((value + step, 0.8) for step in (1, -1) if not _is_scale(site, node)),
         *((new, 0.45) for new in (0, 1)),
         *fading(nearby, 0.6, 6),
-        *((new, 0.3) for new in (value + 2, value - 2, -1, -value, round(value * 10, 12), tenth)),
+        *((value + step, 0.3) for step in (2, -2) if not _is_scale(site, node)),
+        *((new, 0.3) for new in (-1, -value, round(value * 10, 12), tenth)),
         *((new, 0.2) for new in (value * 2, type(value)(value / 2) if value < 1e300 else 0)),
         *fading(sorted(EVERYDAY_NUMBERS, key=lambda other: abs(other - value)), 0.15, 4),
         *fading(filter(_is_number, site.clues.literals), 0.1, 6),

@@ -1,0 +1,270 @@
+"""Whole offline runs, in the namespace sandbox."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+UNITTEST = "python -m unittest"
+
+# name: (source, the slip, what was meant, checks)
+SLIPS = {
+    "method that uses super and a private name": (
+        """
+        class Base:
+            def size(self):
+                return 10
+
+        class Box(Base):
+            __margin = 3
+
+            def size(self):
+                return super().size() - self.__margin
+        """,
+        "() - self",
+        "() + self",
+        ["Box().size() == 13"],
+    ),
+    "closure made at import": (
+        """
+        def capped(limit):
+            def cap(value):
+                return max(value, limit)
+            return cap
+
+        cap_at_ten = capped(10)
+        """,
+        "max",
+        "min",
+        ["cap_at_ten(50) == 10", "cap_at_ten(4) == 4"],
+    ),
+    "function that builds a table at import": (
+        """
+        def square(number):
+            return number + number
+
+        SQUARES = [square(n) for n in range(6)]
+
+        def lookup(number):
+            return SQUARES[number]
+        """,
+        "number + number",
+        "number * number",
+        ["lookup(5) == 25", "lookup(3) == 9", "lookup(2) == 4"],
+    ),
+    "table in __init__": (
+        """
+        class Coins:
+            def __init__(self):
+                self.cents = {"nickel": 5, "dime": 11}
+
+            def worth(self, *names):
+                return sum(self.cents[name] for name in names)
+        """,
+        "11",
+        "10",
+        ["Coins().worth('dime', 'dime', 'nickel') == 25", "Coins().worth('nickel') == 5"],
+    ),
+    "class attribute": (
+        """
+        class Dice:
+            sides = 5
+
+            def most(self, count):
+                return count * self.sides
+        """,
+        "5",
+        "6",
+        ["Dice().most(2) == 12", "Dice().most(3) == 18"],
+    ),
+    "default argument": (
+        "def step(value, by=2):\n    return value + by\n",
+        "2",
+        "1",
+        ["step(4) == 5", "step(4, 10) == 14"],
+    ),
+    "edits that loop for ever or eat memory": (
+        """
+        def countdown(number):
+            steps = []
+            while number > 1:
+                steps.append([number] * 1000)
+                number -= 1
+            return [step[0] for step in steps]
+        """,
+        "> 1",
+        ">= 1",
+        ["countdown(3) == [3, 2, 1]", "countdown(0) == []"],
+    ),
+    "error at import": (
+        "WIDTH = 4\nAREA = WIDHT * WIDTH\n",
+        "WIDHT",
+        "WIDTH",
+        ["AREA == 16"],
+    ),
+    "syntax error": (
+        "def double(number)\n    return number * 2\n",
+        "(number)",
+        "(number):",
+        ["double(4) == 8"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SLIPS)
+def test_the_slip_is_undone(offline_project, name):
+    source, slip, meant, checks = SLIPS[name]
+    offline_project.write_unit(source, checks)
+    result = offline_project.fix(test=UNITTEST)
+    assert result.status == "fixed"
+    assert offline_project.read() == textwrap.dedent(source).lstrip("\n").replace(slip, meant)
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.13"])
+@pytest.mark.parametrize("name", ["method that uses super and a private name", "class attribute"])
+def test_the_oldest_and_newest_python(offline_project, version, name):
+    pythons = sorted(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"))
+    if not pythons:
+        pytest.skip(f"pyenv has no Python {version}")
+    source, slip, meant, checks = SLIPS[name]
+    offline_project.write_unit(source, checks)
+    assert offline_project.fix(python=str(pythons[0])).status == "fixed"
+    assert offline_project.read() == textwrap.dedent(source).lstrip("\n").replace(slip, meant)
+
+
+def test_a_constant_that_another_module_imports_and_builds_on(offline_project):
+    offline_project.write(
+        {
+            "clock/__init__.py": "",
+            "clock/units.py": "MINUTE = 61\n",
+            "clock/spans.py": """
+                from .units import MINUTE
+
+                HOUR = 60 * MINUTE
+
+                def seconds(hours, minutes):
+                    return hours * HOUR + minutes * MINUTE
+                """,
+            "test_spans.py": """
+                import pytest
+                from clock.spans import seconds
+
+                @pytest.mark.parametrize("hours, minutes, total", [(1, 0, 3600), (2, 5, 7500)])
+                def test_seconds(hours, minutes, total):
+                    assert seconds(hours, minutes) == total
+                """,
+        }
+    )
+    summary = offline_project.fix().summary
+    assert summary == "Changed `61` to `60` in clock/units.py:1 (MINUTE)."
+
+
+def test_an_import_error_in_conftest(offline_project):
+    offline_project.write_unit("ROOT = math.sqrt(16)\n", ["ROOT == 4"])
+    offline_project.write({"conftest.py": "import unit\n"})
+    assert offline_project.fix().status == "fixed"
+    assert offline_project.read() == "import math\nROOT = math.sqrt(16)\n"
+
+
+def test_a_module_that_is_imported_inside_the_test(offline_project):
+    test = "def test_area():\n    from unit import area\n    assert area(3, 5) == 15\n"
+    offline_project.write({"unit.py": "def area(w, h):\n    return w + h\n", "test_unit.py": test})
+    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:2 (area)."
+
+
+def test_a_project_that_makes_warnings_errors(offline_project):
+    offline_project.write_unit("def area(w, h):\n    return w + h\n", ["area(3, 5) == 15"])
+    offline_project.write({"pytest.ini": "[pytest]\nfilterwarnings = error\n"})
+    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:2 (area)."
+
+
+def test_a_library_with_only_doctests(offline_project):
+    source = 'def area(w, h):\n    """\n    >>> area(3, 5)\n    15\n    """\n    return w + h\n'
+    offline_project.write({"unit.py": source})
+    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:6 (area)."
+
+
+def test_a_command_that_is_not_python(offline_project):
+    offline_project.write({"check.sh": "exit 1\n"})
+    summary = offline_project.fix(test="sh check.sh").summary
+    assert summary.startswith("No small edit was tried: only tests run by pytest or unittest")
+
+
+def test_only_the_slip_changes_in_an_awkward_file(offline_project):
+    source = (
+        b"# coding: latin-1\r\n\x0c\r\ndef total(a, b):\r\n"
+        b"\treturn len('\xe9\xe9')*a  +  b # caf\xe9"
+    )
+    offline_project.write_unit(source, ["total(10, 3) == 17", "total(4, 1) == 7"])
+    assert offline_project.fix(test=UNITTEST).status == "fixed"
+    assert (offline_project.folder / "unit.py").read_bytes() == source.replace(b"+", b"-")
+
+
+def test_a_test_that_fails_only_after_another(offline_project):
+    source = """
+        seen = []
+
+        def remember(item):
+            seen.append(item)
+
+        def forget():
+            del seen[1:]
+        """
+    offline_project.write_unit(source, ["[remember(1), remember(2), forget()]", "seen == []"])
+    assert offline_project.fix().status == "fixed"
+    assert "del seen[0:]" in offline_project.read()
+
+
+def test_what_an_edit_does_to_files_is_undone(offline_project):
+    source = """
+        import os
+
+        def tidy(keep, scratch):
+            open(scratch, "x").close()
+            os.remove(scratch)
+            with open(keep) as file:
+                return file.read().upper()
+        """
+    offline_project.write_unit(source, ["tidy('data.txt', 'scratch.txt') == 'kept'"])
+    offline_project.write({"data.txt": "Kept"})
+    result = offline_project.fix(test=UNITTEST)
+    assert result.summary == "Changed `upper` to `lower` in unit.py:7 (tidy)."
+    assert result.changed == ["unit.py"]
+
+
+def test_a_test_that_hangs(offline_project):
+    source = """
+        def digits(number):
+            count = 0
+            while number >= 0:
+                number //= 10
+                count += 1
+            return count
+        """
+    offline_project.write_unit(source, ["digits(1000) == 4", "digits(7) == 1"])
+    assert offline_project.fix(test=UNITTEST, test_timeout=2).status == "fixed"
+    assert "while number > 0:" in offline_project.read()
+
+
+def test_an_edit_that_breaks_a_passing_test_is_passed_over(offline_project):
+    source = "def is_adult(age):\n    return age > 18\n"
+    offline_project.write_unit(source, ["is_adult(18)", "not is_adult(17.5)", "is_adult(40)"])
+    summary = offline_project.fix(test=UNITTEST).summary
+    assert summary == "Changed `>` to `>=` in unit.py:2 (is_adult)."
+
+
+def test_rival_edits_are_named(offline_project):
+    source = "def is_adult(age):\n    return age > 18\n"
+    offline_project.write_unit(source, ["is_adult(18)", "not is_adult(17)", "is_adult(40)"])
+    summary = offline_project.fix(test=UNITTEST).summary
+    assert summary.startswith("Changed `>` to `>=` in unit.py:2 (is_adult). ")
+    assert "so review it: `18` to `17` in unit.py:2 (is_adult)" in summary
+
+
+def test_defeat_names_the_suspects_and_changes_nothing(offline_project):
+    source = "def roman(number):\n    return 'I' * number\n"
+    offline_project.write_unit(source, ["roman(14) == 'XIV'", "roman(1990) == 'MCMXC'"])
+    result = offline_project.fix(test=UNITTEST)
+    assert (result.status, result.changed) == ("not_fixed", [])
+    assert result.summary.startswith("No small edit makes the tests pass (")
+    assert "Top suspects: unit.py:2 in roman." in result.summary
