@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-Folder = Annotated[str | None, typer.Argument(metavar="[PATH]", help="The project. Default: here.")]
+Folder = Annotated[str | None, typer.Argument(metavar="PATH", help="The project. Default: here.")]
 
 
 @app.command()
@@ -25,7 +25,7 @@ Folder = Annotated[str | None, typer.Argument(metavar="[PATH]", help="The projec
 def fix(
     path: Folder = None,
     request: Annotated[
-        str | None, typer.Argument(metavar="[REQUEST]", help="What is wrong, in your words.")
+        str | None, typer.Argument(metavar="REQUEST", help="What is wrong, in your words.")
     ] = None,
     **options: Any,
 ) -> int:
@@ -53,7 +53,7 @@ def ask(
 def run(
     path: Folder = None,
     task: Annotated[
-        str | None, typer.Argument(metavar="[TASK]", help="Asked for, if left out.")
+        str | None, typer.Argument(metavar="TASK", help="Asked for, if left out.")
     ] = None,
     **options: Any,
 ) -> int:
@@ -68,7 +68,7 @@ def run(
 @app.command()
 def apply(
     run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="Default: this folder's latest.")
+        str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest.")
     ] = None,
     as_json: AsJson = False,
 ) -> int:

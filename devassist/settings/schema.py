@@ -49,6 +49,9 @@ class Settings:
 
     sandbox: str = setting("auto", "KIND", "auto, docker, namespace or none.")
     image: str | None = setting(None, "NAME", "Run in this Docker image.")
+    build_image: bool = setting(
+        False, None, "Build an image with the project's dependencies (on --image, if given)."
+    )
     python: str | None = setting(
         None, "PATH", "Default: the project's .venv, else the active environment."
     )

@@ -17,7 +17,8 @@ from .outcomes import COMMAND, CaseResult, SuiteRun
 DATABASE = re.compile(
     r"connection to server (at|on socket) .* failed|could not connect to server|connection is bad"
     r"|could not translate host name|failed to resolve host"
-    r"|Can't connect to (local )?(MySQL|server)|ServerSelectionTimeoutError|Error -?\d+ connecting to"
+    r"|Can't connect to (local )?(MySQL|server)|ServerSelectionTimeoutError"
+    r"|Error -?\d+ connecting to"
 )
 # With the system's own error numbers, which an exception made up by a test seldom has.
 NETWORK = re.compile(

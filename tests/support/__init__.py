@@ -1,0 +1,1 @@
+"""Shared by the tests: small projects, a scripted model, and the installed command."""
