@@ -106,3 +106,7 @@ class Provider:
     """Slow modules, which the run imports in the background once it knows it needs the model."""
     reads_text: bool = True
     """False for a provider that only drives tools. It is sent no briefing."""
+    price_list: str | None = None
+    """The genai-prices provider id that holds its prices. None if they are unknown."""
+    is_free: bool = False
+    """True if a call costs nothing, as on the user's own machine."""

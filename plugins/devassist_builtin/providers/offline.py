@@ -75,4 +75,4 @@ def create(config: ModelConfig) -> Model:
     raise UsageError(f"{needs} needs a language model; {SET_A_MODEL}")
 
 
-PROVIDER = Provider(name="offline", create=create, reads_text=False)
+PROVIDER = Provider(name="offline", create=create, reads_text=False, is_free=True)
