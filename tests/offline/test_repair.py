@@ -65,6 +65,17 @@ SLIPS = {
         "10",
         ["Coins().worth('dime', 'dime', 'nickel') == 25", "Coins().worth('nickel') == 5"],
     ),
+    "table whose other entries show the value": (
+        """
+        RANKS = {"ace": 9, "king": 4, "queen": 3, "one": 2}
+
+        def beats(card, other):
+            return RANKS[card] > RANKS[other]
+        """,
+        "9",
+        "2",
+        ["beats('queen', 'ace')", "beats('king', 'one')", "not beats('ace', 'one')"],
+    ),
     "class attribute": (
         """
         class Dice:

@@ -9,8 +9,7 @@ from .clues import Clues
 from .edits import Edit, Site, edits_at, syntax
 from .source import Source, lines_of
 
-IMPORTING_COST = 3.0
-"""How much later an edit is tried when it needs the project imported afresh."""
+MAX_IMPORTING_COST = 4.0
 RANK_DECAY = 0.03
 ROOMY_STATEMENT = 60
 """With more edits than this, as in a long table, each one is less likely."""
@@ -25,10 +24,6 @@ class Candidate(NamedTuple):
     """Its place in the ranking."""
     function_line: int
     """The first line of the outermost function to swap, or 0 if only a fresh import will do."""
-
-    @property
-    def priority(self) -> float:
-        return self.likelihood / (1 if self.function_line else IMPORTING_COST)
 
 
 def candidates_for(
@@ -53,7 +48,9 @@ def candidates_for(
                 unique[key] = candidate
         if time.monotonic() > deadline:
             break
-    return sorted(unique.values(), key=lambda candidate: -candidate.priority)
+    # An edit that needs a fresh import waits, and the longer the larger the project is.
+    cost = min(max(1.0, 2 * findings["suite_seconds"]), MAX_IMPORTING_COST)
+    return sorted(unique.values(), key=lambda c: -c.likelihood / (1 if c.function_line else cost))
 
 
 def _edits(

@@ -36,7 +36,7 @@ class Stopwatch:
     def note_a_fix(self, candidate: Candidate) -> None:
         stop, best = SHARED.unpack(self._shared)
         now = time.monotonic()
-        overtime = min(max(now - self._began, MIN_OVERTIME_SECONDS), MAX_OVERTIME_SECONDS)
+        overtime = min(max((now - self._began) / 2, MIN_OVERTIME_SECONDS), MAX_OVERTIME_SECONDS)
         SHARED.pack_into(
             self._shared, 0, min(stop, now + overtime), max(best, candidate.likelihood)
         )

@@ -29,6 +29,7 @@ PASSED, NOT_STARTED, CANNOT_SWAP = "(passed)", "(not started)", "(cannot swap)"
 """Any other verdict is the test that failed."""
 VERDICT_BYTES = 1 << 16
 SLOWDOWN, SPARE_SECONDS = 4, 0.15
+SHARE_OF_SUITE = 0.1
 
 
 class Trial(NamedTuple):
@@ -61,6 +62,7 @@ class Bench:
         self._server: tuple[Any, Any] | None = None
         self._durations: dict[str, float] = params["durations"]
         self._failing = frozenset(params["failing"])
+        self._passing = frozenset(params["passing"])
         # A failing test may stop early, and need as long as a passing one once it is fixed.
         usual = sorted(self._durations.values()) or [0.0]
         self._floor = usual[len(usual) * 9 // 10]
@@ -176,7 +178,9 @@ class Bench:
     def _seconds_for(self, test: str) -> float:
         if self._is_timed(test):
             return max(self._durations[test], self._floor)
-        return float(params["suite_seconds"])
+        # One that is cut short by mistake is cut short unedited too, and then set aside.
+        share = SHARE_OF_SUITE if test in self._passing else 1.0
+        return float(max(self._durations.get(test, 0.0), share * params["suite_seconds"]))
 
     def _is_timed(self, test: str) -> bool:
         """Only failing tests were timed alone. Another may pay for a set-up that it once shared."""

@@ -29,12 +29,13 @@ def other_number(site: Site, node: Any) -> Iterator[Edit]:
         return
     value: Any = node.value
     nearby: list[Any] = [n.value for n in site.surroundings if isinstance(n, ast.Constant)]
-    nearby = sorted(filter(_is_number, nearby), key=lambda other: abs(other - value))
+    nearby = [other for other in nearby if _is_number(other) and other != value]
+    nearby.sort(key=lambda other: abs(other - value))
     tenth = value // 10 if isinstance(value, int) else round(value / 10, 12)
     options = [
         *((value + step, 0.8) for step in (1, -1) if not _is_scale(site, node)),
-        *((new, 0.45) for new in (0, 1)),
-        *fading(nearby, 0.6, 6),
+        *((new, 0.4) for new in (0, 1)),
+        *fading(nearby, 0.8 if isinstance(site.parent(node), ast.Dict) else 0.6, 6),
         *((value + step, 0.3) for step in (2, -2) if not _is_scale(site, node)),
         *((new, 0.3) for new in (-1, -value, round(value * 10, 12), tenth)),
         *((new, 0.2) for new in (value * 2, type(value)(value / 2) if value < 1e300 else 0)),
