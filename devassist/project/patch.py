@@ -59,7 +59,8 @@ def _git_mode(state: FileState) -> bytes:
 def _quoted(name: str) -> bytes:
     raw = os.fsencode(name)
     escaped = re.sub(rb'["\\\x00-\x1f\x7f]', lambda match: b"\\%03o" % match[0][0], raw)
-    return raw if escaped == raw else b'"%s"' % escaped
+    # Git misreads a bare name in which a folder's ends with a space.
+    return raw if escaped == raw and b" /" not in raw else b'"%s"' % escaped
 
 
 def _header_name(name: bytes) -> bytes:

@@ -10,6 +10,8 @@ from ..errors import ToolError
 from ..text import well_formed
 from .lines import hunks, with_hunks
 
+LINE_END = re.compile(r"(?<!\r)\r*\n")
+
 
 def is_binary(content: bytes) -> bool:
     return b"\0" in content[:8000]
@@ -18,7 +20,7 @@ def is_binary(content: bytes) -> bool:
 def decode(path: str, content: bytes) -> str:
     if is_binary(content):
         raise ToolError(f"{path} is binary or UTF-16; only UTF-8 and 8-bit text can be handled")
-    return _as_text(path, content).replace("\r\n", "\n")
+    return LINE_END.sub("\n", _as_text(path, content))
 
 
 def encode(path: str, text: str, original: bytes | None) -> bytes:
@@ -27,7 +29,9 @@ def encode(path: str, text: str, original: bytes | None) -> bytes:
     bom = b""
     if original:
         bom = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-        text = _in_the_style_of(_as_text(path, original), text.removeprefix("\ufeff"))
+        old = _as_text(path, original)
+        sent_its_own = bom and not old.startswith("\ufeff")
+        text = _in_the_style_of(old, text.removeprefix("\ufeff") if sent_its_own else text)
     try:
         return bom + text.encode(encoding, "surrogateescape")
     except UnicodeEncodeError as error:
@@ -49,15 +53,14 @@ def _encoding(path: str, content: bytes) -> str:
 
 
 def _in_the_style_of(original: str, text: str) -> str:
-    old, new = _lines(original), _lines(text.replace("\r\n", "\n"))
-    shown = [well_formed(line).replace("\r\n", "\n") for line in old]
+    old, new = _lines(original), _lines(LINE_END.sub("\n", text))
+    shown = [LINE_END.sub("\n", well_formed(line)) for line in old]
     changes = hunks(shown, [well_formed(line) for line in new])
-    mostly_crlf = original.count("\r\n") * 2 > original.count("\n")
+    usual = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
     for hunk in changes:
-        replaced = old[hunk.old.start] if hunk.old else ""
-        if replaced.endswith("\r\n") or (mostly_crlf and not replaced.endswith("\n")):
-            for number in hunk.new:
-                new[number] = new[number].replace("\n", "\r\n")
+        replaced = LINE_END.search(old[hunk.old.start]) if hunk.old else None
+        for number in hunk.new:
+            new[number] = new[number].replace("\n", replaced[0] if replaced else usual)
     return "".join(with_hunks(old, new, changes))
 
 

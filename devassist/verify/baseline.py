@@ -80,7 +80,9 @@ def _problem(
     obstacles: Obstacles,
     settings: Settings,
 ) -> EnvironmentProblem | None:
-    for case in targeted:
+    # With a bug to repair elsewhere, a file that lacks a module is only blocked.
+    has_work = any(case.id not in blocked for case in targeted)
+    for case in () if has_work else targeted:
         if case.covers is not None and (module := obstacles.missing_dependency(case)):
             return EnvironmentProblem(
                 f"The tests cannot start: {case.id} needs the module {module}. Install the"

@@ -16,9 +16,7 @@ COMMAND = str(Path(sys.executable).with_name("devassist"))
 
 def need(thing, what):
     if not thing:
-        excused = what in os.environ.get("TESTS_MAY_LACK", "").split(",")
-        is_strict = os.environ.get("TESTS_MAY_NOT_SKIP") and not excused
-        (pytest.fail if is_strict else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("TESTS_MAY_NOT_SKIP") else pytest.skip)(f"needs {what}")
     return thing
 
 
@@ -71,3 +69,10 @@ def eventually(condition, seconds=30):
     while not (result := condition()) and time.monotonic() < deadline:
         time.sleep(0.02)
     return result
+
+
+def for_tests(name):
+    """An environment that `make test` or `.ci/run` built for the tests to hand over."""
+    folder = Path(sys.prefix, "for-tests", name)
+    need(folder.is_dir(), name)
+    return folder

@@ -31,9 +31,9 @@ def tree(root):
 def git(folder, *arguments):
     command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     done = subprocess.run(
-        [*command, *map(str, arguments)], cwd=folder, check=True, capture_output=True, text=True
+        [*command, *map(str, arguments)], cwd=folder, check=True, capture_output=True
     )
-    return done.stdout
+    return done.stdout.decode()
 
 
 def commit_all(folder):

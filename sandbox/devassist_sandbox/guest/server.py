@@ -45,6 +45,8 @@ class Guest:
         self.processes = Processes(f"{scratch}/input")
         for folder in (self.files.project, f"{scratch}/home", f"{scratch}/tmp"):
             os.makedirs(folder, exist_ok=True)
+        with open(f"{scratch}/home/.gitconfig", "w") as file:
+            file.write("[safe]\ndirectory = *\n")  # A mounted .git may have another owner.
         os.chdir(self.files.project)
         self.add_modules(b"", {"sitecustomize.py": body.decode()})
         self.env = self._environment(python, env)

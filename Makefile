@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+# Environments that the tests hand to DevAssist as if they were a user's.
+FOR_TESTS := .venv/for-tests
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R calculator_fixture "$$copy" \
+	&& $(BIN)/devassist fix "$$copy/calculator_fixture" "3 + 7 * 2 gives 20" --model offline
+
+test: .venv/installed-dev $(FOR_TESTS)/installed
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+$(FOR_TESTS)/installed: .venv/installed
+	$(PYTHON) -m venv $(FOR_TESTS)/django
+	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django
+	$(PYTHON) -m venv $(FOR_TESTS)/tools
+	$(FOR_TESTS)/tools/bin/pip install --quiet poetry uv
+	@touch $@

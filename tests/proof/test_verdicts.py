@@ -1,0 +1,225 @@
+"""Each row of "what fixed means"."""
+
+import pytest
+
+from devassist.verify.python_source import only_adds, parse
+from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, commit_all, lay_out, tree
+from support.scripted import FINISH, FIX, GIVE_UP, write
+
+OLD_FAILURE = {"test_old.py": "def test_old():\n    assert 1 == 2\n"}
+NEW_TEST = "from stats import mean\n\n\ndef test_one():\n    assert mean([5]) == 5\n"
+
+
+def test_the_result_tells_what_was_proven(project, fix):
+    result = fix(project, [FIX, FINISH], request="the mean is low").to_dict()
+    assert (result["status"], result["reason"], result["applied"]) == ("fixed", "tests_pass", True)
+    assert result["tests"]["before"] == {"passed": 1, "failed": 1}
+    assert result["tests"]["after"] == {"passed": 2, "failed": 0}
+    assert result["tests"]["fixed"] == ["test_stats.py::test_mean"]
+    assert "No test ties the patch to the request" in result["summary"]
+
+
+def test_fail_fast_is_off(project, fix):
+    lay_out(project, OLD_FAILURE | {"pytest.ini": "[pytest]\naddopts = -x\n"})
+    result = fix(project, [FIX, FINISH], GIVE_UP)
+    assert (result.status, result.applied, result.changed) == ("partial", False, ["stats.py"])
+    assert result.tests.still_failing == ["test_old.py::test_old"]
+
+
+def test_the_best_patch_is_the_one_kept(project, fix):
+    result = fix(lay_out(project, OLD_FAILURE), [FIX, FINISH], [write("stats.py", ""), GIVE_UP])
+    assert result.status == "partial" and "+    return sum(values) / len(values)" in result.patch
+
+
+def test_a_limit_outranks_partial(project, fix):
+    result = fix(lay_out(project, OLD_FAILURE), FIX, max_iterations=1)
+    assert (result.status, result.reason, result.changed) == (
+        "limit",
+        "max_iterations",
+        ["stats.py"],
+    )
+
+
+@pytest.mark.parametrize("target", ["test_stats.py", "./test_stats.py::test_mean", "test_m*"])
+def test_a_target_leaves_old_failures_alone(project, fix, target):
+    assert fix(lay_out(project, OLD_FAILURE), [FIX, FINISH], target=target).status == "fixed"
+
+
+def test_a_target_that_selects_nothing_is_a_usage_error(project, fix):
+    assert fix(project, GIVE_UP, target="test_me").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "status"),
+    [
+        ("test_new.py", NEW_TEST, "fixed"),
+        ("test_stats.py", TESTS, "fixed"),
+        ("test_new.py", "def test_idle():\n    assert True\n", "unverified"),
+        ("test_new.py", "from stats import NEW\ndef test_name():\n    assert NEW\n", "unverified"),
+        ("test_new.py", "import stats\ndef test_name():\n    assert stats.NEW\n", "unverified"),
+        ("test_new.py", NEW_TEST.replace("== 5", "== 6"), "not_fixed"),
+    ],
+)
+def test_a_bug_with_no_failing_test_needs_a_reproduction(project, fix, path, content, status):
+    lay_out(project, {"test_stats.py": PASSING_TEST})
+    calls = [write("stats.py", FIXED + "NEW = 1\n"), write(path, content), FINISH]
+    result = fix(project, calls, GIVE_UP, request="the mean is low")
+    assert (result.status, result.applied) == (status, status == "fixed")
+    assert result.changed == sorted(["stats.py", path])
+
+
+def test_a_project_with_no_tests(tmp_path, fix):
+    project = lay_out(tmp_path / "p", {"stats.py": BUGGY})
+    assert fix(project, GIVE_UP).reason == "no_tests"
+    calls = [FIX, write("test_new.py", NEW_TEST), FINISH]
+    assert fix(project, calls, request="the mean is low").reason == "reproduction_passes"
+
+
+def flips(first_outcome):
+    return (
+        "import os\ndef test_flips():\n    seen = os.path.exists('/tmp/seen')\n"
+        f"    open('/tmp/seen', 'w')\n    assert seen != {first_outcome}\n"
+    )
+
+
+def test_a_flaky_test_is_named_and_proves_nothing(project, fix, isolated_sandbox):
+    lay_out(project, {"stats.py": FIXED, "test_flaky.py": flips(False)})
+    before = tree(project)
+    result = fix(project, GIVE_UP, sandbox=isolated_sandbox)
+    assert (result.status, result.tests.flaky) == ("clean", ["test_flaky.py::test_flips"])
+    assert "test_flips" in result.warnings[0]
+    steps = [write("stats.py", FIXED + "# no fix\n"), FINISH], GIVE_UP
+    assert fix(project, *steps, request="it fails", sandbox=isolated_sandbox).status == "unverified"
+    assert tree(project) == before
+
+
+def test_a_test_that_fails_only_after_another_is_no_flake(tmp_path, fix):
+    source = "def add(item, items=[]):\n    items.append(item)\n    return items\n"
+    tests = "from bag import add\n" + "".join(
+        f"def test_{n}(): assert add({n}) == [{n}]\n" for n in (1, 2)
+    )
+    project = lay_out(tmp_path / "p", {"bag.py": source, "test_bag.py": tests})
+    result = fix(project, [write("bag.py", "def add(item):\n    return [item]\n"), FINISH])
+    assert (result.status, result.tests.flaky) == ("fixed", [])
+
+
+def test_ids_that_change_from_run_to_run(project, fix):
+    random_id = "import pytest, uuid\n@pytest.mark.parametrize('x', [uuid.uuid4().hex])\ndef test_x(x): pass\n"
+    assert fix(lay_out(project, {"test_id.py": random_id}), [FIX, FINISH]).status == "fixed"
+
+
+NEEDS = {
+    "--network host": "import socket\ndef test_it():\n    socket.create_connection(('127.0.0.1', 9))",
+    "--env SERVICE_TOKEN": "import os\ndef test_it():\n    os.environ['SERVICE_TOKEN']",
+    "--mount .env": "def test_it():\n    open('.env')",
+    "/.git": "import subprocess\ndef test_it():\n    subprocess.run(['git', 'log'], check=True)",
+}
+
+
+@pytest.mark.parametrize("flag", NEEDS)
+def test_what_the_sandbox_withholds_blocks_a_test(project, fix, flag, isolated_sandbox):
+    commit_all(lay_out(project, {"test_needs.py": NEEDS[flag], ".env": "SERVICE_TOKEN=1"}))
+    result = fix(project, [FIX, FINISH], sandbox=isolated_sandbox)
+    assert (result.status, result.tests.blocked) == ("fixed", ["test_needs.py::test_it"])
+    assert flag in result.warnings[0]
+
+
+def test_one_file_that_lacks_a_module_does_not_stop_a_repair(project, fix):
+    result = fix(lay_out(project, {"test_extra.py": "import absent_extra"}), [FIX, FINISH])
+    assert (result.status, result.tests.blocked) == ("fixed", ["test_extra.py"])
+    assert fix(project, GIVE_UP).reason == "missing_dependency"
+
+
+def test_the_flags_unblock_them(project, fix):
+    needs = {f"test_{n}.py": text for n, text in enumerate(list(NEEDS.values())[1:])}
+    commit_all(lay_out(project, needs | {".env": b"\xef\xbb\xbf SERVICE_TOKEN = 1 \r\n"}))
+    result = fix(project, [FIX, FINISH], env="SERVICE_TOKEN", mount=[".env", project / ".git"])
+    assert (result.tests.blocked, result.tests.after.passed) == ([], 5)
+    assert "opened to" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "said"),
+    [
+        ({"stats.py": "import numpyy\n"}, {}, "numpyy"),
+        ({"conftest.py": "import absent_plugin\n"}, {}, "absent_plugin"),
+        ({"pytest.ini": "[pytest]\naddopts = --no-such-flag\n"}, {}, "--no-such-flag"),
+        ({}, {"test": "no-such-runner"}, "no-such-runner"),
+        ({}, {"test": "make test"}, "No rule to make target"),
+        ({}, {"setup": "echo no compiler; exit 3"}, "no compiler"),
+        ({}, {"test": "sleep 60", "test_timeout": 0.5}, "--test-timeout"),
+    ],
+)
+def test_tests_that_cannot_start_are_no_bug(project, fix, files, options, said):
+    result = fix(lay_out(project, files), GIVE_UP, **options)
+    assert (result.status, fix.model.requests) == ("environment_error", [])
+    assert said in result.summary
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"stats.py": "import jsno\n" + FIXED},
+        {"stats.py": "def mean(\n", "conftest.py": "import stats\n"},
+        {"stats.py": "import sys\nsys.exit(0)\n"},
+        {"stats.py": "import os\ndef mean(values):\n    os._exit(0)\n"},
+    ],
+    ids=["mistyped import", "syntax error under conftest", "exit at import", "exit in a test"],
+)
+def test_the_projects_own_faults_are_bugs(project, fix, files):
+    assert fix(lay_out(project, files), [FIX, FINISH]).status == "fixed"
+
+
+def test_a_test_that_hangs_is_a_bug(project, fix):
+    lay_out(project, {"stats.py": "import time\ndef mean(values):\n    time.sleep(999)\n"})
+    assert fix(project, [FIX, FINISH], test_timeout=8, tool_timeout=2).status == "fixed"
+    assert "timed out" in fix.model.briefing
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "PYTHONPATH=. PYTEST_ADDOPTS=-q PYTEST_PLUGINS= python -m pytest -o addopts= -x",
+        "pytest -n 2",
+        "sh run.sh",
+    ],
+)
+def test_outcomes_come_whatever_the_command_sets(project, fix, command):
+    lay_out(project, {"run.sh": "export PYTHONPATH=.\npytest -p no:terminal\n"})
+    assert fix(project, [FIX, FINISH], test=command).tests.fixed == ["test_stats.py::test_mean"]
+
+
+def test_a_later_step_of_the_command_counts(project, fix):
+    result = fix(project, [FIX, FINISH], GIVE_UP, test="pytest && false")
+    assert (result.status, result.tests.still_failing) == ("partial", ["(the test command)"])
+
+
+SUITE = """from m import f
+@mark.parametrize("x", [1, 2])
+def test_a(x):
+    assert f(x)
+class TestB:
+    def test_b(self):
+        assert len(f(1))
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_addition"),
+    [
+        ("class TestB", "def test_new():\n    assert f(3)\nclass TestB", True),
+        ("    def test_b", "    def test_c(self): pass\n    def test_b", True),
+        ("import f", "import f, g\nimport json\nLIMIT = 3", True),
+        ("[1, 2]", "[1, 3, 2]", True),
+        ("[1, 2]", "[1]", False),
+        ("    assert f(x)", "    return\n    assert f(x)", False),
+        ("class TestB", "def f(x): return [1]\nclass TestB", False),
+        ("class TestB", "len = bool\nclass TestB", False),
+        ("class TestB", "pytestmark = skip\nclass TestB", False),
+        ("class TestB", "m.f = len\nclass TestB", False),
+        ("class TestB", "@fixture(autouse=True)\ndef x2(): pass\nclass TestB", False),
+        ("    def test_b", "    def setup_method(self): pass\n    def test_b", False),
+    ],
+)
+def test_what_counts_as_adding_a_test(old, new, is_addition):
+    assert only_adds(parse(SUITE), parse(SUITE.replace(old, new))) == is_addition
