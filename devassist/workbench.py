@@ -11,6 +11,7 @@ from devassist_sandbox import Sandbox, SandboxSpec
 from .errors import EnvironmentProblem
 from .events import Events
 from .hooks import SandboxKind
+from .project.installing import install_project
 from .project.opening import sandbox_spec
 from .project.patch import Patch
 from .project.sandboxes import Sandboxes
@@ -73,6 +74,8 @@ class Workbench(contextlib.ExitStack):
     def _prepared(self, sandbox: Sandbox, patch: Patch) -> Workspace:
         workspace = Workspace(sandbox, self.snapshot, self.settings.tool_timeout)
         workspace.lay_over(patch)
+        if self.sandboxes.built_image:
+            install_project(workspace, self.snapshot, self.settings.test_timeout, self._events.warn)
         if command := self.settings.setup:
             timeout = self.settings.test_timeout
             result, _ = workspace.run_aside(command, timeout=timeout, keep_running=True)

@@ -1,5 +1,7 @@
 """What of the host a sandbox gets: an allow-list, plus what the user opens on purpose."""
 
+import dataclasses
+import functools
 import os
 import re
 from collections.abc import Callable, Collection
@@ -10,7 +12,8 @@ from devassist_sandbox import SandboxSpec
 from ..errors import UsageError
 from ..settings.schema import Settings
 from ..settings.sources import dotenv_in
-from .interpreter import Interpreter, find_interpreter
+from .image_recipe import build_context
+from .interpreter import find_interpreter
 
 PASSED_ON = ("TZ", "CI")
 ALWAYS_SET = {
@@ -30,11 +33,6 @@ def sandbox_spec(
     key_variables: Collection[str],
     warn: Callable[[str], None],
 ) -> SandboxSpec:
-    if settings.image:
-        interpreter = Interpreter(Path("python3"))
-    else:
-        interpreter = find_interpreter(project, root, settings.python)
-        interpreter.env["PATH"] = os.environ.get("PATH", os.defpath)
     mounts = [_mount(path, project) for path in settings.mount]
     asked = dict(_variable(text, project, key_variables) for text in settings.env)
     openings = ["the host's network"] * (settings.network == "host")
@@ -42,15 +40,31 @@ def sandbox_spec(
     if openings:
         warn(f"The sandbox is opened to {', '.join(openings)}, and so is the model.")
     inherited = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-    return SandboxSpec(
+    in_image = SandboxSpec(
         root=root,
         project=project,
+        python=Path("python3"),
+        mounts=tuple(mounts),
+        env=ALWAYS_SET | inherited | asked,
+        host_network=settings.network == "host",
+        image=settings.image,
+        build_image=settings.build_image,
+        # Read once, so that all sandboxes of a run get the same image.
+        build_context=functools.cache(lambda: build_context(project, root, settings.exclude)),
+    )
+    if settings.image or settings.build_image:
+        if settings.python:
+            warn("--python is ignored: an image brings its own.")
+        return in_image
+    interpreter = find_interpreter(project, root, settings.python)
+    interpreter.env["PATH"] = os.environ.get("PATH", os.defpath)
+    return dataclasses.replace(
+        in_image,
         python=interpreter.path,
         mounts=(*interpreter.mounts, *mounts),
         links=interpreter.links,
         env=ALWAYS_SET | inherited | interpreter.env | asked,
-        host_network=settings.network == "host",
-        image=settings.image,
+        in_image=in_image,
     )
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
-from ..errors import EnvironmentProblem
+from ..errors import EnvironmentProblem, UsageError
 from ..events import Events
 from ..hooks import SandboxKind
 from .snapshot import Snapshot
@@ -23,13 +23,25 @@ class Sandboxes:
         self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
     ) -> None:
         self.kind: str | None = None
+        self.built_image = ""
+        """Its name, if the sandboxes run in an image that DevAssist built."""
         self._kinds, self._spec, self._events = kinds, spec, events
-        self._choices = AUTOMATIC if choice == "auto" else (choice,)
+        if spec.build_image and choice in ("namespace", "none"):
+            raise UsageError(f"--build-image needs the docker sandbox, not {choice}")
+        self._needs_image = bool(spec.image or spec.build_image)
+        automatic = ("docker",) if self._needs_image else AUTOMATIC
+        self._choices = automatic if choice == "auto" else (choice,)
         self._background = ThreadPoolExecutor(3, "sandbox")
         self._started: list[Sandbox] = []
-        # The first one starts while the snapshot is still being taken.
-        self._first: Future[Sandbox] | None = self._background.submit(self._start_first)
         self._spare: Future[Sandbox] | None = None
+        self._first: Future[Sandbox] | None = Future()
+        if spec.build_image:  # It may take minutes, and Ctrl-C reaches only this thread.
+            try:
+                self._first.set_result(self._start_first())
+            except EnvironmentProblem as error:
+                self._first.set_exception(error)
+        else:  # It starts while the snapshot is still being taken.
+            self._first = self._background.submit(self._start_first)
 
     def warm(self, snapshot: Snapshot) -> None:
         """Get the next one ready in the background."""
@@ -81,8 +93,15 @@ class Sandboxes:
                 self._events.warn(f"Using the {kind} sandbox ({problems[0]}).")
             if kind == "none":
                 self._events.warn("No sandbox: code runs as you, on a temporary copy.")
-            self._events.emit("sandbox_started", kind=kind, python=str(self._spec.python))
+            if kind == "docker":
+                ask = 'printf %s "$DEVASSIST_BUILT_IMAGE"'
+                self.built_image = sandbox.run(ask, timeout=60).output
+            image = self.built_image or self._spec.image
+            python = f"python3 of {image}" if image else str(self._spec.python)
+            self._events.emit("sandbox_started", kind=kind, python=python, image=image)
             return sandbox
+        if self._needs_image:
+            raise EnvironmentProblem(f"No usable sandbox: {problems[0]}", "no_sandbox")
         raise EnvironmentProblem(
             f"No usable sandbox ({'; '.join(problems)}). {ADVICE}", "no_sandbox"
         )

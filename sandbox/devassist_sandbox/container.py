@@ -1,6 +1,7 @@
 """The `docker` kind: the guest in a throwaway container, over its attached input and output."""
 
 import contextlib
+import dataclasses
 import hashlib
 import io
 import os
@@ -11,14 +12,14 @@ import uuid
 from typing import Any
 
 import docker
-from docker.errors import ImageNotFound
+from docker.errors import APIError, ImageNotFound
 from docker.types import LogConfig, Mount
 
-from . import janitor
+from . import image, janitor
 from .channel import GUEST_ARGUMENTS
 from .client import Sandbox
-from .engine import ENGINE_ERRORS, connect, engine_errors
-from .errors import SandboxError
+from .engine import ENGINE_ERRORS, address, connect, engine_errors, is_remote, why_foreign
+from .errors import FileError, SandboxError
 from .layout import Layout, layout_of
 from .spec import SandboxSpec
 
@@ -27,14 +28,75 @@ STREAM_HEADER = struct.Struct(">BxxxI")
 STDOUT = 1
 
 
+class NotMountable(SandboxError):
+    """The engine does not see this machine's files."""
+
+
 def start(spec: SandboxSpec) -> Sandbox:
-    transport = ContainerTransport(connect())
+    api = connect()
+    try:
+        with engine_errors():
+            return _start_with_dependencies(api, spec)
+    except BaseException:
+        api.close()
+        raise
+
+
+def _start_with_dependencies(api: docker.APIClient, spec: SandboxSpec) -> Sandbox:
+    foreign = why_foreign(api)
+    if spec.build_image or spec.image:
+        spec = _with_usable_mounts(api, spec) if foreign else spec
+        return _start_in(api, spec, image.built(api, spec) if spec.build_image else str(spec.image))
+    if not foreign:
+        try:
+            return _start(api, spec)
+        except NotMountable as error:  # Its socket was forwarded, or shared with a container.
+            foreign = str(error)
+    if spec.in_image and (name := image.cached(api, spec.in_image)):
+        return _start_in(api, _with_usable_mounts(api, spec.in_image), name)
+    raise SandboxError(
+        f"{foreign}, so the project's dependencies must come from an image:"
+        " pass --build-image to build one, or --image NAME"
+    )
+
+
+def _with_usable_mounts(api: docker.APIClient, spec: SandboxSpec) -> SandboxSpec:
+    """For a foreign engine. Node's packages were installed for this machine, so they stay out."""
+    mounts = tuple(path for path in spec.mounts if path.name != "node_modules")
+    if mounts and (is_remote(api) or os.name == "nt"):
+        raise SandboxError(f"--mount: {mounts[0]} cannot be shown to the engine at {address()}")
+    return dataclasses.replace(spec, mounts=mounts)
+
+
+def _start_in(api: docker.APIClient, spec: SandboxSpec, name: str) -> Sandbox:
+    # The image has no entry for our user, and `getpass.getuser` looks here first.
+    env = {"USER": "devassist", **spec.env}
+    sandbox = _start(api, dataclasses.replace(spec, image=name, env=env))
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(sandbox.close)
+        try:
+            sandbox.run(":", timeout=60)
+        except FileError as error:
+            raise SandboxError(f"the image {name} cannot run /bin/sh ({error})") from None
+        on_failure.pop_all()
+    return sandbox
+
+
+def _start(api: docker.APIClient, spec: SandboxSpec) -> Sandbox:
+    transport = ContainerTransport(api)
     with janitor.watching(transport.name):
         try:
-            with engine_errors():
-                transport.start(spec)
-        except BaseException:
+            transport.start(spec)
+        except BaseException as error:
             transport.remove()
+            said = str(error.explanation) if isinstance(error, APIError) else ""
+            if "bind source path does not exist" in said:
+                missing = said.rpartition(": ")[2]
+                raise NotMountable(f"the engine does not see {missing}") from None
+            if spec.image and "python3" in said:
+                raise SandboxError(
+                    f"the image {spec.image} needs a python3 on its PATH that any user may run"
+                ) from None
             raise
         return Sandbox(transport, spec)
 
@@ -49,22 +111,25 @@ class ContainerTransport:
 
     def start(self, spec: SandboxSpec) -> None:
         layout = layout_of(spec)
-        skeleton = _skeleton(layout)
-        image = spec.image or f"devassist-empty:{hashlib.sha256(skeleton).hexdigest()[:12]}"
-        try:
-            self._create(spec, layout, image)
-        except ImageNotFound:
-            if spec.image:
-                raise SandboxError(f"no image {image}; run `docker pull {image}`") from None
-            repository, tag = image.split(":")
-            self._api.import_image_from_data(skeleton, repository=repository, tag=tag)
-            self._create(spec, layout, image)
+        if spec.image:
+            self._create(spec, _fitted(layout, image.inspect(self._api, spec.image)), spec.image)
+        else:
+            self._create_empty(spec, layout)
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attached: Any = self._api.attach_socket(self.name, params=streams)
         self._socket: Any = getattr(self._attached, "_sock", self._attached)
         self._api.start(self.name)
 
-    def _create(self, spec: SandboxSpec, layout: Layout, image: str) -> None:
+    def _create_empty(self, spec: SandboxSpec, layout: Layout) -> None:
+        skeleton = _skeleton(layout)
+        repository, tag = "devassist-empty", hashlib.sha256(skeleton).hexdigest()[:12]
+        try:
+            self._create(spec, layout, f"{repository}:{tag}")
+        except ImageNotFound:
+            self._api.import_image_from_data(skeleton, repository=repository, tag=tag)
+            self._create(spec, layout, f"{repository}:{tag}")
+
+    def _create(self, spec: SandboxSpec, layout: Layout, image_name: str) -> None:
         uid, gid = layout.user
         options = f"rw,exec,nosuid,nodev,uid={uid},gid={gid},size={spec.memory_bytes}"
         host_config = self._api.create_host_config(
@@ -86,7 +151,7 @@ class ContainerTransport:
         )
         # Without `detach`, the SDK makes the guest's input end when our connection does.
         self._api.create_container(
-            image,
+            image_name,
             name=self.name,
             entrypoint=["python3" if spec.image else str(spec.python)],
             command=list(GUEST_ARGUMENTS),
@@ -94,6 +159,7 @@ class ContainerTransport:
             hostname=None if spec.host_network else "localhost",
             working_dir="/",
             stdin_open=True,
+            healthcheck={"test": ["NONE"]},
             labels={LABEL: str(spec.project)},
             host_config=host_config,
             use_config_proxy=False,
@@ -141,6 +207,16 @@ class ContainerTransport:
         with contextlib.suppress(*ENGINE_ERRORS):
             self._api.remove_container(self.name, v=True, force=True)
         self._api.close()
+
+
+def _fitted(layout: Layout, details: dict[str, Any]) -> Layout:
+    """Covers the image's folders that would keep our user from the copy."""
+    volumes = (details.get("Config") or {}).get("Volumes") or {}
+    inside = tuple(f"{folder}/" for folder in layout.writable)
+    covered = [path.rstrip("/") for path in volumes if path.startswith(inside)]
+    if layout.user[0] and any(folder.startswith("/root/") for folder in inside):
+        covered.append("/root")
+    return dataclasses.replace(layout, writable=(*layout.writable, *covered))
 
 
 def _skeleton(layout: Layout) -> bytes:

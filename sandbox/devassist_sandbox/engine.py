@@ -1,36 +1,73 @@
 """Reaching a Docker or Podman engine."""
 
 import contextlib
+import json
 import os
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import docker
 from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
+from docker.utils.config import find_config_file
+from urllib3.exceptions import HTTPError
 
 from .errors import SandboxError
 
-ENGINE_ERRORS = (DockerException, OSError)  # The SDK's HTTP errors are OSErrors.
+# The SDK's HTTP errors are OSErrors, except in the middle of a stream.
+ENGINE_ERRORS = (DockerException, OSError, HTTPError)
+LOCAL_SOCKETS = ("http+docker://localhost", "http+docker://localnpipe")
 
 
 def connect() -> docker.APIClient:
     """Follows DOCKER_HOST, or else the active context, as the `docker` command does."""
+    where = address()
+    environment = {**os.environ, "DOCKER_CONTEXT": _active_context()}
     try:
-        return docker.from_env(timeout=60).api
-    except ENGINE_ERRORS as error:
+        return docker.from_env(timeout=60, environment=environment).api
+    except (*ENGINE_ERRORS, ValueError) as error:
+        if "paramiko" in str(error):
+            raise SandboxError(f"{where} needs `pip install 'docker[ssh]'`") from None
         denied = "PermissionError" in str(error)
         problem = "this user may not use the engine" if denied else "no engine answers"
-        raise SandboxError(f"{problem} at {address()}") from None
+        raise SandboxError(f"{problem} at {where}") from None
 
 
 def address() -> str:
     if host := os.environ.get("DOCKER_HOST"):
         return host
-    with contextlib.suppress(*ENGINE_ERRORS, ValueError):
-        context = ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT"))
+    name = _active_context()
+    with contextlib.suppress(Exception):  # The SDK raises a bare one for a damaged context.
+        context = ContextAPI.get_context(name)
         if context and context.Host:
-            return f"{context.Host.removeprefix('http+')} (context {context.Name})"
-    return "the active context"
+            return f"{context.Host.removeprefix('http+')} (context {name})"
+    # The SDK would quietly use the default engine.
+    raise SandboxError(f"the context {name} is missing or damaged; see `docker context ls`")
+
+
+def _active_context() -> str:
+    if name := os.environ.get("DOCKER_CONTEXT"):
+        return name
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        config = json.loads(Path(str(find_config_file() or "")).read_bytes())
+        return str(config.get("currentContext") or "default")
+    return "default"
+
+
+def is_remote(api: docker.APIClient) -> bool:
+    return api.base_url not in LOCAL_SOCKETS
+
+
+def why_foreign(api: docker.APIClient) -> str | None:
+    """Why this machine's programs cannot be mounted into the engine's containers."""
+    if is_remote(api):
+        return f"the engine at {address()} is remote"
+    if sys.platform != "linux":
+        return "this machine does not run Linux"
+    if "Docker Desktop" in str(api.version().get("Platform")):
+        return "Docker Desktop runs in a virtual machine"
+    return None
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """What a sandbox is asked to be, whatever its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,12 @@ class SandboxSpec:
     env: Mapping[str, str] = field(default_factory=dict)
     host_network: bool = False
     image: str | None = None
+    build_image: bool = False
+    """Consent to build an image from `build_context`, on `image` if there is one."""
+    build_context: Callable[[], Mapping[str, bytes]] = dict
+    """All that a build may see, by path. What the files mean is internal."""
+    in_image: "SandboxSpec | None" = None
+    """The same without the host's Python, for an engine that cannot mount it."""
     memory_bytes: int = 4 * GIB
     max_processes: int = 2048
 
