@@ -2,9 +2,10 @@
 
 from devassist import Provider, hookimpl
 
-from . import chat, offline
+from . import anthropic, chat, gemini, offline, ollama, openai
 
 
 @hookimpl
 def devassist_providers() -> list[Provider]:
-    return [offline.PROVIDER, chat.PROVIDER]
+    """In the order in which a default is picked."""
+    return [module.PROVIDER for module in (gemini, openai, anthropic, ollama, chat, offline)]

@@ -1,91 +1,122 @@
 """`chat:NAME`: any server that speaks Chat Completions, through the openai SDK."""
 
-import functools
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from devassist import (
-    Message,
-    ModelConfig,
-    ModelRequest,
-    Provider,
-    ProviderError,
-    Reply,
-    TokenUsage,
-    ToolCall,
-    UsageError,
-)
+from devassist import Message, ModelConfig, ModelRequest, Provider, ProviderError, Reply, UsageError
+
+from ._chat_stream import read_chunks
+from ._failures import Endpoint
+from ._history import as_function
+from ._streaming import Events, Json, StreamingModel
 
 if TYPE_CHECKING:
-    import openai
+    import httpx2
+
+REPLY_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens\W.*(too large|less than or equal)")
+SHORTEST_USEFUL_REPLY = 1000
+PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
 
 
-class ChatModel:
-    def __init__(self, config: ModelConfig) -> None:
-        if not (config.name and config.base_url):
-            raise UsageError("chat needs a model and a server: --model chat:NAME --base-url URL")
-        self._config = config
-
-    @functools.cached_property
-    def _client(self) -> "openai.OpenAI":
-        import openai
-
-        key = self._config.api_key or "none"
-        return openai.OpenAI(base_url=self._config.base_url, api_key=key, max_retries=0)
+class ChatModel(StreamingModel):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._limit_name = "max_tokens"  # Some servers silently ignore the newer name.
+        self._longest_reply: int | None = None
+        self._optional: Json = {"stream_options": {"include_usage": True}}
+        if endpoint.model.startswith("anthropic/"):  # OpenRouter caches for these only if asked.
+            self._optional["cache_control"] = {"type": "ephemeral"}
 
     def complete(self, request: ModelRequest) -> Reply:
+        try:
+            return super().complete(request)
+        except ProviderError as error:
+            if not error.transient and self._adapt_to(str(error), request):
+                raise ProviderError(str(error), transient=True, retry_after=0) from None
+            raise
+
+    def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         import openai
 
-        body: dict[str, Any] = {
-            "model": self._config.name,
+        http.event_hooks["request"].append(self._set_headers)
+        client = openai.OpenAI(
+            api_key="unused", base_url=self.endpoint.url, http_client=http, max_retries=0
+        )
+        body: Json = {
+            "model": self.endpoint.model,
             "messages": [{"role": "system", "content": request.system}],
-            "tools": [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": t.name,
-                        "description": t.description,
-                        "parameters": t.schema,
-                    },
-                }
-                for t in request.tools
-            ],
+            self._limit_name: self._reply_limit(request),
         }
         body["messages"] += map(_message, request.messages)
-        try:
-            return _reply(self._client.chat.completions.create(**body, timeout=request.timeout))
-        except openai.APIStatusError as error:
-            transient = error.status_code == 429 or error.status_code >= 500
-            raise ProviderError(error.message, transient=transient) from None
-        except openai.APIConnectionError:
-            raise ProviderError(f"cannot reach {self._config.base_url}", transient=True) from None
-        except (ValueError, AttributeError, TypeError, IndexError):
-            raise ProviderError(f"{self._config.base_url} sent no chat completion") from None
+        if request.tools:
+            body["tools"] = [
+                {"type": "function", "function": as_function(tool)} for tool in request.tools
+            ]
+        with client.chat.completions.create(
+            **body, extra_body=self._optional, stream=True
+        ) as stream:
+            for chunk in stream:
+                yield chunk.to_dict(mode="json", warnings=False)
+
+    def read(self, events: Iterator[Json]) -> Reply:
+        return read_chunks(events)
+
+    def _set_headers(self, request: "httpx2.Request") -> None:
+        """The SDK adds credentials from OPENAI_* variables, which are not this server's to see."""
+        for name in set(request.headers) - PLAIN_HEADERS:
+            del request.headers[name]
+        if self.endpoint.key:
+            request.headers["Authorization"] = f"Bearer {self.endpoint.key}"
+
+    def _reply_limit(self, request: ModelRequest) -> int:
+        return min(request.max_output_tokens, self._longest_reply or request.max_output_tokens)
+
+    def _adapt_to(self, refusal: str, request: ModelRequest) -> bool:
+        """Servers differ in what they take. True if the next request will avoid this refusal."""
+        if refused := next((name for name in self._optional if name in refusal), None):
+            del self._optional[refused]
+        elif REPLY_LIMIT_TOO_HIGH.search(refusal):
+            if (half := self._reply_limit(request) // 2) < SHORTEST_USEFUL_REPLY:
+                return False
+            self._longest_reply = half
+        elif self._limit_name == "max_tokens" and "max_completion_tokens" in refusal:
+            self._limit_name = "max_completion_tokens"
+        else:
+            return False
+        return True
 
 
-def _message(message: Message) -> dict[str, Any]:
-    wire: dict[str, Any] = {"role": message.role, "content": message.text}
+def _message(message: Message) -> Json:
+    raw = message.raw or {}
+    wire: Json = {"role": message.role, "content": message.text, **raw.get("message", {})}
     if message.answers:
         wire["tool_call_id"] = message.answers.id
     if message.calls:
+        extras = iter(raw.get("calls", ()))
         wire["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in message.calls
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+                **next(extras, {}),
+            }
+            for call in message.calls
         ]
     return wire
 
 
-def _reply(completion: Any) -> Reply:
-    choice, usage = completion.choices[0], completion.usage
-    return Reply(
-        text=choice.message.content or "",
-        calls=tuple(
-            ToolCall(call.id or "", call.function.name, call.function.arguments)
-            for call in choice.message.tool_calls or ()
-        ),
-        usage=usage
-        and TokenUsage(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens),
-        cut_off=choice.finish_reason == "length",
+def create(config: ModelConfig) -> ChatModel:
+    if not (config.name and config.base_url):
+        raise UsageError("chat needs a model and a server: --model chat:NAME --base-url URL")
+    return ChatModel(
+        Endpoint(
+            url=config.base_url,
+            model=config.name,
+            key=config.api_key,
+            key_variable="DEVASSIST_API_KEY",
+        )
     )
 
 
-PROVIDER = Provider(name="chat", create=ChatModel, imports=("openai.resources.chat",))
+PROVIDER = Provider(name="chat", create=create, imports=("openai.resources.chat",))

@@ -8,7 +8,7 @@ from devassist import Model, ModelConfig, ModelRequest, Provider, Reply, ToolCal
 
 from ..arithmetic import NotArithmetic, evaluate
 
-SET_A_MODEL = "set one with --model chat:NAME --base-url URL"
+SET_A_MODEL = "export GEMINI_API_KEY, OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model"
 ASKING = re.compile(r"^(please )?(calculate|compute|evaluate|work out|what is|what's):?", re.I)
 
 

@@ -1,0 +1,47 @@
+"""Sending earlier turns back."""
+
+import itertools
+import json
+from collections.abc import Callable, Sequence
+
+from devassist import Message, ToolCall, ToolSpec
+
+from ._streaming import Json
+
+
+def replayed(
+    message: Message,
+    *,
+    is_call: Callable[[Json], bool],
+    as_call: Callable[[ToolCall, Json], Json],
+    as_text: Callable[[str], Json],
+) -> list[Json]:
+    """An assistant's parts as they came, signatures and all, but with the calls as repaired.
+
+    `as_call` gets a call and the part that it came in, or `{}` if it came in none.
+    """
+    parts = message.raw
+    if not parts or sum(map(is_call, parts)) != len(message.calls):
+        text = [as_text(message.text)] if message.text.strip() else []
+        return text + [as_call(call, {}) for call in message.calls]
+    calls = iter(message.calls)
+    return [as_call(next(calls), part) if is_call(part) else part for part in parts]
+
+
+def in_turns(
+    messages: Sequence[Message], parts_of: Callable[[Message], list[Json]]
+) -> list[tuple[bool, list[Json]]]:
+    """Whether each turn is the model's, and its parts. A turn's results must travel together."""
+    turns = itertools.groupby(messages, key=lambda message: message.role == "assistant")
+    return [(is_model, [p for m in turn for p in parts_of(m)]) for is_model, turn in turns]
+
+
+def as_function(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": dict(tool.schema)}
+
+
+def received_call(call_id: object, name: object, arguments: object) -> ToolCall:
+    """Servers send arguments as text, as an object, or not at all."""
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments or {}, ensure_ascii=False)
+    return ToolCall(str(call_id or ""), str(name or ""), arguments or "{}")

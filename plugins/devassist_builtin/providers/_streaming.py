@@ -1,0 +1,89 @@
+"""What every provider does around its one streamed request."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from devassist import ModelConfig, ModelRequest, Reply, TokenUsage, UsageError
+
+from ._failures import Endpoint, as_provider_errors
+
+if TYPE_CHECKING:
+    import httpx2
+
+Json = dict[str, Any]
+Events = Generator[Json, None, None]
+
+
+class StreamingModel(ABC):
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+
+    @abstractmethod
+    def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
+        """Make the request, and yield the reply's events as plain JSON."""
+
+    @abstractmethod
+    def read(self, events: Iterator[Json]) -> Reply:
+        """Raise `Unfinished` if the events end before the terminal one."""
+
+    def complete(self, request: ModelRequest) -> Reply:
+        with (
+            self.connection(request) as http,
+            contextlib.closing(self.send(request, http)) as events,
+        ):
+            first = next(events, None)
+            if first is None:
+                raise ValueError("it is not a stream of events")
+            reply = self.read(itertools.chain([first], events))
+            # A lone surrogate could never be sent back.
+            raw = json.dumps(reply.raw, ensure_ascii=False).encode(errors="replace")
+            return dataclasses.replace(reply, raw=json.loads(raw))
+
+    @contextlib.contextmanager
+    def connection(self, request: ModelRequest) -> Iterator["httpx2.Client"]:
+        from ._http import client_for_one_request
+
+        with (
+            as_provider_errors(self.endpoint),
+            client_for_one_request(self.endpoint.url, request.timeout) as http,
+        ):
+            yield http
+
+
+def vendor_endpoint(
+    config: ModelConfig, *, key_variable: str, url_variable: str, default_url: str
+) -> Endpoint:
+    if not config.api_key:
+        raise UsageError(f"{config.name} needs a key: set {key_variable}")
+    url = config.base_url or checked_url(os.environ.get(url_variable) or default_url, url_variable)
+    return Endpoint(url=url, model=config.name, key=config.api_key, key_variable=key_variable)
+
+
+def checked_url(url: str, variable: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise UsageError(f"{variable} must look like http://localhost:8080")
+
+
+def token_usage(
+    input_tokens: Any, output_tokens: Any, cache_read: Any = None, cache_write: Any = None
+) -> TokenUsage | None:
+    """No request is empty, so a server that reports no input has not counted."""
+    counts = (input_tokens, output_tokens, cache_read or 0, cache_write or 0)
+    if not input_tokens or not all(isinstance(count, int) and count >= 0 for count in counts):
+        return None
+    return TokenUsage(
+        input_tokens=max(input_tokens, counts[2] + counts[3]),
+        output_tokens=output_tokens,
+        cache_read_tokens=counts[2],
+        cache_write_tokens=counts[3],
+    )
