@@ -10,7 +10,7 @@ demo: .venv/installed
 	&& $(BIN)/devassist fix "$$copy/calculator_fixture" "3 + 7 * 2 gives 20" --model offline
 
 test: .venv/installed-dev $(FOR_TESTS)/installed
-	$(BIN)/pytest -n auto
+	PATH="$(BIN):$$PATH" $(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -35,5 +35,5 @@ $(FOR_TESTS)/installed: .venv/installed
 	$(PYTHON) -m venv $(FOR_TESTS)/django
 	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django
 	$(PYTHON) -m venv $(FOR_TESTS)/tools
-	$(FOR_TESTS)/tools/bin/pip install --quiet poetry uv
+	$(FOR_TESTS)/tools/bin/pip install --quiet poetry
 	@touch $@

@@ -34,7 +34,7 @@ def tool_call(project):
     plugins, events = PluginHost(print), Events()
     settings = Settings(sandbox="docker")
     with Workbench(project, project, settings, plugins.sandboxes, (), events) as bench:
-        toolbox, context = Toolbox(plugins.tools, "fix"), RunContext(bench, events)
+        toolbox, context = Toolbox(plugins.tools, "fix", settings), RunContext(bench, events)
         read = ToolCall("", "get_file_content", '{"file_path": "main.py"}')
         text = toolbox.call(read, context).text
         label = {"label": f"devassist.sandbox={project}"}

@@ -1,6 +1,6 @@
 """Repairs a bug in a throwaway sandbox and proves the fix with your own tests.
 
-`__all__` is the public API. Every submodule that it does not name is internal.
+The public API is `__all__`, here and in `devassist.guard`. Every other module is internal.
 """
 
 import importlib
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .api import ask, fix, run
     from .errors import ToolError, UsageError
-    from .hooks import SandboxKind, hookimpl
+    from .hooks import SandboxKind, VerifierKind, hookimpl
     from .models.protocol import (
         ContextOverflow,
         Message,
@@ -49,6 +49,7 @@ __all__ = [
     "ToolError",
     "ToolSpec",
     "UsageError",
+    "VerifierKind",
     "ask",
     "fix",
     "hookimpl",
@@ -59,7 +60,7 @@ __all__ = [
 _HOMES = {
     "api": ("ask", "fix", "run"),
     "errors": ("ToolError", "UsageError"),
-    "hooks": ("SandboxKind", "hookimpl"),
+    "hooks": ("SandboxKind", "VerifierKind", "hookimpl"),
     "result": ("Result", "Status"),
     "tools.context": ("ToolContext",),
     "tools.definition": ("Tool", "tool"),

@@ -1,27 +1,43 @@
-"""The commands as functions. They take the flags' names, print nothing and return a `Result`."""
+"""The commands as functions. They take the flags' names, print nothing and return a `Result`.
+
+With `strict`, a run that ends with a verifier unsatisfied raises `VerificationFailed`.
+"""
 
 import os
 
+from .guard.verifiers import VerificationFailed
 from .result import Result, Status
 from .runner import execute
 
 
-def fix(path: str | os.PathLike[str], request: str | None = None, **options: object) -> Result:
+def fix(
+    path: str | os.PathLike[str],
+    request: str | None = None,
+    *,
+    strict: bool = False,
+    **options: object,
+) -> Result:
     """Repair the project and prove it. The project changes only if the status is `fixed`."""
-    return _unless_interrupted(execute("fix", path, request, options))
+    return _returned(execute("fix", path, request, options), strict)
 
 
-def ask(path: str | os.PathLike[str], question: str, **options: object) -> Result:
+def ask(
+    path: str | os.PathLike[str], question: str, *, strict: bool = False, **options: object
+) -> Result:
     """Answer a question about the project, which never changes. The answer is the summary."""
-    return _unless_interrupted(execute("ask", path, question, options))
+    return _returned(execute("ask", path, question, options), strict)
 
 
-def run(path: str | os.PathLike[str], task: str, **options: object) -> Result:
+def run(
+    path: str | os.PathLike[str], task: str, *, strict: bool = False, **options: object
+) -> Result:
     """Carry out a task. Its changes are applied if no passing test breaks."""
-    return _unless_interrupted(execute("run", path, task, options))
+    return _returned(execute("run", path, task, options), strict)
 
 
-def _unless_interrupted(result: Result) -> Result:
+def _returned(result: Result, strict: bool) -> Result:
     if result.status is Status.INTERRUPTED:
         raise KeyboardInterrupt  # Ctrl-C is meant for the whole program.
+    if strict and not all(outcome.passed for outcome in result.verifiers):
+        raise VerificationFailed(result.verifiers, result)
     return result

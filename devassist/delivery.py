@@ -48,7 +48,7 @@ def deliver(ending: Ending, bench: Workbench, record: RunRecord, patch_file: Pat
             return dataclasses.replace(ending, reason="fix_found") if found else ending
         apply_patch(bench.project, ending.patch)
     except (Conflict, EnvironmentProblem) as error:
-        return Ending(*ending_of_failure(error), ending.patch, ending.tests)
+        return Ending(*ending_of_failure(error), ending.patch, ending.tests, ending.verifiers)
     return dataclasses.replace(ending, applied=True)
 
 

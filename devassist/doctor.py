@@ -11,7 +11,8 @@ from devassist_sandbox import SandboxError
 from .errors import EnvironmentProblem, UsageError
 from .events import Events
 from .journal.store import home
-from .models.choice import Keys, choose_model
+from .models.choice import choose_rungs
+from .models.keys import Keys
 from .plugin_host import PluginHost
 from .project.sandboxes import AUTOMATIC
 from .project.survey import repository_root
@@ -62,15 +63,16 @@ def _examine_project(path: str, events: Events) -> Iterator[Finding]:
     plugins = PluginHost(events.warn)
     yield Finding("plugins", "ok", f"{counted(len(plugins.tools), 'tool')} loaded")
     keys = Keys(plugins.providers)
-    chosen = choose_model(settings, plugins.providers, keys, "fix", None)
-    if chosen.provider.reads_text:
-        yield Finding("model", "ok", f"{chosen.spec} (not called)")
+    rungs = choose_rungs(settings, plugins.providers, keys, "fix", None)
+    ladder = ",".join(rung.spec for rung in rungs)
+    if any(rung.provider.reads_text for rung in rungs):
+        yield Finding("model", "ok", f"{ladder} (not called)")
     else:
         advice = "It repairs small slips in Python. For the rest, and for ask and run, set --model."
-        yield Finding("model", "note", chosen.spec, advice)
+        yield Finding("model", "note", ladder, advice)
 
     def bench_with(kind: str) -> Workbench:
-        own = dataclasses.replace(settings, sandbox=kind, setup=None)
+        own = dataclasses.replace(settings, sandbox=kind, setup=None, build_image=False)
         return Workbench(project, root, own, plugins.sandboxes, keys.variables, events)
 
     working = []
@@ -89,7 +91,8 @@ def _examine_project(path: str, events: Events) -> Iterator[Finding]:
         return
     with bench_with(working[0]) as bench:
         release = bench.workspace.run(["python", "--version"]).output.strip()
-        yield Finding("python", "ok", f"{release}, {settings.image or bench.spec.python}")
+        source = bench.sandboxes.built_image or settings.image or bench.spec.python
+        yield Finding("python", "ok", f"{release}, {source}")
         size = sum(entry.size for entry in bench.snapshot.entries) / 1024**2
         files = counted(len(bench.snapshot.paths), "file")
         yield Finding("project", "ok", f"{project}: {files}, {size:.1f} MB")

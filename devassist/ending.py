@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from .errors import Conflict, EnvironmentProblem, UsageError
+from .guard.budget import LimitReached
+from .guard.verifiers import VerifierOutcome
 from .loop.goals import Goal
 from .loop.machine import MAX_REJECTIONS
 from .loop.state import State
@@ -21,6 +23,7 @@ class Ending:
     summary: str
     patch: Patch = ()
     tests: SuiteSummary | None = None
+    verifiers: tuple[VerifierOutcome, ...] = ()
     applied: bool = False
 
 
@@ -36,15 +39,20 @@ def ending_of(state: State, goal: Goal) -> Ending:
             paragraphs.append(UNTIED)
     elif state.limit and not (claim and claim.gave_up):
         status, reason = Status.LIMIT, state.limit
-        cause = "the model kept repeating itself" if reason == "loop_detected" else flag_of(reason)
-        paragraphs[0] = f"Stopped{':' if reason == 'loop_detected' else ' by'} {cause}."
+        paragraphs[0] = _stopped_by(reason)
     elif claim and claim.gave_up:
         reason = "gave_up" if status is Status.NOT_FIXED else reason
     else:
         reason = "claims_rejected" if status is Status.NOT_FIXED else reason
         paragraphs[0] = f"The model said {MAX_REJECTIONS} times that it was done, without proof."
     summary = "\n\n".join(filter(None, map(str.strip, paragraphs)))
-    return Ending(status, reason, summary, verdict.patch, verdict.tests)
+    return Ending(status, reason, summary, verdict.patch, verdict.tests, verdict.verifiers)
+
+
+def _stopped_by(limit: str) -> str:
+    if limit == "loop_detected":
+        return "Stopped: the model kept repeating itself."
+    return f"Stopped: going on could have passed {flag_of(limit)}."
 
 
 def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:
@@ -55,6 +63,8 @@ def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:
             return Status.ENVIRONMENT_ERROR, error.reason, str(error)
         case ProviderError():
             return Status.PROVIDER_ERROR, "provider_error", f"The model failed: {error}"
+        case LimitReached():
+            return Status.LIMIT, error.reason, _stopped_by(error.reason)
         case Conflict():
             return Status.CONFLICT, "conflict", f"Nothing was applied: {error}."
         case KeyboardInterrupt():

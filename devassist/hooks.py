@@ -8,6 +8,7 @@ import pluggy
 
 from devassist_sandbox import Sandbox, SandboxSpec
 
+from .guard.verifiers import Verifier
 from .models.protocol import Provider
 from .tools.definition import Tool
 
@@ -22,6 +23,13 @@ class SandboxKind:
     """Raises `SandboxError` if it cannot."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class VerifierKind:
+    name: str
+    create: Callable[[str], Verifier]
+    """Takes what follows the colon in `--verify NAME:ARGUMENT`. An exception is a usage error."""
+
+
 class Hooks:
     @hookspec
     def devassist_tools(self) -> Iterable[Tool]:
@@ -31,6 +39,11 @@ class Hooks:
     @hookspec
     def devassist_providers(self) -> Iterable[Provider]:
         """The providers that `--model NAME:MODEL` may then name."""
+        return ()
+
+    @hookspec
+    def devassist_verifiers(self) -> Iterable[VerifierKind]:
+        """The checks that `--verify` may then name."""
         return ()
 
     @hookspec

@@ -10,13 +10,13 @@ from typing import Any
 import pluggy
 
 from .events import Event
-from .hooks import Hooks, SandboxKind
+from .hooks import Hooks, SandboxKind, VerifierKind
 from .models.protocol import Provider
 from .tools.definition import SCOPES, Tool
 
 GROUP = "devassist"
 BUILT_IN = "devassist_builtin."
-OFFERS = {"tools": Tool, "providers": Provider, "sandboxes": SandboxKind}
+OFFERS = {"tools": Tool, "providers": Provider, "verifiers": VerifierKind, "sandboxes": SandboxKind}
 
 
 @dataclass
@@ -39,6 +39,7 @@ class PluginHost:
             self.plugins.append(self._load(entry))
         self.tools: dict[str, Tool] = self._named("tools")
         self.providers: dict[str, Provider] = self._named("providers")
+        self.verifiers: dict[str, VerifierKind] = self._named("verifiers")
         self.sandboxes: dict[str, SandboxKind] = self._named("sandboxes")
 
     def _named(self, kind: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from .guard.verifiers import VerifierOutcome
+
 
 class Status(StrEnum):
     FIXED = "fixed"
@@ -79,6 +81,7 @@ class Result:
     applied: bool = False
     patch: str = ""
     tests: SuiteSummary | None = None
+    verifiers: list[VerifierOutcome] = field(default_factory=list)
     usage: Usage = Usage()
     warnings: list[str] = field(default_factory=list)
 

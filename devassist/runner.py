@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import time
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -13,12 +12,17 @@ from .delivery import deliver, diff_text, patch_file_of
 from .ending import Ending, ending_of, ending_of_failure
 from .errors import Conflict, EnvironmentProblem, UsageError
 from .events import Events, Listener
+from .guard.budget import LimitReached
 from .journal.store import JOURNAL_VERSION, RunRecord, without_keys
+from .loop.acting import Actor
 from .loop.goals import GOALS
+from .loop.judging import Judge, chosen_verifiers
+from .loop.ladder import Ladder
 from .loop.machine import Loop
 from .loop.state import State
-from .models.choice import Keys, choose_model
+from .models.choice import choose_rungs
 from .models.client import ModelClient
+from .models.keys import Keys
 from .models.protocol import ProviderError, ToolCall
 from .plugin_host import PluginHost
 from .project.survey import repository_root
@@ -36,6 +40,7 @@ FAILURES = (
     SandboxError,
     FileError,
     ProviderError,
+    LimitReached,
     Conflict,
     KeyboardInterrupt,
 )
@@ -88,7 +93,6 @@ class Run:
         options: Mapping[str, object],
         events: Events,
     ) -> None:
-        self.began = time.monotonic()
         self.command, self.request, self.events = command, request, events
         root = repository_root(project)
         self.settings = settings = load_settings(options, project, root, events.warn)
@@ -98,25 +102,27 @@ class Run:
             kinds = ", ".join(plugins.sandboxes)
             raise UsageError(f"--sandbox must be auto, {kinds}; not {settings.sandbox!r}")
         self.keys = Keys(plugins.providers)
-        chosen = choose_model(settings, plugins.providers, self.keys, command, request)
-        self.model = ModelClient(chosen, events)
+        self.toolbox = Toolbox(plugins.tools, command, settings)
+        may_change = self.toolbox.permissions.may_change_files
         self.bench = Workbench(
-            project, root, settings, plugins.sandboxes, self.keys.variables, events
+            project, root, settings, plugins.sandboxes, self.keys.variables, events, may_change
         )
+        self.rungs = choose_rungs(settings, plugins.providers, self.keys, command, request)
+        self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
         self.context = RunContext(self.bench, events)
-        self.toolbox = Toolbox(plugins.tools, command)
         self.goal = GOALS[command](request, self.bench, events, self._suspects)
         self.state = State()
 
     def execute(self) -> Result:
         record = self._open_record()
+        pace, events = self.bench.pace, self.events
+        clients = [ModelClient(rung, pace, events) for rung in self.rungs]
         loop = Loop(
             self.goal,
-            self.model,
-            self.toolbox,
-            self.context,
-            self.events,
-            self.settings.max_iterations,
+            Ladder(clients, self.settings.max_iterations),
+            Actor(self.toolbox, self.context, pace.budget, events),
+            Judge(self.goal, self.verifiers, self.context),
+            events,
         )
         with self.bench:
             try:
@@ -144,7 +150,7 @@ class Run:
             project=str(self.bench.project),
             cwd=os.getcwd(),
             request=self.request,
-            model=self.model.chosen.spec,
+            model=",".join(rung.spec for rung in self.rungs),
             settings=dataclasses.asdict(self.settings) | {"env": names_only},
             warnings=early_warnings,
         )
@@ -156,24 +162,26 @@ class Run:
         return "" if result.is_error or result.text.startswith("No suspects") else result.text
 
     def _result(self, ending: Ending, record: RunRecord) -> Result:
-        bench = self.bench
+        bench, budget = self.bench, self.bench.pace.budget
         return Result(
             status=ending.status,
             reason=ending.reason,
             run=record.id,
             summary=without_keys(well_formed(ending.summary), self.keys.values()),
-            model=self.model.chosen.spec,
+            model=self.rungs[self.state.rung].spec,
             sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
             iterations=self.state.iterations,
             changed=[well_formed(change.path) for change in ending.patch],
             applied=ending.applied,
             patch=diff_text(ending.patch, bench.project, bench.root),
             tests=ending.tests,
+            verifiers=list(ending.verifiers),
             usage=Usage(
-                input_tokens=self.model.input_tokens,
-                output_tokens=self.model.output_tokens,
-                tool_calls=self.state.tool_calls,
-                seconds=round(time.monotonic() - self.began, 2),
+                input_tokens=budget.input_tokens,
+                output_tokens=budget.output_tokens,
+                cost_usd=budget.cost_usd,
+                tool_calls=budget.tool_calls,
+                seconds=round(budget.seconds, 2),
             ),
             warnings=self.events.warnings,
         )

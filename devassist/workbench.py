@@ -3,14 +3,16 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from devassist_sandbox import Sandbox, SandboxSpec
 
 from .errors import EnvironmentProblem
 from .events import Events
+from .guard.budget import Budget, Limits
 from .hooks import SandboxKind
+from .pace import Pace
 from .project.installing import install_project
 from .project.opening import sandbox_spec
 from .project.patch import Patch
@@ -18,7 +20,7 @@ from .project.sandboxes import Sandboxes
 from .project.snapshot import Snapshot
 from .project.survey import survey
 from .project.workspace import Workspace
-from .settings.schema import Settings
+from .settings.schema import DEFAULT_MAX_COST, Settings
 from .text import clip
 from .verify.baseline import Baseline, take_baseline
 from .verify.obstacles import Obstacles
@@ -36,8 +38,18 @@ class Workbench(contextlib.ExitStack):
         kinds: Mapping[str, SandboxKind],
         key_variables: Collection[str],
         events: Events,
+        may_change: bool = True,
     ) -> None:
         super().__init__()
+        limits = Limits(
+            max_cost=settings.max_cost or DEFAULT_MAX_COST,
+            max_tokens=settings.max_tokens,
+            max_seconds=settings.max_seconds,
+            max_tool_calls=settings.max_tool_calls,
+        )
+        self.pace = Pace(Budget(limits))
+        self._may_change = may_change
+        self._seconds_to_prepare = 0.0
         self.project, self.root, self.settings = project, root, settings
         self._kinds, self._key_variables, self._events = kinds, key_variables, events
 
@@ -62,17 +74,22 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def workspace(self) -> Workspace:
         """Where the model works."""
-        snapshot = self.snapshot
-        return self._prepared(self.sandboxes.take(snapshot), ())
+        snapshot, began = self.snapshot, self.pace.budget.seconds
+        workspace = self._prepared(self.sandboxes.take(snapshot), (), self.pace.for_work)
+        self._seconds_to_prepare = self.pace.budget.seconds - began
+        return workspace
 
     @contextlib.contextmanager
     def fresh(self, patch: Patch) -> Iterator[Workspace]:
         snapshot = self.snapshot
         with self.sandboxes.borrow(snapshot) as sandbox:
-            yield self._prepared(sandbox, patch)
+            yield self._prepared(sandbox, patch, self.pace.for_check)
 
-    def _prepared(self, sandbox: Sandbox, patch: Patch) -> Workspace:
-        workspace = Workspace(sandbox, self.snapshot, self.settings.tool_timeout)
+    def _prepared(
+        self, sandbox: Sandbox, patch: Patch, seconds_left: Callable[[], float]
+    ) -> Workspace:
+        timeout = self.settings.tool_timeout
+        workspace = Workspace(sandbox, self.snapshot, timeout, seconds_left, self._may_change)
         workspace.lay_over(patch)
         if self.sandboxes.built_image:
             install_project(workspace, self.snapshot, self.settings.test_timeout, self._events.warn)
@@ -105,6 +122,7 @@ class Workbench(contextlib.ExitStack):
                 self.suite, original, self.snapshot, self.obstacles, self.settings
             )
         self.suite = found.suite
+        self.pace.keep_room(self._seconds_to_prepare + found.run.seconds)
         self._events.emit(
             "baseline",
             command=found.suite.command,
@@ -124,16 +142,16 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def proof(self) -> Proof:
         return Proof(
-            self.baseline,
-            self.protection,
-            self.obstacles,
-            self.fresh,
-            lambda: self.settings.test_timeout,
+            self.baseline, self.protection, self.obstacles, self.fresh, self.settings.test_timeout
         )
 
     @property
     def revision(self) -> int:
         return self.workspace.revision if self.has("workspace") else 0
+
+    def fingerprint(self) -> int:
+        """The same whenever the files are, even after an edit and its undoing."""
+        return hash(self.patch())
 
     def patch(self) -> Patch:
         return self.workspace.patch() if self.has("workspace") else ()

@@ -28,6 +28,7 @@ class Progress:
         self._spinner = Spinner("line")
         self._todos: list[Text] = []
         self._turn = 0
+        self._spent = ""
         self._live: Live | None = None
 
     def __enter__(self) -> Self:
@@ -70,7 +71,9 @@ class Progress:
         self._doing(event["phase"], ACTIVITIES.get(event["phase"], ""))
 
     def _doing(self, phase: str, activity: str) -> None:
-        self._spinner.update(text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70)))
+        self._spinner.update(
+            text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70), (self._spent, "dim"))
+        )
 
     def _on_baseline(self, event: Event) -> None:
         if event["passed"] or event["failed"]:
@@ -85,7 +88,16 @@ class Progress:
 
     _on_feedback = _on_briefing
 
+    def _on_climb(self, event: Event) -> None:
+        self._line("model", f"{event['model']}, since {event['left']} {event['cause']}")
+
+    def _on_model_retry(self, event: Event) -> None:
+        self._line("retry", f"in {event['seconds']:g} s: {event['cause']}", "yellow")
+
     def _on_model_call(self, event: Event) -> None:
+        if tokens := event["total_tokens"]:
+            cost = event["total_cost_usd"]
+            self._spent = f"  [{tokens:,} tokens{f', ${cost:.4f}' if cost else ''}]"
         if self._verbose and event["text"]:
             self._line(f"turn {self._turn}", event["text"], "cyan")
 

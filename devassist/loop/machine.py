@@ -1,40 +1,29 @@
 """The loop. Each phase does its work and names the next."""
 
-import hashlib
-import time
-from collections.abc import Callable
-
 from ..events import Events
-from ..models.client import ModelClient
-from ..models.protocol import Message, ToolCall
+from ..guard.budget import LimitReached
+from ..models.protocol import ContextOverflow, Message, ProviderError
 from ..models.replies import as_history
 from ..result import Status
-from ..text import counted
-from ..tools.run_context import Claim, RunContext
-from ..tools.toolbox import Toolbox, ToolResult, failure
-from ..verify.proof import Verdict
+from ..text import clip, counted
+from ..tools.run_context import Claim
+from .acting import Actor
 from .goals import Goal
+from .judging import Judge
+from .ladder import Ladder, account_of
 from .state import Phase, State
 
 MAX_REJECTIONS = 3
-REPEATS_TO_WARN, REPEATS_TO_STOP = 2, 4
-CUT_OFF = "Your reply was cut off, so nothing in it was done. Send less: a smaller edit, say."
-REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
+SHORT_BRIEFING_CHARACTERS = 4000
+SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
 
 class Loop:
     def __init__(
-        self,
-        goal: Goal,
-        model: ModelClient,
-        toolbox: Toolbox,
-        context: RunContext,
-        events: Events,
-        max_iterations: int,
-        clock: Callable[[], float] = time.monotonic,
+        self, goal: Goal, ladder: Ladder, actor: Actor, judge: Judge, events: Events
     ) -> None:
-        self.goal, self.model, self.toolbox, self.context = goal, model, toolbox, context
-        self.events, self.max_iterations, self.clock = events, max_iterations, clock
+        self.goal, self.ladder, self.actor, self.judge = goal, ladder, actor, judge
+        self.events = events
 
     def run(self, state: State) -> None:
         phases = {
@@ -45,31 +34,47 @@ class Loop:
             Phase.REFLECT: self.reflect,
             Phase.ADAPT: self.adapt,
         }
-        self.events.emit("phase_transition", previous=None, phase=state.phase, iterations=0)
-        while state.phase in phases:
-            previous, state.phase = state.phase, phases[state.phase](state)
-            self.events.emit(
-                "phase_transition",
-                previous=previous,
-                phase=state.phase,
-                iterations=state.iterations,
-            )
+        while True:
+            self.events.emit("phase_transition", phase=state.phase, iterations=state.iterations)
+            if state.phase not in phases:
+                return
+            try:
+                state.phase = phases[state.phase](state)
+            except LimitReached as limit:
+                if not state.history:
+                    raise  # Not even the baseline is known, so there is nothing to check.
+                state.limit, state.phase = limit.reason, Phase.REFLECT
 
     def perceive(self, state: State) -> Phase:
-        if verdict := self.goal.settled_without_a_model():
+        if not state.history and (verdict := self.goal.settled_without_a_model()):
             state.best = state.latest = verdict
             return Phase.DONE
-        self.model.warm_up()
-        briefing = self.goal.briefing() if self.model.chosen.provider.reads_text else ""
+        client = self.ladder.client(state)
+        client.warm_up()
+        briefing = self.goal.briefing() if client.rung.provider.reads_text else ""
+        briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
+        if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.
+            briefing = clip(briefing, min(SHORT_BRIEFING_CHARACTERS, len(briefing) // 2))
         state.history = [Message(role="user", text=briefing)]
+        state.observed_revision = self.goal.bench.revision
         self.events.emit("briefing", text=briefing)
         return Phase.PLAN
 
     def plan(self, state: State) -> Phase:
-        state.claim = self.context.claim = None
-        self.tell(state, f"[{counted(self.max_iterations - state.iterations, 'turn')} left]")
-        state.reply = self.model.next_reply(self.goal.system, state.history, self.toolbox.specs)
-        state.iterations += 1
+        client, state.claim = self.ladder.client(state), None
+        self.tell(state, f"[{counted(self.ladder.max_iterations - state.iterations, 'turn')} left]")
+        try:
+            state.reply = client.next_reply(
+                self.goal.system, state.history, self.actor.toolbox.specs
+            )
+        except ProviderError as error:
+            if isinstance(error, ContextOverflow) and not state.overflowed:
+                client.max_reply_tokens = min(client.max_reply_tokens, SHORT_REPLY_TOKENS)
+                return self.start_over(state)
+            if self.ladder.can_climb(state):
+                return self.climb(state, f"failed ({error})")
+            raise
+        state.iterations, state.overflowed = state.iterations + 1, False
         state.history.append(as_history(state.reply))
         if state.reply.calls or state.reply.cut_off:
             return Phase.ACT
@@ -77,80 +82,73 @@ class Loop:
         return Phase.REFLECT
 
     def act(self, state: State) -> Phase:
-        fingerprints = set()
-        for call, recorded in zip(state.reply.calls, state.history[-1].calls, strict=True):
-            text, is_error = self.result_of(call, state)
-            state.history.append(
-                Message(role="tool", text=text, answers=recorded, is_error=is_error)
-            )
-            same = (call.name, call.arguments, text, self.context.revision)
-            fingerprints.add(hashlib.sha256(ascii(same).encode()).hexdigest())
-        if not state.reply.calls:
-            self.tell(state, CUT_OFF)
-        state.claim = self.context.claim
-        self.notice_repeats(state, ",".join(sorted(fingerprints)))
+        self.tell(state, self.actor.act(state))
         return Phase.OBSERVE
 
     def observe(self, state: State) -> Phase:
-        if state.claim or self.is_at_a_limit(state):
+        if state.claim or self.is_at_a_limit(state) or self.ladder.has_stalled(state):
             return Phase.REFLECT
-        if self.context.revision != state.observed_revision:
-            state.observed_revision = self.context.revision
-            if self.model.chosen.provider.reads_text:
+        if self.goal.bench.revision != state.observed_revision:
+            state.observed_revision = self.goal.bench.revision
+            if self.ladder.client(state).rung.provider.reads_text:
                 self.tell(state, self.goal.after_edits())
         return Phase.PLAN
 
     def reflect(self, state: State) -> Phase:
-        verdict = state.latest = self.goal.check(state.claim)
-        state.best = max(filter(None, (verdict, state.best)), key=_merit)
-        self.events.emit(
-            "verification",
-            status=verdict.status,
-            reason=verdict.reason,
-            explanation=verdict.explanation,
-            changed=[change.path for change in verdict.patch],
-            tests=verdict.tests and vars(verdict.tests.after),
-        )
+        verdict = self.judge.verdict(state)
+        state.note(verdict)
+        self.events.emit("verification", **verdict.as_event())
         return Phase.DONE if verdict.is_accepted else Phase.ADAPT
 
     def adapt(self, state: State) -> Phase:
-        verdict, claim = state.latest, state.claim
+        verdict = state.latest
         assert verdict
-        if not claim or claim.gave_up or verdict.is_final:
+        state.rejections += bool(state.claim and not state.claim.gave_up)
+        setback = None if verdict.is_final else self.setback(state)
+        if setback and self.ladder.can_climb(state):
+            return self.climb(state, setback)
+        if setback or verdict.is_final or self.is_at_a_limit(state):
             return Phase.ESCALATED
-        state.rejections += 1
-        if state.rejections >= MAX_REJECTIONS or self.is_at_a_limit(state):
-            return Phase.ESCALATED
-        state.observed_revision = self.context.revision
+        state.observed_revision = self.goal.bench.revision
         self.tell(state, f"Rejected. {verdict.explanation}\n{verdict.evidence}".strip())
         return Phase.PLAN
 
-    def result_of(self, call: ToolCall, state: State) -> ToolResult:
-        self.events.emit("tool_started", name=call.name, arguments=call.arguments[:2000])
-        began = self.clock()
-        result = failure(CUT_OFF) if state.reply.cut_off else self.toolbox.call(call, self.context)
-        state.tool_calls += 1
-        self.events.emit(
-            "tool_call",
-            **vars(call),
-            result=result.text,
-            is_error=result.is_error,
-            seconds=round(self.clock() - began, 3),
-        )
-        return result
+    def setback(self, state: State) -> str | None:
+        """Why this rung can go no further, where another might."""
+        if state.limit:
+            ends = {"loop_detected": "kept repeating itself", "max_cost": "costs more than is left"}
+            return ends.get(state.limit)
+        if state.claim and state.claim.gave_up:
+            return "gave up"
+        if state.rejections >= MAX_REJECTIONS:
+            return f"was rejected {MAX_REJECTIONS} times"
+        return "used its share of the turns" if self.ladder.has_stalled(state) else None
 
-    def notice_repeats(self, state: State, fingerprint: str) -> None:
-        """A turn repeats when it makes the same calls, with the same results, on the same files."""
-        if state.claim:
-            return  # Rejections have a count of their own.
-        count = state.repeats[fingerprint] = state.repeats.get(fingerprint, 0) + 1
-        if count >= REPEATS_TO_STOP:
-            state.limit = "loop_detected"
-        elif count >= REPEATS_TO_WARN:
-            self.tell(state, REPEATED)
+    def climb(self, state: State, setback: str) -> Phase:
+        left, patch = self.ladder.client(state).rung.spec, self.goal.bench.patch()
+        verdict = state.latest if state.phase is Phase.ADAPT else None
+        is_useless = verdict and verdict.status is Status.NOT_FIXED and self.goal.command == "fix"
+        if is_useless:
+            self.goal.bench.workspace.revert()
+        findings = [state.claim.text if state.claim else "", verdict.explanation if verdict else ""]
+        if state.iterations > state.rung_began:
+            state.attempts.append(account_of(f"{left} {setback}.", findings, patch, not is_useless))
+        state.next_rung()
+        self.events.emit(
+            "climb", left=left, cause=setback, model=self.ladder.client(state).rung.spec
+        )
+        return Phase.PERCEIVE
+
+    def start_over(self, state: State) -> Phase:
+        if len(state.history) > 1:
+            title = "Your own earlier turns, which no longer fit your context."
+            state.attempts = [account_of(title, [], self.goal.bench.patch(), is_kept=True)]
+        state.overflowed, state.repeats = True, {}
+        self.events.warn("The model's context overflowed, so it starts again from a new briefing.")
+        return Phase.PERCEIVE
 
     def is_at_a_limit(self, state: State) -> bool:
-        if state.iterations >= self.max_iterations:
+        if state.iterations >= self.ladder.max_iterations:
             state.limit = state.limit or "max_iterations"
         return state.limit is not None
 
@@ -158,9 +156,3 @@ class Loop:
         if text:
             state.tell(text)
             self.events.emit("feedback", text=text)
-
-
-def _merit(verdict: Verdict) -> tuple[bool, bool, bool, int, bool]:
-    worth_keeping = verdict.status in (Status.PARTIAL, Status.UNVERIFIED)
-    fixed = len(verdict.tests.fixed) if verdict.tests and worth_keeping else 0
-    return verdict.is_accepted, verdict.is_final, worth_keeping, fixed, bool(verdict.patch)

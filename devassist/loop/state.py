@@ -25,7 +25,6 @@ class State:
     phase: Phase = Phase.PERCEIVE
     history: list[Message] = field(default_factory=list)
     iterations: int = 0
-    tool_calls: int = 0
     reply: Reply = field(default_factory=Reply)
     claim: Claim | None = None
     rejections: int = 0
@@ -35,6 +34,20 @@ class State:
     repeats: dict[str, int] = field(default_factory=dict)
     latest: Verdict | None = None
     best: Verdict | None = None
+    overflowed: bool = False
+    """The history was begun again, and the model has not answered since."""
+    rung: int = 0
+    rung_began: int = 0
+    attempts: list[str] = field(default_factory=list)
+
+    def next_rung(self) -> None:
+        self.rung, self.rung_began = self.rung + 1, self.iterations
+        self.rejections, self.repeats, self.overflowed = 0, {}, False
+        self.claim = self.limit = None
+
+    def note(self, verdict: Verdict) -> None:
+        self.latest = verdict
+        self.best = max(filter(None, (verdict, self.best)), key=lambda each: each.merit)
 
     def tell(self, text: str) -> None:
         """Add to what the model has yet to be sent. Some servers refuse a user after a tool."""

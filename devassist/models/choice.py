@@ -1,67 +1,103 @@
-"""From `--model` and the usual key variables to a model."""
+"""From `--model` and the usual key variables to a ladder of models."""
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..errors import UsageError
+from ..guard.prices import Price, listed_price, stated_price
+from ..settings.files import user_config_path
 from ..settings.schema import Settings
-from ..settings.sources import dotenv_in
+from .keys import OWN_KEY, Keys
 from .protocol import Model, ModelConfig, Provider
 
-OWN_KEY = "DEVASSIST_API_KEY"
-# Never passed to a sandbox or written down, whether or not their provider is installed.
-WELL_KNOWN_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+VENDOR_REPLY_TOKENS = 16_000
+OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
 
 
-@dataclass(frozen=True)
-class ChosenModel:
+@dataclass
+class Rung:
     spec: str
     provider: Provider
     model: Model
+    settings: Settings
+
+    @functools.cached_property
+    def price(self) -> Price | None:
+        name = self.spec.partition(":")[2]
+        if rates := self.settings.prices.get(self.spec) or self.settings.prices.get(name):
+            return stated_price(**rates)
+        if self.provider.is_free:
+            return stated_price(input=0, output=0)
+        return listed_price(self.provider.price_list, name) if self.provider.price_list else None
+
+    @property
+    def max_reply_tokens(self) -> int:
+        usual = VENDOR_REPLY_TOKENS if self.provider.price_list else OTHER_REPLY_TOKENS
+        return self.settings.max_reply_tokens or usual
 
 
-class Keys:
-    def __init__(self, providers: Mapping[str, Provider]) -> None:
-        theirs = (name for provider in providers.values() for name in provider.key_variables)
-        self.variables = {OWN_KEY, *WELL_KNOWN_KEYS, *theirs}
-        self._sources = (os.environ, dotenv_in(Path.cwd()))
-
-    def find(self, *variables: str) -> str | None:
-        """The environment comes before `.env`."""
-        found = (source.get(name, "").strip() for source in self._sources for name in variables)
-        return next(filter(None, found), None)
-
-    def values(self) -> set[str]:
-        found = (
-            source.get(name, "").strip() for source in self._sources for name in self.variables
-        )
-        return set(filter(None, found))
-
-
-def choose_model(
+def choose_rungs(
     settings: Settings,
     providers: Mapping[str, Provider],
     keys: Keys,
     command: str,
     request: str | None,
-) -> ChosenModel:
-    spec = settings.model or "offline"
-    vendor, _, name = (part.strip() for part in spec.partition(":"))
-    provider = providers.get(vendor.lower())
-    if provider is None:
-        raise UsageError(f"--model: no provider {vendor!r}; use one of {', '.join(providers)}")
-    name = name or provider.default_model or ""
-    key = keys.find(*provider.key_variables, OWN_KEY)
-    if key and not (key.isascii() and key.isprintable()):
-        raise UsageError(f"the key for {provider.name} holds a character that no key has")
+) -> list[Rung]:
+    wanted = [
+        _parsed(spec, providers) for spec in (settings.model or _default(providers)).split(",")
+    ]
     _check_url(settings.base_url)
-    config = ModelConfig(
-        name=name, base_url=settings.base_url, api_key=key, command=command, request=request
-    )
-    return ChosenModel(f"{provider.name}:{name}".rstrip(":"), provider, provider.create(config))
+    # A `chat:` rung claims the endpoint and its key, so that no vendor's key goes to its server.
+    has_chat = any(provider.name == "chat" for provider, _ in wanted)
+    rungs = []
+    for provider, name in wanted:
+        has_endpoint = provider.name == "chat" or not has_chat
+        key = keys.find(*provider.key_variables, *[OWN_KEY] * has_endpoint)
+        if key and provider.reads_text and not (key.isascii() and key.isprintable()):
+            raise UsageError(f"the key for {provider.name} holds a character that no key has")
+        url = settings.base_url if has_endpoint else None
+        config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
+        try:
+            model = provider.create(config)
+        except UsageError:
+            if provider.reads_text or not any(other.reads_text for other, _ in wanted):
+                raise
+            continue  # It cannot read this task, and a later rung can.
+        rungs.append(Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings))
+    _check_prices(rungs, settings)
+    return rungs
+
+
+def _default(providers: Mapping[str, Provider]) -> str:
+    """Not from `.env`, where a key may be the application's own."""
+    for provider in providers.values():
+        has_key = any(os.environ.get(name, "").strip() for name in provider.key_variables)
+        if has_key and provider.default_model:
+            return provider.name
+    return "offline"
+
+
+def _parsed(spec: str, providers: Mapping[str, Provider]) -> tuple[Provider, str]:
+    vendor, _, name = (part.strip() for part in spec.partition(":"))
+    if vendor.lower() not in providers:
+        known = ", ".join(providers)
+        raise UsageError(
+            f"--model: no provider {vendor!r}; write PROVIDER:NAME, with one of {known}"
+        )
+    provider = providers[vendor.lower()]
+    return provider, name or provider.default_model or ""
+
+
+def _check_prices(rungs: list[Rung], settings: Settings) -> None:
+    for rung in rungs if settings.max_cost else ():
+        if rung.price is None:
+            raise UsageError(
+                f"--max-cost needs the price of {rung.spec}: put input and output, in dollars per"
+                f' million tokens, under [prices."{rung.spec}"] in {user_config_path()}'
+            )
 
 
 def _check_url(url: str | None) -> None:

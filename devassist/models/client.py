@@ -1,34 +1,48 @@
-"""One turn with the model: the request, its retries and its record."""
+"""One turn with one model: reserving its budget, the request, and the only place that retries."""
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from ..events import Events
-from .choice import ChosenModel
-from .protocol import Message, ModelRequest, ProviderError, Reply, ToolSpec
+from ..guard.budget import LimitReached, Reservation
+from ..guard.deadline import Abandoned, call_within
+from ..pace import Pace
+from .choice import Rung
+from .estimate import InputEstimate, seems_truncated
+from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
 from .replies import tidied
 
-MAX_OUTPUT_TOKENS = 16_000
-READ_TIMEOUT_SECONDS = 300
-ATTEMPTS = 4
+T = TypeVar("T")
+
+REQUEST_SECONDS = 600
+ATTEMPTS = 5
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 120
+
+
+class Unanswered(ProviderError):
+    pass
 
 
 class ModelClient:
     def __init__(
-        self, chosen: ChosenModel, events: Events, sleep: Callable[[float], None] = time.sleep
+        self, rung: Rung, pace: Pace, events: Events, sleep: Callable[[float], None] = time.sleep
     ) -> None:
-        self.chosen = chosen
-        self.input_tokens = self.output_tokens = 0
-        self._events, self._sleep = events, sleep
+        self.rung = rung
+        self.max_reply_tokens = rung.max_reply_tokens
+        self._pace, self._budget, self._events, self._sleep = pace, pace.budget, events, sleep
+        self._estimate = InputEstimate()
 
     def warm_up(self) -> None:
         def load() -> None:
-            for module in self.chosen.provider.imports:
-                with contextlib.suppress(Exception):  # The first request will meet it again.
+            with contextlib.suppress(Exception):  # The first request will meet it again.
+                for module in self.rung.provider.imports:
                     importlib.import_module(module)
 
         threading.Thread(target=load).start()
@@ -36,38 +50,105 @@ class ModelClient:
     def next_reply(
         self, system: str, history: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> Reply:
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
         request = ModelRequest(
             system=system,
             messages=tuple(history),
             tools=tools,
-            max_output_tokens=MAX_OUTPUT_TOKENS,
-            timeout=READ_TIMEOUT_SECONDS,
+            max_output_tokens=self.max_reply_tokens,
+            timeout=REQUEST_SECONDS,
         )
-        began = time.monotonic()
-        reply = tidied(self._with_retries(request), history, [tool.name for tool in tools])
+        retrying = Retrying(
+            retry=retry_if_exception(lambda e: isinstance(e, ProviderError) and e.transient),
+            wait=lambda call: self._wait(
+                call.outcome and call.outcome.exception(), call.attempt_number
+            ),
+            stop=stop_after_attempt(ATTEMPTS),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        began = self._budget.seconds
+        reply = tidied(retrying(self._attempt, request), history, [tool.name for tool in tools])
         self._events.emit(
             "model_call",
-            model=self.chosen.spec,
+            model=self.rung.spec,
             **dataclasses.asdict(reply),
-            seconds=round(time.monotonic() - began, 3),
+            total_tokens=self._budget.input_tokens + self._budget.output_tokens,
+            total_cost_usd=self._budget.cost_usd,
+            seconds=round(self._budget.seconds - began, 3),
         )
         return reply
 
-    def _with_retries(self, request: ModelRequest) -> Reply:
-        for attempt in range(ATTEMPTS - 1):
-            try:
-                return self._attempt(request)
-            except ProviderError as error:
-                if not error.transient:
-                    raise
-                self._sleep(0.5 * 2**attempt)
-        return self._attempt(request)
+    def _wait(self, error: object, attempt: int) -> float:
+        assert isinstance(error, ProviderError)
+        seconds: float = max(error.retry_after or 0, FIRST_WAIT_SECONDS * 2 ** (attempt - 1))
+        if seconds > min(LONGEST_WAIT_SECONDS, self._pace.for_work()):
+            raise ProviderError(f"{error} (there is no time to wait {seconds:.0f} s and try again)")
+        if attempt < ATTEMPTS:
+            self._events.emit("model_retry", cause=str(error), seconds=seconds)
+        return seconds
 
     def _attempt(self, request: ModelRequest) -> Reply:
-        reply = self.chosen.model.complete(request)
-        if reply.usage:
-            self.input_tokens += reply.usage.input_tokens
-            self.output_tokens += reply.usage.output_tokens
+        if not self.rung.provider.reads_text:
+            self._pace.for_work()
+            return self.rung.model.complete(request)
+        reservation = self._reserve(request)
+        request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
+        try:
+            reply: Reply = self._timed(self.rung.model.complete, request)
+        except ProviderError as error:
+            if not isinstance(error, Unanswered):
+                self._budget.release(reservation)
+            raise
+        self._budget.settle(reservation, reply.usage)
+        self._estimate.learn(request, reply.usage)
+        self._check_usage(request, reply.usage)
         if not (reply.text.strip() or reply.calls or reply.cut_off):
-            raise ProviderError("the model's reply was empty", transient=True)
+            raise ProviderError("its reply was empty", transient=True)
         return reply
+
+    def _reserve(self, request: ModelRequest) -> Reservation:
+        """Near a cap, a service that can count replaces our cautious bound."""
+        reserve = functools.partial(
+            self._budget.reserve, output_tokens=request.max_output_tokens, price=self.rung.price
+        )
+        tokens = self._estimate.bound(request)
+        if count_tokens := getattr(self.rung.model, "count_tokens", None):
+            with contextlib.suppress(LimitReached):
+                reservation = reserve(tokens)
+                if reservation.output_tokens == request.max_output_tokens:
+                    return reservation
+                self._budget.release(reservation)
+            with contextlib.suppress(ProviderError):
+                counted = self._timed(count_tokens, request)
+                tokens = counted + counted // 50  # The service calls its count an estimate.
+        return reserve(tokens)
+
+    def _timed(self, method: Callable[[ModelRequest], T], request: ModelRequest) -> T:
+        seconds = min(REQUEST_SECONDS, self._pace.for_work())
+        deadline = self._budget.seconds + seconds
+        # A little longer for the SDK, so that at the time cap it is we who give up first.
+        call = functools.partial(method, dataclasses.replace(request, timeout=seconds + 1))
+        try:
+            answer: T = call_within(call, lambda: deadline - self._budget.seconds)
+        except Abandoned:
+            self._pace.for_work()
+            problem = f"no reply in {seconds:.0f} s"
+            raise Unanswered(problem, transient=True) from None
+        except ProviderError:
+            raise
+        except (Exception, SystemExit) as error:
+            problem = f"its provider raised {type(error).__name__}: {error}"
+            raise Unanswered(problem) from None
+        return answer
+
+    def _check_usage(self, request: ModelRequest, usage: TokenUsage | None) -> None:
+        if usage is None:
+            self._events.warn(f"{self.rung.spec} reports no usage; the figures are upper bounds.")
+        elif usage.input_tokens >= 1000 and seems_truncated(request, usage):
+            self._events.warn(
+                f"{self.rung.spec} read far fewer tokens than it was sent, so its server is dropping"
+                " context. Raise OLLAMA_CONTEXT_LENGTH (Ollama), --ctx-size (llama.cpp) or"
+                " --max-model-len (vLLM)."
+            )

@@ -10,8 +10,8 @@ from pathlib import Path
 from devassist_sandbox import SandboxSpec
 
 from ..errors import UsageError
+from ..settings.files import dotenv_in
 from ..settings.schema import Settings
-from ..settings.sources import dotenv_in
 from .image_recipe import build_context
 from .interpreter import find_interpreter
 

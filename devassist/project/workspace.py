@@ -3,7 +3,8 @@
 import contextlib
 import posixpath
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox
 
@@ -16,7 +17,16 @@ MAX_EDIT_BYTES = 16 * 1024**2
 
 
 class Workspace:
-    def __init__(self, sandbox: Sandbox, snapshot: Snapshot, timeout: float) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        snapshot: Snapshot,
+        timeout: float,
+        seconds_left: Callable[[], float],
+        may_change: bool,
+    ) -> None:
+        """`seconds_left` is the run's, and raises when there are none."""
+        self._seconds_left, self._may_change = seconds_left, may_change
         self.sandbox = sandbox
         self.timeout = timeout
         self.revision = 0
@@ -71,7 +81,7 @@ class Workspace:
         """Text files that the command changes join the patch, unless git ignores them."""
         timeout = min(timeout or self.timeout, self.timeout)
         input_bytes = stdin.encode("utf-8", "surrogateescape")
-        result = self.sandbox.run(command, timeout=timeout, stdin=input_bytes)
+        result = self._run(command, timeout, stdin=input_bytes)
         for path, mode in self.sandbox.changes().items():
             self._note_change(path, mode)
         return result
@@ -85,10 +95,21 @@ class Workspace:
         keep_running: bool = False,
     ) -> tuple[CommandResult, list[str]]:
         """For tests and set-up. Returns what the command left, none of which joins the patch."""
-        result = self.sandbox.run(command, timeout=timeout, env=env, keep_running=keep_running)
+        result = self._run(command, timeout, env=env, keep_running=keep_running)
         changed = self.sandbox.changes()
         self._left_by_tests.update(changed)
         return result, [path for path, mode in changed.items() if stat.S_ISREG(mode)]
+
+    def _run(self, command: str | Sequence[str], timeout: float, **how: Any) -> CommandResult:
+        result = self.sandbox.run(command, timeout=min(timeout, self._seconds_left()), **how)
+        if result.timed_out:
+            self._seconds_left()  # If it was the run's time that ran out, that is the news.
+        return result
+
+    def revert(self) -> None:
+        self.lay_over(tuple(Change(path, after, before) for path, before, after in self.patch()))
+        self._edits.clear()
+        self.revision += 1
 
     def lay_over(self, patch: Patch) -> None:
         for change in sorted(patch, key=lambda change: change.after is not None):
@@ -125,6 +146,8 @@ class Workspace:
             self.revision += 1
 
     def _why_unwritable(self, path: str) -> str | None:
+        if not self._may_change:
+            return "is read-only in this run"
         if self._snapshot.is_withheld(path):
             return "is kept out of the sandbox (a secret, or excluded)"
         return kinds.why_unwritable(self._snapshot.project, path)

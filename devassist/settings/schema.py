@@ -1,16 +1,22 @@
 """Every setting, once. The flags, variables, config keys and Python options all come from here."""
 
 import dataclasses
-import difflib
 import math
-import os
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import UsageError
-
 MAX_TURNS = 20
+DEFAULT_MAX_COST = 5
 ALL, EDITING, FIX = ("fix", "ask", "run"), ("fix", "run"), ("fix",)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A number in a table of settings."""
+
+    whole: bool = False
+    may_be_zero: bool = False
+    required: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,27 @@ class About:
     choices: tuple[str, ...] = ()
     is_limit: bool = False
     most: float = math.inf
+    unset: float = 0
+    """The limit that holds while the setting is None."""
+    columns: dict[str, Column] = dataclasses.field(default_factory=dict)
 
 
 def setting(default: Any, *about: Any, **more: Any) -> Any:
     return dataclasses.field(default=default, metadata={"about": About(*about, **more)})
 
 
+def table(help: str, **columns: Column) -> Any:
+    about = About(None, help, commands=(), columns=columns)
+    return dataclasses.field(default_factory=dict, metadata={"about": about})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     model: str | None = setting(
-        None, "SPEC", "offline, or chat:NAME with --base-url. Default: offline."
+        None,
+        "SPEC",
+        "offline, gemini, openai, anthropic, ollama or chat, with :NAME. A comma makes a ladder,"
+        " cheapest first. Default: the vendor whose key is exported, else offline.",
     )
     base_url: str | None = setting(None, "URL", "The provider's endpoint.")
 
@@ -63,8 +80,45 @@ class Settings:
     max_iterations: int = setting(
         MAX_TURNS, "N", "Model turns, 1 to 20.", is_limit=True, most=MAX_TURNS
     )
+    max_cost: float | None = setting(
+        None,
+        "USD",
+        f"Default: {DEFAULT_MAX_COST}, where the price is known.",
+        is_limit=True,
+        unset=DEFAULT_MAX_COST,
+    )
+    max_tokens: int = setting(2_000_000, "N", "Input and output, in all.", is_limit=True)
+    max_reply_tokens: int | None = setting(
+        None,
+        "N",
+        "For one reply. Default: 16000 for a vendor, else 8192.",
+        is_limit=True,
+        unset=8192,
+    )
+    max_seconds: float = setting(1800, "SECONDS", "For the whole run.", is_limit=True)
+    max_tool_calls: int = setting(500, "N", "In all.", is_limit=True)
     tool_timeout: float = setting(120, "SECONDS", "For one tool call.", is_limit=True)
     test_timeout: float = setting(600, "SECONDS", "For one test run.", is_limit=True)
+
+    allow: tuple[str, ...] = setting((), "SCOPE|TOOL", "Offer only these, and the control tools.")
+    deny: tuple[str, ...] = setting((), "SCOPE|TOOL", "Never offer these: write, execute, ...")
+    verify: tuple[str, ...] = setting(
+        (), "NAME[:ARG]", "Check the answer: non_empty, is_json_object or matches_regex:PATTERN."
+    )
+    prices: dict[str, dict[str, Any]] = table(
+        "By model, in dollars per million tokens.",
+        input=Column(may_be_zero=True, required=True),
+        output=Column(may_be_zero=True, required=True),
+        cache_read=Column(may_be_zero=True),
+        cache_write=Column(may_be_zero=True),
+    )
+    breakers: dict[str, dict[str, Any]] = table(
+        "By tool, or `default`.",
+        failures=Column(whole=True),
+        seconds=Column(),
+        successes=Column(whole=True),
+        retries=Column(whole=True, may_be_zero=True),
+    )
 
     dry_run: bool = setting(False, None, "Change nothing.", EDITING)
     check: bool = setting(False, None, "Change nothing; exit 1 if a fix is found.", FIX)
@@ -73,58 +127,7 @@ class Settings:
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 ABOUT: dict[str, About] = {name: field.metadata["about"] for name, field in FIELDS.items()}
-TRUTH = {"1": True, "true": True, "yes": True, "on": True}
-TRUTH |= {"0": False, "false": False, "no": False, "off": False}
-LARGEST_NUMBER = 10**9
 
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def known_name(key: object, origin: str) -> str:
-    name = str(key).strip().lower().replace("-", "_")
-    if name not in FIELDS:
-        nearest = difflib.get_close_matches(name, FIELDS, 1, 0)[0]
-        raise UsageError(f"{origin}: there is no setting {key!r}; did you mean {nearest}?")
-    return name
-
-
-def checked(name: str, value: object, label: str) -> Any:
-    """The value in its setting's type. Flags and variables arrive as text."""
-    kind, about = FIELDS[name].type, ABOUT[name]
-    try:
-        if kind is bool:
-            return TRUTH[str(value).strip().lower()]
-        if about.is_limit:
-            return _limit(value, about, whole=kind is int)
-        if kind == tuple[str, ...]:
-            items = value if isinstance(value, list | tuple) else [value]
-            return tuple(text for item in items if (text := _text(item)))
-        text = _text(value)
-        if about.choices:
-            return about.choices[about.choices.index(text.lower())]
-        return (text.lower() if name == "sandbox" else text) or FIELDS[name].default
-    except (KeyError, TypeError, ValueError):
-        raise UsageError(f"{label} must be {_expected(name)}, not {value!r}") from None
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
-        raise TypeError
-    return str(value).strip()
-
-
-def _limit(value: object, about: About, whole: bool) -> float:
-    number = int(str(value)) if whole else float(str(value))
-    if not 0 < number <= min(about.most, LARGEST_NUMBER):
-        raise ValueError
-    return number
-
-
-def _expected(name: str) -> str:
-    kind, about = FIELDS[name].type, ABOUT[name]
-    if about.is_limit:
-        bounds = "above 0" if about.most == math.inf else f"from 1 to {about.most}"
-        return f"a {'whole ' * (kind is int)}number {bounds}"
-    return "true or false" if kind is bool else " or ".join(about.choices) or "text"

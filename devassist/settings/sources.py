@@ -1,69 +1,81 @@
-"""Merging flags, variables and config files. The project's own files are not trusted."""
+"""Merging the policy, config files, variables and flags. The project's own files are not trusted."""
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from ..errors import UsageError
 from ..project.survey import folders_up_to_root
-from .schema import ABOUT, FIELDS, Settings, checked, flag_of, known_name
+from .checking import checked, known_name
+from .files import as_table, dotenv_in, read_table, text_of, user_config_path
+from .schema import ABOUT, FIELDS, Settings, flag_of
 
 CONFIG_VERSION = 1
 PROJECT_FILES = ("devassist.toml", "devassist.yaml", "pyproject.toml")
-PROJECT_MAY_SET = ("test", "target", "setup", "protect", "exclude")
+PROJECT_MAY_SET = ("test", "target", "setup")
+PROJECT_MAY_ADD_TO = ("protect", "exclude")
 
 Values = dict[str, Any]
-
-
-def user_config_path() -> Path:
-    return platformdirs.user_config_path("devassist") / "config.toml"
 
 
 def load_settings(
     options: Mapping[str, object], project: Path, root: Path, warn: Callable[[str], None]
 ) -> Settings:
-    values: Values = {name: field.default for name, field in FIELDS.items()}
-    values |= _from_user_config(project)
+    policy = _from_policy()
+    values = _merged(vars(Settings()), policy, *_from_user_config(project))
     values |= _from_project(project, root, values, warn)
     if model := dotenv_in(Path.cwd()).get("DEVASSIST_MODEL"):
         values["model"] = model
-    for name in FIELDS:
-        variable = f"DEVASSIST_{name.upper()}"
-        if os.environ.get(variable, "").strip():
-            values[name] = checked(name, os.environ[variable], variable)
-    for key, value in options.items():
-        name = known_name(key, "options")
-        if value is not None:
-            values[name] = checked(name, value, flag_of(name))
-    return Settings(**values)
+    variables = {name: f"DEVASSIST_{name.upper()}" for name in FIELDS}
+    from_variables = {
+        name: checked(name, os.environ[variable], variable)
+        for name, variable in variables.items()
+        if os.environ.get(variable, "").strip()
+    }
+    given = {known_name(key, "options"): value for key, value in options.items()}
+    from_flags = {n: checked(n, v, flag_of(n)) for n, v in given.items() if v is not None}
+    return Settings(**_under_policy(_merged(values, from_variables, from_flags), policy, warn))
 
 
-def dotenv_in(folder: Path, name: str = ".env") -> dict[str, str]:
-    if not (os.path.isfile(folder / name) and os.access(folder / name, os.R_OK)):
-        return {}
-    from dotenv.parser import parse_stream
+def _merged(*sources: Values) -> Values:
+    """The last wins; in a table of tables, entry by entry."""
+    values: Values = {}
+    for source in sources:
+        for name, value in source.items():
+            values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
+    return values
 
-    # The parser alone: it neither logs nor expands ${OTHER} from our own environment.
-    with (folder / name).open(encoding="utf-8-sig", errors="replace") as stream:
-        return {b.key: b.value.strip() for b in parse_stream(stream) if b.key and b.value}
+
+def _from_policy() -> Values:
+    name = os.environ.get("DEVASSIST_POLICY", "").strip()
+    path = Path(os.path.expanduser(name))
+    return _checked_table(read_table(path), path) if name else {}
 
 
-def _from_user_config(project: Path) -> Values:
+def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -> Values:
+    for name, ceiling in policy.items():
+        if ABOUT[name].is_limit and values[name] > ceiling:
+            warn(f"{flag_of(name)} is lowered to {ceiling:g}, the policy's ceiling.")
+            values[name] = ceiling
+    # What else bounds a run: nobody takes back a denial, or makes a model cheaper than it is.
+    values["deny"] = tuple(dict.fromkeys(policy.get("deny", ()) + values["deny"]))
+    values["prices"] |= policy.get("prices", {})
+    return values
+
+
+def _from_user_config(project: Path) -> list[Values]:
     path = user_config_path()
     if not os.path.isfile(path):
-        return {}
-    table = _read(path)
-    by_project = _table(table.pop("project", {}), f"{path}: project")
-    values = _checked_table(table, path)
-    for folder, own in by_project.items():
-        if Path(os.path.expanduser(folder)).resolve() == project:
-            values |= _checked_table(_table(own, f"{path}: {folder}"), path)
-    return values
+        return []
+    table = read_table(path)
+    tables = [table] + [
+        as_table(own, f"{path}: {folder}")
+        for folder, own in as_table(table.pop("project", {}), f"{path}: project").items()
+        if Path(os.path.expanduser(str(folder))).resolve() == project
+    ]
+    return [_checked_table(each, path) for each in tables]
 
 
 def _from_project(
@@ -75,13 +87,15 @@ def _from_project(
             continue
         values = {}
         for name, value in _checked_table(table, path).items():
-            if name in ("protect", "exclude"):
-                values[name] = trusted[name] + value  # It may add to the user's, not undo them.
-            elif name in PROJECT_MAY_SET or (ABOUT[name].is_limit and value <= trusted[name]):
+            about = ABOUT[name]
+            is_lower = about.is_limit and value <= (trusted[name] or about.unset)
+            if name in PROJECT_MAY_ADD_TO:
+                values[name] = trusted[name] + value
+            elif name in PROJECT_MAY_SET or is_lower:
                 values[name] = value
             else:
                 warn(
-                    f"{path.name}: a project may not {'raise' if ABOUT[name].is_limit else 'set'}"
+                    f"{path.name}: a project may not {'raise' if about.is_limit else 'set'}"
                     f' {name}. Put it under [project."{project}"] in {user_config_path()}.'
                 )
         return values
@@ -90,42 +104,12 @@ def _from_project(
 
 def _project_table(path: Path) -> Values | None:
     if path.name != "pyproject.toml":
-        return _read(path)
+        return read_table(path)
     # Read only if it speaks to us: a broken pyproject.toml may be the bug to fix.
-    if not re.search(r"tool\W+devassist\b", _text_of(path)):
+    if not re.search(r"tool\W+devassist\b", text_of(path)):
         return None
-    table = _table(_read(path).get("tool", {}), f"{path}: tool").get("devassist")
-    return None if table is None else _table(table, f"{path}: tool.devassist")
-
-
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig", "replace")
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-
-
-def _read(path: Path) -> Values:
-    text = _text_of(path)
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8; save it as UTF-8")
-    if path.suffix.lower() in (".yaml", ".yml"):
-        import yaml
-
-        try:
-            return _table(yaml.safe_load(text) or {}, str(path))
-        except (yaml.YAMLError, ValueError) as error:
-            raise UsageError(f"{path}: {' '.join(str(error).split())}") from None
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: {error}") from None
-
-
-def _table(value: object, label: str) -> Values:
-    if not isinstance(value, dict):
-        raise UsageError(f"{label} must be a table of settings")
-    return value
+    table = as_table(read_table(path).get("tool", {}), f"{path}: tool").get("devassist")
+    return None if table is None else as_table(table, f"{path}: tool.devassist")
 
 
 def _checked_table(table: Values, path: Path) -> Values:

@@ -28,6 +28,7 @@ class Tool:
     schema: Mapping[str, Any]
     function: Callable[..., Any]
     commands: Collection[str] = COMMANDS
+    safe_to_repeat: bool = False
 
 
 def tool(
@@ -36,11 +37,13 @@ def tool(
     name: str | None = None,
     schema: Mapping[str, Any] | None = None,
     commands: Collection[str] = COMMANDS,
+    safe_to_repeat: bool = False,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Make a tool of a function whose first parameter is a `ToolContext`.
 
     The docstring describes it to the model. The schema comes from the other parameters, where
-    `Annotated[T, "text"]` describes one. `commands` names the commands that offer it.
+    `Annotated[T, "text"]` describes one. `commands` names the commands that offer it. It may be
+    async. One that is `safe_to_repeat` is tried again when it raises.
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
@@ -51,6 +54,7 @@ def tool(
             schema=_schema_of_signature(function) if schema is None else schema,
             function=function,
             commands=commands,
+            safe_to_repeat=safe_to_repeat,
         )
 
     return declare

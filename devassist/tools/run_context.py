@@ -1,12 +1,17 @@
-"""The `ToolContext` of a run."""
+"""The `ToolContext` of a run. Each call gets its own, which stops working when the call ends."""
 
-from collections.abc import Collection, Mapping
+import contextlib
+import time
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..errors import ToolError
 from ..events import Events
 from ..project.workspace import Workspace
 from ..verify.outcomes import SuiteRun
 from ..workbench import Workbench
+
+GRACE_SECONDS = 2  # A command that times out still has output to report.
 
 
 class Claim(NamedTuple):
@@ -14,25 +19,92 @@ class Claim(NamedTuple):
     gave_up: bool = False
 
 
-class RunTests:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+class RunContext:
+    def __init__(self, bench: Workbench, events: Events) -> None:
+        self.bench, self.events = bench, events
+        self.state: dict[str, Any] = {}
+        self.claim: Claim | None = None
+
+    @contextlib.contextmanager
+    def for_one_call(self) -> Iterator["CallContext"]:
+        lease = CallContext(self)
+        try:
+            yield lease
+        finally:
+            lease.is_over = True
+
+
+class CallContext:
+    def __init__(self, run: RunContext) -> None:
+        self._shared = run
+        self._pace = run.bench.pace
+        self.timeout = min(run.bench.settings.tool_timeout, self._pace.for_work())
+        self._deadline = time.monotonic() + self.timeout + GRACE_SECONDS
+        self.is_over = False
+        self.tests = CallTests(self)
+
+    @property
+    def _run(self) -> RunContext:
+        if self.is_over:  # The tool overran and was left behind; it must change nothing now.
+            raise ToolError("this call is over")
+        return self._shared
+
+    def seconds_left(self) -> float:
+        return min(self._deadline - time.monotonic(), self._pace.for_work())
+
+    @contextlib.contextmanager
+    def testing(self) -> Iterator[Workbench]:
+        """Test runs have a time-out of their own, so the call's clock stops for them."""
+        left, self._deadline = self._deadline - time.monotonic(), float("inf")
+        try:
+            yield self._run.bench
+        finally:
+            self._deadline = time.monotonic() + left
+
+    @property
+    def sandbox(self) -> Workspace:
+        return self._run.bench.workspace
+
+    @property
+    def revision(self) -> int:
+        return self._run.bench.revision
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self._run.state
+
+    def emit(self, event_type: str, **fields: Any) -> None:
+        self._run.events.emit(event_type, **fields)
+
+    def finish(self, summary: str) -> None:
+        self._run.claim = Claim(summary)
+
+    def give_up(self, reason: str) -> None:
+        self._run.claim = Claim(reason, gave_up=True)
+
+
+class CallTests:
+    def __init__(self, call: CallContext) -> None:
+        self._testing = call.testing
 
     @property
     def baseline(self) -> SuiteRun:
-        return self._bench.baseline.run
+        with self._testing() as bench:
+            return bench.baseline.run
 
     @property
     def required(self) -> list[str]:
-        return self._bench.baseline.required
+        with self._testing() as bench:
+            return bench.baseline.required
 
     def is_test_file(self, path: str) -> bool:
-        return self._bench.protection.is_test_file(path)
+        with self._testing() as bench:
+            return bench.protection.is_test_file(path)
 
     def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun:
-        bench = self._bench
-        timeout = min(timeout or bench.settings.test_timeout, bench.settings.test_timeout)
-        return bench.suite.run(bench.workspace, timeout, selection=selection)
+        with self._testing() as bench:
+            timeout = min(timeout or bench.settings.test_timeout, bench.settings.test_timeout)
+            return bench.suite.run(bench.workspace, timeout, selection=selection)
 
     def drive(
         self,
@@ -43,35 +115,6 @@ class RunTests:
         timeout: float,
         only: Collection[str] | None = None,
     ) -> list[dict[str, Any]]:
-        bench = self._bench
-        bench.workspace.sandbox.add_modules(sources)
-        return bench.suite.drive(bench.workspace, timeout, driver, params, only)
-
-
-class RunContext:
-    def __init__(self, bench: Workbench, events: Events) -> None:
-        self._bench, self._events = bench, events
-        self.tests = RunTests(bench)
-        self.state: dict[str, Any] = {}
-        self.claim: Claim | None = None
-
-    @property
-    def sandbox(self) -> Workspace:
-        return self._bench.workspace
-
-    @property
-    def timeout(self) -> float:
-        return self._bench.settings.tool_timeout
-
-    @property
-    def revision(self) -> int:
-        return self._bench.revision
-
-    def emit(self, event_type: str, **fields: Any) -> None:
-        self._events.emit(event_type, **fields)
-
-    def finish(self, summary: str) -> None:
-        self.claim = Claim(summary)
-
-    def give_up(self, reason: str) -> None:
-        self.claim = Claim(reason, gave_up=True)
+        with self._testing() as bench:
+            bench.workspace.sandbox.add_modules(sources)
+            return bench.suite.drive(bench.workspace, timeout, driver, params, only)

@@ -85,8 +85,8 @@ def _problem(
     for case in () if has_work else targeted:
         if case.covers is not None and (module := obstacles.missing_dependency(case)):
             return EnvironmentProblem(
-                f"The tests cannot start: {case.id} needs the module {module}. Install the"
-                " project's dependencies in its .venv, or name an environment with --python.",
+                f"The tests cannot start: {case.id} needs the module {module};"
+                f" {obstacles.how_to_install}.",
                 "missing_dependency",
             )
     if cause := obstacles.why_nothing_can_start(run):

@@ -11,7 +11,7 @@ import sys
 from devassist_sandbox import SandboxSpec
 
 from ..project.snapshot import Snapshot
-from ..settings.sources import dotenv_in
+from ..settings.files import dotenv_in
 from .outcomes import COMMAND, CaseResult, SuiteRun
 
 DATABASE = re.compile(
@@ -55,8 +55,14 @@ class Obstacles:
         if GIT.search(case.detail) and os.path.exists(self._snapshot.root / ".git"):
             return f"the git history: pass --mount {self._snapshot.root / '.git'}"
         if module := self.missing_dependency(case):
-            return f"the module {module}: install it, or pass --python"
+            return f"the module {module}: {self.how_to_install}"
         return self._absent_file(said) or self._absent_variable(case, said)
+
+    @property
+    def how_to_install(self) -> str:
+        if self._spec.image or self._spec.build_image:
+            return "declare it as a dependency, and pass --build-image"
+        return "install it in the project's .venv, or name an environment with --python"
 
     def _absent_file(self, said: str) -> str | None:
         if not ABSENT.search(said):

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ..errors import EnvironmentProblem
+from ..guard.verifiers import VerifierOutcome
 from ..project.patch import Change, Patch
 from ..project.workspace import Workspace
 from ..result import Counts, Status, SuiteSummary
@@ -38,6 +39,25 @@ class Verdict:
     tests: SuiteSummary | None = None
     is_final: bool = False
     """Another attempt would not help."""
+    verifiers: tuple[VerifierOutcome, ...] = ()
+
+    @property
+    def merit(self) -> tuple[bool, bool, bool, int, bool]:
+        """Orders attempts, so that the best patch is the one kept."""
+        is_useful = self.status in (Status.PARTIAL, Status.UNVERIFIED)
+        fixed = len(self.tests.fixed) if self.tests else 0
+        fixed *= not (self.tests and self.tests.broken)
+        return self.is_accepted, self.is_final, is_useful, fixed, bool(self.patch)
+
+    def as_event(self) -> dict[str, object]:
+        return {
+            "status": self.status,
+            "reason": self.reason,
+            "explanation": self.explanation,
+            "changed": [change.path for change in self.patch],
+            "tests": self.tests and vars(self.tests.after),
+            "verifiers": [vars(outcome) for outcome in self.verifiers],
+        }
 
     @property
     def is_accepted(self) -> bool:
@@ -51,7 +71,7 @@ class Proof:
         protection: Protection,
         obstacles: Obstacles,
         fresh: Callable[[Patch], AbstractContextManager[Workspace]],
-        timeout: Callable[[], float],
+        timeout: float,
     ) -> None:
         self._baseline, self._protection, self._obstacles = baseline, protection, obstacles
         self._fresh, self._timeout = fresh, timeout
@@ -173,7 +193,7 @@ class Proof:
         if patch not in self._runs:
             try:
                 with self._fresh(patch) as workspace:
-                    self._runs[patch] = self._baseline.suite.run(workspace, self._timeout())
+                    self._runs[patch] = self._baseline.suite.run(workspace, self._timeout)
             except EnvironmentProblem as problem:
                 if problem.reason != "setup_failed":
                     raise

@@ -1,7 +1,8 @@
 import pytest
 
 from devassist import UsageError
-from devassist.settings.sources import load_settings, user_config_path
+from devassist.settings.files import user_config_path
+from devassist.settings.sources import load_settings
 from support.projects import lay_out
 
 SPELLINGS = {

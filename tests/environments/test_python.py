@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import devassist
-from support.machine import for_tests, need, need_python, need_sandbox
+from support.machine import for_tests, need, need_program, need_python, need_sandbox
 from support.projects import BUGGY, FIXED, TESTS, commit_all, git, lay_out, make_venv, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, shell, write
 
@@ -51,7 +51,7 @@ def test_another_python_with_unittest_only(tmp_path, fix, version):
 def test_an_environment_made_by_uv(tmp_path, fix, isolated_sandbox):
     project = with_unittest(tmp_path / "mes projets" / "café", marker="café/.venv")
     (tmp_path / "cpython").symlink_to(need_python("3.12").parent.parent)  # As uv names versions.
-    uv = [for_tests("tools") / "bin/uv", "venv", "--offline", "-p", tmp_path / "cpython/bin/python"]
+    uv = [need_program("uv"), "venv", "--offline", "-p", tmp_path / "cpython/bin/python"]
     subprocess.run(uv, cwd=project, check=True)
     assert_fixed_by_unittest(fix(project, [FIX, FINISH], sandbox=isolated_sandbox))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from devassist import ToolContext, ToolError
+from devassist import ToolContext
 
 
 def run_and_report(ctx: ToolContext, command: str | Sequence[str]) -> str:
     result = ctx.sandbox.run(command)
     if result.timed_out:
-        raise ToolError(
+        raise TimeoutError(
             f"it timed out after {result.seconds:.0f} s and was killed. Look for an endless loop,"
             f" or run less. Its output:\n{result.output}"
         )

@@ -1,0 +1,134 @@
+"""Caps that are checked before each call, against the most that the call could use."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from ..models.protocol import TokenUsage
+from .prices import Price
+
+SHORTEST_USEFUL_REPLY = 256
+
+
+class LimitReached(Exception):
+    """`reason` names the cap, as in `Limits`."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    max_cost: float = 5
+    """In US dollars. It binds the calls that have a price."""
+    max_tokens: int = 2_000_000
+    max_seconds: float = 1800
+    max_tool_calls: int = 500
+
+
+@dataclass(frozen=True)
+class Reservation:
+    input_tokens: int
+    output_tokens: int
+    """The most that the reply may use: send it as the request's limit."""
+    cost: Decimal
+    price: Price | None
+
+
+class Budget:
+    """Safe to share between threads: what one call has reserved, no other can."""
+
+    def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
+        self.limits = limits
+        self.input_tokens = self.output_tokens = self.tool_calls = 0
+        self._clock, self._began = clock, clock()
+        self._lock = threading.Lock()
+        self._cost = self._held_cost = Decimal()
+        self._held_tokens = 0
+        self._is_priced = True
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None once a call with no known price was made."""
+        return float(self._cost) if self._is_priced else None
+
+    @property
+    def seconds(self) -> float:
+        return self._clock() - self._began
+
+    def seconds_left(self, keeping: float = 0) -> float:
+        """With some kept back for later work. Raises `LimitReached` if that leaves none."""
+        left = self.limits.max_seconds - keeping - self.seconds
+        if left <= 0:
+            raise LimitReached("max_seconds")
+        return left
+
+    def take_tool_call(self) -> None:
+        self.seconds_left()
+        with self._lock:
+            if self.tool_calls >= self.limits.max_tool_calls:
+                raise LimitReached("max_tool_calls")
+            self.tool_calls += 1
+
+    def reserve(self, input_tokens: int, output_tokens: int, price: Price | None) -> Reservation:
+        """Hold room for a model call, with its reply shortened to fit.
+
+        `input_tokens` must not be an underestimate. Follow with `settle` or `release`; after a
+        failure that may have been billed, do neither, and the room stays taken.
+        """
+        self.seconds_left()
+        shortest = min(output_tokens, SHORTEST_USEFUL_REPLY)
+        with self._lock:
+            used = self.input_tokens + self.output_tokens + self._held_tokens
+            output_tokens = min(output_tokens, self.limits.max_tokens - used - input_tokens)
+            if output_tokens < shortest:
+                raise LimitReached("max_tokens")
+            cost = Decimal()
+            if price:
+                money = Decimal(str(self.limits.max_cost)) - self._cost - self._held_cost
+                output_tokens = _affordable_reply(price, input_tokens, output_tokens, money)
+                if output_tokens < shortest:
+                    raise LimitReached("max_cost")
+                cost = _worst_cost(price, input_tokens, output_tokens)
+            self._held_tokens += input_tokens + output_tokens
+            self._held_cost += cost
+            return Reservation(input_tokens, output_tokens, cost, price)
+
+    def settle(self, reservation: Reservation, usage: TokenUsage | None) -> None:
+        """Book what the call used. If the service did not say, that is all that was reserved."""
+        price, cost = reservation.price, reservation.cost
+        if usage and price:
+            cost = price(usage)
+        used = usage or reservation
+        with self._lock:
+            self._release(reservation)
+            self.input_tokens += used.input_tokens
+            self.output_tokens += used.output_tokens
+            self._cost += cost
+            self._is_priced = self._is_priced and price is not None
+
+    def release(self, reservation: Reservation) -> None:
+        """The call was refused, and cost nothing."""
+        with self._lock:
+            self._release(reservation)
+
+    def _release(self, reservation: Reservation) -> None:
+        self._held_tokens -= reservation.input_tokens + reservation.output_tokens
+        self._held_cost -= reservation.cost
+
+
+def _worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
+    """Writing to a cache usually costs more than plain input, and may happen unasked."""
+    plain = TokenUsage(input_tokens=input_tokens, output_tokens=output_tokens)
+    written = replace(plain, cache_write_tokens=input_tokens)
+    return max(map(price, (plain, written, replace(plain, cache_read_tokens=input_tokens))))
+
+
+def _affordable_reply(price: Price, input_tokens: int, wanted: int, money: Decimal) -> int:
+    bare, full = (_worst_cost(price, input_tokens, count) for count in (0, wanted))
+    if full <= money:
+        return wanted
+    return int((money - bare) * wanted / (full - bare)) if bare < money else 0

@@ -1,0 +1,99 @@
+"""Checks on a final answer. A rejection comes with feedback for another attempt."""
+
+import functools
+import json
+import re
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..text import clip
+from .deadline import Abandoned, call_within
+
+MAX_FEEDBACK_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    answer: str
+    changed: Sequence[str] = ()
+    """The files that the patch touches."""
+    context: Any = None
+    """In a DevAssist run, its `ToolContext`."""
+
+
+@dataclass(frozen=True)
+class Verifier:
+    name: str
+    check: Callable[[Candidate], bool | str | Awaitable[bool | str]]
+    """Gives True to accept. To reject, it gives False, or text that says what is wrong."""
+
+
+@dataclass(frozen=True)
+class VerifierOutcome:
+    name: str
+    passed: bool
+    feedback: str = ""
+
+
+class VerificationFailed(Exception):
+    """Raised in strict mode. `result` is the run's, where there was a run."""
+
+    def __init__(self, outcomes: Sequence[VerifierOutcome], result: Any = None) -> None:
+        super().__init__(feedback_of(outcomes))
+        self.outcomes, self.result = outcomes, result
+
+
+def verify(
+    verifiers: Iterable[Verifier],
+    candidate: Candidate,
+    *,
+    timeout: float = 120,
+    strict: bool = False,
+) -> list[VerifierOutcome]:
+    """Run them all, sync or async, within `timeout`. One that raises or hangs has not accepted."""
+    deadline = time.monotonic() + timeout
+    outcomes = [_outcome(verifier, candidate, deadline) for verifier in verifiers]
+    if strict and not all(outcome.passed for outcome in outcomes):
+        raise VerificationFailed(outcomes)
+    return outcomes
+
+
+def feedback_of(outcomes: Iterable[VerifierOutcome]) -> str:
+    return "\n".join(f"{each.name}: {each.feedback}" for each in outcomes if not each.passed)
+
+
+def _outcome(verifier: Verifier, candidate: Candidate, deadline: float) -> VerifierOutcome:
+    try:
+        check = functools.partial(verifier.check, candidate)
+        answer = call_within(check, lambda: deadline - time.monotonic())
+    except Abandoned:
+        answer = "the check timed out"
+    except (Exception, SystemExit) as error:
+        answer = f"the check raised {type(error).__name__}: {error}"
+    if answer and not isinstance(answer, str):
+        return VerifierOutcome(verifier.name, True)
+    feedback = clip(answer or "the answer was not accepted", MAX_FEEDBACK_CHARACTERS)
+    return VerifierOutcome(verifier.name, False, feedback)
+
+
+def matches_regex(pattern: str) -> Verifier:
+    """The pattern may match anywhere in the answer."""
+    search = re.compile(pattern).search
+    feedback = f"the answer must match the regular expression {pattern}"
+    return Verifier("matches_regex", lambda candidate: bool(search(candidate.answer)) or feedback)
+
+
+def _is_json_object(candidate: Candidate) -> bool | str:
+    wanted = "the answer must be one JSON object, with no other text and no code fence"
+    try:
+        value = json.loads(candidate.answer)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        return f"{wanted} ({error})"
+    return isinstance(value, dict) or wanted
+
+
+is_json_object = Verifier("is_json_object", _is_json_object)
+non_empty = Verifier("non_empty", lambda each: bool(each.answer.strip()) or "the answer is empty")

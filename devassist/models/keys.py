@@ -1,0 +1,27 @@
+"""Where API keys come from: the environment, then `.env` in the current folder."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..settings.files import dotenv_in
+from .protocol import Provider
+
+OWN_KEY = "DEVASSIST_API_KEY"
+
+
+class Keys:
+    def __init__(self, providers: Mapping[str, Provider]) -> None:
+        theirs = (name for provider in providers.values() for name in provider.key_variables)
+        self.variables = {OWN_KEY, *theirs}
+        self._sources = (os.environ, dotenv_in(Path.cwd()))
+
+    def find(self, *variables: str) -> str | None:
+        found = (source.get(name, "").strip() for source in self._sources for name in variables)
+        return next(filter(None, found), None)
+
+    def values(self) -> set[str]:
+        found = (
+            source.get(name, "").strip() for source in self._sources for name in self.variables
+        )
+        return set(filter(None, found))

@@ -1,0 +1,27 @@
+"""Sharing the time cap between the work, the final check and the cleaning up."""
+
+from .guard.budget import Budget
+
+CLEAN_UP_SECONDS = 0.7
+
+
+class Pace:
+    """Each method gives the seconds left, and raises `LimitReached` if there are none."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self._for_check = 0.0
+
+    def keep_room(self, seconds_of_one_check: float) -> None:
+        """For two, since added tests are checked apart; but at most half of what is left."""
+        self._for_check = min(2 * seconds_of_one_check + 1, self.for_check() / 2)
+
+    def for_check(self) -> float:
+        return self.budget.seconds_left(self._for_clean_up)
+
+    def for_work(self) -> float:
+        return self.budget.seconds_left(self._for_clean_up + self._for_check)
+
+    @property
+    def _for_clean_up(self) -> float:
+        return min(CLEAN_UP_SECONDS, self.budget.limits.max_seconds / 4)

@@ -1,0 +1,56 @@
+"""Reading settings files, however they were saved."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from ..errors import UsageError
+
+
+def user_config_path() -> Path:
+    folder = platformdirs.user_config_path("devassist")
+    paths = [folder / "config.toml", folder / "config.yaml"]
+    return next(filter(os.path.isfile, paths), paths[0])
+
+
+def dotenv_in(folder: Path, name: str = ".env") -> dict[str, str]:
+    if not (os.path.isfile(folder / name) and os.access(folder / name, os.R_OK)):
+        return {}
+    from dotenv.parser import parse_stream
+
+    # The parser alone: it neither logs nor expands ${OTHER} from our own environment.
+    with (folder / name).open(encoding="utf-8-sig", errors="replace") as stream:
+        return {b.key: b.value.strip() for b in parse_stream(stream) if b.key and b.value}
+
+
+def text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    text = text_of(path)
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8; save it as UTF-8")
+    if path.suffix.lower() in (".yaml", ".yml"):
+        import yaml
+
+        try:
+            return as_table(yaml.safe_load(text) or {}, str(path))
+        except (yaml.YAMLError, ValueError) as error:
+            raise UsageError(f"{path}: {' '.join(str(error).split())}") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def as_table(value: object, label: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UsageError(f"{label} must be a table of settings")
+    return value
