@@ -1,0 +1,129 @@
+"""One streamed completion, in the Chat Completions form that LiteLLM gives every vendor."""
+
+import contextlib
+import time
+from typing import Any
+
+from devassist import (
+    Message,
+    ModelConfig,
+    ModelRequest,
+    ProviderError,
+    Reply,
+    TokenUsage,
+    ToolCall,
+    UsageError,
+)
+
+from .failures import explained
+
+Json = dict[str, Any]
+REASONING = ("thinking_blocks", "reasoning_items", "reasoning_content", "provider_specific_fields")
+CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
+
+
+class LiteLlmModel:
+    def __init__(self, config: ModelConfig) -> None:
+        if not config.name:
+            raise UsageError("litellm needs a model: --model litellm:VENDOR/MODEL")
+        self._config = config
+
+    def complete(self, request: ModelRequest) -> Reply:
+        try:
+            return _reply(self._completion(request))
+        except ProviderError:
+            raise
+        except Exception as error:  # A bad reply can raise anything.
+            raise explained(error, self._config.api_key) from None
+
+    def _completion(self, request: ModelRequest) -> Json:
+        from .sdk import litellm
+
+        deadline = time.monotonic() + request.timeout
+        stream: Any = litellm.completion(**self._arguments(request))
+        chunks = []
+        with contextlib.closing(stream):
+            for chunk in stream:
+                if time.monotonic() > deadline:
+                    raise ProviderError("the model did not finish in time", transient=True)
+                chunks.append(chunk)
+        # For some vendors LiteLLM makes up a last chunk, so its finish reason proves nothing.
+        if not (stream.received_finish_reason or stream.received_any_finish_reason):
+            raise ProviderError("the reply ended early", transient=True)
+        whole: Any = litellm.stream_chunk_builder(chunks)
+        return dict(whole.model_dump(mode="json", exclude_none=True, warnings=False))
+
+    def _arguments(self, request: ModelRequest) -> Json:
+        system = {"role": "system", "content": request.system}
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": dict(tool.schema)}
+            for tool in request.tools
+        ]
+        arguments: Json = {
+            "model": self._config.name,
+            "base_url": self._config.base_url,
+            "api_key": self._config.api_key,
+            "messages": [system, *map(_message, request.messages)],
+            "tools": [{"type": "function", "function": f} for f in functions] or None,
+            "max_tokens": request.max_output_tokens,
+            "timeout": request.timeout,
+            "max_retries": 0,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        if "claude" in self._config.name:  # The others cache unasked.
+            arguments["cache_control_injection_points"] = [dict(point) for point in CACHE_POINTS]
+        return arguments
+
+
+def _message(message: Message) -> Json:
+    raw = message.raw or {}
+    wire: Json = {"role": message.role, "content": message.text, **raw.get("message", {})}
+    if message.answers:
+        wire["tool_call_id"] = message.answers.id
+    if message.calls:
+        extras = iter(raw.get("calls", ()))
+        wire["content"] = message.text or None
+        wire["tool_calls"] = [
+            {
+                **next(extras, {}),
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in message.calls
+        ]
+    return wire
+
+
+def _reply(completion: Json) -> Reply:
+    choice = completion["choices"][0]
+    message, calls = choice["message"], choice["message"].get("tool_calls", [])
+    if choice["finish_reason"] == "content_filter":
+        raise ProviderError("the model declined to answer")
+    return Reply(
+        text=message.get("content", ""),
+        calls=tuple(
+            ToolCall(c.get("id", ""), c["function"]["name"], c["function"]["arguments"] or "{}")
+            for c in calls
+        ),
+        usage=_usage(completion.get("usage", {})),
+        cut_off=choice["finish_reason"] == "length",
+        raw={"message": _reasoning(message), "calls": [_reasoning(call) for call in calls]},
+    )
+
+
+def _reasoning(part: Json) -> Json:
+    return {name: part[name] for name in REASONING if part.get(name)}
+
+
+def _usage(usage: Json) -> TokenUsage | None:
+    if not usage.get("prompt_tokens"):
+        return None
+    cache = usage.get("prompt_tokens_details", {})
+    return TokenUsage(
+        input_tokens=usage["prompt_tokens"],
+        output_tokens=usage["completion_tokens"],
+        cache_read_tokens=cache.get("cached_tokens", 0),
+        cache_write_tokens=cache.get("cache_write_tokens") or cache.get("cache_creation_tokens", 0),
+    )
