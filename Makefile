@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 # Environments that the tests hand to DevAssist as if they were a user's.
 FOR_TESTS := .venv/for-tests
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-live test-litellm lint bench
 
 demo: .venv/installed
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R calculator_fixture "$$copy" \
@@ -11,6 +11,15 @@ demo: .venv/installed
 
 test: .venv/installed-dev $(FOR_TESTS)/installed
 	PATH="$(BIN):$$PATH" $(BIN)/pytest -n auto
+
+test-live: .venv/installed-dev
+	$(BIN)/pytest tests_live
+
+# In an environment of its own, since LiteLLM pins other versions of the SDKs.
+test-litellm: .venv/installed
+	$(PYTHON) -m venv $(FOR_TESTS)/litellm
+	$(FOR_TESTS)/litellm/bin/pip install --quiet --editable . --editable plugins/devassist-litellm
+	$(FOR_TESTS)/litellm/bin/pytest -q plugins/devassist-litellm
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -75,7 +75,9 @@ def apply_recorded(run_id: str | None) -> Result:
         status=Status.DONE,
         reason="applied",
         run=record.id,
-        summary=well_formed(f"Changed {counted(len(patch), 'file')} in {project}."),
+        summary=well_formed(
+            f"Took the patch of run {record.id}: {counted(len(patch), 'file')} in {project}."
+        ),
         changed=[well_formed(change.path) for change in patch],
         applied=True,
         patch=diff_text(patch, project, repository_root(project)),
@@ -84,7 +86,9 @@ def apply_recorded(run_id: str | None) -> Result:
 
 def _latest_waiting() -> RunRecord:
     for record in runs_of(Path.cwd()):
-        if record.has_patch and not any(map(_tells_of_applying, record.events())):
+        if any(map(_tells_of_applying, record.events())):
+            break  # An older patch was made for code that has changed since.
+        if record.has_patch:
             return record
     raise UsageError("no run in this folder has a patch waiting; give a run's id")
 

@@ -95,7 +95,7 @@ class Workbench(contextlib.ExitStack):
             install_project(workspace, self.snapshot, self.settings.test_timeout, self._events.warn)
         if command := self.settings.setup:
             timeout = self.settings.test_timeout
-            result, _ = workspace.run_aside(command, timeout=timeout, keep_running=True)
+            result = workspace.prepare(command, timeout=timeout)
             if result.exit_code:
                 ending = "timed out" if result.timed_out else f"exited with {result.exit_code}"
                 output = clip(result.output.strip(), 2000)
@@ -114,12 +114,15 @@ class Workbench(contextlib.ExitStack):
 
     @functools.cached_property
     def baseline(self) -> Baseline:
-        workspace = self.workspace
-        with (
-            self.fresh(()) if workspace.revision else contextlib.nullcontext(workspace) as original
-        ):
+        unchanged = contextlib.nullcontext(self.workspace)
+        with self.fresh(()) if self.revision else unchanged as original:
             found = take_baseline(
-                self.suite, original, self.snapshot, self.obstacles, self.settings
+                self.suite,
+                original,
+                lambda: self.fresh(()),
+                self.snapshot,
+                self.obstacles,
+                self.settings,
             )
         self.suite = found.suite
         self.pace.keep_room(self._seconds_to_prepare + found.run.seconds)
@@ -147,11 +150,14 @@ class Workbench(contextlib.ExitStack):
 
     @property
     def revision(self) -> int:
-        return self.workspace.revision if self.has("workspace") else 0
+        return self.workspace.edits.revision if self.has("workspace") else 0
 
     def fingerprint(self) -> int:
         """The same whenever the files are, even after an edit and its undoing."""
         return hash(self.patch())
 
+    def uncarried(self) -> list[str]:
+        return self.workspace.edits.uncarried() if self.has("workspace") else []
+
     def patch(self) -> Patch:
-        return self.workspace.patch() if self.has("workspace") else ()
+        return self.workspace.edits.patch() if self.has("workspace") else ()

@@ -8,8 +8,10 @@ from ..events import Events
 from ..project.patch import Patch
 from ..result import Status, SuiteSummary
 from ..tools.run_context import Claim
-from ..verify.proof import Verdict, held_for_review
+from ..verify.protection import is_test_of_another_language
+from ..verify.python_source import parse
 from ..verify.sorting import sort_patch
+from ..verify.verdict import Verdict
 from ..workbench import Workbench
 from . import briefing
 from .observation import Observer
@@ -64,9 +66,9 @@ class Fix(Goal):
             self.bench.sandboxes.warm(self.bench.snapshot)
             self._observer = Observer(self.bench, self.events, self.bench.settings.allow_test_edits)
             return None
-        if not baseline.run.with_outcome("passed") and not baseline.flaky:
+        if not baseline.run.with_outcome("passed"):
             raise EnvironmentProblem(
-                f"No test ran under `{baseline.suite.command}`. Name the tests with --test CMD, or"
+                f"No test passed under `{baseline.suite.command}`. Name the tests with --test CMD, or"
                 " describe the bug, so that a model can write one.",
                 "no_tests",
             )
@@ -118,19 +120,22 @@ class Task(Goal):
         if not patch:
             return Verdict(Status.DONE, "answered", tests=tests)
         baseline = self.bench.baseline
+        for path in (change.path for change in patch if change.after):
+            was_sound = path.endswith(".py") and parse(self.bench.snapshot.text(path))
+            if was_sound and (error := self.bench.workspace.syntax_error(path)):
+                return Verdict(Status.NOT_FIXED, "syntax_error", f"{path}, {error}.", patch=patch)
+        untested = Verdict(
+            Status.DONE, "no_test_broken", "There were no tests to run.", patch=patch
+        )
         if baseline.problem:
-            return Verdict(
-                Status.UNVERIFIED,
-                "tests_cannot_start",
-                str(baseline.problem),
-                patch=patch,
-                is_final=True,
-            )
+            return untested.held_for_a_person("tests_cannot_start", str(baseline.problem))
         baseline.warn_of_gaps(self.events.warn)
-        if not baseline.run.results:
-            note = "The project had no tests to check this against."
-            return held_for_review(Verdict(Status.DONE, "no_test_broken", note, patch=patch))
-        return self.bench.proof.of_task(patch)
+        if baseline.run.results:
+            return self.bench.proof.of_task(patch)
+        if unrun := [p for p in self.bench.snapshot.paths if is_test_of_another_language(p)]:
+            advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
+            return untested.held_for_a_person("tests_not_run", advice)
+        return untested
 
     def unchecked_patch(self) -> Patch:
         return self.bench.patch()

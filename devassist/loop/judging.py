@@ -9,7 +9,8 @@ from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of,
 from ..hooks import VerifierKind
 from ..result import Status
 from ..tools.run_context import RunContext
-from ..verify.proof import Verdict
+from ..verify.sensitive import held_if_unsafe
+from ..verify.verdict import Verdict
 from .goals import Goal
 from .state import State
 
@@ -33,7 +34,9 @@ class Judge:
 
     def verdict(self, state: State) -> Verdict:
         try:
-            return self._verified(self._goal.check(state.claim), state)
+            return self._verified(
+                held_if_unsafe(self._goal.check(state.claim), self._goal.bench.uncarried()), state
+            )
         except LimitReached as limit:
             state.limit = limit.reason
             return Verdict(

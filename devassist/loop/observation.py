@@ -25,8 +25,8 @@ class Observer:
             parts.append("New ruff errors:\n" + "\n".join(errors[:10]))
         if dropped := sort_patch(patch, self._bench.protection, self._tests_may_change).dropped:
             parts.append(
-                f"The final check will drop your changes to the tests in {some_of(dropped)}."
-                " You may only add tests."
+                f"The final check will drop your changes to the tests in {some_of(dropped)}"
+                " (their data and settings count too). You may only add tests."
             )
         return "\n\n".join(filter(None, parts))
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from ..models.protocol import Message, Reply
 from ..tools.run_context import Claim
-from ..verify.proof import Verdict
+from ..verify.verdict import Verdict
 
 
 class Phase(StrEnum):

@@ -26,10 +26,6 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 
 
-class Unanswered(ProviderError):
-    pass
-
-
 class ModelClient:
     def __init__(
         self, rung: Rung, pace: Pace, events: Events, sleep: Callable[[float], None] = time.sleep
@@ -98,7 +94,7 @@ class ModelClient:
         try:
             reply: Reply = self._timed(self.rung.model.complete, request)
         except ProviderError as error:
-            if not isinstance(error, Unanswered):
+            if not error.may_be_billed:
                 self._budget.release(reservation)
             raise
         self._budget.settle(reservation, reply.usage)
@@ -135,12 +131,12 @@ class ModelClient:
         except Abandoned:
             self._pace.for_work()
             problem = f"no reply in {seconds:.0f} s"
-            raise Unanswered(problem, transient=True) from None
+            raise ProviderError(problem, transient=True, may_be_billed=True) from None
         except ProviderError:
             raise
         except (Exception, SystemExit) as error:
             problem = f"its provider raised {type(error).__name__}: {error}"
-            raise Unanswered(problem) from None
+            raise ProviderError(problem, may_be_billed=True) from None
         return answer
 
     def _check_usage(self, request: ModelRequest, usage: TokenUsage | None) -> None:

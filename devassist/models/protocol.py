@@ -65,14 +65,23 @@ class Reply:
 
 
 class ProviderError(Exception):
-    """The model could not be reached, or refused. A `transient` error is tried again."""
+    """The model could not be reached, or refused. A `transient` error is tried again.
+
+    One that `may_be_billed` came after the service began work, so its room in the budget is spent.
+    """
 
     def __init__(
-        self, message: str, *, transient: bool = False, retry_after: float | None = None
+        self,
+        message: str,
+        *,
+        transient: bool = False,
+        retry_after: float | None = None,
+        may_be_billed: bool = False,
     ) -> None:
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
+        self.may_be_billed = may_be_billed
 
 
 class ContextOverflow(ProviderError):

@@ -19,7 +19,7 @@ def install_project(
     for path in snapshot.paths:
         if path.endswith(COMPILED) and _was_built_on_the_host(path, snapshot):
             workspace.sandbox.remove(path)
-    result, _ = workspace.run_aside(PREPARE, timeout=timeout)
+    result = workspace.prepare(PREPARE, timeout=timeout)
     if result.exit_code:
         said = "it timed out" if result.timed_out else clip(result.output.strip(), 1500)
         warn(f"The project does not install in the sandbox, so it is tested as it lies:\n{said}")

@@ -1,7 +1,9 @@
 """The tests before any change: which must turn green, and which cannot count."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ..errors import EnvironmentProblem, UsageError
@@ -13,7 +15,7 @@ from .devassist_probe.selection import is_selected
 from .flaky import flaky_among
 from .obstacles import Obstacles
 from .outcomes import CaseResult, SuiteRun
-from .suite import Suite, doctest_suite
+from .suite import Suite, doctest_suite, python_test_files
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Baseline:
             )
         if self.flaky:
             warn(f"Flaky, so they prove nothing: {some_of(sorted(self.flaky))}.")
+        is_excused = len(self.run.with_outcome("failed")) > len(self.required)
+        if is_excused and re.search(
+            r"(pytest|unittest|\.py test)\b.*(&&|;)\s*\S", self.suite.command
+        ):
+            warn("Failures that do not count hide the test command's later steps from the proof.")
         if self.run.runner == "exit_code" and "pytest" in self.suite.command:
             warn("pytest gave no outcome for each test, so only its exit code counts.")
 
@@ -56,7 +63,12 @@ def is_targeted(case: CaseResult, targets: tuple[str, ...]) -> bool:
 
 
 def take_baseline(
-    suite: Suite, original: Workspace, snapshot: Snapshot, obstacles: Obstacles, settings: Settings
+    suite: Suite,
+    original: Workspace,
+    fresh: Callable[[], AbstractContextManager[Workspace]],
+    snapshot: Snapshot,
+    obstacles: Obstacles,
+    settings: Settings,
 ) -> Baseline:
     run = suite.run(original, settings.test_timeout)
     if not run.results and (doctests := doctest_suite(suite, snapshot)):
@@ -65,11 +77,12 @@ def take_baseline(
     targeted = [case for case in failed if is_targeted(case, settings.target)]
     blocked = {case.id: need for case in failed if (need := obstacles.withheld_from(case))}
     problem = _problem(run, targeted, blocked, obstacles, settings)
+    problem = problem or _lack_of_pytest(suite, run, snapshot, obstacles)
     flaky: set[str] = set()
     if not problem:
         _check_targets(run, settings.target)
         suspects = [case.id for case in targeted if case.id not in blocked]
-        flaky = flaky_among(suspects, run, suite, original)
+        flaky = flaky_among(suspects, run, suite, original, fresh)
     return Baseline(suite, run, settings.target, blocked, frozenset(flaky), problem)
 
 
@@ -91,8 +104,8 @@ def _problem(
             )
     if cause := obstacles.why_nothing_can_start(run):
         return EnvironmentProblem(
-            f"The tests cannot start: {cause.rstrip('.')}. Check --test; a program outside /usr"
-            " needs --mount."
+            f"The tests cannot start: {cause.rstrip('.')}. Check --test and the runner's settings."
+            + " A program outside /usr needs --mount." * bool(re.search("not found|No such", cause))
         )
     if run.timed_out and not run.hung:
         return EnvironmentProblem(
@@ -105,6 +118,21 @@ def _problem(
     if could_run and all(case.id in blocked for case in could_run):
         need = blocked[could_run[0].id]
         return EnvironmentProblem(f"The tests are blocked, for want of {need}.", "tests_blocked")
+    return None
+
+
+def _lack_of_pytest(
+    suite: Suite, run: SuiteRun, snapshot: Snapshot, obstacles: Obstacles
+) -> EnvironmentProblem | None:
+    """unittest passes over plain test functions without a word."""
+    ran = {case.file for case in run.results.values()}
+    is_blind = run.runner == "unittest" and not suite.is_custom and not run.with_outcome("failed")
+    for path in python_test_files(snapshot) if is_blind else ():
+        if path not in ran and re.search(r"(?m)^(async )?def test_", snapshot.text(path)):
+            return EnvironmentProblem(
+                f"The tests cannot start: {path} needs pytest; {obstacles.how_to_install}.",
+                "missing_dependency",
+            )
     return None
 
 

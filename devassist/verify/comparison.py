@@ -4,11 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..project.patch import Patch
 from .baseline import Baseline, is_targeted
 from .obstacles import Obstacles
 from .outcomes import COMMAND, CaseResult, SuiteRun
+from .reports import command_result
 
 VANISHED = "it was not run"
+WORSE = {
+    ("passed", "failed"),
+    ("passed", "skipped"),
+    ("passed", "unreported"),
+    ("skipped", "failed"),
+}
 
 
 @dataclass
@@ -19,53 +27,83 @@ class Comparison:
     """They passed before."""
     new_failing: dict[str, CaseResult] = field(default_factory=dict)
     """The patch added them."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Those that ran for the first time, and lack something."""
 
 
 def compare(
-    baseline: Baseline, after: SuiteRun, obstacles: Obstacles, is_test_file: Callable[[str], bool]
+    baseline: Baseline,
+    after: SuiteRun,
+    patch: Patch,
+    obstacles: Obstacles,
+    is_test_file: Callable[[str], bool],
 ) -> Comparison:
     before = baseline.run.results
     now = _under_old_names(before, after.results)
-    required = set(baseline.required)
+    found = _compare_known(baseline, after, now)
     covers = [case for case in before.values() if case.covers is not None]
-    comparison = Comparison()
-    for name, old in before.items():
-        new = now.get(name) or CaseResult(name, "unreported", old.file, VANISHED)
-        if name in required:
-            if new.outcome == "passed" or (name not in now and _now_collects(old, after)):
-                comparison.fixed.append(name)
-            elif name in now or old.covers is None or not _uncovered(old, after):
-                comparison.still_failing[name] = new
-        elif old.outcome == "passed" and new.outcome != "passed" and name not in baseline.flaky:
-            comparison.broken[name] = new
+    changed = {change.path for change in patch}
+    adds_tests = any(map(is_test_file, changed))
     for name, new in now.items():
         known = before.get(name)
-        if known and known.outcome == "skipped" and new.outcome == "failed":
-            comparison.broken[name] = new
-        if known and known.outcome != "unreported":
+        if new.outcome == "passed" or (known and known.outcome != "unreported"):
             continue
-        was_hidden = known or any(cover.hides(new) for cover in covers)
-        if name == COMMAND:
-            was_hidden = baseline.run.exit_code != 0
-        # A file that never collected may hold skips of the user's own.
-        users_skip = new.outcome == "skipped" and (not new.origin or is_test_file(new.origin))
-        if new.outcome == "passed" or (was_hidden and (users_skip or obstacles.withheld_from(new))):
-            continue
-        if not was_hidden:
-            failures = comparison.broken if name == COMMAND else comparison.new_failing
-            failures[name] = new
-        elif is_targeted(new, baseline.targets):
-            comparison.still_failing[name] = new
-    return comparison
+        is_added = new.file in changed if new.file else adds_tests and name != COMMAND
+        if is_added and not known and not any(cover.hides(new) for cover in covers):
+            found.new_failing[name] = new
+        elif new.outcome == "skipped" and (not new.origin or is_test_file(new.origin)):
+            continue  # The user's own skip, in a part that the baseline never reached.
+        elif (need := obstacles.withheld_from(new)) and not _is_the_patchs_need(
+            new, patch, obstacles
+        ):
+            found.blocked[name] = need
+        elif baseline.run.exit_code == 0:
+            found.broken[name] = new
+        elif name == COMMAND or is_targeted(new, baseline.targets):
+            found.still_failing[name] = new
+    # In `pytest; ./check`, a failure that does not count must not hide the last step's.
+    is_unexplained = not (
+        found.broken or found.new_failing or found.still_failing or baseline.flaky
+    )
+    if (
+        baseline.suite.is_custom
+        and after.exit_code
+        and not baseline.run.exit_code
+        and is_unexplained
+    ):
+        failed_before = set(baseline.run.with_outcome("failed"))
+        if failed_before.issuperset(after.with_outcome("failed")):
+            found.broken[COMMAND] = command_result(after)
+    return found
 
 
-def _uncovered(old: CaseResult, after: SuiteRun) -> list[CaseResult]:
-    """What now stands where collecting failed, skips aside."""
-    return [c for c in after.results.values() if old.hides(c) and c.outcome in ("passed", "failed")]
+def _compare_known(baseline: Baseline, after: SuiteRun, now: dict[str, CaseResult]) -> Comparison:
+    found, required = Comparison(), set(baseline.required)
+    for name, old in baseline.run.results.items():
+        new = now.get(name) or CaseResult(name, "unreported", old.file, VANISHED)
+        if name in required and old.covers is not None and name not in now:
+            # Collecting no longer fails. The tests that it uncovers are judged each by itself.
+            ran = {case.outcome for case in after.results.values() if old.hides(case)}
+            is_loaded = name in after.collected or old.file in after.support_files
+            if "passed" in ran or (is_loaded and "failed" not in ran):
+                found.fixed.append(name)
+            elif "failed" not in ran:
+                found.still_failing[name] = new
+        elif name in required and new.outcome == "passed":
+            found.fixed.append(name)
+        elif name in required:
+            found.still_failing[name] = new
+        elif name not in baseline.flaky and (old.outcome, new.outcome) in WORSE:
+            found.broken[name] = new
+    return found
 
 
-def _now_collects(old: CaseResult, after: SuiteRun) -> bool:
-    return any(case.outcome == "passed" for case in _uncovered(old, after))
+def _is_the_patchs_need(case: CaseResult, patch: Patch, obstacles: Obstacles) -> bool:
+    module = (obstacles.missing_dependency(case) or "").encode()
+    return bool(module) and any(
+        after and module in after.content and not (before and module in before.content)
+        for _, before, after in patch
+    )
 
 
 def _under_old_names(

@@ -1,7 +1,8 @@
 """Finding the tests that flip with no change. They prove nothing, either way."""
 
-from collections import defaultdict
-from collections.abc import Collection
+import itertools
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 
 from ..project.workspace import Workspace
 from .outcomes import SuiteRun
@@ -9,35 +10,47 @@ from .suite import Suite
 
 REPEATS = 10
 REPEAT_SECONDS = 0.3  # No further repeat starts after this long.
-WHOLE_RERUNS = 3
-WHOLE_RERUN_SECONDS = 1.0
+FRESH_RUNS = 4
+FRESH_RUN_SECONDS = 3
 
 
 def flaky_among(
-    suspects: Collection[str], baseline: SuiteRun, suite: Suite, original: Workspace
+    suspects: Collection[str],
+    first: SuiteRun,
+    suite: Suite,
+    workspace: Workspace,
+    fresh: Callable[[], AbstractContextManager[Workspace]],
 ) -> set[str]:
-    """Those whose outcome on the unchanged code is not always the baseline's."""
-    expected = {
-        name: case.outcome
+    """Those whose outcome is not always as in `first`. Both sandboxes hold the code that it ran."""
+    seen: dict[str, list[str]] = {
+        name: [case.outcome]
         for name in suspects
-        if (case := baseline.results.get(name)) and (not case.covers and not baseline.timed_out)
+        if (case := first.results.get(name)) and not case.covers and not first.timed_out
     }
-    timeout = 30 + 3 * baseline.seconds
-    flaky: set[str] = set()
-    if expected and baseline.runner in ("pytest", "unittest"):
-        seen: defaultdict[str, set[str]] = defaultdict(set)
-        params = {"times": REPEATS, "seconds": REPEAT_SECONDS, "timeout": timeout}
-        for told in suite.drive(original, timeout, "devassist_probe.repeat", params, expected):
-            for name, outcome in told["outcomes"].items():
-                seen[name].add(outcome)
-        flaky = {name for name in expected if {"passed", "failed"} <= seen[name]}
-        # A steady but different outcome may come from running alone; only a whole run tells.
-        expected = {n: was for n, was in expected.items() if seen[n] and was not in seen[n]}
-    for count in range(1, WHOLE_RERUNS + 1):
-        if not expected.keys() - flaky:
+    timeout = 30 + 3 * first.seconds
+    for outcomes in _repeats(seen, first, suite, workspace, timeout) if seen else ():
+        for name in seen.keys() & outcomes.keys():
+            seen[name].append(outcomes[name])
+    flips = {name: sum(a != b for a, b in itertools.pairwise(seen[name])) for name in seen}
+    flaky = {name for name in seen if flips[name] > 1}
+    # One flip may come from running alone, or from files that the first run left: a real bug.
+    doubtful = {name for name in seen if flips[name] == 1}
+    for count in range(FRESH_RUNS):
+        if not doubtful - flaky or count * first.seconds > FRESH_RUN_SECONDS:
             break
-        again = suite.run(original, timeout).results
-        flaky |= {n for n in expected if n in again and again[n].outcome != expected[n]}
-        if count * baseline.seconds > WHOLE_RERUN_SECONDS:
-            break
+        with fresh() as other:
+            again = suite.run(other, timeout).results
+        flaky |= {n for n in doubtful & again.keys() if again[n].outcome != seen[n][0]}
     return flaky
+
+
+def _repeats(
+    tests: Collection[str], first: SuiteRun, suite: Suite, workspace: Workspace, timeout: float
+) -> list[dict[str, str]]:
+    if first.runner in ("pytest", "unittest"):
+        params = {"times": REPEATS, "seconds": REPEAT_SECONDS, "timeout": timeout}
+        told = suite.drive(workspace, timeout, "devassist_probe.repeat", params, tests)
+        return [each["outcomes"] for each in told]
+    times = min(REPEATS, 1 + int(1 / max(first.seconds, 0.01)))
+    runs = (suite.run(workspace, timeout) for _ in range(times))
+    return [{name: case.outcome for name, case in run.results.items()} for run in runs]

@@ -12,6 +12,7 @@ from devassist_sandbox import SandboxSpec
 
 from ..project.snapshot import Snapshot
 from ..settings.files import dotenv_in
+from ..text import clip
 from .outcomes import COMMAND, CaseResult, SuiteRun
 
 DATABASE = re.compile(
@@ -25,6 +26,7 @@ NETWORK = re.compile(
     r"\[Errno (-2|-3|-5|99|101|111|113)\]|\b(ECONNREFUSED|ENETUNREACH|ENOTFOUND|EAI_AGAIN)\b"
     r"|Could not resolve host|Temporary failure in name resolution"
 )
+SERVES = re.compile(r"\.(bind|listen)\(|(create|start|make)_server|(HTTP|TCP)Server\(")
 GIT = re.compile(r"not a git repository|InvalidGitRepositoryError|was unable to detect version")
 ABSENT = re.compile(r"No such file|not found|does not exist|ENOENT")
 MISSING_MODULE = re.compile(
@@ -50,7 +52,7 @@ class Obstacles:
         if DATABASE.search(said):
             flags = "start it" if is_open else "start it with --setup CMD, or pass --network host"
             return f"a database: {flags}"
-        if NETWORK.search(said) and "/mock.py" not in case.detail:
+        if NETWORK.search(said) and not self._is_its_own_doing(case, said):
             return "a service: start it" if is_open else "the network: pass --network host"
         if GIT.search(case.detail) and os.path.exists(self._snapshot.root / ".git"):
             return f"the git history: pass --mount {self._snapshot.root / '.git'}"
@@ -63,6 +65,14 @@ class Obstacles:
         if self._spec.image or self._spec.build_image:
             return "declare it as a dependency, and pass --build-image"
         return "install it in the project's .venv, or name an environment with --python"
+
+    def _is_its_own_doing(self, case: CaseResult, said: str) -> bool:
+        """A mock's error, a logged one, or a refusal by a server that the test itself starts."""
+        if "/mock.py" in case.detail or (case.id == COMMAND and "AssertionError" in said):
+            return True
+        files = (case.file, posixpath.join(posixpath.dirname(case.file), "conftest.py"))
+        serves = SERVES.search("".join(map(self._snapshot.text, files)))
+        return bool(serves and re.search(r"Errno 111|ECONNREFUSED", said))
 
     def _absent_file(self, said: str) -> str | None:
         if not ABSENT.search(said):
@@ -78,12 +88,11 @@ class Obstacles:
         return None
 
     def _absent_variable(self, case: CaseResult, said: str) -> str | None:
-        reads_environment = re.search(r"environ\b|getenv|process\.env", case.detail)
+        if not re.search(r"environ|getenv|process\.env|decouple|\benv\(", case.detail):
+            return None
+        complains = re.search(r"KeyError|environ|not (set|found)|[Mm]issing|required", said)
         for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said):
-            is_set = name in self._dotenv_names or (reads_environment and name in os.environ)
-            complains = re.search(
-                r"KeyError|environ|getenv|not (set|found)|[Mm]issing|required", said
-            )
+            is_set = name in self._dotenv_names or name in os.environ
             if is_set and complains and name not in self._spec.env:
                 return f"${name}: pass --env {name}"
         return None
@@ -109,29 +118,26 @@ class Obstacles:
         declared = " ".join(map(self._snapshot.text, lists)).lower().replace("-", "_")
         if re.search(rf"\b{top.lower()}\b", declared):
             return top
-        known = {*self._own_modules, *sys.stdlib_module_names}
-        is_slip = any(_is_slip(top, name) for name in difflib.get_close_matches(top, known, 5, 0.7))
+        # Undeclared, and imported while running: as likely a stale name as an optional extra.
+        if case.covers is None and case.origin != case.file:
+            return None
+        typed_wrong = (sorted(top) == sorted(name) for name in sys.stdlib_module_names)
+        is_slip = any(typed_wrong) or difflib.get_close_matches(top, self._own_modules, 1, 0.85)
         return None if is_slip else top
 
     @functools.cached_property
     def _own_modules(self) -> set[str]:
         sources = (path for path in self._snapshot.paths if path.endswith(".py"))
-        return {part for path in sources for part in path.removesuffix(".py").split("/")}
+        parts = {part for path in sources for part in path.removesuffix(".py").split("/")}
+        return {part for part in parts if not part.startswith("test_")}
 
     def why_nothing_can_start(self, run: SuiteRun) -> str | None:
         command = run.results.get(COMMAND)
         if not command or command.outcome == "passed" or len(run.results) > 1:
             return None
         if run.runner == "pytest" or run.exit_code in (126, 127):
-            return " ".join(run.output.strip().splitlines()[-4:])[-400:] or command.message
+            lines = run.output.strip().splitlines() or [command.message]
+            errors = [line for line in lines if re.search(r"(?i)error\b|warning:|not found", line)]
+            return clip((errors or lines)[-1].strip(), 400)
         match = CANNOT_START.search(run.output)
         return match[0] if match else None
-
-
-def _is_slip(typed: str, name: str) -> bool:
-    """Two letters swapped, or one letter out in a name long enough for that to be no accident."""
-    if sorted(typed) == sorted(name):
-        return True
-    shorter = [{word[:n] + word[n + 1 :] for n in range(len(word))} for word in (typed, name)]
-    one_letter = name in shorter[0] or typed in shorter[1] or bool(shorter[0] & shorter[1])
-    return len(name) >= 6 and one_letter

@@ -46,8 +46,10 @@ class SuiteRun:
     timed_out: bool = False
     hung: bool = False
     """It timed out with most of its time spent on one test, so the suite is not merely slow."""
-    support_files: frozenset[str] = field(default_factory=frozenset)
+    support_files: set[str] = field(default_factory=set)
     """The runner's settings and plugins, as it reported them."""
+    collected: set[str] = field(default_factory=set)
+    """The files and modules that loaded without error, whether or not they hold a test."""
 
     def with_outcome(self, outcome: Outcome) -> list[str]:
         return [name for name, result in self.results.items() if result.outcome == outcome]

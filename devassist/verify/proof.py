@@ -4,64 +4,27 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 
 from ..errors import EnvironmentProblem
-from ..guard.verifiers import VerifierOutcome
 from ..project.patch import Change, Patch
 from ..project.workspace import Workspace
 from ..result import Counts, Status, SuiteSummary
 from ..text import counted, some_of
 from .baseline import Baseline
 from .comparison import Comparison, compare
+from .devassist_probe.selection import EXPECTED_FAILURE
 from .flaky import flaky_among
 from .obstacles import Obstacles
 from .outcomes import COMMAND, CaseResult, SuiteRun, describe_failures
 from .protection import Protection
-from .sensitive import sensitive_paths
 from .sorting import SortedPatch, sort_patch
+from .verdict import Verdict
 
+WRONG_TYPE = re.compile(r"'(NoneType|str|bytes|int|float|bool|list|tuple|dict|set)' object has no")
 MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|has no attribute|hasattr\(|is not a function"
     r"|unexpected keyword argument|undefined reference|is not defined|Cannot find module"
 )
-
-
-@dataclass(frozen=True)
-class Verdict:
-    status: Status
-    reason: str
-    explanation: str = ""
-    """One or two sentences, for the person and the model."""
-    evidence: str = ""
-    """The failures in full, for the model."""
-    patch: Patch = ()
-    tests: SuiteSummary | None = None
-    is_final: bool = False
-    """Another attempt would not help."""
-    verifiers: tuple[VerifierOutcome, ...] = ()
-
-    @property
-    def merit(self) -> tuple[bool, bool, bool, int, bool]:
-        """Orders attempts, so that the best patch is the one kept."""
-        is_useful = self.status in (Status.PARTIAL, Status.UNVERIFIED)
-        fixed = len(self.tests.fixed) if self.tests else 0
-        fixed *= not (self.tests and self.tests.broken)
-        return self.is_accepted, self.is_final, is_useful, fixed, bool(self.patch)
-
-    def as_event(self) -> dict[str, object]:
-        return {
-            "status": self.status,
-            "reason": self.reason,
-            "explanation": self.explanation,
-            "changed": [change.path for change in self.patch],
-            "tests": self.tests and vars(self.tests.after),
-            "verifiers": [vars(outcome) for outcome in self.verifiers],
-        }
-
-    @property
-    def is_accepted(self) -> bool:
-        return self.status in (Status.FIXED, Status.DONE, Status.CLEAN)
 
 
 class Proof:
@@ -88,7 +51,10 @@ class Proof:
             comparison.fixed = [name for name in comparison.fixed if name in alone.fixed]
         verdict = self._judge_fix(parts, after, comparison)
         if parts.dropped:
-            note = f"Changes to the tests were dropped: {some_of(parts.dropped)}."
+            note = (
+                f"Changes were dropped: {some_of(parts.dropped)}. Those count as the tests, or"
+                " their data or settings, which only --allow-test-edits lets a patch change."
+            )
             verdict = dataclasses.replace(verdict, explanation=f"{verdict.explanation} {note}")
         return self._completed(verdict, tuple(parts.whole), after, comparison)
 
@@ -104,6 +70,12 @@ class Proof:
                 del comparison.broken[name]
         if comparison.broken:
             verdict = _rejection("tests_broken", "The patch breaks", comparison.broken)
+        elif comparison.new_failing and len(edited) < len(patch):
+            # A renamed test that fails is no new test.
+            verdict = _rejection(
+                "new_tests_fail", "Beside its code the patch adds, failing,", comparison.new_failing
+            )
+            verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         else:
             notes = [f"Tests edited: {some_of(sorted(edited))}."] * bool(edited)
             if comparison.new_failing:
@@ -119,7 +91,7 @@ class Proof:
             fixed=comparison.fixed,
             still_failing=[*comparison.still_failing, *comparison.new_failing],
             broken=list(comparison.broken),
-            blocked=list(baseline.blocked),
+            blocked=list(baseline.blocked | comparison.blocked),
             flaky=sorted(baseline.flaky),
             edited=[change.path for change in patch if self._protection.is_test_file(change.path)],
         )
@@ -128,6 +100,9 @@ class Proof:
         return self.summary(*self._compare(()), ())
 
     def _judge_fix(self, parts: SortedPatch, after: SuiteRun, found: Comparison) -> Verdict:
+        if found.broken and all("[XPASS" in case.message for case in found.broken.values()):
+            marked = f"{some_of(found.broken)} now passes, but is marked as bound to fail."
+            return Verdict(Status.UNVERIFIED, "needs_review", f"{marked} Unmark it.", is_final=True)
         if found.broken:
             return _rejection("tests_broken", "The patch breaks", found.broken)
         if found.new_failing:
@@ -139,11 +114,18 @@ class Proof:
             if found.fixed:
                 return dataclasses.replace(verdict, status=Status.PARTIAL, reason="some_tests_fail")
             return verdict
+        if found.fixed and not after.with_outcome("passed"):
+            return Verdict(Status.UNVERIFIED, "no_test_passes", "The files load, but no test ran.")
         if not parts.code:
             return Verdict(Status.NOT_FIXED, "no_change", "No code was changed.")
         if found.fixed:
             return Verdict(Status.FIXED, "tests_pass")
-        found.fixed = self._reproductions(parts.added_tests, after)
+        found.fixed = self._reproductions(parts.added_tests, after) or [
+            name
+            for name in after.with_outcome("passed")
+            if (was := self._baseline.run.results.get(name))
+            and was.message.startswith(EXPECTED_FAILURE)
+        ]
         if found.fixed:
             return Verdict(Status.FIXED, "reproduction_passes")
         return Verdict(
@@ -169,21 +151,35 @@ class Proof:
         if not failed:
             return []
         with self._fresh(tuple(added_tests)) as original:
-            flaky = flaky_among(failed, on_original, self._baseline.suite, original)
+            flaky = flaky_among(
+                failed,
+                on_original,
+                self._baseline.suite,
+                original,
+                lambda: self._fresh(tuple(added_tests)),
+            )
         return [name for name in failed if name not in flaky]
 
     def _lacks_only_a_name(self, case: CaseResult) -> bool:
         in_the_code = case.origin and not self._protection.is_test_file(case.origin)
         said = case.detail if case.id == COMMAND else case.message
-        return not in_the_code and "NoneType" not in said and bool(MISSING_NAME.search(said))
+        return not in_the_code and not WRONG_TYPE.search(said) and bool(MISSING_NAME.search(said))
 
     def _compare(self, changes: Sequence[Change]) -> tuple[SuiteRun, Comparison]:
         after = self._run(changes)
-        found = compare(self._baseline, after, self._obstacles, self._protection.is_test_file)
+        found = compare(
+            self._baseline, after, tuple(changes), self._obstacles, self._protection.is_test_file
+        )
         failed = [name for name, case in found.broken.items() if case.outcome == "failed"]
         if failed and len(failed) == len(found.broken) and not found.still_failing:
             with self._fresh(()) as original:
-                flaky = flaky_among(failed, self._baseline.run, self._baseline.suite, original)
+                flaky = flaky_among(
+                    failed,
+                    self._baseline.run,
+                    self._baseline.suite,
+                    original,
+                    lambda: self._fresh(()),
+                )
             self._baseline = dataclasses.replace(self._baseline, flaky=self._baseline.flaky | flaky)
             found.broken = {name: case for name, case in found.broken.items() if name not in flaky}
         return after, found
@@ -206,21 +202,11 @@ class Proof:
         self, verdict: Verdict, patch: Patch, after: SuiteRun, comparison: Comparison
     ) -> Verdict:
         tests = self.summary(after, comparison, patch)
-        verdict = dataclasses.replace(verdict, patch=patch, tests=tests)
-        return held_for_review(verdict)
-
-
-def held_for_review(verdict: Verdict) -> Verdict:
-    paths = sensitive_paths(verdict.patch)
-    if not (paths and verdict.is_accepted):
-        return verdict
-    return dataclasses.replace(
-        verdict,
-        status=Status.UNVERIFIED,
-        reason="needs_review",
-        explanation=f"The patch touches {some_of(paths)}, which no test can vouch for.",
-        is_final=True,
-    )
+        needs = [
+            f"{name} is blocked, for want of {need}." for name, need in comparison.blocked.items()
+        ]
+        explanation = " ".join(filter(None, [verdict.explanation, *needs[:3]]))
+        return dataclasses.replace(verdict, explanation=explanation, patch=patch, tests=tests)
 
 
 def _rejection(reason: str, opening: str, cases: dict[str, CaseResult]) -> Verdict:

@@ -17,6 +17,7 @@ TEST_NAME = re.compile(
     r"tests?([_.-].*)?|.*[_.-](tests?|spec)\.\w+|.*Tests?\.(java|kt|cs|php|swift)"
     r"|.*\.(snap|ambr|golden|approved\.\w+)"
 )
+CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|c|cc|cpp|go|rs|rb|java|kt|cs|php|swift|sh|bats)")
 TEST_FOLDERS = {"tests", "__tests__", "testdata", "test_data", "__snapshots__", "__mocks__"}
 MAYBE_TEST_FOLDERS = {"test", "spec", "specs", "testing", "e2e"}  # Also names of real packages.
 STEERING = re.compile(
@@ -60,7 +61,12 @@ class Protection:
 
     def _looks_like_a_test(self, path: str) -> bool:
         *folders, name = path.split("/")
-        if TEST_NAME.fullmatch(name) or TEST_FOLDERS.intersection(map(str.lower, folders)):
+        # `ab_test.py` and `api_spec.py` are code, unless the runner took them for tests.
+        is_code = name.endswith(".py") and not re.match(r"test(_|s?\.py)", name)
+        is_code = is_code and path in self._snapshot and path not in self._collected
+        if (TEST_NAME.fullmatch(name) and not is_code) or TEST_FOLDERS.intersection(
+            map(str.lower, folders)
+        ):
             return True
         is_support = path in self._run.support_files and path.endswith(".py")
         return is_support or any(path.startswith(folder) for folder in self._test_folders)
@@ -112,10 +118,34 @@ class Protection:
             for module in python_source.imports(text) if test.endswith(".py") else ():
                 file = self._module_file(module, test)
                 is_tested = any(f"test_{module.rpartition('.')[2]}.py" in path for path in tests)
-                if file and not is_tested:
+                if (
+                    file
+                    and not is_tested
+                    and posixpath.dirname(file) in ("", posixpath.dirname(test))
+                ):
                     helps = python_source.is_test_helper(file, self._snapshot.text(file))
                     found.update([file] * helps)
-        return {path for path in found if path in self._snapshot}
+        candidates = {path for path in found if path in self._snapshot}
+        for path in self._snapshot.paths if candidates else ():
+            is_code = CODE.fullmatch(path) and path not in found and path not in self._scripts
+            if is_code and not self._looks_like_a_test(path):
+                text = self._snapshot.text(path)
+                candidates -= {each for each in candidates if _is_used_by(text, each)}
+        return candidates
+
+
+def _is_used_by(code: str, path: str) -> bool:
+    """What the code itself reads or imports is part of the program."""
+    name = posixpath.basename(path)
+    if not name.endswith(".py"):
+        return name in code
+    stem = name.removesuffix(".py")
+    return stem in code and any(stem in module.split(".") for module in python_source.imports(code))
+
+
+def is_test_of_another_language(path: str) -> bool:
+    is_code = CODE.fullmatch(path) and not path.endswith(".py")
+    return bool(is_code and TEST_NAME.fullmatch(posixpath.basename(path)))
 
 
 SHARED_SETTINGS = {"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}

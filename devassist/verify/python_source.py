@@ -61,8 +61,17 @@ def is_test_helper(path: str, text: str) -> bool:
 
 def only_adds(old: ast.Module, new: ast.Module) -> bool:
     """Whether every old statement stands, and the new ones cannot change what they do."""
-    used = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)}
-    return _extends(old.body, new.body, used | set(dir(builtins)))
+    return _extends(old.body, new.body, {*_globals_used(old), *dir(builtins)})
+
+
+def _globals_used(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[str]:
+    if isinstance(node, ast.Name) and node.id not in local:
+        yield node.id
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+        local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    for child in ast.iter_child_nodes(node):
+        yield from _globals_used(child, local)
 
 
 def _extends(old: list[ast.stmt], new: list[ast.stmt], used: set[str]) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
@@ -25,13 +25,13 @@ def events_in(report: str) -> Iterator[dict[str, Any]]:
 
 
 def read_run(
-    command: CommandResult, report: str, xml_files: Callable[[], list[bytes]], heed_exit_code: bool
+    command: CommandResult, report: str, xml_files: list[bytes], heed_exit_code: bool
 ) -> SuiteRun:
     output = without_colour(command.output)
     run = SuiteRun({}, "exit_code", command.exit_code, output, command.seconds, command.timed_out)
     run = _with_probe_report(run, report)
     if run.runner == "exit_code":
-        for document in (*xml_files(), output[output.find("<?xml") :].encode()):
+        for document in (*xml_files, output[output.find("<?xml") :].encode()):
             for result in _junit_results(document):
                 _record(run.results, result)
         if run.results:
@@ -39,11 +39,11 @@ def read_run(
     unexplained = not run.with_outcome("failed") and (run.results or run.exit_code != NO_TESTS)
     went_wrong = run.timed_out or (run.exit_code != 0 and (heed_exit_code or not run.results))
     if run.runner == "exit_code" or (unexplained and went_wrong):
-        run.results[COMMAND] = _command_result(run)
+        run.results[COMMAND] = command_result(run)
     return run
 
 
-def _command_result(run: SuiteRun) -> CaseResult:
+def command_result(run: SuiteRun) -> CaseResult:
     if run.exit_code == 0:
         return CaseResult(COMMAND, "passed")
     message = "timed out" if run.timed_out else f"exit code {run.exit_code}"
@@ -72,9 +72,8 @@ def _with_probe_report(run: SuiteRun, report: str) -> SuiteRun:
             if kind == "runner" and event["name"] in ("pytest", "unittest"):
                 run = dataclasses.replace(run, runner=event["name"])
             elif kind == "collected":
-                run = dataclasses.replace(
-                    run, support_files=run.support_files | {*event["support"]}
-                )
+                run.support_files.update(event["support"])
+                run.collected.update(event["modules"])
                 for test, file in event["tests"].items():
                     _record(results, CaseResult(test, "unreported", file))
             elif kind in ("started", "collecting"):
@@ -86,6 +85,8 @@ def _with_probe_report(run: SuiteRun, report: str) -> SuiteRun:
                 under_way.pop(name, None)
                 if kind == "result":
                     _record(results, CaseResult(**event))
+                elif event["passed"]:
+                    run.collected.add(name)
     for result in under_way.values():
         _record(results, result)
     stuck = bool(under_way) and moments[-1] - moments[0] < run.seconds / 2

@@ -1,9 +1,14 @@
-"""Files that run by themselves once written, outside any sandbox. A person must see those first."""
+"""Patches that a person must see first, such as files that run by themselves outside any sandbox."""
 
+import dataclasses
 import re
+from collections.abc import Sequence
 
 from ..project.patch import Patch
+from ..result import Status
+from ..text import some_of
 from .protection import tool_settings
+from .verdict import Verdict
 
 SENSITIVE = re.compile(
     r"(^|/)(\.github/(workflows|actions)|\.gitlab|\.circleci|\.buildkite|\.ci|\.husky|\.githooks"
@@ -13,6 +18,25 @@ SENSITIVE = re.compile(
     r"|\.?lefthook.*|devassist\.(toml|ya?ml))$",
     re.IGNORECASE,
 )
+
+
+def held_if_unsafe(verdict: Verdict, uncarried: Sequence[str]) -> Verdict:
+    """Passing tests do not vouch for these two things."""
+    if not verdict.is_accepted:
+        return verdict
+    left = f"A patch cannot carry what commands did to {some_of(uncarried)} (binary, a link or ignored)."
+    if uncarried and any(change.after is None for change in verdict.patch):
+        return verdict.held_for_a_person(
+            "incomplete_patch",
+            f"{left} It also deletes files, so some could be lost.",
+            is_final=False,
+        )
+    if paths := sensitive_paths(verdict.patch):
+        touches = f"The patch touches {some_of(paths)}, which no test can vouch for."
+        return verdict.held_for_a_person("needs_review", touches)
+    if uncarried and verdict.status is Status.DONE:
+        return dataclasses.replace(verdict, explanation=f"{verdict.explanation} {left}".strip())
+    return verdict
 
 
 def sensitive_paths(patch: Patch) -> list[str]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from ..project.lines import Hunk, hunks, split_lines, with_hunks
 from ..project.patch import Change, FileState, Patch
 from . import python_source
-from .protection import Protection, tool_settings
+from .protection import CODE, Protection, tool_settings
 
-TEST_CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|c|cc|cpp|go|rs|rb|java|kt|cs|php|swift|sh|bats)")
 ADDS_A_CHECK = re.compile(rb"(?im)test|assert|expect|check|\bit\(|import|require|include|^\s*\[ ")
 SILENCES = re.compile(rb"(?m)\.(skip|only|todo)\b|\bexit\W+0|^\s*return;|^\s*#\s*(define|if)")
 DOCTEST_END = re.compile(rb"^\s*$|\"\"\"|'''")
@@ -79,7 +78,7 @@ def _only_adds_tests(path: str, old: bytes, new: bytes) -> bool:
     changes = hunks(old_lines, new_lines)
     added = [b"".join(new_lines[n] for n in hunk.new) for hunk in changes]
     return (
-        TEST_CODE.fullmatch(path) is not None
+        CODE.fullmatch(path) is not None
         and not any(hunk.old for hunk in changes)
         and all(ADDS_A_CHECK.search(text) and not SILENCES.search(text) for text in added)
     )

@@ -1,8 +1,8 @@
 """The project's test command: choosing it, and running it with our probe inside."""
 
-import contextlib
 import functools
 import json
+import posixpath
 import re
 import shlex
 import weakref
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from devassist_sandbox import CommandResult, FileError, Sandbox
+from devassist_sandbox import CommandResult, Sandbox
 
 from ..project.snapshot import Snapshot
 from ..project.workspace import Workspace
@@ -42,13 +42,7 @@ class Suite:
         selection: str = "",
     ) -> SuiteRun:
         """`only` holds ids and files. Any runner but pytest and unittest runs whole."""
-        result, report, left = self._execute(workspace, timeout, only, selection=selection)
-
-        def xml_files() -> list[bytes]:
-            with contextlib.suppress(FileError):
-                return [workspace.sandbox.read_bytes(p) for p in left if p.endswith(".xml")]
-            return []
-
+        result, report, xml_files = self._execute(workspace, timeout, only, selection=selection)
         is_whole = only is None and not selection
         run = read_run(result, report, xml_files, heed_exit_code=self.is_custom and is_whole)
         for name, case in list(run.results.items()) if selection else []:
@@ -76,7 +70,7 @@ class Suite:
 
     def _execute(
         self, workspace: Workspace, timeout: float, only: Collection[str] | None, **plan: Any
-    ) -> tuple[CommandResult, str, list[str]]:
+    ) -> tuple[CommandResult, str, list[bytes]]:
         sandbox = workspace.sandbox
         plan = {"selection": "", "driver": None, "params": {}} | plan
         plan["only"] = None if only is None else list(only)
@@ -88,8 +82,8 @@ class Suite:
             "DEVASSIST_STARTUP": "devassist_probe.startup",
             "DEVASSIST_PLAN": sandbox.scratch_path("modules/plan.json"),
         }
-        result, left = workspace.run_aside(self.command, timeout=timeout, env=env)
-        return result, sandbox.take("report.jsonl"), left
+        result, xml_files = workspace.run_tests(self.command, timeout=timeout, env=env)
+        return result, sandbox.take("report.jsonl"), xml_files
 
 
 def _may_hold(uncollected: str, selection: str) -> bool:
@@ -112,7 +106,7 @@ def default_suite(workspace: Workspace, snapshot: Snapshot) -> Suite:
     elif "pytest" in installed:
         command = "python -m pytest"
     else:
-        command = f"python -m unittest discover{_unittest_start(snapshot)}"
+        command = _unittest_command(snapshot)
     # An installed copy of a src layout, or none, would leave the edited code untested.
     sources = [path for path in snapshot.paths if re.fullmatch(r"src/.*\.py", path)]
     if sources and "src/__init__.py" not in sources:
@@ -133,10 +127,26 @@ def doctest_suite(suite: Suite, snapshot: Snapshot) -> Suite | None:
     return Suite(suite.command.partition("python -m")[0] + command, is_custom=False)
 
 
-def _unittest_start(snapshot: Snapshot) -> str:
-    """Discovery does not enter a folder that is no package."""
-    for folder in ("tests", "test"):
-        has_tests = any(path.startswith(f"{folder}/test") for path in snapshot.paths)
-        if has_tests and f"{folder}/__init__.py" not in snapshot:
-            return f" -s {folder}"
-    return ""
+def python_test_files(snapshot: Snapshot) -> list[str]:
+    """Those in the usual places: at the top, in a package there, or under a test folder."""
+    return [
+        path
+        for path in snapshot.paths
+        if re.fullmatch(r"test.*\.py", posixpath.basename(path))
+        and re.match(r"$|src$|(.*/)?tests?(/|$)", _import_root(path, snapshot))
+        and not snapshot.ignore.ignored_part(path)
+    ]
+
+
+def _import_root(path: str, snapshot: Snapshot) -> str:
+    folder = posixpath.dirname(path)
+    while folder and f"{folder}/__init__.py" in snapshot:
+        folder = posixpath.dirname(folder)
+    return folder
+
+
+def _unittest_command(snapshot: Snapshot) -> str:
+    roots = {_import_root(path, snapshot) or "." for path in python_test_files(snapshot)}
+    if len(roots) > 1:
+        return f"python -m devassist_probe.discover {shlex.join(sorted(roots))}"
+    return "python -m unittest discover" + "".join(f" -s {shlex.quote(r)}" for r in roots - {"."})

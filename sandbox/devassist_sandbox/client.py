@@ -71,8 +71,10 @@ class Sandbox:
     def read_bytes(self, path: str) -> bytes:
         return self._channel.call("read", {"path": path})[1]
 
-    def write_bytes(self, path: str, content: bytes, mode: int | None = None) -> None:
-        self._channel.call("write", {"path": path, "mode": mode}, content)
+    def write_bytes(
+        self, path: str, content: bytes, mode: int | None = None, *, modified: float | None = None
+    ) -> None:
+        self._channel.call("write", {"path": path, "mode": mode, "modified": modified}, content)
 
     def remove(self, path: str) -> None:
         self._channel.call("remove", {"path": path})

@@ -1,5 +1,9 @@
 """Each row of "what fixed means"."""
 
+import itertools
+import socketserver
+import threading
+
 import pytest
 
 from devassist.verify.python_source import only_adds, parse
@@ -75,22 +79,47 @@ def test_a_project_with_no_tests(tmp_path, fix):
     assert fix(project, calls, request="the mean is low").reason == "reproduction_passes"
 
 
-def flips(first_outcome):
-    return (
-        "import os\ndef test_flips():\n    seen = os.path.exists('/tmp/seen')\n"
-        f"    open('/tmp/seen', 'w')\n    assert seen != {first_outcome}\n"
-    )
+@pytest.fixture
+def flipping_test():
+    """It asks a listener of ours, whose answers follow the given pattern."""
+
+    class Coin(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(next(self.server.answers).encode())
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Coin) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+
+        def source(first, then):
+            server.answers = itertools.chain(first, itertools.cycle(then))
+            asks = f"socket.create_connection({server.server_address}).recv(1)"
+            return f"import socket\ndef test_flips():\n    assert {asks} == b'P'\n"
+
+        yield source
+        server.shutdown()
 
 
-def test_a_flaky_test_is_named_and_proves_nothing(project, fix, isolated_sandbox):
-    lay_out(project, {"stats.py": FIXED, "test_flaky.py": flips(False)})
-    before = tree(project)
-    result = fix(project, GIVE_UP, sandbox=isolated_sandbox)
-    assert (result.status, result.tests.flaky) == ("clean", ["test_flaky.py::test_flips"])
-    assert "test_flips" in result.warnings[0]
+@pytest.mark.parametrize("then", ["P", "PFFP"])
+def test_a_flaky_test_is_named_and_proves_nothing(project, fix, flipping_test, then):
+    before = tree(lay_out(project, {"stats.py": FIXED, "test_flaky.py": flipping_test("F", then)}))
     steps = [write("stats.py", FIXED + "# no fix\n"), FINISH], GIVE_UP
-    assert fix(project, *steps, request="it fails", sandbox=isolated_sandbox).status == "unverified"
-    assert tree(project) == before
+    result = fix(project, *steps, request="it fails", network="host")
+    assert (result.status, result.tests.flaky) == ("unverified", ["test_flaky.py::test_flips"])
+    assert "test_flips" in result.warnings[-1] and tree(project) == before
+
+
+def test_a_flaky_failure_in_the_final_check_is_not_held_against_the_fix(
+    project, fix, flipping_test
+):
+    lay_out(project, {"test_flaky.py": flipping_test("P", "F")})
+    result = fix(project, [FIX, FINISH], network="host", deny="locate_fault")
+    assert (result.status, result.tests.flaky) == ("fixed", ["test_flaky.py::test_flips"])
+
+
+def test_a_bug_that_shows_only_on_the_first_run_is_no_flake(project, fix):
+    cold = "import os\ndef test_cold():\n    warm = os.path.exists('c')\n    open('c', 'w')\n    assert warm\n"
+    result = fix(lay_out(project, {"stats.py": FIXED, "test_cold.py": cold}), GIVE_UP)
+    assert (result.status, result.tests.flaky) == ("not_fixed", [])
 
 
 def test_a_test_that_fails_only_after_another_is_no_flake(tmp_path, fix):

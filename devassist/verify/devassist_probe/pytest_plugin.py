@@ -11,6 +11,7 @@ import pytest
 
 from .driving import hand_over
 from .report import emit, emit_result, is_wanted, ownership, plan, relative
+from .selection import EXPECTED_FAILURE
 
 _others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
 if any(_others):
@@ -61,7 +62,7 @@ class Reporter:
             emit("collecting", id=collector.nodeid, file=self.file_of(collector.nodeid))
 
     def pytest_collectreport(self, report: Any) -> None:
-        emit("collected_one", id=report.nodeid)
+        emit("collected_one", id=report.nodeid, passed=report.passed)
         if report.failed:
             self.collection_errors.append(report.nodeid)
             file, detail = self.file_of(report.nodeid), report.longreprtext
@@ -90,7 +91,7 @@ class Reporter:
         support.append(relative(getattr(self.config, "inipath", None) or "/"))
         for pattern in set(self.config.getini("python_files")) - {"*.py"}:
             support += [f for f in set(tests.values()) if fnmatch(os.path.basename(f), pattern)]
-        emit("collected", tests=tests, support=sorted(filter(None, support)))
+        emit("collected", tests=tests, support=sorted(filter(None, support)), modules=[])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
@@ -116,6 +117,8 @@ class Reporter:
             origin, message = (crash.path, crash.message) if crash else ("/", report.longreprtext)
         if report.skipped and "xfail" in report.keywords:
             origin = "/"
+        if report.skipped and hasattr(report, "wasxfail"):
+            message = f"{EXPECTED_FAILURE}: {message}"
         printed = "".join(f"\n{title}:\n{text[-500:]}" for title, text in report.sections)
         detail = report.longreprtext + printed if report.failed else ""
         emit_result(report.nodeid, report.outcome, detail, message=message, origin=relative(origin))

@@ -1,8 +1,10 @@
-"""What `--target` and `run_tests` mean by a selection."""
+"""What the probe and the host must agree on. It is the one module here that both import."""
 
 from __future__ import annotations
 
 import re
+
+EXPECTED_FAILURE = "expected failure"
 
 
 def is_selected(selection: str, test_id: str, file: str) -> bool:

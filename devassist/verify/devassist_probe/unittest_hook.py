@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterator
 
 from .driving import hand_over
 from .report import emit, emit_result, is_wanted, ownership, plan, relative
+from .selection import EXPECTED_FAILURE
 
 IMPORT_FAILURE = "unittest.loader._FailedTest."
 
@@ -47,7 +48,7 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
         if id_of(test).startswith(IMPORT_FAILURE) or is_wanted(id_of(test), file_of(test))
     ]
     session = DrivenSession(tests)
-    emit("collected", tests=session.tests, support=[])
+    emit("collected", tests=session.tests, support=[], modules=list(sys.modules))
     hand_over(session)
     if plan["only"] is not None or plan["selection"]:
         suite = unittest.TestSuite(tests)
@@ -114,10 +115,10 @@ class Reporter:
                 emit_result(name, "skipped", message=str(reason), origin=origin)
 
     def addExpectedFailure(self, test: Any, _error: Any) -> None:
-        emit_result(id_of(test), "skipped", message="expected failure")
+        emit_result(id_of(test), "skipped", message=EXPECTED_FAILURE)
 
     def addUnexpectedSuccess(self, test: Any) -> None:
-        emit_result(id_of(test), "failed", message="passed, but is marked as an expected failure")
+        emit_result(id_of(test), "failed", message="[XPASS] it is marked as expected to fail")
 
 
 class DrivenSession:

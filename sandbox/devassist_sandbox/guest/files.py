@@ -78,7 +78,7 @@ class Files:
         with open(full, "rb") as file:
             return file.read()
 
-    def write(self, path: str, content: bytes, mode: int | None) -> None:
+    def write(self, path: str, content: bytes, mode: int | None, modified: float | None) -> None:
         full = self.locate(path, writing=True)
         if os.path.isfile(full):
             mode = stat.S_IMODE(os.stat(full).st_mode) if mode is None else mode
@@ -89,6 +89,8 @@ class Files:
         with open(full, "wb") as file:
             file.write(content)
         os.chmod(full, 0o644 if mode is None else mode)
+        if modified is not None:
+            os.utime(full, (modified, modified))
         while full != self.project:
             self.known[os.path.relpath(full, self.project)] = signature(os.lstat(full))
             full = os.path.dirname(full)

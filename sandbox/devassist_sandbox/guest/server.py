@@ -90,8 +90,8 @@ class Guest:
     def read(self, body: bytes, path: str) -> tuple[None, bytes]:
         return None, self.files.read(path)
 
-    def write(self, body: bytes, path: str, mode: int | None) -> None:
-        self.files.write(path, body, mode)
+    def write(self, body: bytes, path: str, mode: int | None, modified: float | None) -> None:
+        self.files.write(path, body, mode, modified)
 
     def remove(self, body: bytes, path: str) -> None:
         self.files.remove(path)
