@@ -28,7 +28,9 @@ def explained(error: Exception, key: str | None) -> ProviderError:
     is_refusal = isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429)
     if is_refusal or isinstance(error, ImportError):
         return ProviderError(cause)
-    return ProviderError(cause, transient=True, retry_after=_retry_after(error))
+    # LiteLLM gives a broken stream a 5xx status too, so only a 429 is known to be free.
+    wait = _retry_after(error)
+    return ProviderError(cause, transient=True, retry_after=wait, may_be_billed=status != 429)
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

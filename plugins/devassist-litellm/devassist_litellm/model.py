@@ -31,7 +31,8 @@ class LiteLlmModel:
     def complete(self, request: ModelRequest) -> Reply:
         try:
             return _reply(self._completion(request))
-        except ProviderError:
+        except ProviderError as error:
+            error.may_be_billed = True  # Ours come only once a reply has begun.
             raise
         except Exception as error:  # A bad reply can raise anything.
             raise explained(error, self._config.api_key) from None
