@@ -1,0 +1,42 @@
+"""`devassist report`: finding the run, and putting its report where it was asked for."""
+
+import os
+import sys
+from pathlib import Path
+
+from ..errors import UsageError
+from ..journal.store import RunRecord, find_run, runs_of
+from ..report.contents import report_of
+from ..report.journal import Journal
+from ..report.markdown import as_markdown
+from ..report.page import as_page
+from .outcome import show_usage_error
+from .terminal import console, harmless
+
+
+def write_report(run: str | None, output: str | None) -> int:
+    """Gives 0 once the report is written, however the run ended."""
+    try:
+        report = report_of(Journal.of(find_run(run) if run else _latest()))
+        if output is None:
+            sys.stdout.write(as_markdown(report))
+            return 0
+        _save(output, as_markdown(report) if output.lower().endswith(".md") else as_page(report))
+    except UsageError as error:
+        return show_usage_error(str(error), as_json=False)
+    console(stderr=True).print(harmless(f"Wrote the report of run {report.run} to {output}"))
+    return 0
+
+
+def _latest() -> RunRecord:
+    if record := next(runs_of(Path.cwd()), None):
+        return record
+    raise UsageError("no run was made in this folder; give a run's id")
+
+
+def _save(output: str, text: str) -> None:
+    try:
+        with open(os.path.expanduser(output), "w", encoding="utf-8", newline="") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"--output: cannot write {output!r}: {error.strerror}") from None

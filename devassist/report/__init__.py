@@ -1,0 +1,1 @@
+"""A recorded run, written up for a reviewer from its journal alone."""

@@ -1,0 +1,56 @@
+"""The report as one HTML page, which runs no script and makes no request."""
+
+import base64
+import hashlib
+from importlib import resources
+
+import jinja2
+
+from ..text import clip, counted
+from .contents import Report
+from .diff import FileDiff
+from .fields import one_line
+from .figures import dollars, duration
+
+MAX_DIFF_LINES = 5000
+WORST_RANK_OF_SHADE = (1, 3, 6, 12)
+
+
+def as_page(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    filters = (clip, counted, dollars, duration, one_line, shade, share)
+    environment.filters |= {function.__name__: function for function in filters}
+    style = (resources.files(__package__) / "templates" / "page.css").read_text("utf-8")
+    return environment.get_template("page.html").render(
+        report=report,
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        shown_files=_within_the_limit(report.files),
+    )
+
+
+def shade(rank: int) -> int:
+    """1 is the darkest."""
+    return 1 + sum(rank > worst for worst in WORST_RANK_OF_SHADE)
+
+
+def share(part: float, whole: float) -> str:
+    """Bars are SVG, sized by attributes, since the page's policy forbids `style=`."""
+    return f"{100 * min(1, part / whole) if whole else 0:.2f}%"
+
+
+def _within_the_limit(files: list[FileDiff]) -> list[tuple[FileDiff, int]]:
+    """Each file and how many of its lines to show. A huge file does not crowd out the small."""
+    shown, room = {}, MAX_DIFF_LINES
+    by_size = sorted(range(len(files)), key=lambda index: len(files[index].lines))
+    for done, index in enumerate(by_size):
+        shown[index] = min(len(files[index].lines), room // (len(files) - done))
+        room -= shown[index]
+    return [(file, shown[index]) for index, file in enumerate(files)]
