@@ -36,7 +36,7 @@ def _verdict(report: Report) -> list[str]:
 def _words(report: Report) -> list[str]:
     sections = [
         (report.request_title, report.request, 2000),
-        (report.summary_title, report.summary, 8000 if report.patch else 24_000),
+        (report.summary_title, report.summary, 8000 if report.patch else 20_000),
         ("Warnings", "\n".join(report.warnings), 2000),
     ]
     return [f"### {title}\n\n{prose(text, limit)}" for title, text, limit in sections if text]

@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import itertools
+import re
 from importlib import resources
 
 import jinja2
@@ -14,6 +16,7 @@ from .figures import dollars, duration
 
 MAX_DIFF_LINES = 5000
 WORST_RANK_OF_SHADE = (1, 3, 6, 12)
+_CODE = re.compile(r"^```[\w+-]*((?:\n(?!```).*)*)\n```$\n?|`([^`\n]+)`", re.MULTILINE)
 
 
 def as_page(report: Report) -> str:
@@ -25,7 +28,7 @@ def as_page(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = (clip, counted, dollars, duration, one_line, shade, share)
+    filters = (clip, counted, dollars, duration, one_line, pieces, shade, share)
     environment.filters |= {function.__name__: function for function in filters}
     style = (resources.files(__package__) / "templates" / "page.css").read_text("utf-8")
     return environment.get_template("page.html").render(
@@ -34,6 +37,12 @@ def as_page(report: Report) -> str:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         shown_files=_within_the_limit(report.files),
     )
+
+
+def pieces(text: str) -> list[tuple[str, str]]:
+    """Each is "plain", "span" or "block". Code is the only Markdown that the page honours."""
+    parts = zip(_CODE.split(text), itertools.cycle(("plain", "block", "span")))
+    return [(kind, part[1:] if kind == "block" else part) for part, kind in parts if part]
 
 
 def shade(rank: int) -> int:

@@ -28,8 +28,10 @@ class Suspects:
     follows_edits: bool
 
     def best(self, most: int) -> list[tuple[Excerpt, SourceLine]]:
+        """Then any patched line that ranks lower."""
         ranked = [(each, line) for each in self.excerpts for line in each.lines if line.rank]
-        return sorted(ranked, key=lambda pair: pair[1].rank or 0)[:most]
+        ranked.sort(key=lambda pair: pair[1].rank or 0)
+        return ranked[:most] + [pair for pair in ranked[most:] if pair[1].is_patched]
 
 
 def suspects_of(journal: Journal, files: list[FileDiff]) -> Suspects | None:

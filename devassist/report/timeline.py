@@ -34,7 +34,7 @@ class Timeline:
 
     def seconds_by_phase(self) -> dict[str, float]:
         spans = {name: [s.seconds for s in self.phases if s.phase == name] for name in PHASES}
-        return {name: sum(seconds) for name, seconds in spans.items() if seconds}
+        return {name: sum(seconds) for name, seconds in spans.items() if sum(seconds)}
 
 
 def timeline_of(journal: Journal) -> Timeline:

@@ -9,7 +9,7 @@ from .journal import Journal
 Tone = Literal["good", "doubtful", "bad"]
 
 MEANINGS: dict[str, tuple[Tone, str]] = {
-    Status.FIXED: ("good", "The project's tests prove the patch, in a fresh sandbox."),
+    Status.FIXED: ("good", "The project's tests prove the patch, on a fresh copy."),
     Status.CLEAN: ("good", "There was nothing to fix."),
     Status.DONE: ("good", "The run finished its work."),
     Status.PARTIAL: ("doubtful", "The patch fixes some failures and adds none."),
