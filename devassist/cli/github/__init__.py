@@ -1,0 +1,1 @@
+"""The GitHub Action: `devassist fix`, told in the runner's terms."""
