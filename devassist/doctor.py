@@ -60,7 +60,8 @@ def _examine_project(path: str, events: Events) -> Iterator[Finding]:
     project = project_at(path)
     root = repository_root(project)
     settings = load_settings({}, project, root, events.warn)
-    plugins = PluginHost(events.warn)
+    with PluginHost(events.warn, settings) as plugins:
+        plugins.start_mcp_servers()
     yield Finding("plugins", "ok", f"{counted(len(plugins.tools), 'tool')} loaded")
     keys = Keys(plugins.providers)
     rungs = choose_rungs(settings, plugins.providers, keys, "fix", None)

@@ -1,6 +1,6 @@
 """The hooks that a plugin may implement. Built-ins arrive through the same ones."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,26 +31,28 @@ class VerifierKind:
 
 
 class Hooks:
+    """`settings` is the plugin's table in the user's config. A hook may leave out any argument."""
+
     @hookspec
-    def devassist_tools(self) -> Iterable[Tool]:
+    def devassist_tools(self, settings: Mapping[str, Any]) -> Iterable[Tool]:
         """The plugin's tools, made with `@tool`."""
         return ()
 
     @hookspec
-    def devassist_providers(self) -> Iterable[Provider]:
+    def devassist_providers(self, settings: Mapping[str, Any]) -> Iterable[Provider]:
         """The providers that `--model NAME:MODEL` may then name."""
         return ()
 
     @hookspec
-    def devassist_verifiers(self) -> Iterable[VerifierKind]:
+    def devassist_verifiers(self, settings: Mapping[str, Any]) -> Iterable[VerifierKind]:
         """The checks that `--verify` may then name."""
         return ()
 
     @hookspec
-    def devassist_sandboxes(self) -> Iterable[SandboxKind]:
+    def devassist_sandboxes(self, settings: Mapping[str, Any]) -> Iterable[SandboxKind]:
         """The kinds that `--sandbox` may then name."""
         return ()
 
     @hookspec
-    def devassist_on_event(self, event: dict[str, Any]) -> None:
+    def devassist_on_event(self, event: dict[str, Any], settings: Mapping[str, Any]) -> None:
         """Called with each event of a run, as it is written to the journal."""

@@ -1,8 +1,7 @@
 """One run, from its arguments to its result. Every way of ending is a result, and is recorded."""
 
-import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,12 +22,15 @@ from .loop.state import State
 from .models.choice import choose_rungs
 from .models.client import ModelClient
 from .models.keys import Keys
-from .models.protocol import ProviderError, ToolCall
+from .models.protocol import Provider, ProviderError, ToolCall
 from .plugin_host import PluginHost
+from .project.sandboxes import AUTOMATIC
 from .project.survey import repository_root
 from .result import Result, Usage
+from .settings.schema import Settings, for_the_record
 from .settings.sources import load_settings
 from .text import well_formed
+from .tools.absent import without_absent_tools
 from .tools.run_context import RunContext
 from .tools.toolbox import Toolbox
 from .workbench import Workbench
@@ -50,12 +52,21 @@ def execute(
     command: str,
     path: str | os.PathLike[str],
     request: str | None,
-    options: Mapping[str, object],
+    options: Mapping[str, object] | Settings,
     listeners: Iterable[Listener] = (),
+    *,
+    providers: Iterable[Provider] = (),
 ) -> Result:
+    """Whole `Settings` are taken as they are. `providers` join those of the plugins."""
     events = Events(*listeners)
     try:
-        return Run(command, project_at(path), _checked(request, command), options, events).execute()
+        project, request = project_at(path), _checked(request, command)
+        root = repository_root(project)
+        if not isinstance(options, Settings):
+            options = load_settings(options, project, root, events.warn)
+        with PluginHost(events.warn, options) as plugins:
+            plugins.providers |= {provider.name: provider for provider in providers}
+            return Run(command, project, root, request, options, plugins, events).execute()
     except FAILURES as error:
         status, reason, summary = ending_of_failure(error)
         return Result(status=status, reason=reason, summary=summary, warnings=events.warnings)
@@ -75,6 +86,14 @@ def project_at(path: str | os.PathLike[str]) -> Path:
     return project
 
 
+def check_sandbox_choice(choice: str, kinds: Collection[str]) -> None:
+    usable = ["auto"] * all(kind in kinds for kind in AUTOMATIC) + list(kinds)
+    if not usable:
+        raise UsageError("no plugin offers a sandbox; see `devassist plugins`")
+    if choice not in usable:
+        raise UsageError(f"--sandbox must be {', '.join(usable)}; not {choice!r}")
+
+
 def _checked(request: str | None, command: str) -> str | None:
     request = well_formed(request or "").strip()
     if len(request) > MAX_REQUEST_CHARACTERS:
@@ -89,26 +108,28 @@ class Run:
         self,
         command: str,
         project: Path,
+        root: Path,
         request: str | None,
-        options: Mapping[str, object],
+        settings: Settings,
+        plugins: PluginHost,
         events: Events,
     ) -> None:
         self.command, self.request, self.events = command, request, events
-        root = repository_root(project)
-        self.settings = settings = load_settings(options, project, root, events.warn)
+        self.settings, self.plugins = settings, plugins
         self.patch_file = patch_file_of(settings)
-        self.plugins = plugins = PluginHost(events.warn)
-        if settings.sandbox not in ("auto", *plugins.sandboxes):
-            kinds = ", ".join(plugins.sandboxes)
-            raise UsageError(f"--sandbox must be auto, {kinds}; not {settings.sandbox!r}")
+        check_sandbox_choice(settings.sandbox, plugins.sandboxes)
         self.keys = Keys(plugins.providers)
-        self.toolbox = Toolbox(plugins.tools, command, settings)
+        self.rungs = choose_rungs(settings, plugins.providers, self.keys, command, request)
+        self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
+        if any(rung.provider.reads_text for rung in self.rungs):  # No other would call them.
+            plugins.start_mcp_servers()
+        has_gaps = any(plugin.state != "loaded" for plugin in plugins.plugins)
+        usable = without_absent_tools(settings, plugins.tools, has_gaps, events.warn)
+        self.toolbox = Toolbox(plugins.tools, command, usable)
         may_change = self.toolbox.permissions.may_change_files
         self.bench = Workbench(
             project, root, settings, plugins.sandboxes, self.keys.variables, events, may_change
         )
-        self.rungs = choose_rungs(settings, plugins.providers, self.keys, command, request)
-        self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
         self.context = RunContext(self.bench, events)
         self.goal = GOALS[command](request, self.bench, events, self._suspects)
         self.state = State()
@@ -140,7 +161,6 @@ class Run:
         record = RunRecord.create(self.keys.values())
         early_warnings = list(self.events.warnings)
         self.events.listeners += [record.append, self.plugins.on_event]
-        names_only = [variable.partition("=")[0] for variable in self.settings.env]
         self.events.emit(
             "run_started",
             version=JOURNAL_VERSION,
@@ -151,7 +171,7 @@ class Run:
             cwd=os.getcwd(),
             request=self.request,
             model=",".join(rung.spec for rung in self.rungs),
-            settings=dataclasses.asdict(self.settings) | {"env": names_only},
+            settings=for_the_record(self.settings),
             warnings=early_warnings,
         )
         return record

@@ -19,7 +19,7 @@ def with_settings(command: Callable[..., int]) -> Callable[..., int]:
     flags: dict[str, tuple[Any, Any]] = {
         name: (_annotation(name), None)
         for name, about in ABOUT.items()
-        if command.__name__ in about.commands
+        if command.__name__.replace("hook", "fix") in about.commands
     }
     flags |= {"as_json": (AsJson, False), "verbose": (Verbose, False)}
     for name, (annotation, default) in flags.items():

@@ -1,5 +1,6 @@
 """The commands. Each one parses, calls and prints, and imports what it needs only when run."""
 
+import contextlib
 import io
 import os
 import signal
@@ -9,6 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from .flags import AsJson, with_settings
+from .stdout import strays_to_stderr
 
 app = typer.Typer(
     help="Repairs a bug in a throwaway sandbox and proves the fix with your own tests.",
@@ -80,12 +82,59 @@ def apply(
 
 
 @app.command()
+def report(
+    run: Annotated[
+        str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="HTML, or Markdown if it ends in .md. Default: stdout."),
+    ] = None,
+) -> int:
+    """Write a run up for a reviewer."""
+    from .report import write_report
+
+    return write_report(run, output)
+
+
+@app.command()
+@with_settings
+def hook(**options: Any) -> int:
+    """Run `fix` as a pre-commit hook: offline, and failing the commit when it finds a fix."""
+    from .hook import run_hook
+
+    return run_hook(options)
+
+
+@app.command()
 def doctor(path: Folder = None, as_json: AsJson = False) -> int:
     """Say what works on this machine, and what to do about the rest."""
     from ..doctor import examine
     from .outcome import show_findings
 
-    return show_findings(examine(path or "."), as_json)
+    with strays_to_stderr():
+        findings = examine(path or ".")
+    return show_findings(findings, as_json)
+
+
+plugins = typer.Typer(rich_markup_mode=None)
+app.add_typer(plugins, name="plugins")
+
+
+@plugins.callback(invoke_without_command=True)
+def list_plugins(context: typer.Context, as_json: AsJson = False) -> int:
+    """List the plugins and what they offer, or start a new one."""
+    from .plugins import show_plugins
+
+    return 0 if context.invoked_subcommand else show_plugins(as_json)
+
+
+@plugins.command()
+def new(name: Annotated[str, typer.Argument(metavar="NAME")]) -> int:
+    """Write an installable plugin, with tests, in ./devassist-NAME."""
+    from .plugins import start_plugin
+
+    return start_plugin(name)
 
 
 def _execute(command: str, path: str | None, request: str | None, options: dict[str, Any]) -> int:
@@ -94,7 +143,8 @@ def _execute(command: str, path: str | None, request: str | None, options: dict[
     from .progress import Progress
 
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
-    with Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
+    quietly = contextlib.nullcontext if options.get("patch") == "/dev/stdout" else strays_to_stderr
+    with quietly(), Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
         result = execute(command, "." if path is None else path, request, options, [progress])
     return show_result(result, as_json, as_markdown=command != "fix")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..errors import UsageError
 from .files import as_table
+from .plugin_tables import checked_tables
 from .schema import ABOUT, FIELDS, Column
 
 TRUTH = {"1": True, "true": True, "yes": True, "on": True}
@@ -26,6 +27,8 @@ def known_name(key: object, origin: str, names: Collection[str] = FIELDS) -> str
 
 def checked(name: str, value: object, label: str) -> Any:
     field, about = FIELDS[name], ABOUT[name]
+    if about.is_private:
+        return checked_tables(name, value, label)
     if about.is_limit:
         return _number(value, label, Column(whole=field.type in (int, int | None)), about.most)
     expected = "true or false" if field.type is bool else " or ".join(about.choices) or "text"

@@ -31,6 +31,8 @@ class About:
     unset: float = 0
     """The limit that holds while the setting is None."""
     columns: dict[str, Column] = dataclasses.field(default_factory=dict)
+    is_private: bool = False
+    """A table that may hold secrets. Only the names of its entries are recorded."""
 
 
 def setting(default: Any, *about: Any, **more: Any) -> Any:
@@ -40,6 +42,11 @@ def setting(default: Any, *about: Any, **more: Any) -> Any:
 def table(help: str, **columns: Column) -> Any:
     about = About(None, help, commands=(), columns=columns)
     return dataclasses.field(default_factory=dict, metadata={"about": about})
+
+
+def private_table(help: str) -> Any:
+    about = About(None, help, commands=(), is_private=True)
+    return dataclasses.field(default_factory=dict, repr=False, metadata={"about": about})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +127,10 @@ class Settings:
         retries=Column(whole=True, may_be_zero=True),
     )
 
+    disable_plugins: tuple[str, ...] = setting((), "NAME", "Never load these.", ())
+    plugins: dict[str, dict[str, Any]] = private_table("By plugin: what its hooks are given.")
+    mcp_servers: dict[str, dict[str, Any]] = private_table("By name: how to start it.")
+
     dry_run: bool = setting(False, None, "Change nothing.", EDITING)
     check: bool = setting(False, None, "Change nothing; exit 1 if a fix is found.", FIX)
     patch: str | None = setting(None, "FILE", "Write a patch for git apply.", EDITING)
@@ -127,6 +138,15 @@ class Settings:
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 ABOUT: dict[str, About] = {name: field.metadata["about"] for name, field in FIELDS.items()}
+
+
+def for_the_record(settings: Settings) -> dict[str, Any]:
+    """With names alone wherever a value may be a secret."""
+    values = {
+        name: list(value) if ABOUT[name].is_private else value
+        for name, value in vars(settings).items()
+    }
+    return values | {"env": [variable.partition("=")[0] for variable in settings.env]}
 
 
 def flag_of(name: str) -> str:

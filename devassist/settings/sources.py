@@ -34,9 +34,13 @@ def load_settings(
         for name, variable in variables.items()
         if os.environ.get(variable, "").strip()
     }
+    values = _merged(values, from_variables, from_options(options))
+    return Settings(**_under_policy(values, policy, warn))
+
+
+def from_options(options: Mapping[str, object]) -> Values:
     given = {known_name(key, "options"): value for key, value in options.items()}
-    from_flags = {n: checked(n, v, flag_of(n)) for n, v in given.items() if v is not None}
-    return Settings(**_under_policy(_merged(values, from_variables, from_flags), policy, warn))
+    return {n: checked(n, v, flag_of(n)) for n, v in given.items() if v is not None}
 
 
 def _merged(*sources: Values) -> Values:
@@ -60,7 +64,8 @@ def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -
             warn(f"{flag_of(name)} is lowered to {ceiling:g}, the policy's ceiling.")
             values[name] = ceiling
     # What else bounds a run: nobody takes back a denial, or makes a model cheaper than it is.
-    values["deny"] = tuple(dict.fromkeys(policy.get("deny", ()) + values["deny"]))
+    for name in ("deny", "disable_plugins"):
+        values[name] = tuple(dict.fromkeys(policy.get(name, ()) + values[name]))
     values["prices"] |= policy.get("prices", {})
     return values
 

@@ -61,8 +61,13 @@ def tool(
 
 
 def _schema_of_signature(function: Callable[..., Any]) -> dict[str, Any]:
-    hints = typing.get_type_hints(function, include_extras=True)
-    _context, *parameters = inspect.signature(function).parameters.values()
+    # The context's type is not needed, and may have been imported for type checkers alone.
+    hints = typing.get_type_hints(function, localns={"ToolContext": Any}, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters or hints.get(parameters.pop(0).name) in tuple(JSON_TYPES):
+        raise TypeError(f"the first parameter of {function.__name__} must be a ToolContext")
+    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
+        raise TypeError(f"{function.__name__} must take its arguments by name, or have schema=")
     return {
         "type": "object",
         "properties": {p.name: _schema_of_type(hints.get(p.name, Any)) for p in parameters},
@@ -83,7 +88,7 @@ def _schema_of_type(hint: Any) -> dict[str, Any]:
         return choices[0] if len(choices) == 1 else {"anyOf": choices}
     if origin is Literal:
         return {"type": JSON_TYPES[type(arguments[0])], "enum": list(arguments)}
-    if origin is list:
+    if origin is list and arguments:
         return {"type": "array", "items": _schema_of_type(arguments[0])}
     if (origin or hint) in JSON_TYPES:
         return {"type": JSON_TYPES[origin or hint]}

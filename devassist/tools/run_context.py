@@ -53,8 +53,8 @@ class CallContext:
         return min(self._deadline - time.monotonic(), self._pace.for_work())
 
     @contextlib.contextmanager
-    def testing(self) -> Iterator[Workbench]:
-        """Test runs have a time-out of their own, so the call's clock stops for them."""
+    def off_the_clock(self) -> Iterator[Workbench]:
+        """For what has a time-out of its own: a test run, or the start of a server."""
         left, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
             yield self._run.bench
@@ -85,7 +85,7 @@ class CallContext:
 
 class CallTests:
     def __init__(self, call: CallContext) -> None:
-        self._testing = call.testing
+        self._testing = call.off_the_clock
 
     @property
     def baseline(self) -> SuiteRun:

@@ -1,0 +1,98 @@
+"""Turning what a third party's code may raise into the failures that a run expects."""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
+
+from .errors import UsageError
+from .guard.verifiers import Verifier
+from .hooks import SandboxKind, VerifierKind
+from .models.protocol import Model, ModelConfig, ModelRequest, Provider, ProviderError, Reply
+from .tools.definition import Tool
+
+MAX_CAUSE_CHARACTERS = 500
+
+
+def described(error: BaseException) -> str:
+    words = " ".join(str(error).split())[:MAX_CAUSE_CHARACTERS]
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
+def contained(offer: Tool | Provider | VerifierKind | SandboxKind) -> object:
+    match offer:
+        case Tool() if inspect.iscoroutinefunction(offer.function):
+            return dataclasses.replace(offer, function=functools.partial(_await, offer.function))
+        case Provider():
+            return dataclasses.replace(offer, create=functools.partial(_create_model, offer))
+        case VerifierKind():
+            return dataclasses.replace(offer, create=functools.partial(_create_verifier, offer))
+        case SandboxKind():
+            return dataclasses.replace(offer, start=functools.partial(_start_sandbox, offer))
+    return offer
+
+
+@contextlib.contextmanager
+def _failing_as(expected: type[Exception], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except expected:
+        raise
+    except (Exception, SystemExit) as error:
+        raise expected(f"{subject} raised {described(error)}") from None
+
+
+def _check_type(value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")
+
+
+async def _await(function: Callable[..., Any], /, *context: Any, **arguments: Any) -> Any:
+    import asyncio
+
+    try:
+        return await function(*context, **arguments)
+    except asyncio.CancelledError:  # Not an Exception, so it would end the whole run.
+        raise RuntimeError("it was cancelled") from None
+
+
+def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
+    with _failing_as(SandboxError, "its plugin"):
+        sandbox = kind.start(spec)
+        _check_type(sandbox, Sandbox)
+    return sandbox
+
+
+def _create_verifier(kind: VerifierKind, argument: str) -> Verifier:
+    verifier = kind.create(argument)
+    _check_type(verifier, Verifier)
+    return verifier
+
+
+def _create_model(provider: Provider, config: ModelConfig) -> Model:
+    with _failing_as(UsageError, f"--model: the provider {provider.name}"):
+        return _ContainedModel(provider.create(config))
+
+
+class _ContainedModel:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def complete(self, request: ModelRequest) -> Reply:
+        try:
+            reply = self._model.complete(request)
+            _check_type(reply, Reply)
+        except ProviderError:
+            raise
+        except (Exception, SystemExit) as error:
+            problem = f"its provider raised {described(error)}"
+            raise ProviderError(problem, may_be_billed=True) from None
+        return reply
+
+    def __getattr__(self, name: str) -> Any:
+        """For the methods that a model may lack, such as `count_tokens`."""
+        return getattr(self._model, name)

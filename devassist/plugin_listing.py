@@ -1,0 +1,32 @@
+"""What is installed and configured, as a run in this folder would find it."""
+
+from typing import Any
+
+from .events import Events
+from .plugin_host import OFFERS, Plugin, PluginHost
+from .project.survey import repository_root
+from .runner import project_at
+from .settings.sources import load_settings
+
+
+def list_plugins() -> dict[str, Any]:
+    events, project = Events(), project_at(".")
+    settings = load_settings({}, project, repository_root(project), events.warn)
+    with PluginHost(events.warn, settings) as host:
+        host.start_mcp_servers()
+        return {"plugins": list(map(_row, host.plugins)), "warnings": events.warnings}
+
+
+def _row(plugin: Plugin) -> dict[str, Any]:
+    return {
+        "name": plugin.name,
+        "version": plugin.version,
+        "state": plugin.state,
+        "error": plugin.error,
+        **{kind: [item.name for item in plugin.offers.get(kind, ())] for kind in OFFERS},
+        "tools": [
+            {"name": tool.name, "scope": tool.scope, "description": tool.description}
+            for tool in plugin.offers.get("tools", ())
+        ],
+        "listens": plugin.listener is not None,
+    }

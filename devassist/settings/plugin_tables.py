@@ -1,0 +1,53 @@
+"""The settings of plugins and MCP servers. They may hold secrets, so no message quotes a value."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import UsageError
+from .files import as_table
+
+SERVER_DEFAULTS = {"command": "", "args": [], "env": {}, "scope": "execute", "start_timeout": 30}
+
+
+def checked_tables(name: str, value: object, label: str) -> dict[str, dict[str, Any]]:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise UsageError(f"{label} must be a table of settings") from None
+    tables = {str(k): as_table(v, f"{label}.{k}") for k, v in as_table(value, label).items()}
+    if name == "mcp_servers":
+        return {title: _server(title, table, label) for title, table in tables.items()}
+    return tables
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+SERVER_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "command": ("a program's name or path", lambda v: _is_text(v) and v.strip() != ""),
+    "args": ("a list of strings", lambda v: isinstance(v, list) and all(map(_is_text, v))),
+    "env": (
+        "a table of strings",
+        lambda v: isinstance(v, dict) and all(map(_is_text, [*v, *v.values()])),
+    ),
+    "scope": ("read, write or execute", lambda v: v in ("read", "write", "execute")),
+    "start_timeout": (
+        "from 0 to 3600 seconds",
+        lambda v: type(v) in (int, float) and 0 < v <= 3600,
+    ),
+}
+
+
+def _server(name: str, table: dict[str, Any], label: str) -> dict[str, Any]:
+    if not re.fullmatch(r"[A-Za-z][\w-]{0,31}", name, re.ASCII):
+        raise UsageError(f"{label}: {name!r} must be a letter, then up to 31 of A-Z, 0-9, _ and -")
+    for key in table.keys() - SERVER_RULES.keys():
+        raise UsageError(f"{label}.{name}: no setting {key!r}; use {', '.join(SERVER_RULES)}")
+    server = SERVER_DEFAULTS | table
+    for key, (expected, holds) in SERVER_RULES.items():
+        if not holds(server[key]):
+            raise UsageError(f"{label}.{name}.{key} must be {expected}")
+    return server
