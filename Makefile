@@ -30,6 +30,7 @@ lint: .venv/installed-dev
 bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/hook.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

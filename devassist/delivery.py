@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import time
 from pathlib import Path
 
 from .ending import Ending, ending_of_failure
@@ -67,7 +68,7 @@ def apply_recorded(run_id: str | None) -> Result:
         if not project.is_dir():
             raise UsageError(f"{project}, the project of run {record.id}, is gone")
         apply_patch(project, patch)
-        record.append({"type": "applied"})
+        record.append({"type": "applied", "time": round(time.time(), 3)})
     except (UsageError, Conflict, EnvironmentProblem) as error:
         status, reason, summary = ending_of_failure(error)
         return Result(status=status, reason=reason, summary=summary, run=run_id)

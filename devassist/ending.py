@@ -11,7 +11,7 @@ from .loop.state import State
 from .models.protocol import ProviderError
 from .project.patch import Patch
 from .result import Status, SuiteSummary
-from .settings.schema import flag_of
+from .settings.schema import DEFAULT_MAX_COST, flag_of
 
 UNTIED = "No test ties the patch to the request: the proof is that the failing tests now pass."
 
@@ -39,20 +39,36 @@ def ending_of(state: State, goal: Goal) -> Ending:
             paragraphs.append(UNTIED)
     elif state.limit and not (claim and claim.gave_up):
         status, reason = Status.LIMIT, state.limit
-        paragraphs[0] = _stopped_by(reason)
+        paragraphs[0] = _stopped_by(reason, goal)
+        if reason == "loop_detected" and state.reply.cut_off:
+            paragraphs[0] = (
+                "Stopped: the model's replies kept being cut off. Raise --max-reply-tokens."
+            )
     elif claim and claim.gave_up:
         reason = "gave_up" if status is Status.NOT_FIXED else reason
     else:
         reason = "claims_rejected" if status is Status.NOT_FIXED else reason
-        paragraphs[0] = f"The model said {MAX_REJECTIONS} times that it was done, without proof."
+        paragraphs[0] = f"The model's work was rejected {MAX_REJECTIONS} times."
+        paragraphs.append(f"Its last word was: {claim.text}" if claim else "")
     summary = "\n\n".join(filter(None, map(str.strip, paragraphs)))
     return Ending(status, reason, summary, verdict.patch, verdict.tests, verdict.verifiers)
 
 
-def _stopped_by(limit: str) -> str:
+def _stopped_by(limit: str, goal: Goal) -> str:
     if limit == "loop_detected":
         return "Stopped: the model kept repeating itself."
-    return f"Stopped: going on could have passed {flag_of(limit)}."
+    cap = getattr(goal.bench.settings, limit) or DEFAULT_MAX_COST
+    if limit in ("max_cost", "max_tokens"):
+        return f"Stopped: the next request might not have fitted in {flag_of(limit)} {cap:,}."
+    return f"Stopped at {flag_of(limit)} {cap:g}."
+
+
+def ending_of_broken_run(error: BaseException, state: State, goal: Goal) -> Ending:
+    """A patch that is known to help is worth more than the unchecked edits made since."""
+    best = state.best
+    if best and best.status in (Status.PARTIAL, Status.UNVERIFIED):
+        return Ending(*ending_of_failure(error), best.patch, best.tests)
+    return Ending(*ending_of_failure(error), goal.unchecked_patch(), goal.untested_summary())
 
 
 def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:
@@ -64,7 +80,11 @@ def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:
         case ProviderError():
             return Status.PROVIDER_ERROR, "provider_error", f"The model failed: {error}"
         case LimitReached():
-            return Status.LIMIT, error.reason, _stopped_by(error.reason)
+            return (
+                Status.LIMIT,
+                error.reason,
+                f"Stopped at {flag_of(error.reason)}, before any turn.",
+            )
         case Conflict():
             return Status.CONFLICT, "conflict", f"Nothing was applied: {error}."
         case KeyboardInterrupt():

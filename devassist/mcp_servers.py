@@ -20,7 +20,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 
 from .errors import ToolError
-from .journal.store import without_keys
+from .text import without_keys
 from .tools.definition import Scope, Tool
 from .tools.run_context import CallContext
 

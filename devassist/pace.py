@@ -1,8 +1,11 @@
 """Sharing the time cap between the work, the final check and the cleaning up."""
 
+import contextlib
+from collections.abc import Iterator
+
 from .guard.budget import Budget
 
-CLEAN_UP_SECONDS = 0.7
+CLEAN_UP_SECONDS = 1.0
 
 
 class Pace:
@@ -15,6 +18,15 @@ class Pace:
     def keep_room(self, seconds_of_one_check: float) -> None:
         """For two, since added tests are checked apart; but at most half of what is left."""
         self._for_check = min(2 * seconds_of_one_check + 1, self.for_check() / 2)
+
+    @contextlib.contextmanager
+    def checking(self) -> Iterator[None]:
+        """The room that was kept is now for use, by verifiers too."""
+        kept, self._for_check = self._for_check, 0.0
+        try:
+            yield
+        finally:
+            self._for_check = kept
 
     def for_check(self) -> float:
         return self.budget.seconds_left(self._for_clean_up)

@@ -1,6 +1,7 @@
 """One run, from its arguments to its result. Every way of ending is a result, and is recorded."""
 
 import os
+import time
 from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -8,11 +9,11 @@ from pathlib import Path
 from devassist_sandbox import FileError, SandboxError
 
 from .delivery import deliver, diff_text, patch_file_of
-from .ending import Ending, ending_of, ending_of_failure
+from .ending import Ending, ending_of, ending_of_broken_run, ending_of_failure
 from .errors import Conflict, EnvironmentProblem, UsageError
 from .events import Events, Listener
 from .guard.budget import LimitReached
-from .journal.store import JOURNAL_VERSION, RunRecord, without_keys
+from .journal.store import JOURNAL_VERSION, RunRecord
 from .loop.acting import Actor
 from .loop.goals import GOALS
 from .loop.judging import Judge, chosen_verifiers
@@ -29,7 +30,7 @@ from .project.survey import repository_root
 from .result import Result, Usage
 from .settings.schema import Settings, for_the_record
 from .settings.sources import load_settings
-from .text import well_formed
+from .text import well_formed, without_keys
 from .tools.absent import without_absent_tools
 from .tools.run_context import RunContext
 from .tools.toolbox import Toolbox
@@ -56,8 +57,13 @@ def execute(
     listeners: Iterable[Listener] = (),
     *,
     providers: Iterable[Provider] = (),
+    began: float | None = None,
 ) -> Result:
-    """Whole `Settings` are taken as they are. `providers` join those of the plugins."""
+    """Whole `Settings` are taken as they are. `providers` join those of the plugins.
+
+    The time cap counts from `began`, by the monotonic clock.
+    """
+    began = began or time.monotonic()
     events = Events(*listeners)
     try:
         project, request = project_at(path), _checked(request, command)
@@ -66,7 +72,7 @@ def execute(
             options = load_settings(options, project, root, events.warn)
         with PluginHost(events.warn, options) as plugins:
             plugins.providers |= {provider.name: provider for provider in providers}
-            return Run(command, project, root, request, options, plugins, events).execute()
+            return Run(command, project, root, request, options, plugins, events, began).execute()
     except FAILURES as error:
         status, reason, summary = ending_of_failure(error)
         return Result(status=status, reason=reason, summary=summary, warnings=events.warnings)
@@ -113,12 +119,14 @@ class Run:
         settings: Settings,
         plugins: PluginHost,
         events: Events,
+        began: float,
     ) -> None:
         self.command, self.request, self.events = command, request, events
         self.settings, self.plugins = settings, plugins
         self.patch_file = patch_file_of(settings)
         check_sandbox_choice(settings.sandbox, plugins.sandboxes)
         self.keys = Keys(plugins.providers)
+        events.keys = self.keys.values()
         self.rungs = choose_rungs(settings, plugins.providers, self.keys, command, request)
         self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
         if any(rung.provider.reads_text for rung in self.rungs):  # No other would call them.
@@ -128,7 +136,14 @@ class Run:
         self.toolbox = Toolbox(plugins.tools, command, usable)
         may_change = self.toolbox.permissions.may_change_files
         self.bench = Workbench(
-            project, root, settings, plugins.sandboxes, self.keys.variables, events, may_change
+            project,
+            root,
+            settings,
+            plugins.sandboxes,
+            self.keys.variables,
+            events,
+            may_change,
+            began,
         )
         self.context = RunContext(self.bench, events)
         self.goal = GOALS[command](request, self.bench, events, self._suspects)
@@ -150,15 +165,14 @@ class Run:
                 loop.run(self.state)
                 ending = ending_of(self.state, self.goal)
             except FAILURES as error:
-                patch, tests = self.goal.unchecked_patch(), self.goal.untested_summary()
-                ending = Ending(*ending_of_failure(error), patch, tests)
+                ending = ending_of_broken_run(error, self.state, self.goal)
             ending = deliver(ending, self.bench, record, self.patch_file)
             result = self._result(ending, record)
             self.events.emit("loop_complete", result=result.to_dict())
         return result
 
     def _open_record(self) -> RunRecord:
-        record = RunRecord.create(self.keys.values())
+        record = RunRecord.create()
         early_warnings = list(self.events.warnings)
         self.events.listeners += [record.append, self.plugins.on_event]
         self.events.emit(
@@ -183,12 +197,13 @@ class Run:
 
     def _result(self, ending: Ending, record: RunRecord) -> Result:
         bench, budget = self.bench, self.bench.pace.budget
+        rung = self.rungs[self.state.rung]
         return Result(
             status=ending.status,
             reason=ending.reason,
             run=record.id,
             summary=without_keys(well_formed(ending.summary), self.keys.values()),
-            model=self.rungs[self.state.rung].spec,
+            model=rung.spec,
             sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
             iterations=self.state.iterations,
             changed=[well_formed(change.path) for change in ending.patch],
@@ -199,7 +214,7 @@ class Run:
             usage=Usage(
                 input_tokens=budget.input_tokens,
                 output_tokens=budget.output_tokens,
-                cost_usd=budget.cost_usd,
+                cost_usd=None if self.state.history and rung.price is None else budget.cost_usd,
                 tool_calls=budget.tool_calls,
                 seconds=round(budget.seconds, 2),
             ),

@@ -5,7 +5,10 @@ from collections.abc import Collection
 from itertools import islice
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# These could hide or rewrite what a terminal or a page shows, or cannot be encoded.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+SHORTEST_KEY = 8  # A stand-in such as "none" or "x" is no secret, and would match ordinary text.
 
 
 def clip(text: str, limit: int) -> str:
@@ -21,8 +24,24 @@ def well_formed(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(harmless(text).split())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
 def without_colour(text: str) -> str:
     return _COLOUR.sub("", text)
+
+
+def without_keys(text: str, keys: Collection[str]) -> str:
+    for key in keys:
+        if len(key) >= SHORTEST_KEY:
+            text = text.replace(key, "[key]")
+    return text
 
 
 def some_of(names: Collection[str], most: int = 5) -> str:

@@ -10,8 +10,9 @@ from devassist_sandbox import Sandbox, SandboxSpec
 
 from .errors import EnvironmentProblem
 from .events import Events
-from .guard.budget import Budget, Limits
+from .guard.budget import Budget
 from .hooks import SandboxKind
+from .limits import Limits
 from .pace import Pace
 from .project.installing import install_project
 from .project.opening import sandbox_spec
@@ -39,6 +40,7 @@ class Workbench(contextlib.ExitStack):
         key_variables: Collection[str],
         events: Events,
         may_change: bool = True,
+        began: float | None = None,
     ) -> None:
         super().__init__()
         limits = Limits(
@@ -47,7 +49,7 @@ class Workbench(contextlib.ExitStack):
             max_seconds=settings.max_seconds,
             max_tool_calls=settings.max_tool_calls,
         )
-        self.pace = Pace(Budget(limits))
+        self.pace = Pace(Budget(limits, began=began))
         self._may_change = may_change
         self._seconds_to_prepare = 0.0
         self.project, self.root, self.settings = project, root, settings

@@ -9,11 +9,12 @@ from rich.text import Text
 
 from ..result import Result, Status
 from ..runner import execute
-from ..text import some_of
+from ..text import harmless, some_of
 from .outcome import show_result
 from .progress import Progress
 from .removed_modules import RemovedModules
-from .terminal import console, harmless
+from .stdout import strays_to_stderr
+from .terminal import console
 
 # These say nothing about the commit, and would stop every commit on this machine.
 NOTHING_TO_JUDGE_BY = ("no_sandbox", "tests_blocked", "missing_dependency", "no_tests")
@@ -26,7 +27,7 @@ def run_hook(options: dict[str, Any]) -> int:
     _leave_pre_commits_environment()
     removed = RemovedModules()
     # pre-commit shows the output only at the end, when progress is of no use.
-    with Progress(quiet=not verbose, verbose=verbose) as progress:
+    with strays_to_stderr(), Progress(quiet=not verbose, verbose=verbose) as progress:
         result = execute("fix", ".", None, options, [progress, removed])
     would_pass = result.status is Status.CLEAN or result.reason in NOTHING_TO_JUDGE_BY
     if would_pass and (names := removed.still_imported()):

@@ -1,16 +1,20 @@
 """The commands. Each one parses, calls and prints, and imports what it needs only when run."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
 import sys
+import time
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from .flags import AsJson, with_settings
 from .stdout import strays_to_stderr
+
+BEGAN = time.monotonic()
 
 app = typer.Typer(
     help="Repairs a bug in a throwaway sandbox and proves the fix with your own tests.",
@@ -145,7 +149,9 @@ def _execute(command: str, path: str | None, request: str | None, options: dict[
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
     quietly = contextlib.nullcontext if options.get("patch") == "/dev/stdout" else strays_to_stderr
     with quietly(), Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
-        result = execute(command, "." if path is None else path, request, options, [progress])
+        result = execute(
+            command, "." if path is None else path, request, options, [progress], began=BEGAN
+        )
     return show_result(result, as_json, as_markdown=command != "fix")
 
 
@@ -163,3 +169,5 @@ def main() -> NoReturn:
 
         message = getattr(error, "format_message", error.__str__)()
         sys.exit(show_usage_error(message, as_json="--json" in sys.argv))
+    finally:
+        gc.freeze()  # Or the exit would spend a noticeable time collecting the SDKs' objects.

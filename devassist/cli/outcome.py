@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ..result import Counts, Result, Status
-from ..text import counted, some_of
-from .terminal import coloured_diff, console, harmless
+from ..text import counted, harmless, some_of
+from .terminal import coloured_diff, console
 
 if TYPE_CHECKING:
     from ..doctor import Finding
@@ -59,7 +59,7 @@ def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
 def _verdict(result: Result) -> Text:
     colour = {0: "green", 6: "yellow"}.get(result.exit_code, "red")
     facts = []
-    if tests := result.tests:
+    if result.status not in ERRORS and (tests := result.tests):
         changed = f" -> {_counts(tests.after)}" if tests.after != tests.before else ""
         facts.append(f"{_counts(tests.before)}{changed}")
     if result.model:

@@ -8,10 +8,11 @@ from typing import Any
 from rich.text import Text
 
 from ..errors import UsageError
+from ..text import harmless
 from ..tools.definition import SCOPES
 from .outcome import show_usage_error
 from .stdout import strays_to_stderr
-from .terminal import console, harmless
+from .terminal import console
 
 COLOURS = {"loaded": "green", "disabled": "yellow", "failed": "red"}
 

@@ -10,7 +10,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ..events import Event
-from .terminal import console, harmless, one_line
+from ..text import harmless, one_line
+from .terminal import console
 
 ACTIVITIES = {
     "perceive": "copying the project and running its tests",

@@ -10,8 +10,9 @@ from ..report.contents import report_of
 from ..report.journal import Journal
 from ..report.markdown import as_markdown
 from ..report.page import as_page
+from ..text import harmless
 from .outcome import show_usage_error
-from .terminal import console, harmless
+from .terminal import console
 
 
 def write_report(run: str | None, output: str | None) -> int:

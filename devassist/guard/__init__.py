@@ -1,7 +1,8 @@
 """Caps, breakers and verifiers for any agent. Nothing here knows DevAssist's own loop."""
 
+from ..limits import Limits
 from .breaker import Breaker, BreakerOpen, BreakerPolicy
-from .budget import Budget, LimitReached, Limits
+from .budget import Budget, LimitReached
 from .prices import Price, listed_price, stated_price
 from .verifiers import (
     Candidate,

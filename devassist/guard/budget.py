@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from ..limits import Limits
 from ..models.protocol import TokenUsage
 from .prices import Price
 
@@ -20,15 +21,6 @@ class LimitReached(Exception):
         self.reason = reason
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    max_cost: float = 5
-    """In US dollars. It binds the calls that have a price."""
-    max_tokens: int = 2_000_000
-    max_seconds: float = 1800
-    max_tool_calls: int = 500
-
-
 @dataclass(frozen=True)
 class Reservation:
     input_tokens: int
@@ -41,10 +33,16 @@ class Reservation:
 class Budget:
     """Safe to share between threads: what one call has reserved, no other can."""
 
-    def __init__(self, limits: Limits, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        clock: Callable[[], float] = time.monotonic,
+        *,
+        began: float | None = None,
+    ) -> None:
         self.limits = limits
         self.input_tokens = self.output_tokens = self.tool_calls = 0
-        self._clock, self._began = clock, clock()
+        self._clock, self._began = clock, clock() if began is None else began
         self._lock = threading.Lock()
         self._cost = self._held_cost = Decimal()
         self._held_tokens = 0

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,6 @@ from ..project.patch import Change, FileState, Patch
 
 JOURNAL_VERSION = 1
 PATCH_VERSION = 1
-SHORTEST_KEY = 8  # A stand-in such as "none" or "x" is no secret, and would match ordinary text.
 
 
 def home() -> Path:
@@ -26,25 +25,17 @@ def home() -> Path:
     return Path(chosen).absolute() if chosen else platformdirs.user_state_path("devassist")
 
 
-def without_keys(text: str, keys: Collection[str]) -> str:
-    for key in keys:
-        if len(key) >= SHORTEST_KEY:
-            text = text.replace(key, "[key]")
-    return text
-
-
 class RunRecord:
     """Its files are private to the user, since they quote the project's code."""
 
-    def __init__(self, run_id: str, keys: Collection[str] = ()) -> None:
+    def __init__(self, run_id: str) -> None:
         self.id = run_id
         self.folder = home() / "runs" / run_id
-        self._keys = keys
 
     @classmethod
-    def create(cls, keys: Collection[str]) -> "RunRecord":
+    def create(cls) -> "RunRecord":
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        record = cls(f"{stamp}-{secrets.token_hex(3)}", keys)
+        record = cls(f"{stamp}-{secrets.token_hex(3)}")
         try:
             record.folder.mkdir(mode=0o700, parents=True)
         except OSError as error:
@@ -52,17 +43,18 @@ class RunRecord:
         return record
 
     def append(self, event: Event) -> None:
-        line = without_keys(json.dumps(event, default=str), self._keys)
-        self._write("journal.jsonl", line + "\n", os.O_APPEND)
+        self._write("journal.jsonl", json.dumps(event) + "\n", os.O_APPEND)
 
     def events(self) -> Iterator[Event]:
-        """A line torn by a kill is passed over."""
+        """A line torn by a kill, or damaged since, is passed over."""
         with open(self.folder / "journal.jsonl", encoding="utf-8", errors="replace") as journal:
             for line in journal:
                 try:
-                    yield json.loads(line)
-                except ValueError:
+                    event = json.loads(line)
+                except (ValueError, RecursionError):
                     continue
+                if isinstance(event, dict) and "type" in event:
+                    yield event
 
     def start_event(self) -> Event:
         try:
@@ -123,7 +115,7 @@ def runs_of(folder: Path) -> Iterator[RunRecord]:
     """Those made in this folder or on it, latest first."""
     records = (RunRecord(path.name) for path in home().glob("runs/*"))
     started = [(record.start_event(), record) for record in records]
-    for event, record in sorted(started, key=lambda pair: -pair[0].get("time", 0)):
+    for event, record in sorted(started, key=lambda pair: str(pair[0].get("time")), reverse=True):
         if str(folder) in (event.get("project"), event.get("cwd")):
             yield record
 

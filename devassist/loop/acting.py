@@ -1,5 +1,7 @@
 """Running the calls of one turn. Each gets one result, whatever happens."""
 
+import contextlib
+
 from ..events import Events
 from ..guard.budget import Budget, LimitReached
 from ..guard.repeats import Repeats
@@ -9,6 +11,8 @@ from ..tools.toolbox import Toolbox, ToolResult, failure
 from .state import State
 
 CUT_OFF = "Your reply was cut off, so nothing in it was done. Send less: a smaller edit, say."
+HASTY = "A call of this turn failed, so the task is not finished. Deal with it, then finish."
+ENDINGS = ("finish", "give_up")
 REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
 
 
@@ -18,23 +22,32 @@ class Actor:
     ) -> None:
         self.toolbox, self.context, self._budget, self._events = toolbox, context, budget, events
 
-    def act(self, state: State) -> str:
+    def act(self, state: State, trusts_the_claim: bool) -> str:
         """Adds the results to the history, and returns any word of warning for the model."""
         self.context.claim = None
-        steps = []
+        steps, has_failed = [], False
         for call, recorded in zip(state.reply.calls, state.history[-1].calls, strict=True):
             text, is_error = self._result_of(call, state)
+            has_failed |= is_error and not self._is_control(call)
             state.history.append(
                 Message(role="tool", text=text, answers=recorded, is_error=is_error)
             )
             steps.append((call.name, call.arguments, text, self.context.bench.fingerprint()))
         state.claim = self.context.claim
+        is_hasty = has_failed and trusts_the_claim and state.claim and not state.claim.gave_up
+        if is_hasty:
+            state.claim = None
         if state.claim:
             return ""  # Rejections have a count of their own.
         finding = Repeats(state.repeats).note_turn(steps)
         if finding == "looping":
             state.limit = state.limit or "loop_detected"
-        return CUT_OFF if not steps else REPEATED if finding == "repeated" else ""
+        notes = {CUT_OFF: not steps, HASTY: is_hasty, REPEATED: steps and finding == "repeated"}
+        return "\n".join(note for note, applies in notes.items() if applies)
+
+    def _is_control(self, call: ToolCall) -> bool:
+        tool = self.toolbox.offered.get(call.name)
+        return tool is not None and tool.scope == "control"
 
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
         self._events.emit("tool_started", name=call.name)
@@ -43,7 +56,9 @@ class Actor:
             if state.reply.cut_off:
                 result = failure(CUT_OFF)
             else:
-                self._budget.take_tool_call()
+                # Past the cap the model may still stop, or an answer already paid for is lost.
+                with contextlib.suppress(*[LimitReached] * (call.name in ENDINGS)):
+                    self._budget.take_tool_call()
                 result = self.toolbox.call(call, self.context)
         except LimitReached as limit:
             state.limit = limit.reason

@@ -21,6 +21,8 @@ class Goal:
     """`ask`, which is the plainest."""
 
     command = "ask"
+    trusts_the_claim = False
+    """Whether files change on the model's word that it has finished."""
 
     def __init__(
         self, request: str | None, bench: Workbench, events: Events, suspects: Callable[[], str]
@@ -102,6 +104,7 @@ class Fix(Goal):
 
 class Task(Goal):
     command = "run"
+    trusts_the_claim = True
     _observer: Observer | None = None
 
     def briefing(self) -> str:

@@ -34,9 +34,9 @@ class Judge:
 
     def verdict(self, state: State) -> Verdict:
         try:
-            return self._verified(
-                held_if_unsafe(self._goal.check(state.claim), self._goal.bench.uncarried()), state
-            )
+            with self._goal.bench.pace.checking():
+                verdict = self._goal.check(state.claim)
+                return self._verified(held_if_unsafe(verdict, self._goal.bench.uncarried()), state)
         except LimitReached as limit:
             state.limit = limit.reason
             return Verdict(

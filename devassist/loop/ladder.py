@@ -13,6 +13,8 @@ ATTEMPT_CHARACTERS = 4000
 class Ladder:
     def __init__(self, clients: Sequence[ModelClient], max_iterations: int) -> None:
         self._clients, self.max_iterations = clients, max_iterations
+        for number, client in enumerate(reversed(clients)):
+            client.rungs_above = number
 
     def client(self, state: State) -> ModelClient:
         return self._clients[state.rung]

@@ -14,6 +14,7 @@ from .ladder import Ladder, account_of
 from .state import Phase, State
 
 MAX_REJECTIONS = 3
+OWN_TURNS = "Your own earlier turns, which no longer fit your context."
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
@@ -69,7 +70,6 @@ class Loop:
             )
         except ProviderError as error:
             if isinstance(error, ContextOverflow) and not state.overflowed:
-                client.max_reply_tokens = min(client.max_reply_tokens, SHORT_REPLY_TOKENS)
                 return self.start_over(state)
             if self.ladder.can_climb(state):
                 return self.climb(state, f"failed ({error})")
@@ -82,7 +82,7 @@ class Loop:
         return Phase.REFLECT
 
     def act(self, state: State) -> Phase:
-        self.tell(state, self.actor.act(state))
+        self.tell(state, self.actor.act(state, self.goal.trusts_the_claim))
         return Phase.OBSERVE
 
     def observe(self, state: State) -> Phase:
@@ -141,8 +141,11 @@ class Loop:
 
     def start_over(self, state: State) -> Phase:
         if len(state.history) > 1:
-            title = "Your own earlier turns, which no longer fit your context."
-            state.attempts = [account_of(title, [], self.goal.bench.patch(), is_kept=True)]
+            others = [attempt for attempt in state.attempts if not attempt.startswith(OWN_TURNS)]
+            state.attempts = [*others, account_of(OWN_TURNS, [], self.goal.bench.patch(), True)]
+        else:
+            client = self.ladder.client(state)
+            client.max_reply_tokens = min(client.max_reply_tokens, SHORT_REPLY_TOKENS)
         state.overflowed, state.repeats = True, {}
         self.events.warn("The model's context overflowed, so it starts again from a new briefing.")
         return Phase.PERCEIVE

@@ -9,12 +9,9 @@ from urllib.parse import urlsplit
 from ..errors import UsageError
 from ..guard.prices import Price, listed_price, stated_price
 from ..settings.files import user_config_path
-from ..settings.schema import Settings
+from ..settings.schema import OTHER_REPLY_TOKENS, VENDOR_REPLY_TOKENS, Settings
 from .keys import OWN_KEY, Keys
 from .protocol import Model, ModelConfig, Provider
-
-VENDOR_REPLY_TOKENS = 16_000
-OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
 
 
 @dataclass
@@ -50,15 +47,17 @@ def choose_rungs(
         _parsed(spec, providers) for spec in (settings.model or _default(providers)).split(",")
     ]
     _check_url(settings.base_url)
-    # A `chat:` rung claims the endpoint and its key, so that no vendor's key goes to its server.
-    has_chat = any(provider.name == "chat" for provider, _ in wanted)
+    # A local server claims the endpoint, so that no vendor's key is sent to it.
+    names = [provider.name for provider, _ in wanted]
+    owner = next((name for name in ("chat", "ollama") if name in names), None)
     rungs = []
     for provider, name in wanted:
-        has_endpoint = provider.name == "chat" or not has_chat
-        key = keys.find(*provider.key_variables, *[OWN_KEY] * has_endpoint)
+        url = settings.base_url if owner in (None, provider.name) else None
+        # Our own variable is the key for that endpoint, so it is not sent to a vendor's.
+        takes_own_key = bool(url) or not (provider.key_variables or owner)
+        key = keys.find(*provider.key_variables, *[OWN_KEY] * takes_own_key)
         if key and provider.reads_text and not (key.isascii() and key.isprintable()):
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
-        url = settings.base_url if has_endpoint else None
         config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
         try:
             model = provider.create(config)

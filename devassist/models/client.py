@@ -31,6 +31,8 @@ class ModelClient:
         self, rung: Rung, pace: Pace, events: Events, sleep: Callable[[float], None] = time.sleep
     ) -> None:
         self.rung = rung
+        self.rungs_above = 0
+        """While there are any, waiting for this one must leave time for them."""
         self.max_reply_tokens = rung.max_reply_tokens
         self._pace, self._budget, self._events, self._sleep = pace, pace.budget, events, sleep
         self._estimate = InputEstimate()
@@ -79,11 +81,18 @@ class ModelClient:
     def _wait(self, error: object, attempt: int) -> float:
         assert isinstance(error, ProviderError)
         seconds: float = max(error.retry_after or 0, FIRST_WAIT_SECONDS * 2 ** (attempt - 1))
-        if seconds > min(LONGEST_WAIT_SECONDS, self._pace.for_work()):
+        is_too_late = seconds > self._share_of_time()
+        if seconds > LONGEST_WAIT_SECONDS or (is_too_late and self.rungs_above):
             raise ProviderError(f"{error} (there is no time to wait {seconds:.0f} s and try again)")
+        if is_too_late and attempt < ATTEMPTS:
+            self._events.warn(f"No time is left to try {self.rung.spec} again: {error}")
+            raise LimitReached("max_seconds")
         if attempt < ATTEMPTS:
             self._events.emit("model_retry", cause=str(error), seconds=seconds)
         return seconds
+
+    def _share_of_time(self) -> float:
+        return self._pace.for_work() / (1 + self.rungs_above)
 
     def _attempt(self, request: ModelRequest) -> Reply:
         if not self.rung.provider.reads_text:
@@ -93,8 +102,13 @@ class ModelClient:
         request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
         try:
             reply: Reply = self._timed(self.rung.model.complete, request)
+        except LimitReached:
+            self._warn_of_unknown_bill(reservation)
+            raise
         except ProviderError as error:
-            if not error.may_be_billed:
+            if error.may_be_billed:
+                self._warn_of_unknown_bill(reservation)
+            else:
                 self._budget.release(reservation)
             raise
         self._budget.settle(reservation, reply.usage)
@@ -122,7 +136,7 @@ class ModelClient:
         return reserve(tokens)
 
     def _timed(self, method: Callable[[ModelRequest], T], request: ModelRequest) -> T:
-        seconds = min(REQUEST_SECONDS, self._pace.for_work())
+        seconds = min(REQUEST_SECONDS, self._share_of_time())
         deadline = self._budget.seconds + seconds
         # A little longer for the SDK, so that at the time cap it is we who give up first.
         call = functools.partial(method, dataclasses.replace(request, timeout=seconds + 1))
@@ -131,13 +145,22 @@ class ModelClient:
         except Abandoned:
             self._pace.for_work()
             problem = f"no reply in {seconds:.0f} s"
-            raise ProviderError(problem, transient=True, may_be_billed=True) from None
+            raise ProviderError(
+                problem, transient=not self.rungs_above, may_be_billed=True
+            ) from None
         except ProviderError:
             raise
         except (Exception, SystemExit) as error:
             problem = f"its provider raised {type(error).__name__}: {error}"
             raise ProviderError(problem, may_be_billed=True) from None
         return answer
+
+    def _warn_of_unknown_bill(self, held: Reservation) -> None:
+        cost = f" (${held.cost:.4f})" if held.cost else ""
+        self._events.warn(
+            f"A request to {self.rung.spec} broke off and may be billed. The usage shown leaves it"
+            f" out; the caps count it as {held.input_tokens + held.output_tokens:,} tokens{cost}."
+        )
 
     def _check_usage(self, request: ModelRequest, usage: TokenUsage | None) -> None:
         if usage is None:

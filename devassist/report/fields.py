@@ -1,21 +1,9 @@
 """Reading an event without trusting its shape: plugins write to the journal too."""
 
-import re
 
-from ..text import clip
+from ..text import clip, harmless
 
-# These could hide or rewrite what a terminal or a page shows, or cannot be encoded.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 LARGEST_NUMBER = 1e15
-
-
-def visible(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def one_line(text: str, width: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 class Fields:
@@ -36,11 +24,11 @@ class Fields:
 
     def text(self, name: str, limit: int | None = None) -> str:
         value = self._values.get(name)
-        text = visible(value) if isinstance(value, str) else ""
+        text = harmless(value) if isinstance(value, str) else ""
         return clip(text, limit) if limit else text
 
     def texts(self, name: str) -> list[str]:
-        return [visible(item) for item in self._items(name) if isinstance(item, str)]
+        return [harmless(item) for item in self._items(name) if isinstance(item, str)]
 
     def number(self, name: str) -> float | None:
         value = self._values.get(name)

@@ -1,8 +1,7 @@
 """The report as a pull request's comment."""
 
-from ..text import counted
+from ..text import counted, one_line
 from .contents import Report
-from .fields import one_line
 from .figures import dollars, duration
 from .quoting import block, code, prose
 

@@ -8,10 +8,9 @@ from importlib import resources
 
 import jinja2
 
-from ..text import clip, counted
+from ..text import clip, counted, one_line
 from .contents import Report
 from .diff import FileDiff
-from .fields import one_line
 from .figures import dollars, duration
 
 MAX_DIFF_LINES = 5000

@@ -6,8 +6,7 @@ It always goes in as code, the one place where GitHub makes no link, image, tag 
 import re
 import textwrap
 
-from ..text import clip
-from .fields import one_line
+from ..text import clip, one_line
 
 PROSE_WIDTH = 100
 # GitHub's parser stops counting a long run of backticks, so no longer fence could hold it.

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..result import EXIT_CODES
-from ..text import clip, counted
-from .fields import Fields, one_line, visible
+from ..text import clip, counted, harmless, one_line
+from .fields import Fields
 
 DETAIL_CHARACTERS = 6000
 SUBJECTS = ("file_path", "directory", "pattern", "command", "selection", "expression", "task")
@@ -49,7 +49,7 @@ def _tool_call(event: Fields) -> Step:
     try:
         values = json.loads(arguments)
         shown = {
-            name: visible(value if isinstance(value, str) else json.dumps(value))
+            name: harmless(value if isinstance(value, str) else json.dumps(value))
             for name, value in values.items()
         }
     except (ValueError, AttributeError, RecursionError):
@@ -57,7 +57,7 @@ def _tool_call(event: Fields) -> Step:
     else:
         subject = next((shown[name] for name in SUBJECTS if name in shown), "")
         arguments = "\n".join(
-            visible(name) + (":\n" if "\n" in value else ": ") + value
+            harmless(name) + (":\n" if "\n" in value else ": ") + value
             for name, value in shown.items()
         )
     details = _details(Arguments=arguments, Result=event.text("result"))

@@ -5,8 +5,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from ..limits import Limits
+
 MAX_TURNS = 20
-DEFAULT_MAX_COST = 5
+DEFAULT_MAX_COST = Limits.max_cost
+VENDOR_REPLY_TOKENS = 16_000
+OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
 ALL, EDITING, FIX = ("fix", "ask", "run"), ("fix", "run"), ("fix",)
 
 
@@ -94,16 +98,16 @@ class Settings:
         is_limit=True,
         unset=DEFAULT_MAX_COST,
     )
-    max_tokens: int = setting(2_000_000, "N", "Input and output, in all.", is_limit=True)
+    max_tokens: int = setting(Limits.max_tokens, "N", "Input and output, in all.", is_limit=True)
     max_reply_tokens: int | None = setting(
         None,
         "N",
-        "For one reply. Default: 16000 for a vendor, else 8192.",
+        f"For one reply. Default: {VENDOR_REPLY_TOKENS} for a vendor, else {OTHER_REPLY_TOKENS}.",
         is_limit=True,
-        unset=8192,
+        unset=OTHER_REPLY_TOKENS,
     )
-    max_seconds: float = setting(1800, "SECONDS", "For the whole run.", is_limit=True)
-    max_tool_calls: int = setting(500, "N", "In all.", is_limit=True)
+    max_seconds: float = setting(Limits.max_seconds, "SECONDS", "For the whole run.", is_limit=True)
+    max_tool_calls: int = setting(Limits.max_tool_calls, "N", "In all.", is_limit=True)
     tool_timeout: float = setting(120, "SECONDS", "For one tool call.", is_limit=True)
     test_timeout: float = setting(600, "SECONDS", "For one test run.", is_limit=True)
 

@@ -26,6 +26,7 @@ def load_settings(
     policy = _from_policy()
     values = _merged(vars(Settings()), policy, *_from_user_config(project))
     values |= _from_project(project, root, values, warn)
+    configured = _vendors(values["model"])
     if model := dotenv_in(Path.cwd()).get("DEVASSIST_MODEL"):
         values["model"] = model
     variables = {name: f"DEVASSIST_{name.upper()}" for name in FIELDS}
@@ -34,8 +35,17 @@ def load_settings(
         for name, variable in variables.items()
         if os.environ.get(variable, "").strip()
     }
-    values = _merged(values, from_variables, from_options(options))
+    given = _merged(from_variables, from_options(options))
+    values = _merged(values, given)
+    if "base_url" not in given and configured and not configured & _vendors(values["model"]):
+        values["base_url"] = None  # It was meant for another provider, and must not get this key.
     return Settings(**_under_policy(values, policy, warn))
+
+
+def _vendors(ladder: str | None) -> set[str]:
+    return {spec.partition(":")[0].strip().lower() for spec in (ladder or "").split(",")} - {
+        "offline"
+    }
 
 
 def from_options(options: Mapping[str, object]) -> Values:
@@ -64,9 +74,15 @@ def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -
             warn(f"{flag_of(name)} is lowered to {ceiling:g}, the policy's ceiling.")
             values[name] = ceiling
     # What else bounds a run: nobody takes back a denial, or makes a model cheaper than it is.
-    for name in ("deny", "disable_plugins"):
+    for name in ("deny", "verify", "disable_plugins"):
         values[name] = tuple(dict.fromkeys(policy.get(name, ()) + values[name]))
-    values["prices"] |= policy.get("prices", {})
+    if policy.get("allow") and not set(policy["allow"]) >= set(values["allow"] or ["all"]):
+        warn("--allow is ignored: it may only pick from the policy's list.")
+        values["allow"] = policy["allow"]
+    fixed = policy.get("prices", {})
+    if "max_cost" in policy and values["prices"] != fixed:
+        warn("Under the policy's max_cost, only the policy may set prices.")
+    values["prices"] = fixed if "max_cost" in policy else values["prices"] | fixed
     return values
 
 

@@ -1,19 +1,12 @@
 """The built-in kinds of sandbox. Each is imported when it is started."""
 
-import importlib
 from functools import partial
 
 from devassist import SandboxKind, hookimpl
-from devassist_sandbox import Sandbox, SandboxSpec
-
-MODULES = {"docker": "container", "namespace": "namespace", "none": "plain"}
-
-
-def _start(module: str, spec: SandboxSpec) -> Sandbox:
-    sandbox: Sandbox = importlib.import_module(f"devassist_sandbox.{module}").start(spec)
-    return sandbox
+from devassist_sandbox import start_builtin
 
 
 @hookimpl
 def devassist_sandboxes() -> list[SandboxKind]:
-    return [SandboxKind(name=name, start=partial(_start, m)) for name, m in MODULES.items()]
+    names = ("docker", "namespace", "none")
+    return [SandboxKind(name=name, start=partial(start_builtin, name)) for name in names]

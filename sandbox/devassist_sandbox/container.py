@@ -196,6 +196,8 @@ class ContainerTransport:
         self._closed = True
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
+        if response := getattr(self._attached, "_response", None):
+            response.close()  # Left to the collector, it complains of its closed socket.
         self._socket.close()
         try:
             self._api.wait(self.name, timeout=3, condition="removed")

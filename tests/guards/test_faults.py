@@ -58,6 +58,7 @@ def test_calls_run_whatever_the_finish_reason(project, fix):
 def test_an_overflow_starts_again_with_the_edits_in_view(project, fix):
     result = fix(project, FIX, OVERFLOW, FINISH)
     assert (result.status, result.iterations) == ("fixed", 2)
+    assert {request["max_tokens"] for request in fix.model.requests} == {8192}
     _, briefing = fix.model.requests[2]["messages"]
     assert "+    return sum(values) / len(values)" in briefing["content"]
     assert "19 turns left" in briefing["content"]
@@ -84,10 +85,10 @@ def test_back_off_and_retry_after(project, fix, waits):
     assert (fix(project, *steps).iterations, waits) == (1, [0.5, 1, 7])
 
 
-@pytest.mark.parametrize(("seconds", "options"), [("200000", {}), ("100", {"max_seconds": 60})])
-def test_a_wait_that_is_too_long_fails_at_once(project, fix, waits, seconds, options):
-    result = fix(project, Fault(429, "rate_limit", {"Retry-After": seconds}), **options)
-    assert (result.exit_code, waits) == (4, [])
+@pytest.mark.parametrize(("seconds", "code"), [("200000", 4), ("100", 3)])
+def test_a_wait_that_is_too_long_fails_at_once(project, fix, waits, seconds, code):
+    result = fix(project, Fault(429, "rate_limit", {"Retry-After": seconds}), max_seconds=60)
+    assert (result.exit_code, waits) == (code, [])
 
 
 def test_a_dead_endpoint_is_given_up_on_after_short_waits(project, fix, script, waits):

@@ -30,7 +30,13 @@ def test_cost_is_counted_and_the_reply_is_lowered_to_fit(project, fix):
 
 
 def test_the_time_cap_keeps_room_for_the_final_check(project, fix):
-    result = fix(project, FIX, lambda: fix.model.stopped.wait(200) and "", max_seconds=30)
+    result = fix(
+        project,
+        FIX,
+        lambda: fix.model.stopped.wait(200) and "",
+        max_seconds=25,
+        verify="matches_regex:.*",
+    )
     assert (result.status, result.applied) == ("fixed", True)
 
 
@@ -154,6 +160,43 @@ def test_a_rung_that_is_down_or_too_dear_is_passed(project, fix):
     assert [request["model"] for request in fix.model.requests] == ["a", "c"]
 
 
+def test_a_rung_that_hangs_leaves_time_for_the_next(project, fix):
+    steps = lambda: fix.model.stopped.wait(200) and "", [FIX, FINISH]
+    result = fix(project, *steps, model="chat:a,chat:b", max_seconds=40)
+    assert (result.status, result.model) == (
+        "fixed",
+        "chat:b",
+    ) and "may be billed" in result.warnings[0]
+
+
+def test_a_useful_patch_outlives_a_rung_that_spoils_it_and_fails(project, fix):
+    lay_out(project, {"test_old.py": "def test_old(): assert 0"})
+    steps = [FIX, GIVE_UP], write("stats.py", "broken("), Fault(401)
+    result = fix(project, *steps, model="chat:a,chat:b")
+    assert (result.exit_code, result.tests.fixed) == (4, ["test_stats.py::test_mean"])
+    assert "broken(" not in result.patch
+
+
+def test_half_a_task_is_not_finished(project, script):
+    half = [
+        write("a.txt", ""),
+        call("edit_file", file_path="stats.py", old="absent", new=""),
+        FINISH,
+    ]
+    assert not devassist.run(project, "a task", **script(half, GIVE_UP).options).applied
+    capped = script([FINISH, write("a.txt", ""), write("b.txt", "")]).options | {
+        "max_tool_calls": 2
+    }
+    assert devassist.run(project, "a task", **capped).reason == "max_tool_calls"
+
+
+def test_an_answer_may_be_given_at_the_cap_on_calls(project, script):
+    result = devassist.ask(
+        project, "what?", max_tool_calls=1, **script(shell("ls"), FINISH).options
+    )
+    assert (result.status, result.usage.tool_calls) == ("done", 1)
+
+
 def test_the_turns_cover_the_whole_ladder(project, fix):
     counter = iter(range(99))
     result = fix(project, lambda: shell(f"echo {next(counter)}"), model="chat:a,chat:b,chat:c")
@@ -190,14 +233,16 @@ def test_each_default_model_has_a_price(project, monkeypatch, vendor):
     assert rungs_for(project, model=vendor, max_cost=1)[0].price
 
 
-def test_a_vendors_key_never_goes_to_a_chat_server(project, monkeypatch):
+@pytest.mark.parametrize("local", ["chat", "ollama"])
+def test_a_key_goes_only_to_its_own_server(project, monkeypatch, local):
+    monkeypatch.setenv("DEVASSIST_API_KEY", "sk-local")
+    with pytest.raises(UsageError, match="OPENAI_API_KEY"):
+        rungs_for(project, model="openai")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-vendor")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:2/v1")
-    chat, vendor = rungs_for(project, model="chat:a,openai", base_url="http://127.0.0.1:1/v1")
-    assert (chat.model.endpoint.key, vendor.model.endpoint.url) == (
-        None,
-        os.environ["OPENAI_BASE_URL"],
-    )
+    chat, vendor = rungs_for(project, model=f"{local}:a,openai", base_url="http://127.0.0.1:1/v1")
+    assert chat.model.endpoint.key != "sk-vendor" == vendor.model.endpoint.key
+    assert vendor.model.endpoint.url == os.environ["OPENAI_BASE_URL"]
 
 
 def test_a_policy_gives_defaults_ceilings_and_denials(project, monkeypatch, tmp_path):
@@ -227,3 +272,26 @@ def test_a_bad_policy_is_named(project, monkeypatch, tmp_path, text, said):
     monkeypatch.setenv("DEVASSIST_POLICY", str(tmp_path / "policy.toml"))
     with pytest.raises(UsageError, match=f"policy.toml.*{said}"):
         load_settings({}, project, project, print)
+
+
+def test_a_policys_cost_cap_and_allow_list_cannot_be_sidestepped(project, monkeypatch, tmp_path):
+    policy = 'max_cost = 1\nallow = ["read", "write"]\n[prices.a]\ninput = 9\noutput = 9\n'
+    monkeypatch.setenv("DEVASSIST_POLICY", str(lay_out(tmp_path, {"p.toml": policy}) / "p.toml"))
+    free = {"chat:a": {"input": 0, "output": 0}}
+    settings = load_settings({"prices": free, "allow": "execute"}, project, project, print)
+    assert (list(settings.prices), settings.allow) == (["a"], ("read", "write"))
+    assert load_settings({"allow": "read"}, project, project, print).allow == ("read",)
+
+
+def test_a_configured_endpoint_does_not_follow_another_provider(project, monkeypatch, tmp_path):
+    config = 'model = "chat:a"\nbase_url = "http://127.0.0.1:1/v1"\n'
+    lay_out(tmp_path, {"config/devassist/config.toml": config})
+    assert load_settings({"model": "offline,chat:b"}, project, project, print).base_url
+    monkeypatch.chdir(lay_out(project, {".env": "DEVASSIST_MODEL=openai"}))
+    assert load_settings({}, project, project, print).base_url is None
+
+
+def test_verbose_output_holds_no_key(project, script, cli, monkeypatch):
+    monkeypatch.setenv("DEVASSIST_API_KEY", "sk-canary-1234")
+    done = cli("ask", project, "is sk-canary-1234 it?", "--verbose", *script("No.").flags)
+    assert "is [key] it?" in done.stderr and "canary" not in done.stderr

@@ -13,7 +13,7 @@ from typing import Any
 from ...ending import ending_of_failure
 from ...errors import EnvironmentProblem, UsageError
 from ...result import Result
-from ..terminal import harmless
+from ...text import harmless
 from .annotations import annotate_result
 from .inputs import fix_arguments
 from .workflow_commands import commands_stopped, log

@@ -5,8 +5,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 
-from ...text import clip
-from ..terminal import harmless
+from ...text import clip, harmless
 
 MAX_MESSAGE_CHARACTERS = 3000
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import httpx2
 
 REPLY_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens\W.*(too large|less than or equal)")
-SHORTEST_USEFUL_REPLY = 1000
+LEAST_LIMIT_TO_TRY = 1000
 PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
 
 
@@ -77,7 +77,7 @@ class ChatModel(StreamingModel):
         if refused := next((name for name in self._optional if name in refusal), None):
             del self._optional[refused]
         elif REPLY_LIMIT_TOO_HIGH.search(refusal):
-            if (half := self._reply_limit(request) // 2) < SHORTEST_USEFUL_REPLY:
+            if (half := self._reply_limit(request) // 2) < LEAST_LIMIT_TO_TRY:
                 return False
             self._longest_reply = half
         elif self._limit_name == "max_tokens" and "max_completion_tokens" in refusal:

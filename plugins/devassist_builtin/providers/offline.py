@@ -27,6 +27,9 @@ class Repairer:
 
     def complete(self, request: ModelRequest) -> Reply:
         results = _results(request)
+        if not {"find_small_fix", "edit_file"} <= {tool.name for tool in request.tools}:
+            reason = "The offline model needs find_small_fix and edit_file, which this run denies."
+            return _calls(("give_up", {"reason": reason}))
         if "find_small_fix" not in results:
             return _calls(("locate_fault", {}), ("find_small_fix", {}))
         found = results["find_small_fix"]
