@@ -19,12 +19,11 @@ SANDBOX = sys.argv[1] if sys.argv[1:] else "docker"
 
 def make_project(root, count):
     chance = random.Random(count)
-    files = {
-        f"src_{n // 1000}/part_{n // 50}/file_{n}.py": f"# {chance.randbytes(FILE_BYTES // 2).hex()}"
-        for n in range(count)
-    }
+    for n in range(count):  # One at a time: a child's peak memory starts from its parent's.
+        path = f"src_{n // 1000}/part_{n // 50}/file_{n}.py"
+        lay_out(root, {path: f"# {chance.randbytes(FILE_BYTES // 2).hex()}"})
     ignored = "".join(f"*.out{n}\nbuild{n}/\n" for n in range(50))
-    return lay_out(root, files | {"stats.py": BUGGY, "test_stats.py": TESTS, ".gitignore": ignored})
+    return lay_out(root, {"stats.py": BUGGY, "test_stats.py": TESTS, ".gitignore": ignored})
 
 
 def main():

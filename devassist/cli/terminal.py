@@ -1,6 +1,5 @@
 """Writing to a terminal or a pipe, so that a model's or a project's text stays text."""
 
-
 from rich.console import Console
 from rich.text import Text
 

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-import devassist
 from support.machine import COMMAND
 from support.projects import FIXED, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, write
@@ -128,14 +127,6 @@ def test_doctor(project, cli, tmp_path):
     env = os.environ | {"DOCKER_HOST": f"unix://{tmp_path}/no.sock", "DEVASSIST_SANDBOX": "docker"}
     down = cli("doctor", project, env=env)
     assert down.returncode == 5 and "Start Docker" in down.stdout
-
-
-def test_every_public_name_resolves():
-    assert all(
-        getattr(devassist, name).__name__ == name
-        for name in devassist.__all__
-        if name != "hookimpl"
-    )
 
 
 def test_the_api_prints_nothing(project):

@@ -58,13 +58,16 @@ class Files:
                 os.symlink(link, full)
             else:
                 mode = mode & 0o555 if path.startswith("../") else mode & 0o777
-                with open(os.open(full, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
-                    while size:
-                        chunk = stream.read(min(size, 1 << 20))
-                        if not chunk:
-                            raise EOFError
-                        size -= file.write(chunk)
-                os.utime(full, ns=(mtime_ns, mtime_ns))  # make compares these.
+                handle = os.open(full, os.O_WRONLY | os.O_CREAT, mode)
+                while size:
+                    chunk = stream.read(min(size, 1 << 20))
+                    if not chunk:
+                        raise EOFError
+                    size -= len(chunk)
+                    while chunk:
+                        chunk = chunk[os.write(handle, chunk) :]
+                os.utime(handle, ns=(mtime_ns, mtime_ns))  # make compares these.
+                os.close(handle)
         self.known = self.scan()
 
     def read(self, path: str) -> bytes:
