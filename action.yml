@@ -20,6 +20,9 @@ inputs:
   apply:
     description: true applies a proven fix to the checkout and passes; false reports it and fails.
     default: "false"
+  allow-blocked:
+    description: true lets the step pass while some tests are blocked.
+    default: "false"
   args:
     description: More flags of `devassist fix`, quoted as in a shell. Nothing is expanded.
     default: ""
@@ -35,7 +38,7 @@ outputs:
     description: The finer cause of the status.
     value: ${{ steps.fix.outputs.reason }}
   exit-code:
-    description: That of `devassist fix`.
+    description: That of `devassist fix`, or 5 for blocked tests.
     value: ${{ steps.fix.outputs.exit-code }}
   applied:
     description: true if the checkout was changed.
@@ -68,6 +71,7 @@ runs:
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_TEST: ${{ inputs.test }}
         INPUT_APPLY: ${{ inputs.apply }}
+        INPUT_ALLOW_BLOCKED: ${{ inputs.allow-blocked }}
         INPUT_ARGS: ${{ inputs.args }}
     - if: ${{ !cancelled() && steps.fix.outputs.patch-file != '' }}
       uses: actions/upload-artifact@v6

@@ -23,10 +23,17 @@ class Events:
 
     def emit(self, event_type: str, /, **fields: Any) -> None:
         event = {"type": event_type, "time": round(self._clock(), 3), **fields}
-        event = json.loads(without_keys(json.dumps(event, default=str), self.keys))
+        event = self._scrubbed(json.loads(json.dumps(event, default=str)))
         with self._lock:
             for listener in list(self.listeners):
                 listener(event)
+
+    def _scrubbed(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._scrubbed(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(item) for item in value]
+        return without_keys(value, self.keys) if isinstance(value, str) else value
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import logging
 import os
@@ -104,7 +105,9 @@ class McpServer:
                 cause = f"It did not start: {_last_line(log) or _innermost(error)}"
             finally:
                 if not session.done():
-                    session.set_exception(ServerFault(self._without_env(cause)))
+                    session.set_exception(
+                        ServerFault(without_keys(self._without_env(cause), self._flag_values))
+                    )
 
     def _parameters(self, folder: str) -> StdioServerParameters:
         program = shutil.which(os.path.expanduser(self._command), path=self._env.get("PATH"))
@@ -134,6 +137,12 @@ class McpServer:
         if result.is_error:
             raise ToolError(text)
         return text
+
+    @property
+    def _flag_values(self) -> list[str]:
+        """A server that fails to start may echo `--token=...`, and the warning is recorded."""
+        pairs = itertools.pairwise(part for arg in self._args for part in arg.split("=", 1))
+        return [value for flag, value in pairs if flag.startswith("--")]
 
     def _without_env(self, text: str) -> str:
         return without_keys(text, sorted(self._env.values(), key=len, reverse=True))

@@ -3,8 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
@@ -25,8 +24,6 @@ def described(error: BaseException) -> str:
 
 def contained(offer: Tool | Provider | VerifierKind | SandboxKind) -> object:
     match offer:
-        case Tool() if inspect.iscoroutinefunction(offer.function):
-            return dataclasses.replace(offer, function=functools.partial(_await, offer.function))
         case Provider():
             return dataclasses.replace(offer, create=functools.partial(_create_model, offer))
         case VerifierKind():
@@ -51,13 +48,12 @@ def _check_type(value: object, expected: type) -> None:
         raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")
 
 
-async def _await(function: Callable[..., Any], /, *context: Any, **arguments: Any) -> Any:
-    import asyncio
-
-    try:
-        return await function(*context, **arguments)
-    except asyncio.CancelledError:  # Not an Exception, so it would end the whole run.
-        raise RuntimeError("it was cancelled") from None
+def _check_reply(reply: Reply) -> None:
+    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
+    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
+        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
 
 
 def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
@@ -68,7 +64,10 @@ def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
 
 
 def _create_verifier(kind: VerifierKind, argument: str) -> Verifier:
-    verifier = kind.create(argument)
+    try:
+        verifier = kind.create(argument)
+    except SystemExit as error:
+        raise RuntimeError(f"it raised {described(error)}") from None
     _check_type(verifier, Verifier)
     return verifier
 
@@ -86,6 +85,7 @@ class _ContainedModel:
         try:
             reply = self._model.complete(request)
             _check_type(reply, Reply)
+            _check_reply(reply)
         except ProviderError:
             raise
         except (Exception, SystemExit) as error:

@@ -202,7 +202,7 @@ class Run:
             status=ending.status,
             reason=ending.reason,
             run=record.id,
-            summary=without_keys(well_formed(ending.summary), self.keys.values()),
+            summary=without_keys(well_formed(ending.summary), self.events.keys),
             model=rung.spec,
             sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
             iterations=self.state.iterations,

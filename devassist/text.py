@@ -1,5 +1,6 @@
 """Keeping text short and printable."""
 
+import json
 import re
 from collections.abc import Collection
 from itertools import islice
@@ -40,7 +41,7 @@ def without_colour(text: str) -> str:
 def without_keys(text: str, keys: Collection[str]) -> str:
     for key in keys:
         if len(key) >= SHORTEST_KEY:
-            text = text.replace(key, "[key]")
+            text = text.replace(key, "[key]").replace(json.dumps(key)[1:-1], "[key]")
     return text
 
 

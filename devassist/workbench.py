@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from .verify.obstacles import Obstacles
 from .verify.proof import Proof
 from .verify.protection import Protection
 from .verify.suite import Suite, default_suite
+
+SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 
 
 class Workbench(contextlib.ExitStack):
@@ -62,7 +65,10 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def spec(self) -> SandboxSpec:
         warn = self._events.warn
-        return sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
+        spec = sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
+        secrets = (value for name, value in spec.env.items() if SECRET_VARIABLE.search(name))
+        self._events.keys = {*self._events.keys, *secrets}
+        return spec
 
     @functools.cached_property
     def snapshot(self) -> Snapshot:

@@ -10,9 +10,9 @@ from rich.text import Text
 from ..result import Result, Status
 from ..runner import execute
 from ..text import harmless, some_of
+from .broken_imports import BrokenImports
 from .outcome import show_result
 from .progress import Progress
-from .removed_modules import RemovedModules
 from .stdout import strays_to_stderr
 from .terminal import console
 
@@ -25,15 +25,15 @@ def run_hook(options: dict[str, Any]) -> int:
     # As a flag, it outranks every variable and file that could name a paid model.
     options["model"] = (options.get("model") or "").strip() or "offline"
     _leave_pre_commits_environment()
-    removed = RemovedModules()
+    imports = BrokenImports()
     # pre-commit shows the output only at the end, when progress is of no use.
     with strays_to_stderr(), Progress(quiet=not verbose, verbose=verbose) as progress:
-        result = execute("fix", ".", None, options, [progress, removed])
+        result = execute("fix", ".", None, options, [progress, imports])
     would_pass = result.status is Status.CLEAN or result.reason in NOTHING_TO_JUDGE_BY
-    if would_pass and (names := removed.still_imported()):
-        summary = f"This commit removes {some_of(names)}, which the tests still import."
+    if would_pass and (names := imports.names()):
+        summary = f"With this commit the tests cannot import {some_of(names)}."
         result = dataclasses.replace(
-            result, status=Status.NOT_FIXED, reason="module_removed", summary=summary
+            result, status=Status.NOT_FIXED, reason="import_broken", summary=summary
         )
     if result.reason in NOTHING_TO_JUDGE_BY:
         _let_through(result, as_json)
@@ -62,6 +62,8 @@ def _leave_pre_commits_environment() -> None:
     os.environ["PATH"] = os.pathsep.join(folders)
     del os.environ["VIRTUAL_ENV"]
     for folder in map(Path, folders):
-        if folder.name == "bin" and os.path.isfile(folder.parent / "pyvenv.cfg"):
+        # A tool's environment may be on PATH without ever having been activated.
+        is_for_tests = "VIRTUAL_ENV_PROMPT" in os.environ or os.path.exists(folder / "pytest")
+        if is_for_tests and os.path.isfile(folder.parent / "pyvenv.cfg"):
             os.environ["VIRTUAL_ENV"] = str(folder.parent)
             return

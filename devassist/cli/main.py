@@ -161,13 +161,22 @@ def main() -> NoReturn:
             stream.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
+        _exit(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
     except (KeyboardInterrupt, typer.Abort):
-        sys.exit(130)
+        _exit(130)
     except typer.TyperException as error:
         from .outcome import show_usage_error
 
         message = getattr(error, "format_message", error.__str__)()
         sys.exit(show_usage_error(message, as_json="--json" in sys.argv))
-    finally:
-        gc.freeze()  # Or the exit would spend a noticeable time collecting the SDKs' objects.
+
+
+def _exit(code: int | None) -> NoReturn:
+    deadline = sys.modules.get("devassist.guard.deadline")
+    if deadline and deadline.any_call_is_running():
+        # Python would wait for ever on a thread pool that the abandoned call had started.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code or 0)
+    gc.freeze()  # Or the exit would spend a noticeable time collecting the SDKs' objects.
+    sys.exit(code)

@@ -61,7 +61,9 @@ def _verdict(result: Result) -> Text:
     facts = []
     if result.status not in ERRORS and (tests := result.tests):
         changed = f" -> {_counts(tests.after)}" if tests.after != tests.before else ""
-        facts.append(f"{_counts(tests.before)}{changed}")
+        excused = {"blocked": tests.blocked, "flaky": tests.flaky}
+        notes = "".join(f" ({len(names)} {kind})" for kind, names in excused.items() if names)
+        facts.append(f"{_counts(tests.before)}{changed}{notes}")
     if result.model:
         usage = result.usage
         tokens = usage.input_tokens + usage.output_tokens

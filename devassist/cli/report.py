@@ -14,15 +14,20 @@ from ..text import harmless
 from .outcome import show_usage_error
 from .terminal import console
 
+MARKDOWN, HTML = (".md", ".markdown"), (".html", ".htm")
+
 
 def write_report(run: str | None, output: str | None) -> int:
     """Gives 0 once the report is written, however the run ended."""
     try:
         report = report_of(Journal.of(find_run(run) if run else _latest()))
         if output is None:
-            sys.stdout.write(as_markdown(report))
+            _print(as_markdown(report))
             return 0
-        _save(output, as_markdown(report) if output.lower().endswith(".md") else as_page(report))
+        suffix = Path(output).suffix.lower()
+        if os.path.isfile(output) and os.path.getsize(output) and suffix not in MARKDOWN + HTML:
+            raise UsageError(f"--output: {output} exists, and is not named as a report is")
+        _save(output, as_markdown(report) if suffix in MARKDOWN else as_page(report))
     except UsageError as error:
         return show_usage_error(str(error), as_json=False)
     console(stderr=True).print(harmless(f"Wrote the report of run {report.run} to {output}"))
@@ -33,6 +38,15 @@ def _latest() -> RunRecord:
     if record := next(runs_of(Path.cwd()), None):
         return record
     raise UsageError("no run was made in this folder; give a run's id")
+
+
+def _print(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
+        raise UsageError(f"cannot write the report: {error.strerror}") from None
 
 
 def _save(output: str, text: str) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
+THREAD_NAME = "devassist-call"
+
 
 class Abandoned(TimeoutError):
     """The call was still running. A thread cannot be stopped, so it is left behind."""
@@ -24,11 +26,17 @@ def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) 
             outcome.set_exception(error)
 
     seconds = seconds_left()
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    threading.Thread(
+        target=contextvars.copy_context().run, args=(work,), name=THREAD_NAME, daemon=True
+    ).start()
     while not wait([outcome], max(0, seconds)).done:
         if (seconds := seconds_left()) <= 0:
             raise Abandoned
     return outcome.result()
+
+
+def any_call_is_running() -> bool:
+    return any(thread.name == THREAD_NAME for thread in threading.enumerate())
 
 
 def _awaited(awaitable: Awaitable[Any]) -> Any:
@@ -37,4 +45,7 @@ def _awaited(awaitable: Awaitable[Any]) -> Any:
     async def value() -> Any:
         return await awaitable
 
-    return asyncio.run(value())
+    try:
+        return asyncio.run(value())
+    except asyncio.CancelledError:  # Not an Exception, so it would end the whole run.
+        raise RuntimeError("it was cancelled") from None

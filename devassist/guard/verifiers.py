@@ -72,8 +72,10 @@ def _outcome(verifier: Verifier, candidate: Candidate, deadline: float) -> Verif
         answer = "the check timed out"
     except (Exception, SystemExit) as error:
         answer = f"the check raised {type(error).__name__}: {error}"
-    if answer and not isinstance(answer, str):
+    if answer is True:
         return VerifierOutcome(verifier.name, True)
+    if not isinstance(answer, str | bool):  # A list of problems must not pass for a yes.
+        answer = f"the check gave {type(answer).__name__} ({answer!r}), not True, False or text"
     feedback = clip(answer or "the answer was not accepted", MAX_FEEDBACK_CHARACTERS)
     return VerifierOutcome(verifier.name, False, feedback)
 

@@ -71,7 +71,7 @@ class Fix(Goal):
         if not baseline.run.with_outcome("passed"):
             raise EnvironmentProblem(
                 f"No test passed under `{baseline.suite.command}`. Name the tests with --test CMD, or"
-                " describe the bug, so that a model can write one.",
+                " give `devassist fix` a request, so that a model can write one.",
                 "no_tests",
             )
         excused = baseline.run.with_outcome("failed")

@@ -11,7 +11,7 @@ GROUPS: dict[str, tuple[str, Tone]] = {
     "broken": ("Broken by the patch", "bad"),
     "still_failing": ("Still failing", "bad"),
     "fixed": ("Now passing", "good"),
-    "blocked": ("Blocked by the sandbox", "doubtful"),
+    "blocked": ("Blocked, for want of something", "doubtful"),
     "flaky": ("Flaky", "doubtful"),
     "edited": ("Test files changed", "doubtful"),
 }

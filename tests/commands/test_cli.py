@@ -8,7 +8,7 @@ import pytest
 
 from support.machine import COMMAND
 from support.projects import FIXED, lay_out, tree
-from support.scripted import FINISH, FIX, GIVE_UP, call, write
+from support.scripted import FINISH, FIX, GIVE_UP, call, shell, write
 
 
 @pytest.mark.parametrize(
@@ -140,3 +140,16 @@ def test_giving_up_is_exit_1(project, fix):
     result = fix(project, GIVE_UP)
     assert (result.exit_code, result.reason) == (1, "gave_up")
     assert result.summary.startswith("Nothing found.")
+
+
+def test_a_secret_passed_to_the_tests_is_not_recorded(project, fix, tmp_path):
+    secret = 'canary"12\\34'
+    result = fix(project, shell("printenv DB_PASSWORD"), GIVE_UP, env=f"DB_PASSWORD={secret}")
+    assert secret in fix.model.results[0]
+    assert "canary" not in (tmp_path / "home/runs" / result.run / "journal.jsonl").read_text()
+
+
+def test_a_report_never_overwrites_source(project, fix, cli):
+    before, run = (project / "stats.py").read_text(), fix(project, GIVE_UP).run
+    assert cli("report", run, "--output", project / "stats.py").returncode == 2
+    assert (project / "stats.py").read_text() == before

@@ -201,3 +201,10 @@ def test_a_cancelled_job_ends_the_run(start, project, script):
     step.process.send_signal(signal.SIGINT)
     assert step.finish().outputs["status"] == "interrupted"
     assert (project / "stats.py").read_text() == BUGGY
+
+
+def test_a_blocked_test_fails_the_step_unless_that_is_allowed(action, project):
+    needy = "def test_it():\n    import absent_extra\n"
+    lay_out(project, {"test_stats.py": "def test_ok(): pass\n", "test_extra.py": needy})
+    assert action().exit_code == 5
+    assert action(**{"allow-blocked": "true"}).exit_code == 0

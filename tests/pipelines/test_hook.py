@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.projects import BUGGY, FIXED, TESTS, lay_out, make_venv
+from support.projects import BUGGY, FIXED, TESTS, commit_all, lay_out, make_venv
 from support.scripted import FINISH, FIX, GIVE_UP
 
 UNTESTED = "This commit is NOT tested."
@@ -84,3 +84,21 @@ def test_python_by_name_is_not_the_hooks_own(cli, project, tmp_path, monkeypatch
     monkeypatch.setenv("PRE_COMMIT", "1")
     done = cli("hook", "--python", "python3", "--verbose", cwd=project)
     assert f"with {tmp_path}/theirs/bin/python3" in done.stderr
+
+
+def test_an_import_that_the_commit_brings_and_nothing_provides_stops_it(cli, project):
+    case = "import stats, unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
+    commit_all(lay_out(project, {"stats.py": FIXED, "test_stats.py": case}))
+    make_venv(project / ".venv")
+    done = cli("hook", cwd=lay_out(project, {"stats.py": "import mathh\n" + FIXED}))
+    assert done.returncode == 1 and "cannot import mathh" in done.stdout
+    assert cli("hook", "--test", "python -m pytets", cwd=project).returncode == 1
+
+
+def test_a_tools_environment_on_the_path_is_not_the_active_one(cli, project, tmp_path, monkeypatch):
+    make_venv(tmp_path / "tools")
+    monkeypatch.setenv("PATH", f"{tmp_path}/tools/bin:{os.defpath}")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "py_env-python3"))
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    monkeypatch.delenv("VIRTUAL_ENV_PROMPT", raising=False)
+    assert cli("hook", cwd=project).returncode == 1

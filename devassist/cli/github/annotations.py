@@ -9,17 +9,16 @@ from ...journal.store import find_run
 from ...project.lines import split_lines
 from ...project.patch import FileState
 from ...project.survey import repository_root
-from ...text import some_of
 from .workflow_commands import annotate
 
 MAX_OF_A_LEVEL = 10  # GitHub drops the rest of a step's.
 
 
 def annotate_result(result: dict[str, Any], exit_code: int) -> None:
-    failing = (result["tests"] or {}).get("still_failing")
-    message = result["summary"] + (f"\n\nStill failing: {some_of(failing)}." if failing else "")
     if exit_code:
-        annotate("error", message, title=f"DevAssist: {result['status']} ({result['reason']})")
+        annotate(
+            "error", result["summary"], title=f"DevAssist: {result['status']} ({result['reason']})"
+        )
     for warning in result["warnings"][:MAX_OF_A_LEVEL]:
         annotate("warning", warning, title="DevAssist")
     if result["changed"]:

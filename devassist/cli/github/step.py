@@ -12,8 +12,8 @@ from typing import Any
 
 from ...ending import ending_of_failure
 from ...errors import EnvironmentProblem, UsageError
-from ...result import Result
-from ...text import harmless
+from ...result import EXIT_CODES, Result, Status
+from ...text import harmless, some_of
 from .annotations import annotate_result
 from .inputs import fix_arguments
 from .workflow_commands import commands_stopped, log
@@ -27,6 +27,7 @@ def run_step() -> int:
     result_file = folder / "result.json"
     with commands_stopped():
         result, exit_code = _fix(patch_file)
+        exit_code = exit_code or _fail_if_blocked(result)
         log(harmless(f"{result['patch']}\n{result['status']}: {result['summary']}"))
         _write_report(result, report_file)
     result_file.write_text(json.dumps(result), "utf-8")
@@ -58,6 +59,15 @@ def _fix(patch_file: Path) -> tuple[dict[str, Any], int]:
         status, reason, summary = ending_of_failure(error)
         result = Result(status=status, reason=reason, summary=summary)
         return result.to_dict(), result.exit_code
+
+
+def _fail_if_blocked(result: dict[str, Any]) -> int:
+    """A green step is read as "the tests pass", which a blocked test did not."""
+    blocked = (result["tests"] or {}).get("blocked")
+    if not blocked or os.environ.get("INPUT_ALLOW_BLOCKED", "").strip().lower() == "true":
+        return 0
+    result["summary"] += f"\n\nBlocked: {some_of(blocked)}. Unblock them, or set allow-blocked."
+    return EXIT_CODES[Status.ENVIRONMENT_ERROR]
 
 
 def _devassist(*arguments: str) -> tuple[bytes, int]:
