@@ -203,8 +203,8 @@ def test_a_cancelled_job_ends_the_run(start, project, script):
     assert (project / "stats.py").read_text() == BUGGY
 
 
-def test_a_blocked_test_fails_the_step_unless_that_is_allowed(action, project):
+@pytest.mark.parametrize(("allowed", "code"), [("false", 5), ("true", 0)])
+def test_a_blocked_test_fails_the_step_unless_that_is_allowed(action, project, allowed, code):
     needy = "def test_it():\n    import absent_extra\n"
     lay_out(project, {"test_stats.py": "def test_ok(): pass\n", "test_extra.py": needy})
-    assert action().exit_code == 5
-    assert action(**{"allow-blocked": "true"}).exit_code == 0
+    assert action(**{"allow-blocked": allowed}).exit_code == code

@@ -81,7 +81,7 @@ def full_journal():
 @pytest.fixture
 def record():
     def write(events):
-        run = RunRecord.create(keys=())
+        run = RunRecord.create()
         for event in events:
             run.append(event)
         return run.id
