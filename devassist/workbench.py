@@ -131,6 +131,7 @@ class Workbench(contextlib.ExitStack):
                 self.snapshot,
                 self.obstacles,
                 self.settings,
+                on_failures=lambda: self.sandboxes.warm(self.snapshot),
             )
         self.suite = found.suite
         self.pace.keep_room(self._seconds_to_prepare + found.run.seconds)

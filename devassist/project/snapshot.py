@@ -47,7 +47,8 @@ class Snapshot:
                 return
             while chunk:
                 self._size += self._spool.write(chunk)
-                chunk = file.read(min(entry.size + 1, CHUNK))
+                is_whole = self._size - offset == entry.size and entry.size < CHUNK
+                chunk = b"" if is_whole else file.read(CHUNK)
         entry = entry._replace(size=self._size - offset)  # It may have been saved meanwhile.
         self.entries.append(entry)
         self._files[entry.path] = entry, offset

@@ -69,6 +69,7 @@ def take_baseline(
     snapshot: Snapshot,
     obstacles: Obstacles,
     settings: Settings,
+    on_failures: Callable[[], None],
 ) -> Baseline:
     run = suite.run(original, settings.test_timeout)
     if not run.results and (doctests := doctest_suite(suite, snapshot)):
@@ -82,6 +83,8 @@ def take_baseline(
     if not problem:
         _check_targets(run, settings.target)
         suspects = [case.id for case in targeted if case.id not in blocked]
+        if suspects:
+            on_failures()
         flaky = flaky_among(suspects, run, suite, original, fresh)
     return Baseline(suite, run, settings.target, blocked, frozenset(flaky), problem)
 
