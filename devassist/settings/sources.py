@@ -43,9 +43,8 @@ def load_settings(
 
 
 def _vendors(ladder: str | None) -> set[str]:
-    return {spec.partition(":")[0].strip().lower() for spec in (ladder or "").split(",")} - {
-        "offline"
-    }
+    names = {spec.partition(":")[0].strip().lower() for spec in (ladder or "").split(",")}
+    return names - {"", "offline"}
 
 
 def from_options(options: Mapping[str, object]) -> Values:

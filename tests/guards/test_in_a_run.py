@@ -291,6 +291,11 @@ def test_a_configured_endpoint_does_not_follow_another_provider(project, monkeyp
     assert load_settings({}, project, project, print).base_url is None
 
 
+def test_an_endpoint_with_no_model_beside_it_serves_any(project, tmp_path):
+    lay_out(tmp_path, {"config/devassist/config.toml": 'base_url = "http://127.0.0.1:1/v1"'})
+    assert load_settings({"model": "chat:a"}, project, project, print).base_url
+
+
 def test_verbose_output_holds_no_key(project, script, cli, monkeypatch):
     monkeypatch.setenv("DEVASSIST_API_KEY", "sk-canary-1234")
     done = cli("ask", project, "is sk-canary-1234 it?", "--verbose", *script("No.").flags)
