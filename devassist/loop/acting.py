@@ -1,7 +1,5 @@
 """Running the calls of one turn. Each gets one result, whatever happens."""
 
-import contextlib
-
 from ..events import Events
 from ..guard.budget import Budget, LimitReached
 from ..guard.repeats import Repeats
@@ -49,6 +47,14 @@ class Actor:
         tool = self.toolbox.offered.get(call.name)
         return tool is not None and tool.scope == "control"
 
+    def _count(self, call: ToolCall) -> None:
+        try:
+            self._budget.take_tool_call()
+        except LimitReached:
+            # Past the cap the model may still stop, or an answer already paid for is lost.
+            if call.name not in ENDINGS:
+                raise
+
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
         self._events.emit("tool_started", name=call.name)
         began = self._budget.seconds
@@ -56,9 +62,7 @@ class Actor:
             if state.reply.cut_off:
                 result = failure(CUT_OFF)
             else:
-                # Past the cap the model may still stop, or an answer already paid for is lost.
-                with contextlib.suppress(*[LimitReached] * (call.name in ENDINGS)):
-                    self._budget.take_tool_call()
+                self._count(call)
                 result = self.toolbox.call(call, self.context)
         except LimitReached as limit:
             state.limit = limit.reason

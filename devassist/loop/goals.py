@@ -57,7 +57,6 @@ class Goal:
 
 class Fix(Goal):
     command = "fix"
-    _observer: Observer
 
     def settled_without_a_model(self) -> Verdict | None:
         baseline = self.bench.baseline
@@ -66,7 +65,6 @@ class Fix(Goal):
         baseline.warn_of_gaps(self.events.warn)
         if baseline.required or self.request:
             self.bench.sandboxes.warm(self.bench.snapshot)
-            self._observer = Observer(self.bench, self.events, self.bench.settings.allow_test_edits)
             return None
         if not baseline.run.with_outcome("passed"):
             raise EnvironmentProblem(
@@ -90,7 +88,7 @@ class Fix(Goal):
         )
 
     def after_edits(self) -> str:
-        return self._observer.report()
+        return Observer(self.bench, self.events, self.bench.settings.allow_test_edits).report()
 
     def check(self, claim: Claim | None) -> Verdict:
         return self.bench.proof.of_fix(self.bench.patch(), self.bench.settings.allow_test_edits)
@@ -105,15 +103,13 @@ class Fix(Goal):
 class Task(Goal):
     command = "run"
     trusts_the_claim = True
-    _observer: Observer | None = None
 
     def briefing(self) -> str:
         tests = briefing.tests_section(self.bench.baseline, to_fix=False)
         return briefing.compose(self.bench, {"Task": self.request, "Tests": tests})
 
     def after_edits(self) -> str:
-        self._observer = self._observer or Observer(self.bench, self.events, tests_may_change=True)
-        return self._observer.report()
+        return Observer(self.bench, self.events, tests_may_change=True).report()
 
     def check(self, claim: Claim | None) -> Verdict:
         patch, tests = self.bench.patch(), self.untested_summary()

@@ -1,6 +1,7 @@
 """The final check: the patch, on the original snapshot, in a fresh sandbox."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -148,17 +149,13 @@ class Proof:
             and (name not in before or before[name].outcome == "passed")
             and not self._lacks_only_a_name(case)
         ]
-        if not failed:
-            return []
-        with self._fresh(tuple(added_tests)) as original:
-            flaky = flaky_among(
-                failed,
-                on_original,
-                self._baseline.suite,
-                original,
-                lambda: self._fresh(tuple(added_tests)),
-            )
+        flaky = self._flaky_with(added_tests, failed) if failed else set()
         return [name for name in failed if name not in flaky]
+
+    def _flaky_with(self, changes: Sequence[Change], suspects: list[str]) -> set[str]:
+        fresh = functools.partial(self._fresh, tuple(changes))
+        with fresh() as workspace:
+            return flaky_among(suspects, self._run(changes), self._baseline.suite, workspace, fresh)
 
     def _lacks_only_a_name(self, case: CaseResult) -> bool:
         in_the_code = case.origin and not self._protection.is_test_file(case.origin)
@@ -172,14 +169,7 @@ class Proof:
         )
         failed = [name for name, case in found.broken.items() if case.outcome == "failed"]
         if failed and len(failed) == len(found.broken) and not found.still_failing:
-            with self._fresh(()) as original:
-                flaky = flaky_among(
-                    failed,
-                    self._baseline.run,
-                    self._baseline.suite,
-                    original,
-                    lambda: self._fresh(()),
-                )
+            flaky = self._flaky_with((), failed)
             self._baseline = dataclasses.replace(self._baseline, flaky=self._baseline.flaky | flaky)
             found.broken = {name: case for name, case in found.broken.items() if name not in flaky}
         return after, found
