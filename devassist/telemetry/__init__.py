@@ -1,0 +1,1 @@
+"""OpenTelemetry, as a listener on the events."""

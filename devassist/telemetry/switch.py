@@ -1,0 +1,36 @@
+"""Telemetry for one run. OpenTelemetry is imported only if the variables ask for export."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+
+from ..events import Listener
+from .sdk_log import complaints
+from .variables import read_variables
+
+
+@contextlib.contextmanager
+def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
+    """Gives None when it is off. Leaving it ends the open spans and sends what is left.
+
+    `warn` is called on the way in and on the way out, never from another thread.
+    """
+    wishes = read_variables(os.environ)
+    problems, export = list(wishes.problems), None
+    if wishes.traces or wishes.metrics:
+        with complaints() as complained:
+            try:
+                from .export import Export
+
+                export = Export(wishes)
+                problems += export.problems
+            except Exception as error:  # The SDK reads some variables as it is imported.
+                problems.append(f"{error}; nothing is exported")
+        problems += complained
+    try:
+        for problem in dict.fromkeys(problems):
+            warn(f"Telemetry: {problem}.")
+        yield export.listen if export else None
+    finally:
+        if export and (loss := export.close()):
+            warn(f"Telemetry: {loss}.")
