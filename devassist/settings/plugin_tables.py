@@ -1,4 +1,4 @@
-"""The settings of plugins and MCP servers. They may hold secrets, so no message quotes a value."""
+"""The settings of plugins, MCP servers and memory. They hold secrets, so no message quotes one."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from ..errors import UsageError
 from .files import as_table
 
 SERVER_DEFAULTS = {"command": "", "args": [], "env": {}, "scope": "execute", "start_timeout": 30}
+POSTGRES_KEYS = ("url", "project", "embedding_model")
 
 
 def checked_tables(name: str, value: object, label: str) -> dict[str, dict[str, Any]]:
@@ -19,6 +20,8 @@ def checked_tables(name: str, value: object, label: str) -> dict[str, dict[str, 
     tables = {str(k): as_table(v, f"{label}.{k}") for k, v in as_table(value, label).items()}
     if name == "mcp_servers":
         return {title: _server(title, table, label) for title, table in tables.items()}
+    if name == "memory":
+        return {title: _memory_store(title, table, label) for title, table in tables.items()}
     return tables
 
 
@@ -51,3 +54,14 @@ def _server(name: str, table: dict[str, Any], label: str) -> dict[str, Any]:
         if not holds(server[key]):
             raise UsageError(f"{label}.{name}.{key} must be {expected}")
     return server
+
+
+def _memory_store(name: str, table: dict[str, Any], label: str) -> dict[str, Any]:
+    if name != "postgres":
+        raise UsageError(f"{label}: there is no store {name!r}; use postgres")
+    for key, value in ({"url": ""} | table).items():
+        if key not in POSTGRES_KEYS:
+            raise UsageError(f"{label}.{name}: no setting {key!r}; use {', '.join(POSTGRES_KEYS)}")
+        if not (_is_text(value) and value.strip()):
+            raise UsageError(f"{label}.{name}.{key} must be given as text")
+    return {key: value.strip() for key, value in table.items()}

@@ -1,0 +1,1 @@
+"""What earlier runs on a project found out."""

@@ -1,0 +1,166 @@
+"""A patch in a form that still applies when other parts of its files have changed."""
+
+import os
+import posixpath
+import stat
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ..project.lines import Hunk, hunks, split_lines
+from ..project.patch import Change, FileState, Patch
+from ..project.snapshot import Snapshot
+from .records import FileEdit, Lines, Replacement, digest
+
+BOM = "\ufeff"
+CONTEXT_LINES = 2
+LONGEST_NAME, LONGEST_PATH = 255, 1024
+
+
+class _DoesNotFit(Exception):
+    pass
+
+
+def edits_of(patch: Patch) -> tuple[FileEdit, ...]:
+    return tuple(map(_edit_of, patch))
+
+
+def marks_of(patch: Patch) -> tuple[str, ...]:
+    """A hash for each file's change, the same wherever in the file it is made."""
+    marks = []
+    for path, before, after in patch:
+        old, new = (Counter(_bare(_lines(state))) for state in (before, after))
+        marks.append(digest(path, sorted((old - new).items()), sorted((new - old).items())))
+    return tuple(marks)
+
+
+def patch_from(
+    edits: Sequence[FileEdit], snapshot: Snapshot, why_unwritable: Callable[[str], str | None]
+) -> Patch:
+    """Empty unless every edit fits. One that is already in place is left out."""
+    try:
+        _check_paths([edit.path for edit in edits], snapshot, why_unwritable)
+        changes = [_change_from(edit, snapshot.file(edit.path)) for edit in edits]
+    except (_DoesNotFit, UnicodeError):
+        return ()
+    return tuple(sorted(change for change in changes if change.before != change.after))
+
+
+def _edit_of(change: Change) -> FileEdit:
+    path, before, after = change
+    old, new = _lines(before), _lines(after)
+    was, now = (bool(state and state.mode & 0o100) for state in (before, after))
+    executable = now if after and now != was else None
+    if not (before and after):
+        whole = Replacement((), old, new, ())
+        return FileEdit(path, "create" if after else "delete", (whole,), executable)
+    if _has_bom(old) and _has_bom(new):
+        old, new = _without_bom(old), _without_bom(new)
+    bare = _bare(old)
+    replacements = tuple(_with_context(hunk, old, new, bare) for hunk in hunks(old, new))
+    return FileEdit(path, "change", replacements, executable)
+
+
+def _with_context(hunk: Hunk, old: Lines, new: Lines, bare: Lines) -> Replacement:
+    """With as much context as it takes to name one place."""
+    start, stop, width = hunk.old.start, hunk.old.stop, CONTEXT_LINES
+    while len(_places(bare[max(0, start - width) : stop + width], bare)) > 1:
+        width *= 2
+    above, below = old[max(0, start - width) : start], old[stop : stop + width]
+    return Replacement(above, old[start:stop], new[hunk.new.start : hunk.new.stop], below)
+
+
+def _check_paths(
+    paths: list[str], snapshot: Snapshot, why_unwritable: Callable[[str], str | None]
+) -> None:
+    taken = {entry.path for entry in snapshot.entries if not stat.S_ISDIR(entry.mode)}
+    for path in paths:
+        raw = os.fsencode(path)
+        too_long = len(raw) > LONGEST_PATH or max(map(len, raw.split(b"/"))) > LONGEST_NAME
+        if too_long or path != posixpath.normpath(path) or why_unwritable(path):
+            raise _DoesNotFit
+        # A new file may take neither a folder's place nor a file for its folder.
+        clashes = path not in snapshot and any(
+            other.startswith(f"{path}/") or path.startswith(f"{other}/")
+            for other in (*taken, *paths)
+        )
+        if clashes or paths.count(path) > 1 or os.path.isdir(snapshot.project / path):
+            raise _DoesNotFit
+
+
+def _change_from(edit: FileEdit, before: FileState | None) -> Change:
+    lines = _lines(before)
+    if edit.action == "change":
+        if not before:
+            raise _DoesNotFit
+        lines = _replaced(lines, edit.replacements)
+    else:
+        whole = tuple(line for each in edit.replacements for line in (*each.old, *each.new))
+        if before and _bare(lines) != _bare(whole):
+            raise _DoesNotFit
+        if edit.action == "delete":
+            return Change(edit.path, before, None)
+        lines = lines if before else whole
+    mode = before.mode if before else 0o644
+    if edit.executable is not None:
+        mode = mode | (mode & 0o444) >> 2 if edit.executable else mode & ~0o111
+    content = "".join(lines).encode("utf-8", "surrogateescape")
+    return Change(edit.path, before, FileState(content, mode))
+
+
+def _replaced(lines: Lines, replacements: Sequence[Replacement]) -> Lines:
+    keeps_bom = _has_bom(lines) and not any(
+        _has_bom(r.old) or _has_bom(r.new) for r in replacements
+    )
+    lines = _without_bom(lines) if keeps_bom else lines
+    bare, line_end = _bare(lines), _line_end(lines)
+    result: list[str] = []
+    done = 0
+    for each in replacements:
+        sought = (*each.above, *each.old, *each.below)
+        places = _places(_bare(sought), bare)
+        # Lines added at a file's edge leave their context whole, so it would match again.
+        if (not places or not each.old) and _places(
+            _bare(each.above + each.new + each.below), bare
+        ):
+            continue
+        if len(places) != 1 or (start := places[0] + len(each.above)) < done:
+            raise _DoesNotFit
+        new = each.new
+        if lines[places[0] : places[0] + len(sought)] != sought:  # Checked out with other ends.
+            new = tuple(line.rstrip("\r\n") + line_end * line.endswith("\n") for line in new)
+        result += [*lines[done:start], *new]
+        done = start + len(each.old)
+    result += lines[done:]
+    # What was the last line, and had no end, may have others after it now.
+    ended = [line if line.endswith("\n") else line + line_end for line in result[:-1]]
+    return (BOM * keeps_bom, *ended, *result[-1:])
+
+
+def _places(block: Lines, lines: Lines) -> list[int]:
+    if not block:
+        return [] if lines else [0]
+    starts = (number for number, line in enumerate(lines) if line == block[0])
+    return [start for start in starts if lines[start : start + len(block)] == block]
+
+
+def _lines(state: FileState | None) -> Lines:
+    lines = split_lines(state.content) if state else []
+    return tuple(line.decode("utf-8", "surrogateescape") for line in lines)
+
+
+def _bare(lines: Lines) -> Lines:
+    return tuple(line.removeprefix(BOM).rstrip("\r\n") for line in lines)
+
+
+def _line_end(lines: Lines) -> str:
+    return (
+        "\r\n" if 2 * sum(line.endswith("\r\n") for line in lines) >= max(len(lines), 1) else "\n"
+    )
+
+
+def _has_bom(lines: Lines) -> bool:
+    return bool(lines) and lines[0].startswith(BOM)
+
+
+def _without_bom(lines: Lines) -> Lines:
+    return (lines[0].removeprefix(BOM), *lines[1:])

@@ -1,0 +1,46 @@
+"""Which remembered patches are worth trying before a model is asked."""
+
+from typing import NamedTuple
+
+from ..project.patch import Patch
+from .edits import marks_of, patch_from
+from .records import Episode
+from .signature import request_key
+from .situation import Situation
+
+MOST_FIXES = 2
+
+
+class KnownFix(NamedTuple):
+    run: str
+    patch: Patch
+    """Made against the present snapshot."""
+
+
+def fixes_among(episodes: list[Episode], undone: set[str], now: Situation) -> list[KnownFix]:
+    """`episodes` share a failure with this run, and come latest first."""
+    signature = set(now.signature)
+    turned_down = {attempt.marks for episode in episodes for attempt in episode.rejected}
+
+    def merit(episode: Episode) -> tuple[bool, bool, int]:
+        differences = len(signature.symmetric_difference(episode.signature))
+        return episode.marks not in turned_down, episode.applied, -differences
+
+    fixes: dict[Patch, KnownFix] = {}
+    offered = (each for each in episodes if _is_on_offer(each, now) and not each.is_undone(undone))
+    for episode in sorted(offered, key=merit, reverse=True):
+        why_unwritable = now.bench.workspace.edits.why_unwritable
+        patch = patch_from(episode.edits, now.bench.snapshot, why_unwritable)
+        if patch and undone.isdisjoint(marks_of(patch)):
+            fixes.setdefault(patch, KnownFix(now.line(episode.run), patch))
+        if len(fixes) == MOST_FIXES:
+            break
+    return list(fixes.values())
+
+
+def _is_on_offer(episode: Episode, now: Situation) -> bool:
+    """Someone who saw a fix, left it, and comes back with another model or words wants another."""
+    request = now.text(now.request or "", 1000)
+    asks_the_same = not request or request_key(request) == request_key(episode.request)
+    is_repeat = episode.status == "fixed" and episode.model == now.model and asks_the_same
+    return episode.applied or is_repeat
