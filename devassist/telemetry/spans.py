@@ -73,15 +73,15 @@ class SpanTree:
         self._captures_content, self._parent = captures_content, parent
         self._run: Node | None = None
         self._attempt: Node | None = None
-        self._attempts = 0
+        self._attempts, self._now = 0, 0.0
         self._steps: list[Node] = []
         self._unsent: list[object] = []
         """What the harness has written to the model since its last call."""
 
     def __call__(self, event: Event) -> None:
-        kind, now = event["type"], event.get("time") or time.time()
+        kind, now = event["type"], self._tick(event.get("time"))
         if kind in ("run_started", "run_resumed"):
-            self.close(now)
+            self._end_run(now, BROKE_OFF)
             self._run = self._open("agent_run", None, event, now, attributes.of_run(event))
         elif self._run is None:
             return
@@ -101,9 +101,14 @@ class SpanTree:
         else:
             self._note(self._run, event, now)
 
-    def close(self, now: float | None = None) -> None:
+    def close(self) -> None:
         """End whatever is open, as broken off."""
-        self._end_run(now or time.time(), BROKE_OFF)
+        self._end_run(self._tick(None), BROKE_OFF)
+
+    def _tick(self, given: float | None) -> float:
+        """Viewers sort by time, but events may share a millisecond, and clocks get set back."""
+        self._now = max(given or time.time(), self._now + 2e-6 if self._run else 0)
+        return self._now
 
     def _note(self, run: Node, event: Event, now: float) -> None:
         """What has no span of its own."""
@@ -200,7 +205,6 @@ class SpanTree:
         return Node(name, span, event, now, described)
 
     def _end(self, node: Node, now: float, outcome: Attributes) -> None:
-        now = max(now, node.began)  # The wall clock may have been set back.
         node.span.set_attributes(outcome)
         if "error.type" in outcome:
             node.span.set_status(StatusCode.ERROR, str(outcome["error.type"]))

@@ -1,0 +1,1 @@
+"""The far side of an export, and runs to export."""
