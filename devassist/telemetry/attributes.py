@@ -15,6 +15,8 @@ Attributes = dict[str, str | bool | int | float]
 MAX_LABEL_CHARACTERS = 200
 PROVIDER_NAMES = {"gemini": "gcp.gemini"}
 SUCCESSES = ("fixed", "clean", "done")
+PHOENIX_KIND = "openinference.span.kind"
+"""For the spans that the GenAI conventions have no operation for."""
 
 
 def of_run(event: Event) -> Attributes:
@@ -48,7 +50,9 @@ def of_result(result: Mapping[str, Any]) -> Attributes:
 
 def of_attempt(number: int, event: Event) -> Attributes:
     known_fix = event.get("run") if event["type"] == "known_fix" else None
-    return _known({"devassist.attempt": number, "devassist.known_fix": known_fix})
+    return _known(
+        {PHOENIX_KIND: "CHAIN", "devassist.attempt": number, "devassist.known_fix": known_fix}
+    )
 
 
 def of_verdict(verdict: Mapping[str, Any]) -> Attributes:
@@ -112,6 +116,7 @@ def of_verifier(event: Event) -> Attributes:
     passed = event.get("passed")
     return _known(
         {
+            PHOENIX_KIND: "EVALUATOR",
             "devassist.verifier.name": event.get("name"),
             "devassist.verifier.passed": passed,
             "error.type": "rejected" if passed is False else None,
