@@ -3,6 +3,7 @@
 import os
 import posixpath
 import stat
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -11,7 +12,6 @@ from ..project.patch import Change, FileState, Patch
 from ..project.snapshot import Snapshot
 from .records import FileEdit, Lines, Replacement, digest
 
-BOM = "\ufeff"
 CONTEXT_LINES = 2
 LONGEST_NAME, LONGEST_PATH = 255, 1024
 
@@ -48,16 +48,16 @@ def patch_from(
 def _edit_of(change: Change) -> FileEdit:
     path, before, after = change
     old, new = _lines(before), _lines(after)
-    was, now = (bool(state and state.mode & 0o100) for state in (before, after))
-    executable = now if after and now != was else None
+    executable, bom = (
+        test(after) if after and test(after) != test(before) else None
+        for test in (_is_executable, _has_bom)
+    )
     if not (before and after):
         whole = Replacement((), old, new, ())
-        return FileEdit(path, "create" if after else "delete", (whole,), executable)
-    if _has_bom(old) and _has_bom(new):
-        old, new = _without_bom(old), _without_bom(new)
+        return FileEdit(path, "create" if after else "delete", (whole,), executable, bom)
     bare = _bare(old)
     replacements = tuple(_with_context(hunk, old, new, bare) for hunk in hunks(old, new))
-    return FileEdit(path, "change", replacements, executable)
+    return FileEdit(path, "change", replacements, executable, bom)
 
 
 def _with_context(hunk: Hunk, old: Lines, new: Lines, bare: Lines) -> Replacement:
@@ -103,25 +103,19 @@ def _change_from(edit: FileEdit, before: FileState | None) -> Change:
     mode = before.mode if before else 0o644
     if edit.executable is not None:
         mode = mode | (mode & 0o444) >> 2 if edit.executable else mode & ~0o111
-    content = "".join(lines).encode("utf-8", "surrogateescape")
+    bom = _has_bom(before) if edit.bom is None else edit.bom
+    content = BOM_UTF8 * bom + "".join(lines).encode("utf-8", "surrogateescape")
     return Change(edit.path, before, FileState(content, mode))
 
 
 def _replaced(lines: Lines, replacements: Sequence[Replacement]) -> Lines:
-    keeps_bom = _has_bom(lines) and not any(
-        _has_bom(r.old) or _has_bom(r.new) for r in replacements
-    )
-    lines = _without_bom(lines) if keeps_bom else lines
     bare, line_end = _bare(lines), _line_end(lines)
     result: list[str] = []
     done = 0
     for each in replacements:
         sought = (*each.above, *each.old, *each.below)
         places = _places(_bare(sought), bare)
-        # Lines added at a file's edge leave their context whole, so it would match again.
-        if (not places or not each.old) and _places(
-            _bare(each.above + each.new + each.below), bare
-        ):
+        if _is_in_place(each, places, bare):
             continue
         if len(places) != 1 or (start := places[0] + len(each.above)) < done:
             raise _DoesNotFit
@@ -133,7 +127,16 @@ def _replaced(lines: Lines, replacements: Sequence[Replacement]) -> Lines:
     result += lines[done:]
     # What was the last line, and had no end, may have others after it now.
     ended = [line if line.endswith("\n") else line + line_end for line in result[:-1]]
-    return (BOM * keeps_bom, *ended, *result[-1:])
+    return (*ended, *result[-1:])
+
+
+def _is_in_place(each: Replacement, places: list[int], bare: Lines) -> bool:
+    made = _places(_bare(each.above + each.new + each.below), bare)
+    if not places:
+        return bool(made)
+    # Lines added at a file's edge leave their context whole, so it is still found.
+    is_at_an_edge = not each.old and not (each.above and each.below)
+    return is_at_an_edge and places[0] - (0 if each.above else len(each.new)) in made
 
 
 def _places(block: Lines, lines: Lines) -> list[int]:
@@ -144,12 +147,12 @@ def _places(block: Lines, lines: Lines) -> list[int]:
 
 
 def _lines(state: FileState | None) -> Lines:
-    lines = split_lines(state.content) if state else []
+    lines = split_lines(state.content.removeprefix(BOM_UTF8)) if state else []
     return tuple(line.decode("utf-8", "surrogateescape") for line in lines)
 
 
 def _bare(lines: Lines) -> Lines:
-    return tuple(line.removeprefix(BOM).rstrip("\r\n") for line in lines)
+    return tuple(line.rstrip("\r\n") for line in lines)
 
 
 def _line_end(lines: Lines) -> str:
@@ -158,9 +161,9 @@ def _line_end(lines: Lines) -> str:
     )
 
 
-def _has_bom(lines: Lines) -> bool:
-    return bool(lines) and lines[0].startswith(BOM)
+def _has_bom(state: FileState | None) -> bool:
+    return state is not None and state.content.startswith(BOM_UTF8)
 
 
-def _without_bom(lines: Lines) -> Lines:
-    return (lines[0].removeprefix(BOM), *lines[1:])
+def _is_executable(state: FileState | None) -> bool:
+    return state is not None and bool(state.mode & 0o100)

@@ -14,16 +14,18 @@ MOST_TOKENS = 256
 
 class Embedder:
     def __init__(self, weights: Path, tokenizer: Path) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer
+        # Or the runtime would report to its maker as soon as it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime  # type: ignore[import-untyped]
+        from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         with weights.open("rb") as file:
             # By content, since one model goes by several names and folders in a team.
             self.id = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.enable_truncation(MOST_TOKENS)
-        self._tokenizer.no_padding()
+        settings = Tokenizer.from_file(tokenizer)
+        settings.truncation, settings.padding = Truncation(MOST_TOKENS), None
+        self._tokenizer = settings.compile()
         options = onnxruntime.SessionOptions()
         options.log_severity_level, options.intra_op_num_threads = 3, 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

@@ -38,9 +38,9 @@ class PostgresStore(Tables):
             given = conninfo_to_dict(url)
         except (psycopg.Error, UnicodeError):  # Its message would quote the password.
             raise StoreFault("memory.postgres.url is not a PostgreSQL address") from None
-        # An unescaped @ in a password leaves the rest of the password in the host's name.
-        if "@" in str(given.get("host", "")):
-            raise StoreFault("memory.postgres.url has a second @; write it as %40")
+        # An unescaped @ or / in a password spills it into the parts that messages name.
+        if any("@" in str(given.get(part, "")) for part in ("host", "port", "dbname")):
+            raise StoreFault("memory.postgres.url: in a password, write @ as %40 and / as %2F")
         self.location = f"PostgreSQL at {given.get('host', 'localhost')}/{given.get('dbname', '')}"
         self._password = str(given.get("password", ""))
         defaults = {name: value for name, value in TIMEOUTS.items() if name not in given}

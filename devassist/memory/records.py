@@ -30,7 +30,8 @@ class FileEdit:
     action: Literal["change", "create", "delete"]
     replacements: tuple[Replacement, ...]
     executable: bool | None = None
-    """None leaves the mode alone."""
+    bom: bool | None = None
+    """For both, None leaves the file as it is found."""
 
 
 @dataclass(frozen=True)
