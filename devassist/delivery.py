@@ -2,18 +2,16 @@
 
 import dataclasses
 import os
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .ending import Ending, ending_of_failure
 from .errors import Conflict, EnvironmentProblem, UsageError
-from .journal.store import RunRecord, find_run, runs_of
+from .journal.store import RunRecord
 from .project.apply import apply_patch
 from .project.patch import Patch, unified_diff
-from .project.survey import repository_root
-from .result import EXIT_CODES, Result, Status
+from .result import EXIT_CODES, Status
 from .settings.schema import Settings
-from .text import counted, well_formed
 from .workbench import Workbench
 
 
@@ -37,7 +35,13 @@ def diff_text(patch: Patch, project: Path, root: Path) -> str:
     return _diff(patch, project, root).decode("utf-8", "replace")
 
 
-def deliver(ending: Ending, bench: Workbench, record: RunRecord, patch_file: Path | None) -> Ending:
+def deliver(
+    ending: Ending,
+    bench: Workbench,
+    record: RunRecord,
+    patch_file: Path | None,
+    before_applying: Callable[[Ending], None],
+) -> Ending:
     settings = bench.settings
     try:
         if ending.patch:
@@ -47,10 +51,13 @@ def deliver(ending: Ending, bench: Workbench, record: RunRecord, patch_file: Pat
         if not ending.patch or EXIT_CODES[ending.status] or settings.dry_run or settings.check:
             found = settings.check and ending.status is Status.FIXED
             return dataclasses.replace(ending, reason="fix_found") if found else ending
+        applied = dataclasses.replace(ending, applied=True)
+        before_applying(applied)
         apply_patch(bench.project, ending.patch)
     except (Conflict, EnvironmentProblem) as error:
-        return Ending(*ending_of_failure(error), ending.patch, ending.tests, ending.verifiers)
-    return dataclasses.replace(ending, applied=True)
+        status, reason, summary = ending_of_failure(error)
+        return dataclasses.replace(ending, status=status, reason=reason, summary=summary)
+    return applied
 
 
 def _write(patch_file: Path, diff: bytes) -> None:
@@ -58,44 +65,3 @@ def _write(patch_file: Path, diff: bytes) -> None:
         patch_file.write_bytes(diff)
     except OSError as error:
         raise EnvironmentProblem(f"--patch: {error.strerror}", "cannot_record") from None
-
-
-def apply_recorded(run_id: str | None) -> Result:
-    """`devassist apply`: the person takes a patch on their own judgement."""
-    try:
-        record = find_run(run_id) if run_id else _latest_waiting()
-        project, patch = record.load_patch()
-        if not project.is_dir():
-            raise UsageError(f"{project}, the project of run {record.id}, is gone")
-        apply_patch(project, patch)
-        record.append({"type": "applied", "time": round(time.time(), 3)})
-    except (UsageError, Conflict, EnvironmentProblem) as error:
-        status, reason, summary = ending_of_failure(error)
-        return Result(status=status, reason=reason, summary=summary, run=run_id)
-    return Result(
-        status=Status.DONE,
-        reason="applied",
-        run=record.id,
-        summary=well_formed(
-            f"Took the patch of run {record.id}: {counted(len(patch), 'file')} in {project}."
-        ),
-        changed=[well_formed(change.path) for change in patch],
-        applied=True,
-        patch=diff_text(patch, project, repository_root(project)),
-    )
-
-
-def _latest_waiting() -> RunRecord:
-    for record in runs_of(Path.cwd()):
-        if any(map(_tells_of_applying, record.events())):
-            break  # An older patch was made for code that has changed since.
-        if record.has_patch:
-            return record
-    raise UsageError("no run in this folder has a patch waiting; give a run's id")
-
-
-def _tells_of_applying(event: dict[str, object]) -> bool:
-    result = event.get("result")
-    return event["type"] == "applied" or (
-        isinstance(result, dict) and result.get("applied") is True
-    )

@@ -11,7 +11,7 @@ from devassist_sandbox import SandboxError
 from .errors import EnvironmentProblem, UsageError
 from .events import Events
 from .journal.store import home
-from .models.choice import choose_rungs
+from .models.choice import choose_models
 from .models.keys import Keys
 from .plugin_host import PluginHost
 from .project.sandboxes import AUTOMATIC
@@ -64,7 +64,7 @@ def _examine_project(path: str, events: Events) -> Iterator[Finding]:
         plugins.start_mcp_servers()
     yield Finding("plugins", "ok", f"{counted(len(plugins.tools), 'tool')} loaded")
     keys = Keys(plugins.providers)
-    rungs = choose_rungs(settings, plugins.providers, keys, "fix", None)
+    rungs = choose_models(settings, plugins.providers, keys, "fix", None).ladder
     ladder = ",".join(rung.spec for rung in rungs)
     if any(rung.provider.reads_text for rung in rungs):
         yield Finding("model", "ok", f"{ladder} (not called)")

@@ -1,6 +1,9 @@
 """From where the loop stopped, or what stopped it, to a status and a summary."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from devassist_sandbox import FileError, SandboxError
 
 from .errors import Conflict, EnvironmentProblem, UsageError
 from .guard.budget import LimitReached
@@ -10,9 +13,19 @@ from .loop.machine import MAX_REJECTIONS
 from .loop.state import State
 from .models.protocol import ProviderError
 from .project.patch import Patch
-from .result import Status, SuiteSummary
+from .result import Confidence, Result, Status, SuiteSummary
 from .settings.schema import DEFAULT_MAX_COST, flag_of
 
+FAILURES = (
+    UsageError,
+    EnvironmentProblem,
+    SandboxError,
+    FileError,
+    ProviderError,
+    LimitReached,
+    Conflict,
+    KeyboardInterrupt,
+)
 UNTIED = "No test ties the patch to the request: the proof is that the failing tests now pass."
 
 
@@ -24,6 +37,7 @@ class Ending:
     patch: Patch = ()
     tests: SuiteSummary | None = None
     verifiers: tuple[VerifierOutcome, ...] = ()
+    confidence: Confidence | None = None
     applied: bool = False
 
 
@@ -51,7 +65,9 @@ def ending_of(state: State, goal: Goal) -> Ending:
         paragraphs[0] = f"The model's work was rejected {MAX_REJECTIONS} times."
         paragraphs.append(f"Its last word was: {claim.text}" if claim else "")
     summary = "\n\n".join(filter(None, map(str.strip, paragraphs)))
-    return Ending(status, reason, summary, verdict.patch, verdict.tests, verdict.verifiers)
+    return Ending(
+        status, reason, summary, verdict.patch, verdict.tests, verdict.verifiers, verdict.confidence
+    )
 
 
 def _stopped_by(limit: str, goal: Goal) -> str:
@@ -67,8 +83,13 @@ def ending_of_broken_run(error: BaseException, state: State, goal: Goal) -> Endi
     """A patch that is known to help is worth more than the unchecked edits made since."""
     best = state.best
     if best and best.status in (Status.PARTIAL, Status.UNVERIFIED):
-        return Ending(*ending_of_failure(error), best.patch, best.tests)
+        return Ending(*ending_of_failure(error), best.patch, best.tests, (), best.confidence)
     return Ending(*ending_of_failure(error), goal.unchecked_patch(), goal.untested_summary())
+
+
+def result_of_failure(error: BaseException, **known: Any) -> Result:
+    status, reason, summary = ending_of_failure(error)
+    return Result(status=status, reason=reason, summary=summary, **known)
 
 
 def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:

@@ -1,9 +1,10 @@
 """How a run ended."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from .guard.verifiers import VerifierOutcome
 
@@ -69,6 +70,14 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Confidence:
+    """How far the patch can be trusted beyond its tests. A judgement by rules, not a probability."""
+
+    level: Literal["high", "medium", "low"]
+    reasons: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     status: Status
     reason: str
@@ -82,14 +91,43 @@ class Result:
     patch: str = ""
     tests: SuiteSummary | None = None
     verifiers: list[VerifierOutcome] = field(default_factory=list)
+    confidence: Confidence | None = None
     usage: Usage = Usage()
     warnings: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
-        """The command's. Under `--check`, a fix that was found gives 1."""
-        return 1 if self.reason == "fix_found" else EXIT_CODES[self.status]
+        """The command's. A fix found under `--check`, or a replay that differs, gives 1."""
+        return 1 if self.reason in ("fix_found", "replay_differs") else EXIT_CODES[self.status]
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         return dataclasses.asdict(self) | {"status": self.status.value}
+
+
+def result_of(fields: dict[str, Any]) -> Result:
+    """The inverse of `Result.to_dict`."""
+    parts: dict[str, Any] = {"status": Status(fields["status"]), "usage": Usage(**fields["usage"])}
+    return Result(**fields | parts | findings_of(fields))
+
+
+def findings_of(fields: dict[str, Any]) -> dict[str, Any]:
+    """The tests, verifiers and confidence of a result or a verdict, from their JSON."""
+    tests, confidence = fields["tests"], fields.get("confidence")
+    counts = {side: Counts(**tests[side]) for side in ("before", "after")} if tests else {}
+    return {
+        "tests": tests and SuiteSummary(**tests | counts),
+        "verifiers": [VerifierOutcome(**outcome) for outcome in fields["verifiers"]],
+        "confidence": confidence and Confidence(**confidence),
+    }
+
+
+def total_usage(parts: Sequence[Usage]) -> Usage:
+    costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+    return Usage(
+        input_tokens=sum(part.input_tokens for part in parts),
+        output_tokens=sum(part.output_tokens for part in parts),
+        cost_usd=sum(costs, 0.0) if len(costs) == len(parts) else None,
+        tool_calls=sum(part.tool_calls for part in parts),
+        seconds=round(sum(part.seconds for part in parts), 2),
+    )

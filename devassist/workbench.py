@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from devassist_sandbox import Sandbox, SandboxSpec
@@ -20,7 +20,7 @@ from .project.opening import sandbox_spec
 from .project.patch import Patch
 from .project.sandboxes import Sandboxes
 from .project.snapshot import Snapshot
-from .project.survey import survey
+from .project.survey import Survey, survey
 from .project.workspace import Workspace
 from .settings.schema import DEFAULT_MAX_COST, Settings
 from .text import clip
@@ -53,8 +53,11 @@ class Workbench(contextlib.ExitStack):
             max_tool_calls=settings.max_tool_calls,
         )
         self.pace = Pace(Budget(limits, began=began))
-        self._may_change = may_change
+        self.may_change = may_change
         self._seconds_to_prepare = 0.0
+        self.original: tuple[Survey, Iterable[bytes]] | None = None
+        """The files to start from and their contents, in place of the project as it is now."""
+        self.on_snapshot: Callable[[Snapshot], None] = lambda _: None
         self.project, self.root, self.settings = project, root, settings
         self._kinds, self._key_variables, self._events = kinds, key_variables, events
 
@@ -73,11 +76,16 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def snapshot(self) -> Snapshot:
         exclude, warn = self.settings.exclude, self._events.warn
-        found = survey(self.project, self.root, exclude, self.spec.mounts, warn)
+        found, contents = self.original or (
+            survey(self.project, self.root, exclude, self.spec.mounts, warn),
+            None,
+        )
         spec = dataclasses.replace(self.spec, mounts=(*self.spec.mounts, *found.node_modules))
         self.sandboxes = Sandboxes(self._kinds, self.settings.sandbox, spec, self._events)
         self.callback(self.sandboxes.close)
-        return self.enter_context(contextlib.closing(Snapshot(found)))
+        snapshot = self.enter_context(contextlib.closing(Snapshot(found, contents)))
+        self.on_snapshot(snapshot)
+        return snapshot
 
     @functools.cached_property
     def workspace(self) -> Workspace:
@@ -97,7 +105,7 @@ class Workbench(contextlib.ExitStack):
         self, sandbox: Sandbox, patch: Patch, seconds_left: Callable[[], float]
     ) -> Workspace:
         timeout = self.settings.tool_timeout
-        workspace = Workspace(sandbox, self.snapshot, timeout, seconds_left, self._may_change)
+        workspace = Workspace(sandbox, self.snapshot, timeout, seconds_left, self.may_change)
         workspace.lay_over(patch)
         if self.sandboxes.built_image:
             install_project(workspace, self.snapshot, self.settings.test_timeout, self._events.warn)

@@ -17,9 +17,7 @@ def with_settings(command: Callable[..., int]) -> Callable[..., int]:
     signature = inspect.signature(command)
     *parameters, _options = signature.parameters.values()
     flags: dict[str, tuple[Any, Any]] = {
-        name: (_annotation(name), None)
-        for name, about in ABOUT.items()
-        if command.__name__.replace("hook", "fix") in about.commands
+        name: (_annotation(name), None) for name in _settings_of(command.__name__)
     }
     flags |= {"as_json": (AsJson, False), "verbose": (Verbose, False)}
     for name, (annotation, default) in flags.items():
@@ -28,6 +26,13 @@ def with_settings(command: Callable[..., int]) -> Callable[..., int]:
         command.__annotations__[name] = annotation
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return command
+
+
+def _settings_of(command: str) -> list[str]:
+    if command == "replay":
+        return ["sandbox", "image", "python", "env"]  # What may differ on this machine.
+    like = "fix" if command in ("hook", "resume") else command
+    return [name for name, about in ABOUT.items() if like in about.commands]
 
 
 def _annotation(name: str) -> Any:

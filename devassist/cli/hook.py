@@ -24,6 +24,8 @@ def run_hook(options: dict[str, Any]) -> int:
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
     # As a flag, it outranks every variable and file that could name a paid model.
     options["model"] = (options.get("model") or "").strip() or "offline"
+    if not (options.get("critic") or "").strip():
+        options["critic"], options["accept"] = "rules", options.get("accept") or []
     _leave_pre_commits_environment()
     imports = BrokenImports()
     # pre-commit shows the output only at the end, when progress is of no use.

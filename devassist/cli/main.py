@@ -7,12 +7,17 @@ import os
 import signal
 import sys
 import time
-from typing import Annotated, Any, NoReturn
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from .flags import AsJson, with_settings
 from .stdout import strays_to_stderr
+
+if TYPE_CHECKING:
+    from ..events import Listener
+    from ..result import Result
 
 BEGAN = time.monotonic()
 
@@ -24,6 +29,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 Folder = Annotated[str | None, typer.Argument(metavar="PATH", help="The project. Default: here.")]
+RunId = Annotated[
+    str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest that fits.")
+]
 
 
 @app.command()
@@ -72,24 +80,83 @@ def run(
 
 
 @app.command()
-def apply(
-    run: Annotated[
-        str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest.")
+def runs(
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Of every folder, not only this.")
+    ] = False,
+    prune: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Remove those older than 12h, 30d, 8w...")
     ] = None,
     as_json: AsJson = False,
 ) -> int:
-    """Apply the patch that a run kept, proven or not."""
-    from ..delivery import apply_recorded
-    from .outcome import show_result
+    """List the recorded runs, or remove old ones."""
+    from .runs import show_runs
 
-    return show_result(apply_recorded(run), as_json)
+    return show_runs(everywhere, prune, as_json)
+
+
+@app.command()
+def apply(run: RunId = None, as_json: AsJson = False) -> int:
+    """Apply the patch that a run kept, proven or not."""
+    from ..recorded.applying import apply_recorded
+    from .outcome import show_result
+    from .terminal import warn
+
+    return show_result(apply_recorded(run, warn), as_json)
+
+
+@app.command()
+def undo(run: RunId = None, as_json: AsJson = False) -> int:
+    """Put back the files that a run changed, unless you have edited them since."""
+    from ..recorded.applying import undo_recorded
+    from .outcome import show_result
+    from .terminal import warn
+
+    return show_result(undo_recorded(run, warn), as_json)
+
+
+@app.command()
+@with_settings
+def resume(run: RunId = None, **options: Any) -> int:
+    """Go on with a run that was killed, interrupted or stopped by a limit.
+
+    It keeps the run's settings, but for the flags that you give, and has a fresh allowance.
+    """
+    from ..recorded.resuming import resume
+
+    return _watched(lambda listeners: resume(run, options, listeners, began=BEGAN), options)
+
+
+@app.command()
+@with_settings
+def replay(run: RunId = None, **options: Any) -> int:
+    """Run a run again from its record, with no model, and say whether it ends the same."""
+    from ..recorded.replaying import replay
+
+    return _watched(lambda listeners: replay(run, options, listeners), options, is_replay=True)
+
+
+@app.command()
+def memory(
+    path: Folder = None,
+    search: Annotated[str | None, typer.Option(metavar="WORDS", help="Show what matches.")] = None,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Forget this entry. Repeatable.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--forget-all", help="Forget the project.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Show what is remembered of a project, or forget it."""
+    from .memory import forget_memory, show_memory
+
+    if forget or everything:
+        return forget_memory(path, forget or [], everything, as_json)
+    return show_memory(path, search, as_json)
 
 
 @app.command()
 def report(
-    run: Annotated[
-        str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest.")
-    ] = None,
+    run: RunId = None,
     output: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="HTML, or Markdown if it ends in .md. Default: stdout."),
@@ -143,16 +210,25 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME")]) -> int:
 
 def _execute(command: str, path: str | None, request: str | None, options: dict[str, Any]) -> int:
     from ..runner import execute
+
+    def work(listeners: "list[Listener]") -> "Result":
+        folder = "." if path is None else path
+        return execute(command, folder, request, options, listeners, began=BEGAN)
+
+    return _watched(work, options)
+
+
+def _watched(
+    work: "Callable[[list[Listener]], Result]", options: dict[str, Any], is_replay: bool = False
+) -> int:
     from .outcome import show_result
     from .progress import Progress
 
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
     quietly = contextlib.nullcontext if options.get("patch") == "/dev/stdout" else strays_to_stderr
     with quietly(), Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
-        result = execute(
-            command, "." if path is None else path, request, options, [progress], began=BEGAN
-        )
-    return show_result(result, as_json, as_markdown=command != "fix")
+        result = work([progress])
+    return show_result(result, as_json, progress.command in ("ask", "run"), is_replay)
 
 
 def main() -> NoReturn:

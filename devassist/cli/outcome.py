@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..doctor import Finding
 
 ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, Status.INTERRUPTED)
+WORTH_RESUMING = (Status.LIMIT, Status.INTERRUPTED, Status.PROVIDER_ERROR)
 
 
 def show_usage_error(message: str, as_json: bool) -> int:
@@ -23,7 +24,9 @@ def show_usage_error(message: str, as_json: bool) -> int:
     return show_result(result, as_json)
 
 
-def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int:
+def show_result(
+    result: Result, as_json: bool, as_markdown: bool = False, is_replay: bool = False
+) -> int:
     if result.status in ERRORS:
         console(stderr=True).print(Text.assemble(("devassist: ", "red"), harmless(result.summary)))
     if as_json:
@@ -37,6 +40,9 @@ def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int
         out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
     if result.changed or result.status not in ERRORS:
         out.print(_verdict(result))
+    if not is_replay:
+        for line in _next_steps(result):
+            out.print(harmless(line))
     return result.exit_code
 
 
@@ -73,13 +79,23 @@ def _verdict(result: Result) -> Text:
         facts.append(", ".join([*costs, f"{usage.seconds:.1f} s"]))
     label = result.status.value.replace("_", " ")
     verdict = Text.assemble("\n", (label, f"bold {colour}"), "  ", " | ".join(facts))
-    if result.applied:
-        verdict.append(harmless(f"\nApplied to {some_of(result.changed)}."))
-    elif result.changed:
+    if (confidence := result.confidence) and result.reason != "critic_rejected":
         verdict.append(
-            f"\nThe project is unchanged. To take the patch: devassist apply {result.run}"
+            harmless(f"\nConfidence: {confidence.level}. {' '.join(confidence.reasons)}")
         )
     return verdict
+
+
+def _next_steps(result: Result) -> list[str]:
+    lines = []
+    if result.applied:
+        deed = "Restored" if result.reason == "undone" else "Applied to"
+        lines.append(f"{deed} {some_of(result.changed)}.")
+    elif result.changed:
+        lines.append(f"The project is unchanged. To take the patch: devassist apply {result.run}")
+    if result.status in WORTH_RESUMING and result.iterations:
+        lines.append(f"To go on from here: devassist resume {result.run}")
+    return lines
 
 
 def _counts(counts: Counts) -> str:

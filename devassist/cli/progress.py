@@ -19,7 +19,16 @@ ACTIVITIES = {
     "observe": "testing the edits",
     "reflect": "final check, in a fresh sandbox",
 }
-SHOWN_ARGUMENTS = ("file_path", "directory", "pattern", "command", "selection", "expression")
+OPENINGS = ("run_started", "run_resumed")
+SHOWN_ARGUMENTS = (
+    "file_path",
+    "directory",
+    "pattern",
+    "command",
+    "selection",
+    "expression",
+    "task",
+)
 
 
 class Progress:
@@ -28,6 +37,7 @@ class Progress:
         self._quiet, self._verbose = quiet, verbose
         self._spinner = Spinner("line")
         self._todos: list[Text] = []
+        self.command = ""
         self._turn = 0
         self._spent = ""
         self._live: Live | None = None
@@ -53,6 +63,7 @@ class Progress:
         return Group(*self._todos, self._spinner)
 
     def __call__(self, event: Event) -> None:
+        self.command = event["command"] if event["type"] in OPENINGS else self.command
         if event["type"] == "warning":
             self._line("warning", event["message"], "yellow")
         elif not self._quiet and (show := getattr(self, f"_on_{event['type']}", None)):
@@ -63,6 +74,13 @@ class Progress:
 
     def _on_run_started(self, event: Event) -> None:
         self._line("model", event["model"])
+
+    def _on_run_resumed(self, event: Event) -> None:
+        self._line("resume", event["run"])
+        self._on_run_started(event)
+
+    def _on_known_fix(self, event: Event) -> None:
+        self._line("memory", f"trying the fix of run {event['run']}")
 
     def _on_sandbox_started(self, event: Event) -> None:
         self._line("sandbox", f"{event['kind']}, with {event['python']}")

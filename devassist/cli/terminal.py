@@ -25,3 +25,7 @@ def coloured_diff(patch: str) -> Text:
         style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
         lines.append(Text(line, style))
     return Text("\n").join(lines)
+
+
+def warn(message: str) -> None:
+    console(stderr=True).print(Text.assemble(("warning  ", "yellow"), harmless(message)))

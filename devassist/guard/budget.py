@@ -54,6 +54,11 @@ class Budget:
         return float(self._cost) if self._is_priced else None
 
     @property
+    def known_cost(self) -> Decimal:
+        """Of the calls that had a price."""
+        return self._cost
+
+    @property
     def seconds(self) -> float:
         return self._clock() - self._began
 

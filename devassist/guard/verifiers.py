@@ -21,6 +21,8 @@ class Candidate:
     """The files that the patch touches."""
     context: Any = None
     """In a DevAssist run, its `ToolContext`."""
+    patch: str = ""
+    """As a unified diff."""
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,39 @@
 """The folder of each run."""
 
-import base64
+import contextlib
 import json
 import os
 import re
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
 from ..errors import EnvironmentProblem, UsageError
 from ..events import Event
-from ..project.patch import Change, FileState, Patch
+from ..project.patch import Patch, packed, unpacked
 
 JOURNAL_VERSION = 1
 PATCH_VERSION = 1
+LOCK_SECONDS = 0.3  # Long enough to outlast someone who only looks.
+
+
+class StillGoing(UsageError):
+    pass
 
 
 def home() -> Path:
     chosen = os.environ.get("DEVASSIST_HOME")
     return Path(chosen).absolute() if chosen else platformdirs.user_state_path("devassist")
+
+
+def private_database(path: Path, timeout: float) -> sqlite3.Connection:
+    with contextlib.suppress(FileExistsError):  # Closing a handle would drop this process's locks.
+        path.touch(mode=0o600, exist_ok=False)
+    return sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
 
 
 class RunRecord:
@@ -41,6 +52,41 @@ class RunRecord:
         except OSError as error:
             raise record._cannot_write(error) from None
         return record
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """By one process at a time. SQLite's lock works everywhere, and ends with its holder."""
+        with contextlib.ExitStack() as stack:
+            try:
+                lock = private_database(self.folder / "lock", timeout=LOCK_SECONDS)
+                stack.callback(lock.close)
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except OSError as error:
+                raise self._cannot_write(error) from None
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                    raise StillGoing(f"run {self.id} is still going") from None
+                raise self._cannot_write(OSError(0, str(error))) from None
+            yield
+
+    def is_going(self) -> bool:
+        try:
+            with self.held():
+                return False
+        except (StillGoing, EnvironmentProblem) as error:
+            return isinstance(error, StillGoing)
+
+    def note(self, event_type: str, **fields: object) -> None:
+        """For what befalls a run once it has ended."""
+        self.end_torn_line()
+        self.append({"type": event_type, "time": round(time.time(), 3), **fields})
+
+    def end_torn_line(self) -> None:
+        """Or the next event would be lost with it."""
+        with open(self.folder / "journal.jsonl", "rb") as journal:
+            journal.seek(-1, os.SEEK_END)
+            if journal.read() != b"\n":
+                self._write("journal.jsonl", "\n", os.O_APPEND)
 
     def append(self, event: Event) -> None:
         self._write("journal.jsonl", json.dumps(event) + "\n", os.O_APPEND)
@@ -63,11 +109,7 @@ class RunRecord:
             return {}
 
     def save_patch(self, project: Path, patch: Patch) -> None:
-        changes = [
-            {"path": path, "before": _packed(before), "after": _packed(after)}
-            for path, before, after in patch
-        ]
-        record = {"version": PATCH_VERSION, "project": str(project), "changes": changes}
+        record = {"version": PATCH_VERSION, "project": str(project), "changes": packed(patch)}
         self._write("patch.partial", json.dumps(record), os.O_TRUNC)
         (self.folder / "patch.partial").replace(self.folder / "patch.json")
 
@@ -82,10 +124,7 @@ class RunRecord:
             record = json.loads((self.folder / "patch.json").read_bytes())
             if record["version"] > PATCH_VERSION:
                 raise UsageError(f"run {self.id} was made by a newer DevAssist; upgrade")
-            return Path(record["project"]), tuple(
-                Change(change["path"], _unpacked(change["before"]), _unpacked(change["after"]))
-                for change in record["changes"]
-            )
+            return Path(record["project"]), unpacked(record["changes"])
         except (OSError, ValueError, KeyError, TypeError):
             raise UsageError(f"{self.folder / 'patch.json'} is damaged") from None
 
@@ -111,18 +150,15 @@ def find_run(run_id: str) -> RunRecord:
     return record
 
 
+def all_runs() -> list[tuple[Event, RunRecord]]:
+    """With the event that began each, latest first."""
+    records = (RunRecord(path.name) for path in home().glob("runs/*/"))
+    started = [(record.start_event(), record) for record in records]
+    return sorted(started, key=lambda pair: str(pair[0].get("time", "")), reverse=True)
+
+
 def runs_of(folder: Path) -> Iterator[RunRecord]:
     """Those made in this folder or on it, latest first."""
-    records = (RunRecord(path.name) for path in home().glob("runs/*"))
-    started = [(record.start_event(), record) for record in records]
-    for event, record in sorted(started, key=lambda pair: str(pair[0].get("time")), reverse=True):
+    for event, record in all_runs():
         if str(folder) in (event.get("project"), event.get("cwd")):
             yield record
-
-
-def _packed(state: FileState | None) -> dict[str, Any] | None:
-    return state and {"content": base64.b64encode(state.content).decode(), "mode": state.mode}
-
-
-def _unpacked(packed: dict[str, Any] | None) -> FileState | None:
-    return FileState(base64.b64decode(packed["content"]), packed["mode"]) if packed else None

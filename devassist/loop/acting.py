@@ -1,7 +1,6 @@
 """Running the calls of one turn. Each gets one result, whatever happens."""
 
-from ..events import Events
-from ..guard.budget import Budget, LimitReached
+from ..guard.budget import LimitReached
 from ..guard.repeats import Repeats
 from ..models.protocol import Message, ToolCall
 from ..tools.run_context import RunContext
@@ -14,19 +13,17 @@ ENDINGS = ("finish", "give_up")
 REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
 
 
-class Actor:
-    def __init__(
-        self, toolbox: Toolbox, context: RunContext, budget: Budget, events: Events
-    ) -> None:
-        self.toolbox, self.context, self._budget, self._events = toolbox, context, budget, events
+class ToolActor:
+    def __init__(self, toolbox: Toolbox, context: RunContext) -> None:
+        self.toolbox, self.context = toolbox, context
+        self._budget, self._events = context.bench.pace.budget, context.events
 
     def act(self, state: State, trusts_the_claim: bool) -> str:
-        """Adds the results to the history, and returns any word of warning for the model."""
         self.context.claim = None
         steps, has_failed = [], False
         for call, recorded in zip(state.reply.calls, state.history[-1].calls, strict=True):
-            text, is_error = self._result_of(call, state)
-            has_failed |= is_error and not self._is_control(call)
+            text, is_error, _ = self._result_of(call, state)
+            has_failed |= is_error and self.toolbox.scope_of(call.name) != "control"
             state.history.append(
                 Message(role="tool", text=text, answers=recorded, is_error=is_error)
             )
@@ -43,10 +40,6 @@ class Actor:
         notes = {CUT_OFF: not steps, HASTY: is_hasty, REPEATED: steps and finding == "repeated"}
         return "\n".join(note for note, applies in notes.items() if applies)
 
-    def _is_control(self, call: ToolCall) -> bool:
-        tool = self.toolbox.offered.get(call.name)
-        return tool is not None and tool.scope == "control"
-
     def _count(self, call: ToolCall) -> None:
         try:
             self._budget.take_tool_call()
@@ -56,20 +49,22 @@ class Actor:
                 raise
 
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
-        self._events.emit("tool_started", name=call.name)
+        self._events.emit("tool_started", **vars(call))
         began = self._budget.seconds
         try:
             if state.reply.cut_off:
-                result = failure(CUT_OFF)
+                result = failure(CUT_OFF, "cut_off")
             else:
                 self._count(call)
                 result = self.toolbox.call(call, self.context)
         except LimitReached as limit:
             state.limit = limit.reason
-            result = failure(f"not done, because the run reached {limit.reason}")
+            result = failure(f"not done, because the run reached {limit.reason}", "limit")
         self._events.emit(
             "tool_call",
             **vars(call),
+            scope=self.toolbox.scope_of(call.name),
+            decision=result.decision,
             result=result.text,
             is_error=result.is_error,
             seconds=round(self._budget.seconds - began, 3),

@@ -1,7 +1,6 @@
 """What sets the three commands apart: what the model is told, and what counts as done."""
 
 from collections.abc import Callable
-from importlib import resources
 
 from ..errors import EnvironmentProblem
 from ..events import Events
@@ -15,6 +14,7 @@ from ..verify.verdict import Verdict
 from ..workbench import Workbench
 from . import briefing
 from .observation import Observer
+from .prompts import prompt
 
 
 class Goal:
@@ -28,8 +28,7 @@ class Goal:
         self, request: str | None, bench: Workbench, events: Events, suspects: Callable[[], str]
     ) -> None:
         self.request, self.bench, self.events, self.suspects = request, bench, events, suspects
-        prompt = resources.files(__package__) / "prompts" / f"{self.command}.md"
-        self.system = prompt.read_text("utf-8")
+        self.system = prompt(self.command)
 
     def settled_without_a_model(self) -> Verdict | None:
         return None

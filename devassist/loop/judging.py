@@ -1,17 +1,22 @@
-"""The verdict on a claim: first the goal's own check, then the user's verifiers."""
+"""The verdict on a claim: the goal's own check, then the user's verifiers, then the critics."""
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..errors import UsageError
 from ..guard.budget import LimitReached
 from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of, verify
 from ..hooks import VerifierKind
-from ..result import Status
+from ..models.protocol import ProviderError
+from ..project.patch import unified_diff
+from ..result import Confidence, Status
 from ..tools.run_context import RunContext
 from ..verify.sensitive import held_if_unsafe
 from ..verify.verdict import Verdict
 from .goals import Goal
+from .parts import Critic
 from .state import State
 
 
@@ -29,14 +34,23 @@ def chosen_verifiers(specs: Sequence[str], kinds: Mapping[str, VerifierKind]) ->
 
 
 class Judge:
-    def __init__(self, goal: Goal, verifiers: Sequence[Verifier], context: RunContext) -> None:
+    def __init__(
+        self,
+        goal: Goal,
+        verifiers: Sequence[Verifier],
+        context: RunContext,
+        critics: Sequence[Critic] = (),
+    ) -> None:
         self._goal, self._verifiers, self._context = goal, verifiers, context
+        self._critics, self._events, self._pace = critics, context.events, goal.bench.pace
 
     def verdict(self, state: State) -> Verdict:
         try:
-            with self._goal.bench.pace.checking():
-                verdict = self._goal.check(state.claim)
-                return self._verified(held_if_unsafe(verdict, self._goal.bench.uncarried()), state)
+            with self._pace.checking():
+                verdict = self._verified(self._checked(state), state)
+                for critic in self._critics if verdict.patch else ():
+                    verdict = self._reviewed(verdict, critic, state)
+                return verdict
         except LimitReached as limit:
             state.limit = limit.reason
             return Verdict(
@@ -47,23 +61,74 @@ class Judge:
                 tests=self._goal.untested_summary(),
             )
 
+    def _checked(self, state: State) -> Verdict:
+        if self._goal.command == "ask":
+            return self._goal.check(state.claim)
+        with self._announced("tests") as outcomes:
+            verdict = held_if_unsafe(self._goal.check(state.claim), self._goal.bench.uncarried())
+            feedback = "" if verdict.has_passed else verdict.explanation
+            outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
+        is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)
+        return dataclasses.replace(verdict, verifiers=tuple(outcomes) if is_telling else ())
+
     def _verified(self, verdict: Verdict, state: State) -> Verdict:
-        outcomes = []
-        passed = verdict.is_accepted or verdict.reason == "needs_review"
-        if verdict.tests and (verdict.patch or not passed):
-            outcomes.append(VerifierOutcome("tests", passed, "" if passed else verdict.explanation))
-        if passed and self._verifiers:
-            with self._context.for_one_call() as context:
-                changed = [change.path for change in verdict.patch]
-                candidate = Candidate(state.claim.text if state.claim else "", changed, context)
-                outcomes += verify(self._verifiers, candidate, timeout=context.timeout)
-            if feedback := feedback_of(outcomes):
-                verdict = Verdict(
-                    Status.NOT_FIXED,
-                    "verifier_rejected",
-                    feedback,
-                    "",
-                    verdict.patch,
-                    verdict.tests,
-                )
+        if not (verdict.has_passed and self._verifiers):
+            return verdict
+        answer, changed = state.claim.text if state.claim else "", [c.path for c in verdict.patch]
+        diff = unified_diff(verdict.patch).decode("utf-8", "replace")
+        outcomes = list(verdict.verifiers)
+        with self._context.for_one_call() as context:
+            candidate = Candidate(answer, changed, context, diff)
+            deadline = time.monotonic() + context.timeout
+            for verifier in self._verifiers:
+                with self._announced(verifier.name) as own:
+                    own += verify([verifier], candidate, timeout=deadline - time.monotonic())
+                outcomes += own
+        if feedback := feedback_of(outcomes):
+            verdict = verdict.rejected("verifier_rejected", feedback)
         return dataclasses.replace(verdict, verifiers=tuple(outcomes))
+
+    def _reviewed(self, verdict: Verdict, critic: Critic, state: State) -> Verdict:
+        if not critic.has_a_say_on(verdict):
+            return verdict
+        try:
+            with self._announced(critic.name) as outcomes:
+                review = critic.review(verdict, state)
+                objections = " ".join(review.objections)
+                outcomes.append(VerifierOutcome(critic.name, not objections, objections))
+        except (LimitReached, ProviderError) as error:
+            unreviewed = "The tests pass, but the critic's review could not be made."
+            held = verdict.held_for_a_person("not_reviewed", unreviewed, is_final=False)
+            if isinstance(error, LimitReached):
+                state.limit = error.reason
+                return held
+            state.note(held)  # So that the run keeps this patch.
+            raise
+        verdict = dataclasses.replace(
+            verdict, confidence=_lower_of(verdict.confidence, review.confidence)
+        )
+        if not objections:
+            return verdict
+        verdict = dataclasses.replace(verdict, verifiers=(*verdict.verifiers, *outcomes))
+        others = "" if verdict.has_passed else verdict.explanation
+        return verdict.rejected("critic_rejected", f"{objections} {others}".strip())
+
+    @contextlib.contextmanager
+    def _announced(self, name: str) -> Iterator[list[VerifierOutcome]]:
+        """Tells the listeners of one check. Its outcome goes in the list."""
+        self._events.emit("verifier_started", name=name)
+        began = self._pace.budget.seconds
+        outcomes: list[VerifierOutcome] = []
+        try:
+            yield outcomes
+        finally:
+            outcome = outcomes[0] if outcomes else VerifierOutcome(name, False, "it broke off")
+            seconds = round(self._pace.budget.seconds - began, 3)
+            self._events.emit("verifier_run", **vars(outcome), seconds=seconds)
+
+
+def _lower_of(earlier: Confidence | None, later: Confidence) -> Confidence:
+    if earlier is None:
+        return later
+    level = min(earlier.level, later.level, key=("low", "medium", "high").index)
+    return Confidence(level=level, reasons=earlier.reasons + later.reasons)

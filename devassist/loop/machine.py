@@ -1,30 +1,43 @@
 """The loop. Each phase does its work and names the next."""
 
-from ..events import Events
+from collections.abc import Callable
+
 from ..guard.budget import LimitReached
+from ..memory.remembering import KnownFix
 from ..models.protocol import ContextOverflow, Message, ProviderError
 from ..models.replies import as_history
+from ..project.patch import packed
 from ..result import Status
 from ..text import clip, counted
 from ..tools.run_context import Claim
-from .acting import Actor
+from ..verify.verdict import Verdict
 from .goals import Goal
 from .judging import Judge
 from .ladder import Ladder, account_of
+from .parts import Actor, OnlyFixes, Planner, Recollection
 from .state import Phase, State
 
 MAX_REJECTIONS = 3
 OWN_TURNS = "Your own earlier turns, which no longer fit your context."
+REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
 
 class Loop:
     def __init__(
-        self, goal: Goal, ladder: Ladder, actor: Actor, judge: Judge, events: Events
+        self,
+        goal: Goal,
+        ladder: Ladder,
+        planner: Planner,
+        actor: Actor,
+        judge: Judge,
+        memory: Recollection | None = None,
+        checkpoint: Callable[[State], None] = lambda _: None,
     ) -> None:
-        self.goal, self.ladder, self.actor, self.judge = goal, ladder, actor, judge
-        self.events = events
+        self.goal, self.ladder, self.events = goal, ladder, goal.events
+        self.planner, self.actor, self.judge = planner, actor, judge
+        self.memory, self.checkpoint = OnlyFixes() if memory is None else memory, checkpoint
 
     def run(self, state: State) -> None:
         phases = {
@@ -39,6 +52,9 @@ class Loop:
             self.events.emit("phase_transition", phase=state.phase, iterations=state.iterations)
             if state.phase not in phases:
                 return
+            if state.phase is Phase.PLAN and not state.has_asked:
+                self.ask(state)
+            self.checkpoint(state)
             try:
                 state.phase = phases[state.phase](state)
             except LimitReached as limit:
@@ -47,12 +63,12 @@ class Loop:
                 state.limit, state.phase = limit.reason, Phase.REFLECT
 
     def perceive(self, state: State) -> Phase:
-        if not state.history and (verdict := self.goal.settled_without_a_model()):
+        if not state.history and (verdict := self.settled(state)):
             state.best = state.latest = verdict
             return Phase.DONE
         client = self.ladder.client(state)
         client.warm_up()
-        briefing = self.goal.briefing() if client.rung.provider.reads_text else ""
+        briefing = self.briefing() if client.rung.provider.reads_text else ""
         briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
         if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.
             briefing = clip(briefing, min(SHORT_BRIEFING_CHARACTERS, len(briefing) // 2))
@@ -62,12 +78,9 @@ class Loop:
         return Phase.PLAN
 
     def plan(self, state: State) -> Phase:
-        client, state.claim = self.ladder.client(state), None
-        self.tell(state, f"[{counted(self.ladder.max_iterations - state.iterations, 'turn')} left]")
+        state.claim, state.has_asked = None, False
         try:
-            state.reply = client.next_reply(
-                self.goal.system, state.history, self.actor.toolbox.specs
-            )
+            state.reply = self.planner.plan(state)
         except ProviderError as error:
             if isinstance(error, ContextOverflow) and not state.overflowed:
                 return self.start_over(state)
@@ -95,9 +108,8 @@ class Loop:
         return Phase.PLAN
 
     def reflect(self, state: State) -> Phase:
-        verdict = self.judge.verdict(state)
+        verdict = self.judged(state)
         state.note(verdict)
-        self.events.emit("verification", **verdict.as_event())
         return Phase.DONE if verdict.is_accepted else Phase.ADAPT
 
     def adapt(self, state: State) -> Phase:
@@ -110,8 +122,41 @@ class Loop:
         if setback or verdict.is_final or self.is_at_a_limit(state):
             return Phase.ESCALATED
         state.observed_revision = self.goal.bench.revision
-        self.tell(state, f"Rejected. {verdict.explanation}\n{verdict.evidence}".strip())
+        opening = "Rejected." if state.claim else "Not done yet."
+        self.tell(state, f"{opening} {verdict.explanation}\n{verdict.evidence}".strip())
         return Phase.PLAN
+
+    def settled(self, state: State) -> Verdict | None:
+        """With no model: there is nothing to do, or a fix that worked before works again."""
+        if verdict := self.goal.settled_without_a_model():
+            return verdict
+        bench = self.goal.bench
+        may_repair = self.goal.command == "fix" and bench.may_change
+        for known in self.memory.known_fixes() if may_repair else ():
+            self.events.emit("known_fix", run=known.run, changes=packed(known.patch))
+            bench.workspace.lay_over(known.patch)
+            state.claim = Claim(REMEMBERED.format(run=known.run))
+            if (verdict := self.judged(state, known)).is_accepted:
+                return verdict
+            bench.workspace.revert()
+        return None
+
+    def briefing(self) -> str:
+        briefing, recalled = self.goal.briefing(), self.memory.recall()
+        return f"{briefing}\n\n# From earlier runs\n{recalled}" if recalled else briefing
+
+    def ask(self, state: State) -> None:
+        """Before the checkpoint, so that it holds the history exactly as the model is sent it."""
+        turns = counted(self.ladder.max_iterations - state.iterations, "turn")
+        for text in (*state.news, f"[{turns} left]"):
+            self.tell(state, text)
+        state.news, state.has_asked = [], True
+
+    def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
+        verdict = self.judge.verdict(state)
+        self.events.emit("verification", **verdict.as_event())
+        self.memory.note_verdict(verdict, known)
+        return verdict
 
     def setback(self, state: State) -> str | None:
         """Why this rung can go no further, where another might."""

@@ -39,6 +39,10 @@ class State:
     rung: int = 0
     rung_began: int = 0
     attempts: list[str] = field(default_factory=list)
+    has_asked: bool = False
+    """The history is ready for the next request."""
+    news: list[str] = field(default_factory=list)
+    """For the next request that is not yet ready."""
 
     def next_rung(self) -> None:
         self.rung, self.rung_began = self.rung + 1, self.iterations

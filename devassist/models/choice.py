@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..errors import UsageError
@@ -36,38 +37,70 @@ class Rung:
         return self.settings.max_reply_tokens or usual
 
 
-def choose_rungs(
+class Models(NamedTuple):
+    ladder: list[Rung]
+    critic: Rung | None
+
+    @property
+    def spec(self) -> str:
+        return ",".join(rung.spec for rung in self.ladder)
+
+
+def choose_models(
     settings: Settings,
     providers: Mapping[str, Provider],
     keys: Keys,
     command: str,
     request: str | None,
-) -> list[Rung]:
+) -> Models:
     wanted = [
         _parsed(spec, providers) for spec in (settings.model or _default(providers)).split(",")
     ]
+    reviewer = _reviewer(settings, providers, wanted) if command != "ask" else None
     _check_url(settings.base_url)
     # A local server claims the endpoint, so that no vendor's key is sent to it.
     names = [provider.name for provider, _ in wanted]
-    owner = next((name for name in ("chat", "ollama") if name in names), None)
-    rungs = []
-    for provider, name in wanted:
-        url = settings.base_url if owner in (None, provider.name) else None
+    everyone = [*names, reviewer[0].name] if reviewer else names
+    owner = next((name for name in ("chat", "ollama") if name in everyone), None)
+    served = [owner] if owner else [p.name for p, _ in wanted if p.reads_text] or everyone
+
+    def rung_of(provider: Provider, name: str) -> Rung:
+        url = settings.base_url if provider.name in served else None
         # Our own variable is the key for that endpoint, so it is not sent to a vendor's.
         takes_own_key = bool(url) or not (provider.key_variables or owner)
         key = keys.find(*provider.key_variables, *[OWN_KEY] * takes_own_key)
         if key and provider.reads_text and not (key.isascii() and key.isprintable()):
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
         config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
+        model = provider.create(config)
+        return Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings)
+
+    rungs = []
+    for provider, name in wanted:
         try:
-            model = provider.create(config)
-        except UsageError:
+            rungs.append(rung_of(provider, name))
+        except UsageError:  # One that cannot read this task is left out, if another can.
             if provider.reads_text or not any(other.reads_text for other, _ in wanted):
                 raise
-            continue  # It cannot read this task, and a later rung can.
-        rungs.append(Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings))
-    _check_prices(rungs, settings)
-    return rungs
+    critic = rung_of(*reviewer) if reviewer else None
+    _check_prices([*rungs, critic] if critic else rungs, settings)
+    return Models(rungs, critic)
+
+
+def _reviewer(
+    settings: Settings, providers: Mapping[str, Provider], ladder: list[tuple[Provider, str]]
+) -> tuple[Provider, str] | None:
+    """Criteria with no `--critic` are reviewed by the ladder's strongest model."""
+    if not settings.critic or settings.critic.lower() in ("rules", "none"):
+        if not settings.accept:
+            return None
+        if settings.has_no_critic or not ladder[-1][0].reads_text:
+            raise UsageError("--accept needs a language model to review with; pass --critic MODEL")
+        return ladder[-1]
+    provider, name = _parsed(settings.critic, providers, "--critic")
+    if "," in settings.critic or not provider.reads_text:
+        raise UsageError("--critic takes one language model, rules or none")
+    return provider, name
 
 
 def _default(providers: Mapping[str, Provider]) -> str:
@@ -79,12 +112,14 @@ def _default(providers: Mapping[str, Provider]) -> str:
     return "offline"
 
 
-def _parsed(spec: str, providers: Mapping[str, Provider]) -> tuple[Provider, str]:
+def _parsed(
+    spec: str, providers: Mapping[str, Provider], flag: str = "--model"
+) -> tuple[Provider, str]:
     vendor, _, name = (part.strip() for part in spec.partition(":"))
     if vendor.lower() not in providers:
         known = ", ".join(providers)
         raise UsageError(
-            f"--model: no provider {vendor!r}; write PROVIDER:NAME, with one of {known}"
+            f"{flag}: no provider {vendor!r}; write PROVIDER:NAME, with one of {known}"
         )
     provider = providers[vendor.lower()]
     return provider, name or provider.default_model or ""

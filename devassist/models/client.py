@@ -1,6 +1,7 @@
 """One turn with one model: reserving its budget, the request, and the only place that retries."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import importlib
@@ -16,6 +17,7 @@ from ..pace import Pace
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
 from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
+from .recorded import RecordedReplies, Role, failure_fields
 from .replies import tidied
 
 T = TypeVar("T")
@@ -28,14 +30,27 @@ LONGEST_WAIT_SECONDS = 120
 
 class ModelClient:
     def __init__(
-        self, rung: Rung, pace: Pace, events: Events, sleep: Callable[[float], None] = time.sleep
+        self,
+        rung: Rung,
+        pace: Pace,
+        events: Events,
+        sleep: Callable[[float], None] = time.sleep,
+        recorded: RecordedReplies | None = None,
     ) -> None:
         self.rung = rung
+        self._role: Role = "planner"
+        self._recorded = RecordedReplies() if recorded is None else recorded
         self.rungs_above = 0
         """While there are any, waiting for this one must leave time for them."""
         self.max_reply_tokens = rung.max_reply_tokens
         self._pace, self._budget, self._events, self._sleep = pace, pace.budget, events, sleep
         self._estimate = InputEstimate()
+
+    def for_role(self, role: Role) -> "ModelClient":
+        """For another history with the same model."""
+        other = copy.copy(self)
+        other._role, other._estimate = role, InputEstimate()
+        return other
 
     def warm_up(self) -> None:
         def load() -> None:
@@ -48,8 +63,8 @@ class ModelClient:
     def next_reply(
         self, system: str, history: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> Reply:
-        from tenacity import Retrying, retry_if_exception, stop_after_attempt
-
+        if recorded := self._recorded.take(self._role):
+            return recorded
         request = ModelRequest(
             system=system,
             messages=tuple(history),
@@ -57,6 +72,29 @@ class ModelClient:
             max_output_tokens=self.max_reply_tokens,
             timeout=REQUEST_SECONDS,
         )
+        budget, who = self._budget, {"model": self.rung.spec, "role": self._role}
+        began, spent = budget.seconds, budget.known_cost
+        self._events.emit("model_started", **who)
+        try:
+            reply = tidied(self._with_retries(request), history, [tool.name for tool in tools])
+        except (ProviderError, LimitReached) as error:
+            seconds = round(budget.seconds - began, 3)
+            self._events.emit("model_failed", **who, **failure_fields(error), seconds=seconds)
+            raise
+        self._events.emit(
+            "model_call",
+            **who,
+            **dataclasses.asdict(reply),
+            cost_usd=float(budget.known_cost - spent) if self.rung.price else None,
+            total_tokens=budget.input_tokens + budget.output_tokens,
+            total_cost_usd=budget.cost_usd,
+            seconds=round(budget.seconds - began, 3),
+        )
+        return reply
+
+    def _with_retries(self, request: ModelRequest) -> Reply:
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
         retrying = Retrying(
             retry=retry_if_exception(lambda e: isinstance(e, ProviderError) and e.transient),
             wait=lambda call: self._wait(
@@ -66,17 +104,7 @@ class ModelClient:
             sleep=self._sleep,
             reraise=True,
         )
-        began = self._budget.seconds
-        reply = tidied(retrying(self._attempt, request), history, [tool.name for tool in tools])
-        self._events.emit(
-            "model_call",
-            model=self.rung.spec,
-            **dataclasses.asdict(reply),
-            total_tokens=self._budget.input_tokens + self._budget.output_tokens,
-            total_cost_usd=self._budget.cost_usd,
-            seconds=round(self._budget.seconds - began, 3),
-        )
-        return reply
+        return retrying(self._attempt, request)
 
     def _wait(self, error: object, attempt: int) -> float:
         assert isinstance(error, ProviderError)

@@ -2,12 +2,15 @@
 
 import contextlib
 import marshal
+import os
 import signal
+import stat
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ..errors import Conflict, EnvironmentProblem
 from . import kinds
@@ -16,7 +19,7 @@ from .patch import Patch
 WRITER = Path(__file__).with_name("apply_writer.py")
 
 
-def apply_patch(project: Path, patch: Patch) -> None:
+def apply_patch(project: Path, patch: Patch, since: str = "the run began") -> None:
     """The writing is done by a process of its own, which finishes even if this one is killed."""
     for change in patch:
         if problem := kinds.why_unwritable(project, change.path):
@@ -34,7 +37,7 @@ def apply_patch(project: Path, patch: Patch) -> None:
         )
     outcome, _, cause = writer.stdout.decode("utf-8", "replace").partition(" ")
     if outcome == "conflict":
-        raise Conflict(f"{cause} changed after the run began")
+        raise Conflict(f"{cause} changed after {since}")
     if outcome != "applied":
         cause = cause or f"the writer stopped with status {writer.returncode}"
         raise EnvironmentProblem(f"Cannot write the patch: {cause}", "apply_failed")
@@ -51,3 +54,24 @@ def _stop_signals_ignored() -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def footprint(project: Path, patch: Patch) -> dict[str, Any]:
+    """Taken just before applying: what an undo needs that the patch does not hold."""
+    folders = {f.as_posix() for change in patch for f in PurePosixPath(change.path).parents}
+    modes = {}
+    for path, before, after in patch:
+        with contextlib.suppress(OSError):
+            now = stat.S_IMODE(os.stat(project / path).st_mode) if before else None
+            is_kept = before and after and before.mode == after.mode
+            modes[path] = [now, now if is_kept else after and after.mode & 0o777]
+    return {
+        "new_folders": [f for f in sorted(folders) if not (project / f).exists()],
+        "modes": modes,
+    }
+
+
+def content_at(project: Path, path: str) -> bytes | None:
+    with contextlib.suppress(OSError):
+        return (project / path).read_bytes() if (project / path).is_file() else None
+    return None

@@ -57,7 +57,7 @@ class Edits:
     def is_ignored(self, path: str) -> bool:
         return self._snapshot.ignore.ignored_part(path) is not None
 
-    def note_write(self, path: str, state: FileState) -> None:
+    def note_write(self, path: str, state: FileState | None) -> None:
         self._written.add(path)
         self._record(path, state)
 
@@ -82,6 +82,11 @@ class Edits:
         for path in changed.keys() - litter:
             self._note_change(path, changed[path], read, bool(gone))
         return self.note_tests(litter)
+
+    def take_up(self, revision: int, uncarried: Iterable[str]) -> None:
+        """From an earlier sitting, once its patch has been laid over."""
+        self.revision = revision
+        self._uncarried |= dict.fromkeys(uncarried, True)
 
     def forget(self) -> None:
         self._states.clear()

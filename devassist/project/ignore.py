@@ -1,11 +1,14 @@
 """What git would ignore, worked out without running git, which would run the project's filters."""
 
 import contextlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+NAME, REPOSITORY_RULES = ".gitignore", ".git/info/exclude"
 
 
 def globs(patterns: "list[str] | tuple[str, ...]") -> "GitIgnoreSpec":
@@ -21,8 +24,9 @@ def globs(patterns: "list[str] | tuple[str, ...]") -> "GitIgnoreSpec":
 
 
 class IgnoreRules:
-    def __init__(self, root: Path, project: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, project: Path, texts: Mapping[str, str] | None = None) -> None:
+        """`texts` stands in for the disk: the ignore files' contents, by path from the root."""
+        self._root, self._texts = root, texts
         self._prefix = project.relative_to(root).parts
         self._rules: dict[tuple[str, ...], GitIgnoreSpec | None] = {}
         self._folders: dict[tuple[str, ...], bool] = {}
@@ -46,14 +50,19 @@ class IgnoreRules:
                     return verdict
         return False
 
+    def text_of(self, path: str) -> str:
+        if self._texts is not None:
+            return self._texts.get(path, "")
+        with contextlib.suppress(OSError):
+            if (file := self._root / path).is_file():
+                return file.read_text("utf-8-sig", "replace")
+        return ""
+
     def _rules_in(self, folder: tuple[str, ...]) -> "GitIgnoreSpec | None":
         if folder not in self._rules:
             lines: list[str] = []
-            for name in (".gitignore",) if folder else (".git/info/exclude", ".gitignore"):
-                file = self._root.joinpath(*folder, name)
-                with contextlib.suppress(OSError):
-                    if file.is_file():
-                        lines += file.read_text("utf-8-sig", "replace").splitlines()
+            for name in (NAME,) if folder else (REPOSITORY_RULES, NAME):
+                lines += self.text_of("/".join((*folder, name))).splitlines()
             rules = [line for line in lines if line.strip() and not line.startswith("#")]
             self._rules[folder] = globs(rules) if rules else None
         return self._rules[folder]

@@ -1,10 +1,11 @@
 """A set of file changes, and its form as a diff that `git apply` takes."""
 
+import base64
 import difflib
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .lines import split_lines
 
@@ -23,12 +24,32 @@ class Change(NamedTuple):
 Patch = tuple[Change, ...]
 
 
-def unified_diff(patch: Patch, prefix: str = "") -> bytes:
+def inverse(patch: Patch) -> Patch:
+    return tuple(Change(path, after, before) for path, before, after in patch)
+
+
+def packed(patch: Patch) -> list[dict[str, Any]]:
+    """As JSON, with every byte and mode."""
+
+    def side(state: FileState | None) -> dict[str, Any] | None:
+        return state and {"content": base64.b64encode(state.content).decode(), "mode": state.mode}
+
+    return [{"path": path, "before": side(old), "after": side(new)} for path, old, new in patch]
+
+
+def unpacked(changes: list[dict[str, Any]]) -> Patch:
+    def side(state: dict[str, Any] | None) -> FileState | None:
+        return FileState(base64.b64decode(state["content"]), state["mode"]) if state else None
+
+    return tuple(Change(c["path"], side(c["before"]), side(c["after"])) for c in changes)
+
+
+def unified_diff(patch: Patch, prefix: str = "", context: int = 3) -> bytes:
     """`prefix` is the project's place in its repository: git reads paths from the top."""
-    return b"".join(line for change in patch for line in _file_diff(change, prefix))
+    return b"".join(line for change in patch for line in _file_diff(change, prefix, context))
 
 
-def _file_diff(change: Change, prefix: str) -> Iterator[bytes]:
+def _file_diff(change: Change, prefix: str, context: int) -> Iterator[bytes]:
     before, after = change.before, change.after
     old_name, new_name = (_quoted(f"{side}/{prefix}{change.path}") for side in "ab")
     mode_changed = before and after and _git_mode(before) != _git_mode(after)
@@ -47,6 +68,7 @@ def _file_diff(change: Change, prefix: str) -> Iterator[bytes]:
         split_lines(after.content if after else b""),
         _header_name(old_name) if before else b"/dev/null",
         _header_name(new_name) if after else b"/dev/null",
+        n=context,
     )
     for line in lines:
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

@@ -1,7 +1,7 @@
 """The sandboxes of one run. Each starts as a copy of the snapshot, and all end with the run."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
@@ -105,3 +105,11 @@ class Sandboxes:
         raise EnvironmentProblem(
             f"No usable sandbox ({'; '.join(problems)}). {ADVICE}", "no_sandbox"
         )
+
+
+def check_sandbox_choice(choice: str, kinds: Collection[str]) -> None:
+    usable = ["auto"] * all(kind in kinds for kind in AUTOMATIC) + list(kinds)
+    if not usable:
+        raise UsageError("no plugin offers a sandbox; see `devassist plugins`")
+    if choice not in usable:
+        raise UsageError(f"--sandbox must be {', '.join(usable)}; not {choice!r}")

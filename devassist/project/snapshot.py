@@ -4,13 +4,13 @@ import functools
 import stat
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from devassist_sandbox import FileEntry
 
 from . import kinds
-from .patch import FileState
+from .patch import FileState, Patch
 from .survey import Survey
 
 CHUNK = 1024**2
@@ -19,19 +19,24 @@ CHUNK = 1024**2
 class Snapshot:
     """Contents wait in one nameless temporary file: no memory held, and nothing left by a kill."""
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, contents: Iterable[bytes] | None = None) -> None:
+        """With `contents`, the files' bytes end to end, the project itself is not read."""
         self.project, self.root, self.ignore = survey.project, survey.root, survey.ignore
-        self.withheld = list(survey.withheld)
+        self.withheld, self.node_modules = list(survey.withheld), survey.node_modules
         self.entries: list[FileEntry] = []
         self._files: dict[str, tuple[FileEntry, int]] = {}
         self._spool: IO[bytes] = tempfile.TemporaryFile(buffering=CHUNK)  # noqa: SIM115
         self._lock = threading.Lock()
         self._size = 0
         for entry in survey.entries:
-            if stat.S_ISREG(entry.mode):
+            if not stat.S_ISREG(entry.mode):
+                self.entries.append(entry)
+            elif contents is None:
                 self._copy(entry)
             else:
-                self.entries.append(entry)
+                self._note(entry, self._size)
+                self._size += entry.size
+        self._spool.writelines(contents or ())
 
     def _copy(self, entry: FileEntry) -> None:
         try:
@@ -49,15 +54,18 @@ class Snapshot:
                 self._size += self._spool.write(chunk)
                 is_whole = self._size - offset == entry.size and entry.size < CHUNK
                 chunk = b"" if is_whole else file.read(CHUNK)
-        entry = entry._replace(size=self._size - offset)  # It may have been saved meanwhile.
+        self._note(entry._replace(size=self._size - offset), offset)  # It may have grown since.
+
+    def _note(self, entry: FileEntry, offset: int) -> None:
         self.entries.append(entry)
         self._files[entry.path] = entry, offset
 
     def contents(self) -> Iterator[bytes]:
         for offset in range(0, self._size, CHUNK):
-            yield self._read(offset, CHUNK)
+            yield self.read(offset, CHUNK)
 
-    def _read(self, offset: int, size: int) -> bytes:
+    def read(self, offset: int, size: int) -> bytes:
+        """From the regular files' bytes, which lie end to end in the order of `entries`."""
         with self._lock:
             self._spool.seek(offset)
             return self._spool.read(size)
@@ -69,7 +77,7 @@ class Snapshot:
         if path not in self._files:
             return None
         entry, offset = self._files[path]
-        return FileState(self._read(offset, entry.size), stat.S_IMODE(entry.mode))
+        return FileState(self.read(offset, entry.size), stat.S_IMODE(entry.mode))
 
     def text(self, path: str) -> str:
         """For looking things up; empty if there is no such file."""
@@ -80,6 +88,21 @@ class Snapshot:
     def paths(self) -> list[str]:
         """The project's regular files, without the rest of the repository."""
         return [path for path in self._files if not path.startswith("../")]
+
+    def before(self, patch: Patch) -> tuple[Survey, Iterator[bytes]]:
+        """What to make a snapshot from in which the patch's files are as it found them."""
+        originals = {path: before for path, before, _ in patch}
+        entries = [entry for entry in self.entries if entry.path not in originals]
+        entries += [
+            FileEntry(path, stat.S_IFREG | state.mode, len(state.content), 0)
+            for path, state in originals.items()
+            if state
+        ]
+        states = (originals.get(entry.path) or self.file(entry.path) for entry in entries)
+        found = Survey(
+            self.project, self.root, self.ignore, entries, self.node_modules, self.withheld
+        )
+        return found, (state.content for state in states if state)
 
     def is_withheld(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{withheld}/") for withheld in self.withheld)

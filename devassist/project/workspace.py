@@ -12,7 +12,7 @@ from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox
 from ..errors import ToolError
 from . import textfile
 from .edits import MAX_EDIT_BYTES, Edits
-from .patch import Change, FileState, Patch
+from .patch import FileState, Patch, inverse
 from .snapshot import Snapshot
 
 RUNS_TESTS = re.compile(
@@ -103,9 +103,10 @@ class Workspace:
                 self.edits.note_write(change.path, change.after)
             else:
                 self.sandbox.remove(change.path)
+                self.edits.note_write(change.path, None)
 
     def revert(self) -> None:
-        self.lay_over(tuple(Change(p, after, before) for p, before, after in self.edits.patch()))
+        self.lay_over(inverse(self.edits.patch()))
         self.edits.forget()
 
     def _run(self, command: str | Sequence[str], timeout: float, **how: Any) -> CommandResult:

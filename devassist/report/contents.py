@@ -61,7 +61,7 @@ def report_of(journal: Journal) -> Report:
         verdict=verdict_of(journal),
         reason=result.text("reason"),
         request=start.text("request"),
-        summary=result.text("summary"),
+        summary="\n\n".join(filter(None, [result.text("summary"), _confidence(journal)])),
         facts=_facts(journal, turns),
         warnings=list(dict.fromkeys(warnings + result.texts("warnings"))),
         patch=result.text("patch"),
@@ -83,20 +83,30 @@ def _facts(journal: Journal, turns: list[Turn]) -> dict[str, str]:
         tokens = usage.count("input_tokens") + usage.count("output_tokens")
         cost = usage.number("cost_usd")
     else:
-        call = journal.last("model_call")
-        tokens, cost = call.count("total_tokens"), call.number("total_cost_usd")
+        costs = [turn.cost_usd for turn in turns if turn.cost_usd is not None]
+        tokens, cost = (
+            sum(t.tokens for t in turns),
+            sum(costs) if len(costs) == len(turns) else None,
+        )
     climbs = journal.every("climb")
     models = [climb.text("left") for climb in climbs[:1]] + [c.text("model") for c in climbs]
     facts = {
         "Model": " → ".join(models) or journal.start.text("model").partition(",")[0],
         "Sandbox": journal.last("sandbox_started").text("kind"),
-        "Turns": str(len(turns)),
+        "Turns": str(sum(not turn.is_review for turn in turns)),
         "Tool calls": str(len(journal.every("tool_call"))),
         "Tokens": f"{tokens:,}",
         "Cost": dollars(cost if tokens else cost or 0),
+        "Confidence": journal.result.part("confidence").text("level"),
         "Time": duration(journal.seconds),
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _confidence(journal: Journal) -> str:
+    confidence = journal.result.part("confidence")
+    reasons = " ".join(confidence.texts("reasons"))
+    return reasons and f"Why the confidence is {confidence.text('level')}: {reasons}"
 
 
 def _date(timestamp: float | None) -> str:

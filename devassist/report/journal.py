@@ -16,9 +16,17 @@ class Journal:
             raise UsageError(f"run {run} was made by a newer DevAssist; upgrade to report on it")
         if self.start.type != "run_started" or not self.start.count("version"):
             raise UsageError(f"the journal of run {run} is damaged: its first event is missing")
-        self.result = self.last("loop_complete").part("result")
-        self._began = self.start.number("time") or 0
-        self.seconds = max(map(self.time_of, self.events))
+        ending = self.last("loop_complete", "run_resumed")  # A resumed run has not ended yet.
+        self.result = ending.part("result")
+        self._seconds: dict[int, float] = {}
+        began, latest = 0.0, 0.0
+        for event in self.events:  # The pause before a sitting is no part of the run.
+            now = event.number("time") or 0
+            began = now - latest if event is self.start or event.type == "run_resumed" else began
+            if event.type not in ("applied", "undone"):
+                latest = max(latest, now - began)
+            self._seconds[id(event)] = min(latest, max(0, now - began))
+        self.seconds = latest
 
     @classmethod
     def of(cls, record: RunRecord) -> "Journal":
@@ -27,12 +35,12 @@ class Journal:
         except OSError as error:
             raise UsageError(f"cannot read run {record.id}: {error.strerror}") from None
 
-    def every(self, event_type: str) -> list[Fields]:
-        return [event for event in self.events if event.type == event_type]
+    def every(self, *types: str) -> list[Fields]:
+        return [event for event in self.events if event.type in types]
 
-    def last(self, event_type: str) -> Fields:
-        return next(reversed(self.every(event_type)), Fields())
+    def last(self, *types: str) -> Fields:
+        return next(reversed(self.every(*types)), Fields())
 
     def time_of(self, event: Fields) -> float:
         """In seconds from the start of the run."""
-        return max(0, (event.number("time") or 0) - self._began)
+        return self._seconds[id(event)]

@@ -105,4 +105,6 @@ DESCRIPTIONS: dict[str, Callable[[Fields], Step | None]] = {
     "tool_call": _tool_call,
     "verification": _verification,
     "climb": _climb,
+    "run_resumed": lambda event: Step("resumed", event.text("model")),
+    "known_fix": lambda event: Step("memory", f"the fix of run {event.text('run')}"),
 }

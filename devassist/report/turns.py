@@ -9,6 +9,8 @@ from .journal import Journal
 class Turn:
     number: int
     model: str
+    is_review: bool
+    """The critic's call, which is paid for but is no turn."""
     input_tokens: int
     cached_tokens: int
     output_tokens: int
@@ -19,15 +21,20 @@ class Turn:
 
 
 def turns_of(journal: Journal) -> list[Turn]:
-    turns = []
+    turns: list[Turn] = []
     tokens_before, cost_before = 0, 0.0
-    for number, call in enumerate(journal.every("model_call"), 1):
+    for call in journal.every("model_call", "run_resumed"):
+        if call.type == "run_resumed":  # Its totals begin again.
+            tokens_before, cost_before = 0, 0.0
+            continue
+        role = call.text("role")
         usage = call.part("usage")
         tokens, cost = call.count("total_tokens"), call.number("total_cost_usd")
         turns.append(
             Turn(
-                number=number,
-                model=call.text("model"),
+                number=sum(not turn.is_review for turn in turns) + (role != "critic"),
+                model=call.text("model") + f" ({role})" * (role in ("worker", "critic")),
+                is_review=role == "critic",
                 input_tokens=usage.count("input_tokens"),
                 cached_tokens=usage.count("cache_read_tokens"),
                 output_tokens=usage.count("output_tokens"),

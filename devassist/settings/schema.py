@@ -116,6 +116,17 @@ class Settings:
     verify: tuple[str, ...] = setting(
         (), "NAME[:ARG]", "Check the answer: non_empty, is_json_object or matches_regex:PATTERN."
     )
+    critic: str | None = setting(
+        None,
+        "MODEL",
+        "A model that reviews the patch, beside the rules. Default: rules. none turns them off.",
+        EDITING,
+    )
+    accept: tuple[str, ...] = setting(
+        (), "CRITERION", "What the reviewing model must find true of the patch.", EDITING
+    )
+    no_memory: bool = setting(False, None, "Neither recall nor remember earlier runs.")
+    memory: dict[str, dict[str, Any]] = private_table("By store: a team's shared memory.")
     prices: dict[str, dict[str, Any]] = table(
         "By model, in dollars per million tokens.",
         input=Column(may_be_zero=True, required=True),
@@ -138,6 +149,10 @@ class Settings:
     dry_run: bool = setting(False, None, "Change nothing.", EDITING)
     check: bool = setting(False, None, "Change nothing; exit 1 if a fix is found.", FIX)
     patch: str | None = setting(None, "FILE", "Write a patch for git apply.", EDITING)
+
+    @property
+    def has_no_critic(self) -> bool:
+        return (self.critic or "").lower() == "none"
 
 
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}

@@ -21,15 +21,24 @@ Values = dict[str, Any]
 
 
 def load_settings(
-    options: Mapping[str, object], project: Path, root: Path, warn: Callable[[str], None]
+    options: Mapping[str, object],
+    project: Path,
+    root: Path,
+    warn: Callable[[str], None],
+    recorded: Mapping[str, object] | None = None,
 ) -> Settings:
+    """What a run `recorded` outranks all but the options."""
     policy = _from_policy()
     values = _merged(vars(Settings()), policy, *_from_user_config(project))
-    values |= _from_project(project, root, values, warn)
+    if recorded is None:
+        values |= _from_project(project, root, values, warn)
+    else:
+        values |= {name: None for name, value in recorded.items() if value is None}
+        values |= from_options(recorded)
     configured = _vendors(values["model"])
-    if model := dotenv_in(Path.cwd()).get("DEVASSIST_MODEL"):
+    if not recorded and (model := dotenv_in(Path.cwd()).get("DEVASSIST_MODEL")):
         values["model"] = model
-    variables = {name: f"DEVASSIST_{name.upper()}" for name in FIELDS}
+    variables = {name: f"DEVASSIST_{name.upper()}" for name in FIELDS.keys() - (recorded or {})}
     from_variables = {
         name: checked(name, os.environ[variable], variable)
         for name, variable in variables.items()
@@ -69,7 +78,9 @@ def _from_policy() -> Values:
 
 def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -> Values:
     for name, ceiling in policy.items():
-        if ABOUT[name].is_limit and values[name] > ceiling:
+        if ABOUT[name].is_limit and values[name] is None:
+            values[name] = ceiling
+        elif ABOUT[name].is_limit and values[name] > ceiling:
             warn(f"{flag_of(name)} is lowered to {ceiling:g}, the policy's ceiling.")
             values[name] = ceiling
     # What else bounds a run: nobody takes back a denial, or makes a model cheaper than it is.

@@ -79,10 +79,16 @@ class ToolContext(Protocol):
 
     @property
     def state(self) -> dict[str, Any]:
-        """Lasts for the run, and is shared by all tools. Prefix your keys."""
+        """Lasts for the run, and is shared by all tools. Prefix your keys.
+
+        A resumed run has only the values that are plain JSON.
+        """
 
     def emit(self, event_type: str, **fields: Any) -> None:
         """Add an event to the run's journal. The fields must be JSON."""
+
+    def delegate(self, task: str) -> str:
+        """A read-only worker's answer. Its turns and its cost are the run's."""
 
     def finish(self, summary: str) -> None:
         """Claim that the work is done. The harness checks the claim at the end of the turn."""

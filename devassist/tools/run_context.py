@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..errors import ToolError
@@ -24,6 +24,8 @@ class RunContext:
         self.bench, self.events = bench, events
         self.state: dict[str, Any] = {}
         self.claim: Claim | None = None
+        self.worker: Callable[[str, Callable[[], bool]], str] | None = None
+        """Answers a question, and stops early if told that the call is over."""
 
     @contextlib.contextmanager
     def for_one_call(self) -> Iterator["CallContext"]:
@@ -75,6 +77,12 @@ class CallContext:
 
     def emit(self, event_type: str, **fields: Any) -> None:
         self._run.events.emit(event_type, **fields)
+
+    def delegate(self, task: str) -> str:
+        if not (worker := self._run.worker):
+            raise ToolError("there is no worker to delegate to")
+        with self.off_the_clock():
+            return worker(task, lambda: self.is_over)
 
     def finish(self, summary: str) -> None:
         self._run.claim = Claim(summary)

@@ -1,9 +1,10 @@
 """Calling a tool: permission, validation, its breaker, its time-out and a bounded result."""
 
+import copy
 import functools
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from devassist_sandbox import FileError, SandboxError
 
@@ -15,7 +16,7 @@ from ..models.protocol import ToolCall, ToolSpec
 from ..settings.checking import known_name
 from ..settings.schema import Settings
 from ..text import clip, well_formed
-from .definition import Tool
+from .definition import Scope, Tool
 from .permissions import Permissions
 from .run_context import RunContext
 
@@ -24,14 +25,18 @@ RETRIES = 2
 BAD_CALL = (ToolError, FileError)
 ENDS_THE_RUN = (SandboxError, EnvironmentProblem, UsageError, LimitReached)
 
+Decision = Literal["allowed", "denied", "unknown", "invalid", "breaker_open", "limit", "cut_off"]
+
 
 class ToolResult(NamedTuple):
     text: str
     is_error: bool = False
+    decision: Decision = "allowed"
+    """Whether the tool was let run, or why not."""
 
 
-def failure(message: str) -> ToolResult:
-    return ToolResult(f"Error: {clip(well_formed(message), MAX_RESULT_CHARACTERS)}", True)
+def failure(message: str, decision: Decision = "allowed") -> ToolResult:
+    return ToolResult(f"Error: {clip(well_formed(message), MAX_RESULT_CHARACTERS)}", True, decision)
 
 
 class Toolbox:
@@ -39,7 +44,6 @@ class Toolbox:
         self._known = tools
         self.permissions = Permissions(tools, command, settings)
         self.offered = self.permissions.offered
-        self.specs = [ToolSpec(t.name, t.description, t.schema) for t in self.offered.values()]
         for name in settings.breakers.keys() - tools.keys():
             known_name(name, "breakers", ["default", *tools])
         self._breakers: dict[str, Breaker] = {}
@@ -49,27 +53,46 @@ class Toolbox:
             self._retries[name] = policy.pop("retries", RETRIES) * tool.safe_to_repeat
             self._breakers[name] = Breaker(BreakerPolicy(**policy))
 
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [ToolSpec(t.name, t.description, t.schema) for t in self.offered.values()]
+
+    def scope_of(self, name: str) -> Scope | None:
+        return self._known[name].scope if name in self._known else None
+
+    def of_scope(self, scope: Scope) -> "Toolbox":
+        """Fewer tools, behind the same breakers."""
+        narrowed = copy.copy(self)
+        narrowed.offered = {name: t for name, t in self.offered.items() if t.scope == scope}
+        return narrowed
+
     def call(self, call: ToolCall, context: RunContext) -> ToolResult:
         """Whatever goes wrong with the call goes back to the model. A dead sandbox cannot."""
         from .validation import checked_arguments
 
         tool = self.offered.get(call.name)
         if tool is None:
-            problem = "is not allowed in this run" if call.name in self._known else "is no tool"
-            return failure(f"{call.name[:80]!r} {problem}. Use one of: {', '.join(self.offered)}.")
+            is_known = call.name in self._known
+            problem = "is not allowed in this run" if is_known else "is no tool"
+            message = f"{call.name[:80]!r} {problem}. Use one of: {', '.join(self.offered)}."
+            return failure(message, "denied" if is_known else "unknown")
+        decision: Decision = "invalid"
         try:
             arguments = checked_arguments(tool, call.arguments)
+            decision = "breaker_open"
             with self._breakers[tool.name].calling(ignoring=BAD_CALL + ENDS_THE_RUN):
+                decision = "allowed"
                 value = self._with_retries(tool, arguments, context)
                 text = value if isinstance(value, str) else json.dumps(value, default=str)
         except BAD_CALL as error:
-            return failure(str(error))
+            return failure(str(error), decision)
         except ENDS_THE_RUN:
             raise
         except (BreakerOpen, TimeoutError) as error:
-            return failure(f"{tool.name}: {str(error) or 'it timed out'}")
+            return failure(f"{tool.name}: {str(error) or 'it timed out'}", decision)
         except (Exception, SystemExit) as error:
-            return failure(f"{tool.name} raised {type(error).__name__}: {error}. Try another way.")
+            message = f"{tool.name} raised {type(error).__name__}: {error}. Try another way."
+            return failure(message, decision)
         return ToolResult(clip(well_formed(text), MAX_RESULT_CHARACTERS))
 
     def _with_retries(self, tool: Tool, arguments: dict[str, Any], context: RunContext) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..guard.verifiers import VerifierOutcome
 from ..project.patch import Patch
-from ..result import Status, SuiteSummary
+from ..result import Confidence, Status, SuiteSummary
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Verdict:
     is_final: bool = False
     """Another attempt would not help."""
     verifiers: tuple[VerifierOutcome, ...] = ()
+    confidence: Confidence | None = None
 
     @property
     def merit(self) -> tuple[bool, bool, bool, int, bool]:
@@ -43,6 +44,16 @@ class Verdict:
     @property
     def is_accepted(self) -> bool:
         return self.status in (Status.FIXED, Status.DONE, Status.CLEAN)
+
+    @property
+    def has_passed(self) -> bool:
+        """Accepted, or held only because of which files it touches."""
+        return self.is_accepted or self.reason == "needs_review"
+
+    def rejected(self, reason: str, explanation: str) -> "Verdict":
+        return dataclasses.replace(
+            self, status=Status.NOT_FIXED, reason=reason, explanation=explanation, is_final=False
+        )
 
     def held_for_a_person(self, reason: str, explanation: str, is_final: bool = True) -> "Verdict":
         return dataclasses.replace(

@@ -9,7 +9,7 @@ import devassist
 from devassist import ToolCall, ToolError, UsageError, tool
 from devassist.events import Events
 from devassist.guard import VerificationFailed
-from devassist.models.choice import choose_rungs
+from devassist.models.choice import choose_models
 from devassist.models.keys import Keys
 from devassist.plugin_host import PluginHost
 from devassist.settings.schema import Settings
@@ -215,7 +215,7 @@ def rungs_for(project, **options):
         PluginHost(print).providers,
         load_settings(options, project, project, print),
     )
-    return choose_rungs(settings, providers, Keys(providers), "fix", None)
+    return choose_models(settings, providers, Keys(providers), "fix", None).ladder
 
 
 def test_one_key_is_all_the_set_up(project, monkeypatch):

@@ -17,11 +17,13 @@ from devassist import (
 )
 from devassist.events import Events
 from devassist.guard import Budget, Limits
-from devassist.loop.acting import Actor
+from devassist.loop.acting import ToolActor
+from devassist.loop.delegating import Worker
 from devassist.loop.goals import Goal
 from devassist.loop.judging import Judge
 from devassist.loop.ladder import Ladder
 from devassist.loop.machine import Loop
+from devassist.loop.planning import ModelPlanner
 from devassist.loop.state import State
 from devassist.models.choice import Rung
 from devassist.models.client import ModelClient
@@ -130,10 +132,12 @@ def play(seed, folder):
         RunContext(bench, events),
     )
     toolbox = Toolbox({"work": work, "give_up": give_up}, "ask", settings)
-    actor, state = Actor(toolbox, context, pace.budget, events), State()
+    actor, state = ToolActor(toolbox, context), State()
     ladder = Ladder(clients, settings.max_iterations)
+    planner = ModelPlanner(ladder, goal.system, toolbox.specs)
+    context.worker = Worker(ladder, toolbox, context, state).answer
     with contextlib.suppress(ProviderError):
-        Loop(goal, ladder, actor, Judge(goal, [], context), events).run(state)
+        Loop(goal, ladder, planner, actor, Judge(goal, [], context)).run(state)
 
     assert world.tokens <= limits.max_tokens, seed
     assert world.cost <= Decimal(str(limits.max_cost)), seed

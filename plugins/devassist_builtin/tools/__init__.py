@@ -17,6 +17,7 @@ NAMES = (
     "find_small_fix",
     "create_todos",
     "mark_complete",
+    "delegate",
     "calculate",
     "finish",
     "give_up",

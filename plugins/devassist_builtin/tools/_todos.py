@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from devassist import ToolContext, ToolError
 
 MAX_TODOS = 100
+STATE_KEY = "builtin.todos"
 
 
 @dataclass
@@ -21,7 +22,7 @@ class Todo:
 class Todos:
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
-        self.items: list[Todo] = ctx.state.setdefault("builtin.todos", [])
+        self.items = [Todo(**fields) for fields in ctx.state.get(STATE_KEY, [])]
 
     def get(self, index: int, argument: str) -> Todo:
         if not 1 <= index <= len(self.items):
@@ -48,7 +49,8 @@ class Todos:
                 yield from self._in_order(todo.index, depth + 1)
 
     def publish(self) -> str:
-        """Tells the listeners, and returns the list for the model."""
+        """Keeps them, tells the listeners, and returns the list for the model."""
+        self._ctx.state[STATE_KEY] = [vars(todo) for todo in self.items]
         rows = [
             {**vars(todo), "depth": depth, "done": todo.notes is not None}
             for todo, depth in self._in_order()

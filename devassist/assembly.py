@@ -1,0 +1,159 @@
+"""The parts of one run, put together and set going. It records nothing and applies nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .delivery import diff_text
+from .ending import FAILURES, Ending, ending_of, ending_of_broken_run
+from .events import Events
+from .journal.checkpoint import Checkpoint
+from .loop.acting import ToolActor
+from .loop.critics import critics_of
+from .loop.delegating import Worker
+from .loop.goals import GOALS
+from .loop.judging import Judge, chosen_verifiers
+from .loop.ladder import Ladder
+from .loop.machine import Loop
+from .loop.parts import Recollection
+from .loop.planning import ModelPlanner
+from .loop.state import Phase, State
+from .models.choice import Models, Rung, choose_models
+from .models.client import ModelClient
+from .models.keys import Keys
+from .models.protocol import ToolCall
+from .models.recorded import RecordedReplies
+from .plugin_host import PluginHost
+from .project.sandboxes import check_sandbox_choice
+from .result import Result, Usage, total_usage
+from .settings.schema import Settings
+from .text import well_formed, without_keys
+from .tools.absent import without_absent_tools
+from .tools.run_context import RunContext
+from .tools.toolbox import Toolbox
+from .workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str
+    project: Path
+    root: Path
+    request: str | None
+
+
+class Run:
+    def __init__(
+        self,
+        job: Job,
+        settings: Settings,
+        plugins: PluginHost,
+        events: Events,
+        began: float,
+        models: Models | None = None,
+    ) -> None:
+        self.job, self.settings, self.plugins, self.events = job, settings, plugins, events
+        check_sandbox_choice(settings.sandbox, plugins.sandboxes)
+        self.keys = Keys(plugins.providers)
+        events.keys = self.keys.values()
+        self.models = models or choose_models(
+            settings, plugins.providers, self.keys, job.command, job.request
+        )
+        self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
+        if any(rung.provider.reads_text for rung in self.models.ladder):  # No other calls them.
+            plugins.start_mcp_servers()
+        has_gaps = any(plugin.state != "loaded" for plugin in plugins.plugins)
+        usable = without_absent_tools(settings, plugins.tools, has_gaps, events.warn)
+        self.toolbox = Toolbox(plugins.tools, job.command, usable)
+        self.bench = Workbench(
+            job.project,
+            job.root,
+            settings,
+            plugins.sandboxes,
+            self.keys.variables,
+            events,
+            self.toolbox.permissions.may_change_files,
+            began,
+        )
+        self.context = RunContext(self.bench, events)
+        self.goal = GOALS[job.command](job.request, self.bench, events, self._suspects)
+        self.state = State()
+        self.replies = RecordedReplies()
+        self.spent_before = Usage(cost_usd=0)
+        """In earlier sittings. It is part of the result, and no part of this one's allowance."""
+
+    def work(
+        self,
+        memory: Recollection,
+        checkpoint: Callable[[State], None] = lambda _: None,
+        earlier: Callable[[], Checkpoint | None] = lambda: None,
+    ) -> Ending:
+        """Inside `with run.bench`. `earlier` gives the point to go on from, if there is one."""
+        try:
+            if point := earlier():
+                self._take_up(point)
+            self._loop(memory, checkpoint).run(self.state)
+            return ending_of(self.state, self.goal)
+        except FAILURES as error:
+            return ending_of_broken_run(error, self.state, self.goal)
+
+    def _take_up(self, point: Checkpoint) -> None:
+        verdict = self.goal.settled_without_a_model()
+        self.state, self.context.state = point.state, point.tool_state
+        if verdict:
+            self.state.best, self.state.claim, self.state.phase = verdict, None, Phase.DONE
+            return
+        self.bench.workspace.lay_over(point.patch)
+        self.bench.workspace.edits.take_up(point.revision, point.uncarried)
+
+    def _loop(self, memory: Recollection, checkpoint: Callable[[State], None]) -> Loop:
+        def client(rung: Rung) -> ModelClient:
+            return ModelClient(rung, self.bench.pace, self.events, recorded=self.replies)
+
+        goal, context, (rungs, critic) = self.goal, self.context, self.models
+        turns = self.state.iterations + self.settings.max_iterations
+        ladder = Ladder([client(rung) for rung in rungs], turns)
+        context.worker = Worker(ladder, self.toolbox, context, self.state).answer
+        critics = critics_of(goal, ladder, client(critic) if critic else None)
+        return Loop(
+            goal,
+            ladder,
+            ModelPlanner(ladder, goal.system, self.toolbox.specs),
+            ToolActor(self.toolbox, context),
+            Judge(goal, self.verifiers, context, critics),
+            memory,
+            checkpoint,
+        )
+
+    def _suspects(self) -> str:
+        """The harness calls the tool as a model would, so a plugin's ranking would serve too."""
+        result = self.toolbox.call(ToolCall("", "locate_fault", "{}"), self.context)
+        return "" if result.is_error or result.text.startswith("No suspects") else result.text
+
+    def result(self, ending: Ending, run_id: str) -> Result:
+        bench, budget = self.bench, self.bench.pace.budget
+        rung = self.models.ladder[self.state.rung]
+        spent = Usage(
+            input_tokens=budget.input_tokens,
+            output_tokens=budget.output_tokens,
+            cost_usd=None if self.state.history and rung.price is None else budget.cost_usd,
+            tool_calls=budget.tool_calls,
+            seconds=budget.seconds,
+        )
+        return Result(
+            status=ending.status,
+            reason=ending.reason,
+            run=run_id,
+            summary=without_keys(well_formed(ending.summary), self.events.keys),
+            model=rung.spec,
+            sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
+            iterations=self.state.iterations,
+            changed=[well_formed(change.path) for change in ending.patch],
+            applied=ending.applied,
+            patch=diff_text(ending.patch, bench.project, bench.root),
+            tests=ending.tests,
+            verifiers=list(ending.verifiers),
+            confidence=ending.confidence,
+            usage=total_usage([self.spent_before, spent]),
+            warnings=self.events.warnings,
+        )

@@ -1,0 +1,119 @@
+"""What a journal says has happened: the run's sittings, and what became of its patch."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import UsageError
+from ..events import Event
+from ..result import Result, Usage, result_of, total_usage
+from .store import JOURNAL_VERSION, RunRecord, find_run, runs_of
+
+OPENINGS = ("run_started", "run_resumed")
+
+
+@dataclass
+class Sitting:
+    """From a start or a resume to the end, or the kill."""
+
+    events: list[Event]
+
+    @property
+    def opening(self) -> Event:
+        return self.events[0]
+
+    def every(self, *types: str) -> list[Event]:
+        return [event for event in self.events if event["type"] in types]
+
+    def last(self, event_type: str) -> Event:
+        return next(reversed(self.every(event_type)), {})
+
+    @functools.cached_property
+    def result(self) -> Result | None:
+        ending = self.last("loop_complete")
+        return result_of(ending["result"]) if ending else None
+
+    def usage_seen(self) -> Usage:
+        """From the events, for a sitting that has no result."""
+        call, calls = self.last("model_call"), self.every("model_call")
+        output = sum(each["usage"]["output_tokens"] for each in calls if each["usage"])
+        return Usage(
+            input_tokens=call.get("total_tokens", 0) - output,
+            output_tokens=output,
+            cost_usd=call.get("total_cost_usd", 0),
+            tool_calls=len(self.every("tool_call")),
+            seconds=self.events[-1]["time"] - self.opening["time"],
+        )
+
+
+class History:
+    def __init__(self, record: RunRecord) -> None:
+        self.record, self.id = record, record.id
+        with reading(record):
+            self.events = list(record.events())
+            self.start = self.events[0]
+            if self.start["type"] != "run_started":
+                raise ValueError
+            self.sittings: list[Sitting] = []
+            for event in self.events:
+                if event["type"] in OPENINGS:
+                    if event["version"] > JOURNAL_VERSION:
+                        raise UsageError(f"run {self.id} was made by a newer DevAssist; upgrade")
+                    self.sittings.append(Sitting([]))
+                self.sittings[-1].events.append(event)
+            self.result = self.sittings[-1].result
+            self.project = Path(self.start["project"])
+
+    @property
+    def applying(self) -> Event | None:
+        """The event that put the patch in the project, unless it was undone or never went in."""
+        found = None
+        for event in self.events:
+            if event["type"] in ("applying", "applied"):
+                found = event
+            elif event["type"] == "loop_complete":
+                found = (found or event) if event["result"]["applied"] else None
+            elif event["type"] == "undone":
+                found = None
+        return found
+
+    @property
+    def was_undone(self) -> bool:
+        return not self.applying and bool(self.sittings[-1].last("undone"))
+
+    def usage(self) -> Usage:
+        """Of all sittings. A result's already includes those before it."""
+        parts = [Usage(cost_usd=0)]
+        for sitting in self.sittings:
+            parts = [sitting.result.usage] if sitting.result else [*parts, sitting.usage_seen()]
+        return total_usage(parts)
+
+
+@contextlib.contextmanager
+def reading(record: RunRecord) -> Iterator[None]:
+    """Around code that takes a journal's events apart."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot read run {record.id}: {error.strerror}") from None
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise UsageError(f"the journal of run {record.id} is damaged") from None
+
+
+def histories_here() -> Iterator[History]:
+    for record in runs_of(Path.cwd()):
+        with contextlib.suppress(UsageError):
+            yield History(record)
+
+
+def chosen_run(run_id: str | None, fits: Callable[[History], object], wanted: str) -> RunRecord:
+    """By its id, or this folder's latest that fits."""
+    if run_id is not None:
+        return find_run(run_id)
+    for history in filter(fits, histories_here()):
+        return history.record
+    raise UsageError(
+        f"no run in this folder {wanted}; give a run's id (see `devassist runs --all`)"
+    )

@@ -1,0 +1,62 @@
+"""The two usual critics, and which of them a run has."""
+
+from dataclasses import dataclass
+
+from ..critic.by_model import review_by_model
+from ..critic.review import Review
+from ..models.client import ModelClient
+from ..result import Status
+from ..verify.verdict import Verdict
+from .goals import Goal
+from .ladder import Ladder
+from .parts import Critic
+from .prompts import prompt
+from .state import State
+
+
+@dataclass
+class RuleCritic:
+    goal: Goal
+    ladder: Ladder
+    name: str = "critic"
+
+    def has_a_say_on(self, verdict: Verdict) -> bool:
+        return verdict.status is not Status.NOT_FIXED
+
+    def review(self, verdict: Verdict, state: State) -> Review:
+        from ..critic.by_rules import review_by_rules
+
+        from_search = not self.ladder.client(state).rung.provider.reads_text
+        return review_by_rules(
+            verdict, self.goal.bench, request=self.goal.request, from_search=from_search
+        )
+
+
+@dataclass
+class ModelCritic:
+    goal: Goal
+    client: ModelClient
+    name: str = "model_critic"
+
+    def has_a_say_on(self, verdict: Verdict) -> bool:
+        return verdict.has_passed  # No other patch is worth the price.
+
+    def review(self, verdict: Verdict, state: State) -> Review:
+        return review_by_model(
+            self.client,
+            prompt("critic"),
+            verdict,
+            request=self.goal.request,
+            criteria=self.goal.bench.settings.accept,
+            summary=state.claim.text if state.claim else "",
+        )
+
+
+def critics_of(goal: Goal, ladder: Ladder, reviewer: ModelClient | None) -> list[Critic]:
+    """The rules are for repairs: a task may well be to delete a behaviour."""
+    critics: list[Critic] = []
+    if goal.command == "fix" and not goal.bench.settings.has_no_critic:
+        critics.append(RuleCritic(goal, ladder))
+    if reviewer:
+        critics.append(ModelCritic(goal, reviewer.for_role("critic")))
+    return critics

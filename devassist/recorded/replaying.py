@@ -1,0 +1,148 @@
+"""`replay`: the recorded replies on the recorded files, in a new sandbox. Nothing is kept."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterable, Iterator, Mapping
+
+from ..assembly import Job, Run
+from ..ending import FAILURES, result_of_failure
+from ..errors import UsageError
+from ..events import Events, Listener
+from ..guard.budget import LimitReached
+from ..journal import snapshots
+from ..journal.blobs import BlobError
+from ..journal.checkpoint import Checkpoint
+from ..journal.history import History, Sitting, chosen_run, reading
+from ..loop.parts import OnlyFixes
+from ..memory.remembering import KnownFix
+from ..models.choice import Models, Rung
+from ..models.protocol import ModelRequest, Provider, ProviderError, Reply
+from ..models.recorded import RecordedReplies
+from ..plugin_host import PluginHost
+from ..project.patch import unpacked
+from ..project.snapshot import Snapshot
+from ..project.survey import Survey, survey
+from ..result import Result, Status
+from ..settings.schema import Settings
+from .difference import first_difference, result_difference
+from .reopening import job_of, point_after, rebased, settings_of
+
+NO_MORE = "the record holds no more replies"
+
+
+def replay(
+    run_id: str | None, options: Mapping[str, object], listeners: Iterable[Listener] = ()
+) -> Result:
+    events = Events(*listeners)
+    try:
+        history = History(chosen_run(run_id, _has_ended, "has ended"))
+        if not _has_ended(history):
+            raise UsageError(f"run {history.id} has not ended; `devassist resume` goes on with it")
+        return _compared(history, options, events)
+    except FAILURES as error:
+        return result_of_failure(error, run=run_id, warnings=events.warnings)
+
+
+def _has_ended(history: History) -> bool:
+    return history.result is not None and history.result.status is not Status.INTERRUPTED
+
+
+def _compared(history: History, options: Mapping[str, object], events: Events) -> Result:
+    step = None
+    for sitting in history.sittings:
+        if sitting is history.sittings[-1] or sitting.every("tool_call"):
+            again = Sitting([])
+            events.listeners.append(again.events.append)
+            result = _replayed(history, sitting, options, events)
+            events.listeners.pop()
+            with reading(history.record):
+                step = step or first_difference(sitting, again)
+    assert history.result
+    could_not_run = result.status in (Status.ENVIRONMENT_ERROR, Status.USAGE_ERROR)
+    if not (difference := result_difference(history.result, result)):
+        note = f"The replay gave the same result as run {history.id}."
+        note += f" One step differed on the way. {step}" if step else ""
+        return dataclasses.replace(result, summary=f"{result.summary}\n\n{note}".strip())
+    if could_not_run or result.status is Status.INTERRUPTED:
+        return result
+    summary = f"The replay differs from run {history.id}: {difference}."
+    summary += f"\n\nThe first difference: {step}" if step else ""
+    return dataclasses.replace(result, reason="replay_differs", summary=summary)
+
+
+def _replayed(
+    history: History, sitting: Sitting, options: Mapping[str, object], events: Events
+) -> Result:
+    opening = sitting.opening
+    before = history.events[: history.events.index(opening)]
+    with reading(history.record):
+        job = job_of(opening)
+        settings = settings_of(opening, job, options, events.warn)
+        point, unused = point_after(before, opening["model"])
+        recorded = unused + sitting.every("model_call", "model_failed")
+        replies = RecordedReplies(recorded, then=_ending_of(sitting))
+        fixes = [KnownFix(e["run"], unpacked(e["changes"])) for e in sitting.every("known_fix")]
+    with PluginHost(events.warn, settings) as plugins:
+        models = _absent_models(opening["model"], opening.get("critic"), settings, plugins)
+        run = Run(job, settings, plugins, events, time.monotonic(), models)
+        run.replies = replies
+
+        def earlier() -> Checkpoint | None:
+            if point:
+                point.patch = rebased(point.patch, run.bench.snapshot)
+            return point
+
+        with run.bench, _said_plainly(history):
+            run.bench.original = _starting_state(history, sitting, job, run)
+            ending = run.work(OnlyFixes(fixes), earlier=earlier)
+            if ending.status is Status.INTERRUPTED:
+                raise KeyboardInterrupt
+            return run.result(ending, history.id)
+
+
+def _ending_of(sitting: Sitting) -> Exception:
+    """What stopped the model, for a journal that does not say so itself."""
+    if sitting.result and sitting.result.status is Status.LIMIT:
+        return LimitReached(sitting.result.reason)
+    return ProviderError(NO_MORE)
+
+
+class _Absent:
+    def complete(self, request: ModelRequest) -> Reply:
+        raise ProviderError(NO_MORE)
+
+
+def _absent_models(
+    ladder: str, critic: str | None, settings: Settings, plugins: PluginHost
+) -> Models:
+    def rung(spec: str) -> Rung:
+        known = plugins.providers.get(name := spec.partition(":")[0])
+        reads_text = known.reads_text if known else True
+        provider = Provider(
+            name=name, create=lambda _: _Absent(), reads_text=reads_text, is_free=True
+        )
+        return Rung(spec, provider, _Absent(), settings)
+
+    return Models([rung(spec) for spec in ladder.split(",")], rung(critic) if critic else None)
+
+
+@contextlib.contextmanager
+def _said_plainly(history: History) -> Iterator[None]:
+    try:
+        yield
+    except BlobError as error:
+        raise UsageError(f"cannot read the starting state of run {history.id}: {error}") from None
+
+
+def _starting_state(
+    history: History, sitting: Sitting, job: Job, run: Run
+) -> tuple[Survey, Iterable[bytes]]:
+    if kept := sitting.last("snapshot"):
+        return snapshots.load(str(kept.get("digest")), job.project, job.root)
+    run.events.warn("This run's starting state was not kept, so the project stands in for it.")
+    found = survey(
+        job.project, job.root, run.settings.exclude, run.bench.spec.mounts, run.events.warn
+    )
+    now = run.bench.enter_context(contextlib.closing(Snapshot(found)))
+    return now.before(history.record.load_patch()[1] if history.record.has_patch else ())

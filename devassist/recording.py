@@ -1,0 +1,83 @@
+"""One sitting of a run as it is recorded: journal, snapshot, memory, telemetry and the patch."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+
+from .assembly import Run
+from .delivery import deliver, patch_file_of
+from .ending import Ending
+from .journal.checkpoint import Checkpoint, Checkpointer
+from .journal.keeper import SnapshotKeeper
+from .journal.store import JOURNAL_VERSION, RunRecord
+from .memory.remembering import RunMemory
+from .project.apply import footprint
+from .result import Result, Status
+from .settings.schema import for_the_record
+from .telemetry.switch import telemetry
+
+
+class Recording:
+    def __init__(self, run: Run) -> None:
+        self._run, self._events = run, run.events
+        self._patch_file = patch_file_of(run.settings)
+
+    def execute(
+        self,
+        record: RunRecord,
+        opening: str = "run_started",
+        earlier: Callable[[], Checkpoint | None] = lambda: None,
+    ) -> Result:
+        """The record must be held."""
+        run, events, bench, job = self._run, self._events, self._run.bench, self._run.job
+
+        def announce(ending: Ending) -> None:
+            """So that a kill in mid-patch leaves a run that can be finished, or undone."""
+            result = run.result(ending, record.id).to_dict()
+            events.emit("applying", **footprint(job.project, ending.patch), result=result)
+
+        with contextlib.ExitStack() as stack:
+            tracer = stack.enter_context(telemetry(events.warn))
+            stack.enter_context(bench)
+            keeper = SnapshotKeeper(record.id, run.keys.values(), bench.pace.budget, events)
+            bench.on_snapshot = stack.enter_context(keeper).start
+            memory = RunMemory(
+                bench,
+                events,
+                run=record.id,
+                command=job.command,
+                request=job.request,
+                model=run.models.spec,
+            )
+            stack.enter_context(memory)
+            early_warnings = list(events.warnings)
+            events.listeners += filter(None, [record.append, run.plugins.on_event, memory, tracer])
+            self._open(opening, record, early_warnings)
+            ending = run.work(memory, Checkpointer(run.context, run.replies).write, earlier)
+            keeper.finish(wait=ending.status is not Status.INTERRUPTED)
+            ending = deliver(ending, bench, record, self._patch_file, announce)
+            result = run.result(ending, record.id)
+            memory.finish(result, ending.patch)
+            events.emit("loop_complete", result=result.to_dict())
+            events.listeners.remove(record.append)
+        return result
+
+    def _open(self, opening: str, record: RunRecord, warnings: list[str]) -> None:
+        job, critic = self._run.job, self._run.models.critic
+        self._events.emit(
+            opening,
+            version=JOURNAL_VERSION,
+            release=version("devassist-agent"),
+            run=record.id,
+            command=job.command,
+            project=str(job.project),
+            root=str(job.root),
+            cwd=os.getcwd(),
+            request=job.request,
+            model=self._run.models.spec,
+            critic=critic and critic.spec,
+            settings=for_the_record(self._run.settings),
+            env_from_host=[name for name in self._run.settings.env if "=" not in name],
+            warnings=warnings,
+        )
