@@ -27,8 +27,6 @@ from .sdk_log import complaints
 from .spans import SpanTree
 from .variables import Wishes
 
-WAIT_SECONDS = 1.4
-"""With the time that importing the SDK takes, a dead collector costs under two seconds."""
 OTLP = "opentelemetry.exporter.otlp.proto"
 
 
@@ -56,15 +54,15 @@ class Export:
         except Exception as error:  # Watching a run must never end it.
             self._fault = f"a {event.get('type')} event was left out ({type(error).__name__})"
 
-    def close(self) -> str | None:
-        """What was lost, if anything."""
+    def close(self, seconds: float) -> str | None:
+        """Waits that long at most, and says what was lost, if anything."""
         self._tree.close()
         # The SDK's time-outs are per read, and its shutdown takes none, so the clock is ours.
         senders = [
             threading.Thread(target=_shut_down, args=(provider,), name=signal, daemon=True)
             for signal, provider in self._providers.items()
         ]
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + seconds
         with contextlib.suppress(KeyboardInterrupt):  # The run is over, and keeps its result.
             for sender in senders:
                 sender.start()
@@ -73,7 +71,7 @@ class Export:
         losses = dict(self._refusals)
         if self._wishes.metrics_are_optional:
             losses.pop("metrics", None)
-        late = f"it did not take them in {WAIT_SECONDS} s"
+        late = f"it did not take them in {seconds:.1f} s"
         losses = {sender.name: late for sender in senders if sender.is_alive()} | losses
         if not losses:
             return self._fault

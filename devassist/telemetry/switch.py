@@ -2,11 +2,17 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterator
 
 from ..events import Listener
 from .sdk_log import complaints
 from .variables import read_variables
+
+ALLOWED_SECONDS = 1.5
+"""For starting the SDK and for the last export together, which leaves room under the promised 2."""
+SHORTEST_WAIT_SECONDS = 0.7
+"""So that a slow start does not cost a healthy collector its trace."""
 
 
 @contextlib.contextmanager
@@ -15,6 +21,7 @@ def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
 
     `warn` is called on the way in and on the way out, never from another thread.
     """
+    began = time.monotonic()
     wishes = read_variables(os.environ)
     problems, export = list(wishes.problems), None
     if wishes.traces or wishes.metrics:
@@ -27,10 +34,11 @@ def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
             except Exception as error:  # The SDK reads some variables as it is imported.
                 problems.append(f"{error}; nothing is exported")
         problems += complained
+    wait = max(SHORTEST_WAIT_SECONDS, ALLOWED_SECONDS - (time.monotonic() - began))
     try:
         for problem in dict.fromkeys(problems):
             warn(f"Telemetry: {problem}.")
         yield export.listen if export else None
     finally:
-        if export and (loss := export.close()):
+        if export and (loss := export.close(wait)):
             warn(f"Telemetry: {loss}.")
