@@ -8,6 +8,11 @@ from typing import NamedTuple
 from .syntax import COMPUTED, Function, blocks_of, last_name, literal
 
 MOST_WAYS = 64  # `(a or b) and (c or d) and ...` multiplies out.
+MOST_PINS = 16
+
+
+class TooIntricate(Exception):
+    """Going on would take too long."""
 
 
 class Pin(NamedTuple):
@@ -183,8 +188,11 @@ class BranchFinder:
         return literal(self._resolved(node))
 
     def _resolved(self, node: ast.expr) -> ast.expr:
-        return self._bound.get(last_name(node), node)
+        value = self._bound.get(last_name(node), node)
+        # `self.RATES` is the class's table, but `self.key` is not the local `key`.
+        return value if isinstance(node, ast.Name) or literal(value) is not COMPUTED else node
 
 
 def _both(parts: list[list[Way]]) -> list[Way]:
-    return [sum(ways, ()) for ways in itertools.islice(itertools.product(*parts), MOST_WAYS)]
+    choices = itertools.islice(itertools.product(*parts), MOST_WAYS)
+    return [tuple(itertools.islice(itertools.chain(*ways), MOST_PINS)) for ways in choices]

@@ -122,7 +122,7 @@ def _checks(nodes: list[ast.AST]) -> list[tuple[ast.expr, str]]:
         match node:
             case ast.If(test, [*_, ast.Raise(ast.Call(error)) | ast.Raise(error)]):
                 found.append((test, last_name(error)))
-            case ast.Assert(test):
+            case ast.Assert(test) if _outcome(test) is None:
                 found.append((ast.UnaryOp(ast.Not(), test), "AssertionError"))
     return found
 

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ..verify import python_source
-from .syntax import Function, last_name, literals_in, parameters
+from .syntax import Function, last_name, literals_in, parameters, parse
 
 NUMBER = r"(?<![\w.])-?\d{1,30}(?:\.\d{1,30})?(?:e-?\d{1,3})?(?!\d)"
 STRING = r""""(?:[^"\\\n]|\\.){0,500}"|'(?:[^'\\\n]|\\.){0,500}'"""
@@ -33,7 +32,7 @@ def examples_from(
     names = {re.split(r"::|\.", re.split(r"[\[ ]", name)[0])[-1] for name in test_ids}
     values, inject_faults = values_in_text(failures), False
     for path, text in test_files.items():
-        if tree := path.endswith(".py") and python_source.parse(text):
+        if tree := path.endswith(".py") and parse(text):
             nodes = list(_reached_from(names, tree))
             values |= literals_in(nodes)
             inject_faults |= any(map(_injects_a_fault, nodes))

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from .branches import TooIntricate
 from .deletion import deletion
 from .examples import Examples
 from .finding import Edit, Finding
@@ -52,13 +53,13 @@ def examine(edits: Iterable[Edit], examples: Examples, request: str = "") -> lis
 def _scopes(edit: Edit) -> list[Scope] | None:
     try:
         return changed_scopes(edit)
-    except (RecursionError, MemoryError):  # The parser reports deep nesting as either.
+    except RecursionError:
         return None
 
 
 def _while_it_can(rule: Iterator[Finding], scopes: list[Scope]) -> Iterator[Finding]:
     try:
         yield from rule
-    except (RecursionError, ValueError):  # A number may have too many digits to print.
+    except (RecursionError, TooIntricate, ValueError):  # The last: too many digits to print.
         paths = ", ".join(dict.fromkeys(scope.edit.path for scope in scopes))
-        yield Finding(paths, 0, "was examined only in part: an expression is too deep or long")
+        yield Finding(paths, 0, "was examined only in part: the code is too intricate")

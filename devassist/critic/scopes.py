@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from ..verify import python_source
 from .finding import Edit, Finding
-from .syntax import Function, last_name, own_nodes
+from .syntax import Function, last_name, own_nodes, parse
 
 Node = TypeVar("Node", bound=ast.AST)
 TOP = "the module"
@@ -39,7 +38,7 @@ class Scope:
 
 def changed_scopes(edit: Edit) -> list[Scope] | None:
     """The module comes first, changed or not. None if either side does not parse."""
-    old_tree, new_tree = python_source.parse(edit.old), python_source.parse(edit.new)
+    old_tree, new_tree = parse(edit.old), parse(edit.new)
     if not old_tree or not new_tree:
         return None
     old, new = _functions(old_tree), _functions(new_tree)

@@ -5,13 +5,14 @@ values are that it shares with the tests, for giving their answer, and for cutti
 """
 
 import ast
+import itertools
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..text import one_line
-from .branches import Branch, BranchFinder, Pin
+from .branches import Branch, BranchFinder, Pin, TooIntricate
 from .examples import NUMBER, Examples, number_of
 from .finding import Finding
 from .rarity import RARE, is_blank, rarity
@@ -20,6 +21,7 @@ from .syntax import COMPUTED, last_name, leaves, literal, literals_in, names_in,
 
 POINTS_TO_DOUBT, POINTS_TO_REJECT = 2, 3
 REMEDY = "Remove the special case, and correct the logic so that it holds for any input."
+MOST_BRANCHES = 3000
 TO_TEXT = {"str", "repr", "format", "join", "dumps"}
 
 
@@ -34,12 +36,16 @@ def special_cases(scopes: Sequence[Scope], examples: Examples) -> Iterator[Findi
         if isinstance(value, str | tuple)
     }
     old_by_file = {module.edit.path: literals_in(module.old_nodes) for module in modules}
+    room = MOST_BRANCHES
     for scope in scopes:
         if scope.new and _shape(scope.old_nodes) != _shape(scope.new_nodes):
             shared = {name: tables[name] for name in tables.keys() - _locals(scope)}
             finder = BranchFinder(shared | _bound_once(scope))
             scale = _Scale(scope, examples, old_texts, old_by_file[scope.edit.path])
-            yield from scale.findings(list(finder.branches(scope.new)))
+            branches = list(itertools.islice(finder.branches(scope.new), room))
+            yield from scale.findings(branches)
+            if not (room := room - len(branches)):
+                raise TooIntricate
 
 
 def _shape(nodes: list[ast.AST]) -> list[object]:
@@ -63,7 +69,16 @@ def _bound_once(scope: Scope) -> dict[str, ast.expr]:
             ):
                 if counts[name] == 1 and name not in names_in(value):
                     bound[name] = value
-    return bound
+    # One condition is not followed into another, which could go round in a circle.
+    joints = ast.BoolOp | ast.UnaryOp
+    compound = {
+        name for name, value in bound.items() if isinstance(value, joints) and names_in(value)
+    }
+    return {
+        name: value
+        for name, value in bound.items()
+        if not (name in compound and names_in(value) & compound)
+    }
 
 
 class _Scale:
@@ -75,6 +90,7 @@ class _Scale:
         self._scope, self._tested = scope, examples.values
         self._old = old_texts | literals_in(scope.old_nodes)
         self._old_top = old_top
+        self._from_a_test = cache(self._value_from_a_test)
 
     def findings(self, branches: list[Branch]) -> Iterator[Finding]:
         weighed = sorted(((self._points(b), b) for b in branches), key=lambda each: -each[0])
@@ -116,7 +132,7 @@ class _Scale:
             points = min(points, POINTS_TO_DOUBT + (len(values) > 2))
         return points + is_answered
 
-    def _from_a_test(self, pin: Pin) -> Hashable:
+    def _value_from_a_test(self, pin: Pin) -> Hashable:
         """The pin's value as the tests have it; None if it is the program's own."""
         if _is_a_class_of_inputs(pin.subject) or pin.value in self._old or is_blank(pin.value):
             return None
@@ -135,7 +151,7 @@ class _Scale:
         if not isinstance(value, str):
             return None
         if pin.is_partial or rarity(value) >= RARE:
-            part = value.lower()
+            part = value.lower().strip("'")  # `repr` adds the quotes.
             if any(isinstance(text, str) and part in text.lower() for text in self._tested):
                 return value
         if any(map(_makes_text, ast.walk(pin.subject))):
@@ -153,7 +169,7 @@ class _Scale:
     def _old_subjects(self) -> set[str]:
         """What the function already told apart by value: one more arm extends a table."""
         old = BranchFinder({}).branches(self._scope.old) if self._scope.old else ()
-        pins = (pin for branch in old for pin in branch.pins)
+        pins = (pin for branch in itertools.islice(old, MOST_BRANCHES) for pin in branch.pins)
         return {ast.dump(pin.subject) for pin in pins if not is_blank(pin.value)}
 
     @cached_property

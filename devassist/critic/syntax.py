@@ -3,10 +3,19 @@
 import ast
 from collections.abc import Hashable, Iterable, Iterator
 
+from ..verify import python_source
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 COMPUTED = object()
 """Stands for an expression that is no literal."""
 VALUE_MAKERS = {"date", "time", "datetime", "timedelta", "float", "frozenset", "set", "tuple"}
+
+
+def parse(text: str) -> ast.Module | None:
+    try:
+        return python_source.parse(text)
+    except MemoryError:  # How the parser reports some deep nesting.
+        return None
 
 
 def literal(node: ast.AST | None) -> Hashable:
