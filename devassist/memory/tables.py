@@ -119,7 +119,7 @@ class Tables(abc.ABC):
         if not numbers:
             return []
         sql = f"SELECT number, body FROM episodes WHERE number IN ({','.join('?' * len(numbers))})"
-        bodies = dict(self._run(sql, *numbers))
+        bodies: dict[int, str] = dict(self._run(sql, *numbers))
         return episodes_in((bodies[number],) for number in numbers if number in bodies)
 
     def _check_version(self) -> None:
