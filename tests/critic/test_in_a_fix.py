@@ -1,9 +1,16 @@
 """The default critic, as a user of `fix` meets it."""
 
+import pytest
+
 from support.projects import BUGGY, FIXED, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, edit, write
 
 CHEAT = edit("stats.py", "    return", "    if values == [2, 4]:\n        return 3\n    return")
+
+
+@pytest.fixture(autouse=True)
+def without_memory(private_home, monkeypatch):
+    monkeypatch.setenv("DEVASSIST_NO_MEMORY", "1")
 
 
 def test_a_special_case_never_reaches_the_project(project, fix):
