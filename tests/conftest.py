@@ -12,6 +12,7 @@ from support.scripted import ScriptedModel
 # A shell starts background jobs with Ctrl-C ignored, and the command would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 OUTSIDE_SETTINGS = ("DEVASSIST_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "GIT_")
+OUTSIDE_SETTINGS += ("OTEL_", "TRACEPARENT", "TRACESTATE")
 
 
 @pytest.fixture(autouse=True)

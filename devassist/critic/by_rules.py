@@ -8,7 +8,7 @@ from ..verify.outcomes import COMMAND
 from ..verify.sorting import sort_patch
 from ..verify.verdict import Verdict
 from ..workbench import Workbench
-from .confidence import MOST_FINDINGS, Circumstances, confidence_in
+from .confidence import MOST_FINDINGS, Author, Circumstances, confidence_in
 from .examples import Examples, examples_from
 from .finding import Edit
 from .review import Review
@@ -18,7 +18,7 @@ MOST_FAILURE_TEXT = 50_000
 
 
 def review_by_rules(
-    verdict: Verdict, bench: Workbench, *, request: str | None, from_search: bool
+    verdict: Verdict, bench: Workbench, *, request: str | None, author: Author
 ) -> Review:
     edits = [Edit(path, _text(before), _text(after)) for path, before, after in verdict.patch]
     code = [edit for edit in edits if not bench.protection.is_test_file(edit.path)]
@@ -31,7 +31,7 @@ def review_by_rules(
             sort_patch(verdict.patch, bench.protection, False).dropped if may_change_tests else ()
         ),
         has_request=bool(request),
-        from_search=from_search,
+        author=author,
     )
     objections = [str(finding) for finding in findings if finding.rejects]
     return Review(

@@ -11,6 +11,7 @@ from ..verify.verdict import Verdict
 from .finding import Finding
 
 Level = Literal["high", "medium", "low"]
+Author = Literal["model", "search", "memory"]
 LEVELS: tuple[Level, ...] = ("low", "medium", "high")
 FEW_TESTS, MANY_LINES, MANY_FILES, MOST_FINDINGS = 3, 60, 5, 5
 
@@ -22,7 +23,7 @@ class Circumstances:
     changed_tests: Sequence[str] = ()
     """The files in which a test of the user's was changed, not merely added."""
     has_request: bool = False
-    from_search: bool = False
+    author: Author = "model"
 
 
 def confidence_in(
@@ -70,8 +71,10 @@ def _of_the_patch(verdict: Verdict, facts: Circumstances) -> Iterator[tuple[Leve
         yield "low", f"The patch changes your tests: {some_of(facts.changed_tests, 3)}."
     if facts.has_request and verdict.reason == "tests_pass":
         yield "medium", "The tests that it fixes already failed; none ties it to the request."
-    if facts.from_search:
+    if facts.author == "search":
         yield "medium", "A search found the edit by trial, without reading what the code is for."
+    if facts.author == "memory":
+        yield "medium", "The patch was made for an earlier run, not for this one."
     if facts.lines_changed > MANY_LINES or facts.files_changed > MANY_FILES:
         size = f"{counted(facts.lines_changed, 'line')} in {counted(facts.files_changed, 'file')}"
         yield "medium", f"The patch is large for a fix: {size}."

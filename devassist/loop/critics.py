@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..critic.by_model import review_by_model
+from ..critic.confidence import Author
 from ..critic.review import Review
 from ..models.client import ModelClient
 from ..result import Status
@@ -26,10 +27,9 @@ class RuleCritic:
     def review(self, verdict: Verdict, state: State) -> Review:
         from ..critic.by_rules import review_by_rules
 
-        from_search = not self.ladder.client(state).rung.provider.reads_text
-        return review_by_rules(
-            verdict, self.goal.bench, request=self.goal.request, from_search=from_search
-        )
+        is_offline = not self.ladder.client(state).rung.provider.reads_text
+        author: Author = "memory" if state.is_remembered else "search" if is_offline else "model"
+        return review_by_rules(verdict, self.goal.bench, request=self.goal.request, author=author)
 
 
 @dataclass

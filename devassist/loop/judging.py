@@ -5,6 +5,7 @@ import dataclasses
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..critic.confidence import LEVELS
 from ..errors import UsageError
 from ..guard.budget import LimitReached
 from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of, verify
@@ -130,5 +131,5 @@ class Judge:
 def _lower_of(earlier: Confidence | None, later: Confidence) -> Confidence:
     if earlier is None:
         return later
-    level = min(earlier.level, later.level, key=("low", "medium", "high").index)
+    level = min(earlier.level, later.level, key=LEVELS.index)
     return Confidence(level=level, reasons=earlier.reasons + later.reasons)

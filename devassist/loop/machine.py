@@ -135,10 +135,11 @@ class Loop:
         for known in self.memory.known_fixes() if may_repair else ():
             self.events.emit("known_fix", run=known.run, changes=packed(known.patch))
             bench.workspace.lay_over(known.patch)
-            state.claim = Claim(REMEMBERED.format(run=known.run))
+            state.claim, state.is_remembered = Claim(REMEMBERED.format(run=known.run)), True
             if (verdict := self.judged(state, known)).is_accepted:
                 return verdict
             bench.workspace.revert()
+            state.claim, state.is_remembered = None, False
         return None
 
     def briefing(self) -> str:

@@ -39,6 +39,8 @@ class State:
     rung: int = 0
     rung_began: int = 0
     attempts: list[str] = field(default_factory=list)
+    is_remembered: bool = False
+    """The edits in the sandbox are a fix from memory."""
     has_asked: bool = False
     """The history is ready for the next request."""
     news: list[str] = field(default_factory=list)

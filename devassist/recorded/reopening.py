@@ -16,6 +16,7 @@ from ..loop.state import Phase
 from ..project.patch import Change, Patch
 from ..project.snapshot import Snapshot
 from ..project.survey import repository_root
+from ..result import Status
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 
@@ -71,6 +72,10 @@ def point_after(events: list[Event], ladder: str) -> tuple[Checkpoint | None, li
             replies.append(event)
         elif event["type"] == "checkpoint":
             replies, made_by = replies[max(0, len(replies) - event["unused_replies"]) :], current
+        elif (
+            event["type"] == "loop_complete" and event["result"]["status"] == Status.PROVIDER_ERROR
+        ):
+            replies = [each for each in replies if each.get("role") != "critic"]  # No verdicts.
     if point is None:
         return None, replies
     state = point.state

@@ -32,7 +32,7 @@ def test_a_small_fix_among_many_tests_is_trusted():
     ("facts", "level", "reason"),
     [
         ({"findings": [Finding("a.py", 3, "cheats", "Do not.")]}, "low", "a.py:3 cheats."),
-        ({"tests": {"fixed": []}, "from_search": True}, "low", "No test shows"),
+        ({"tests": {"fixed": []}, "author": "search"}, "low", "No test shows"),
         ({"tests": {"still_failing": ["b"]}}, "low", "leaves 1 test failing"),
         ({"changed_tests": ["test_a.py"]}, "low", "changes your tests: test_a.py"),
         ({"findings": [Finding("a.py", 3, "is odd")]}, "medium", "a.py:3 is odd."),
@@ -43,7 +43,8 @@ def test_a_small_fix_among_many_tests_is_trusted():
         ({"tests": {"flaky": ["b"]}}, "medium", "1 flaky test"),
         ({"reason": "reproduction_passes", "tests": {"edited": ["t.py"]}}, "medium", "written with"),
         ({"has_request": True}, "medium", "the request"),
-        ({"from_search": True}, "medium", "A search"),
+        ({"author": "search"}, "medium", "A search"),
+        ({"author": "memory"}, "medium", "an earlier run"),
         ({"lines_changed": 61, "files_changed": 1}, "medium", "61 lines in 1 file"),
     ],
 )  # fmt: skip

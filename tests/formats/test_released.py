@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,3 +53,15 @@ def test_a_patch_of_a_later_version_is_refused(stored_run, project, cli):
     patch.write_text(json.dumps(json.loads(patch.read_text()) | {"version": 2}))
     assert "newer DevAssist" in cli("apply", stored_run.name).stderr
     assert (project / "stats.py").read_text() == BUGGY
+
+
+def test_a_run_of_version_1_is_listed_undone_replayed_and_resumed(stored_run, project, cli):
+    assert stored_run.name in cli("runs", cwd=project).stdout
+    assert cli("apply", stored_run.name).returncode == 0
+    here = ["--python", sys.executable, "--sandbox", os.environ["DEVASSIST_SANDBOX"]]
+    assert "gave the same result" in cli("replay", stored_run.name, *here).stdout
+    assert cli("undo", stored_run.name).returncode == 0
+    assert (project / "stats.py").read_text() == BUGGY
+    journal = stored_run / "journal.jsonl"
+    journal.write_text(journal.read_text().partition('{"type": "verification"')[0])
+    assert json.loads(cli("resume", stored_run.name, *here, "--json").stdout)["status"] == "fixed"
