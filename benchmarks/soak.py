@@ -11,13 +11,10 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
-import docker
-
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.machine import COMMAND
+from support.machine import COMMAND, containers_of
 from support.projects import BUGGY, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, ScriptedModel, call, shell, write
 
@@ -43,11 +40,8 @@ class Service:
         return TURNS[turn]
 
 
-def containers(sandbox):
-    if sandbox != "docker":
-        return set()
-    with closing(docker.from_env()) as engine:
-        return {each["Id"] for each in engine.api.containers(all=True)}
+def containers(project, sandbox):
+    return containers_of(project) if sandbox == "docker" else []
 
 
 def events_in(journal):
@@ -63,7 +57,7 @@ def trial(folder, sandbox, kill_after=None, expected=None):
     project, service = lay_out(folder / "project", FILES), Service()
     env = os.environ | {"DEVASSIST_HOME": str(folder / "home"), "XDG_CONFIG_HOME": str(folder)}
     command = [COMMAND, "fix", project, "--json", "--sandbox", sandbox, *service.model.flags]
-    before, others, began = tree(project), containers(sandbox), time.monotonic()
+    before, began = tree(project), time.monotonic()
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
         if kill_after is None:
             return essence(json.load(process.stdout)), tree(project), time.monotonic() - began
@@ -71,7 +65,7 @@ def trial(folder, sandbox, kill_after=None, expected=None):
         process.kill()
     result, after = expected
     deadline = time.monotonic() + 20
-    while containers(sandbox) - others or tree(project) not in (before, after):
+    while containers(project, sandbox) or tree(project) not in (before, after):
         assert time.monotonic() < deadline, "a container is left, or the project is not whole"
         time.sleep(0.05)
     events = events_in(next(folder.glob("home/runs/*/journal.jsonl"), None))
@@ -87,7 +81,7 @@ def trial(folder, sandbox, kill_after=None, expected=None):
         again = json.loads(subprocess.run(resume, env=env, stdout=subprocess.PIPE).stdout)
         assert (essence(again), tree(project)) == (result, after), again
         assert service.asked == list(range(paid, len(TURNS))), "a finished call was made again"
-        assert not containers(sandbox) - others
+        assert not containers(project, sandbox)
         phases = [event["phase"] for event in events if event["type"] == "phase_transition"]
         moment = f"in {phases[-1] if phases else 'perceive'}"
     service.model.stop()

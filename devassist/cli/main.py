@@ -107,7 +107,7 @@ def apply(run: RunId = None, as_json: AsJson = False) -> int:
 
 @app.command()
 def undo(run: RunId = None, as_json: AsJson = False) -> int:
-    """Put back the files that a run changed, unless you have edited them since."""
+    """Take a run's patch out again."""
     from ..recorded.applying import undo_recorded
     from .outcome import show_result
     from .terminal import warn
@@ -118,7 +118,7 @@ def undo(run: RunId = None, as_json: AsJson = False) -> int:
 @app.command()
 @with_settings
 def resume(run: RunId = None, **options: Any) -> int:
-    """Go on with a run that was killed, interrupted or stopped by a limit.
+    """Go on with a run that was killed or cut short.
 
     It keeps the run's settings, but for the flags that you give, and has a fresh allowance.
     """
@@ -130,7 +130,7 @@ def resume(run: RunId = None, **options: Any) -> int:
 @app.command()
 @with_settings
 def replay(run: RunId = None, **options: Any) -> int:
-    """Run a run again from its record, with no model, and say whether it ends the same."""
+    """Repeat a run from its record, with no model."""
     from ..recorded.replaying import replay
 
     return _watched(lambda listeners: replay(run, options, listeners), options, is_replay=True)
@@ -171,7 +171,7 @@ def report(
 @app.command()
 @with_settings
 def hook(**options: Any) -> int:
-    """Run `fix` as a pre-commit hook: offline, and failing the commit when it finds a fix."""
+    """Run `fix` as a pre-commit hook. It is offline, and fails the commit if it finds a fix."""
     from .hook import run_hook
 
     return run_hook(options)
