@@ -24,6 +24,7 @@ from .models.keys import Keys
 from .models.protocol import ToolCall
 from .models.recorded import RecordedReplies
 from .plugin_host import PluginHost
+from .project.opening import secret_variables
 from .project.sandboxes import check_sandbox_choice
 from .result import Result, Usage, total_usage
 from .settings.schema import Settings
@@ -55,7 +56,8 @@ class Run:
         self.job, self.settings, self.plugins, self.events = job, settings, plugins, events
         check_sandbox_choice(settings.sandbox, plugins.sandboxes)
         self.keys = Keys(plugins.providers)
-        events.keys = self.keys.values()
+        events.variables = secret_variables(job.project, settings, self.keys.variables)
+        events.keys = {*self.keys.values(), *events.variables.values()}
         self.models = models or choose_models(
             settings, plugins.providers, self.keys, job.command, job.request
         )
@@ -98,13 +100,12 @@ class Run:
             return ending_of_broken_run(error, self.state, self.goal)
 
     def _take_up(self, point: Checkpoint) -> None:
-        verdict = self.goal.settled_without_a_model()
+        if verdict := self.goal.settled_without_a_model():
+            point.state.best, point.state.claim, point.state.phase = verdict, None, Phase.DONE
+        else:
+            self.bench.workspace.lay_over(point.patch)
+            self.bench.workspace.edits.take_up(point.revision, point.uncarried)
         self.state, self.context.state = point.state, point.tool_state
-        if verdict:
-            self.state.best, self.state.claim, self.state.phase = verdict, None, Phase.DONE
-            return
-        self.bench.workspace.lay_over(point.patch)
-        self.bench.workspace.edits.take_up(point.revision, point.uncarried)
 
     def _loop(self, memory: Recollection, checkpoint: Callable[[State], None]) -> Loop:
         def client(rung: Rung) -> ModelClient:

@@ -56,6 +56,8 @@ class Recording:
             self._open(opening, record, early_warnings)
             ending = run.work(memory, Checkpointer(run.context, run.replies).write, earlier)
             keeper.finish(wait=ending.status is not Status.INTERRUPTED)
+            if run.state.history and not ending.patch:
+                record.drop_patch()  # An earlier sitting's, which this one took up and gave up.
             ending = deliver(ending, bench, record, self._patch_file, announce)
             result = run.result(ending, record.id)
             memory.finish(result, ending.patch)

@@ -9,6 +9,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # These could hide or rewrite what a terminal or a page shows, or cannot be encoded.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+KEY_MARK = "[key]"
 SHORTEST_KEY = 8  # A stand-in such as "none" or "x" is no secret, and would match ordinary text.
 
 
@@ -41,7 +42,7 @@ def without_colour(text: str) -> str:
 def without_keys(text: str, keys: Collection[str]) -> str:
     for key in keys:
         if len(key) >= SHORTEST_KEY:
-            text = text.replace(key, "[key]").replace(json.dumps(key)[1:-1], "[key]")
+            text = text.replace(key, KEY_MARK).replace(json.dumps(key)[1:-1], KEY_MARK)
     return text
 
 

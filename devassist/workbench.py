@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -29,8 +28,6 @@ from .verify.obstacles import Obstacles
 from .verify.proof import Proof
 from .verify.protection import Protection
 from .verify.suite import Suite, default_suite
-
-SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 
 
 class Workbench(contextlib.ExitStack):
@@ -68,10 +65,7 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def spec(self) -> SandboxSpec:
         warn = self._events.warn
-        spec = sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
-        secrets = (value for name, value in spec.env.items() if SECRET_VARIABLE.search(name))
-        self._events.keys = {*self._events.keys, *secrets}
-        return spec
+        return sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
 
     @functools.cached_property
     def snapshot(self) -> Snapshot:

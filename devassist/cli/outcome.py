@@ -77,12 +77,13 @@ def _verdict(result: Result) -> Text:
         costs += [f"{tokens:,} tokens"] * bool(tokens)
         costs += [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
         facts.append(", ".join([*costs, f"{usage.seconds:.1f} s"]))
-    label = result.status.value.replace("_", " ")
+    label = (result.reason if result.reason == "replay_differs" else result.status).replace(
+        "_", " "
+    )
     verdict = Text.assemble("\n", (label, f"bold {colour}"), "  ", " | ".join(facts))
     if (confidence := result.confidence) and result.reason != "critic_rejected":
-        verdict.append(
-            harmless(f"\nConfidence: {confidence.level}. {' '.join(confidence.reasons)}")
-        )
+        reason = "".join(confidence.reasons[:1])  # The gravest; the report has them all.
+        verdict.append(harmless(f"\nConfidence: {confidence.level}. {reason}"))
     return verdict
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,20 +64,8 @@ class History:
                     self.sittings.append(Sitting([]))
                 self.sittings[-1].events.append(event)
             self.result = self.sittings[-1].result
+            self.applying = applying_among(self.events)
             self.project = Path(self.start["project"])
-
-    @property
-    def applying(self) -> Event | None:
-        """The event that put the patch in the project, unless it was undone or never went in."""
-        found = None
-        for event in self.events:
-            if event["type"] in ("applying", "applied"):
-                found = event
-            elif event["type"] == "loop_complete":
-                found = (found or event) if event["result"]["applied"] else None
-            elif event["type"] == "undone":
-                found = None
-        return found
 
     @property
     def was_undone(self) -> bool:
@@ -91,6 +79,21 @@ class History:
         return total_usage(parts)
 
 
+def applying_among(events: Iterable[Event]) -> Event | None:
+    """The event that put the patch in the project, unless it was undone or never went in."""
+    found = None
+    for event in events:
+        if event["type"] in ("applying", "applied"):
+            found = event
+        elif event["type"] == "loop_complete" and event["result"]["applied"]:
+            found = found or event
+        elif event["type"] == "undone" or (
+            event["type"] == "loop_complete" and found and found["type"] == "applying"
+        ):
+            found = None
+    return found
+
+
 @contextlib.contextmanager
 def reading(record: RunRecord) -> Iterator[None]:
     """Around code that takes a journal's events apart."""
@@ -98,7 +101,7 @@ def reading(record: RunRecord) -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"cannot read run {record.id}: {error.strerror}") from None
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise UsageError(f"the journal of run {record.id} is damaged") from None
 
 

@@ -113,6 +113,9 @@ class RunRecord:
         self._write("patch.partial", json.dumps(record), os.O_TRUNC)
         (self.folder / "patch.partial").replace(self.folder / "patch.json")
 
+    def drop_patch(self) -> None:
+        (self.folder / "patch.json").unlink(missing_ok=True)
+
     @property
     def has_patch(self) -> bool:
         return (self.folder / "patch.json").exists()

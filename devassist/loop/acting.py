@@ -3,12 +3,14 @@
 from ..guard.budget import LimitReached
 from ..guard.repeats import Repeats
 from ..models.protocol import Message, ToolCall
+from ..project.patch import packed
 from ..tools.run_context import RunContext
 from ..tools.toolbox import Toolbox, ToolResult, failure
 from .state import State
 
 CUT_OFF = "Your reply was cut off, so nothing in it was done. Send less: a smaller edit, say."
 HASTY = "A call of this turn failed, so the task is not finished. Deal with it, then finish."
+SEARCH = "find_small_fix"  # What it finds depends on the clock, so a replay needs its edits.
 ENDINGS = ("finish", "give_up")
 REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
 
@@ -60,6 +62,8 @@ class ToolActor:
         except LimitReached as limit:
             state.limit = limit.reason
             result = failure(f"not done, because the run reached {limit.reason}", "limit")
+        if call.name == SEARCH and not result.is_error:
+            self._events.emit("search_ended", changes=packed(self.context.bench.patch()))
         self._events.emit(
             "tool_call",
             **vars(call),

@@ -132,4 +132,5 @@ def _lower_of(earlier: Confidence | None, later: Confidence) -> Confidence:
     if earlier is None:
         return later
     level = min(earlier.level, later.level, key=LEVELS.index)
-    return Confidence(level=level, reasons=earlier.reasons + later.reasons)
+    first, second = (earlier, later) if earlier.level == level else (later, earlier)
+    return Confidence(level=level, reasons=first.reasons + second.reasons)

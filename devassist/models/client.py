@@ -17,7 +17,7 @@ from ..pace import Pace
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
 from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
-from .recorded import RecordedReplies, Role, failure_fields
+from .recorded import RecordedReplies, Role, failure_fields, question_of
 from .replies import tidied
 
 T = TypeVar("T")
@@ -35,6 +35,7 @@ class ModelClient:
         pace: Pace,
         events: Events,
         sleep: Callable[[float], None] = time.sleep,
+        *,
         recorded: RecordedReplies | None = None,
     ) -> None:
         self.rung = rung
@@ -63,7 +64,8 @@ class ModelClient:
     def next_reply(
         self, system: str, history: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> Reply:
-        if recorded := self._recorded.take(self._role):
+        asked = question_of(self.rung.spec, history) if self._role == "critic" else None
+        if recorded := self._recorded.take(self._role, asked):
             return recorded
         request = ModelRequest(
             system=system,
@@ -85,6 +87,7 @@ class ModelClient:
             "model_call",
             **who,
             **dataclasses.asdict(reply),
+            question=asked,
             cost_usd=float(budget.known_cost - spent) if self.rung.price else None,
             total_tokens=budget.input_tokens + budget.output_tokens,
             total_cost_usd=budget.cost_usd,

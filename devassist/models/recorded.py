@@ -1,12 +1,13 @@
 """Replies that a journal already holds, which are used before any model is asked."""
 
+import hashlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from ..events import Event
 from ..guard.budget import LimitReached
-from .protocol import ContextOverflow, ProviderError, Reply, TokenUsage, ToolCall
+from .protocol import ContextOverflow, Message, ProviderError, Reply, TokenUsage, ToolCall
 
 Role = Literal["planner", "worker", "critic"]
 
@@ -14,13 +15,19 @@ Role = Literal["planner", "worker", "critic"]
 class RecordedReplies:
     def __init__(self, events: Iterable[Event] = (), then: BaseException | None = None) -> None:
         """Of `model_call` and `model_failed` events. `then` is raised when none is left."""
-        self._outcomes = deque((event.get("role", "planner"), _outcome(event)) for event in events)
+        self._outcomes = deque(
+            (event.get("role", "planner"), _outcome(event), event.get("question"))
+            for event in events
+        )
         self._then = then
 
     def __len__(self) -> int:
         return len(self._outcomes)
 
-    def take(self, role: Role) -> Reply | None:
+    def take(self, role: Role, question: str | None = None) -> Reply | None:
+        # A review of another patch, or by other criteria, approves nothing. A replay applies nothing.
+        while question and not self._then and self._outcomes and self._outcomes[0][2] != question:
+            self._outcomes.popleft()
         # A run that goes another way this time may not ask for a worker's or a critic's reply.
         while role == "planner" and self._outcomes and self._outcomes[0][0] != role:
             self._outcomes.popleft()
@@ -29,6 +36,10 @@ class RecordedReplies:
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
+
+
+def question_of(model: str, history: Sequence[Message]) -> str:
+    return hashlib.sha256(ascii([model, [m.text for m in history]]).encode()).hexdigest()[:16]
 
 
 def failure_fields(error: ProviderError | LimitReached) -> dict[str, str]:

@@ -12,9 +12,11 @@ from devassist_sandbox import SandboxSpec
 from ..errors import UsageError
 from ..settings.files import dotenv_in
 from ..settings.schema import Settings
+from ..text import SHORTEST_KEY
 from .image_recipe import build_context
 from .interpreter import find_interpreter
 
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 PASSED_ON = ("TZ", "CI")
 ALWAYS_SET = {
     "LANG": "C.UTF-8",
@@ -66,6 +68,13 @@ def sandbox_spec(
         env=ALWAYS_SET | inherited | interpreter.env | asked,
         in_image=in_image,
     )
+
+
+def secret_variables(
+    project: Path, settings: Settings, key_variables: Collection[str]
+) -> dict[str, str]:
+    asked = dict(_variable(text, project, key_variables) for text in settings.env)
+    return {n: v for n, v in asked.items() if SECRET_NAME.search(n) and len(v) >= SHORTEST_KEY}
 
 
 def _mount(text: str, project: Path) -> Path:

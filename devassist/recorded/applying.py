@@ -10,7 +10,7 @@ from ..delivery import diff_text
 from ..ending import FAILURES, result_of_failure
 from ..errors import Conflict, UsageError
 from ..events import Event
-from ..journal.history import History, histories_here, reading
+from ..journal.history import applying_among, histories_here, reading
 from ..journal.store import RunRecord, find_run
 from ..memory.remembering import note_applied, note_undone
 from ..project.apply import apply_patch, content_at, footprint
@@ -31,8 +31,10 @@ def apply_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
             project, patch = _patch_of(record)
             settings, traces = _settings(project), footprint(project, patch)
             is_new = any(content_at(project, path) != (a and a.content) for path, _, a in patch)
+            with reading(record):
+                is_known = applying_among(record.events())
             apply_patch(project, patch)
-            if is_new or not History(record).applying:
+            if is_new or not is_known:
                 record.note("applied", **traces)
         note_applied(project, record.id, settings, warn)
     except FAILURES as error:
@@ -44,9 +46,12 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
     try:
         record = find_run(run_id) if run_id is not None else _latest_applied()
         with record.held():
-            history = History(record)
-            if not (applying := history.applying):
-                state = "is already undone" if history.was_undone else "changed nothing"
+            with reading(record):
+                events = list(record.events())
+                applying = applying_among(events)
+            if not applying:
+                was_undone = any(event["type"] == "undone" for event in events)
+                state = "is already undone" if was_undone else "changed nothing"
                 raise UsageError(f"run {record.id} {state}")
             project, patch = _patch_of(record)
             settings = _settings(project)

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 
 from ..journal.history import Sitting
 from ..result import Result, Status
-from ..text import one_line
+from ..text import KEY_MARK, one_line
 
 # Durations, addresses and temporary folders differ between any two runs.
-PASSING = re.compile(
-    r"\b\d+(\.\d+)? ?m?s\b|\b0x[0-9a-f]{6,}|/tmp/[\w.-]+|\b[\d,]+ (edits|candidates)"
-)
+PASSING = re.compile(r"\b\d+(\.\d+)? ?m?s\b|\b0x[0-9a-f]{6,}|/tmp/[\w.-]+")
 
 
 def result_difference(recorded: Result, again: Result) -> str | None:
@@ -19,7 +17,7 @@ def result_difference(recorded: Result, again: Result) -> str | None:
     was_delivered = recorded.reason not in ("conflict", "apply_failed", "cannot_record")
     if recorded.status != again.status and (was_delivered or again.exit_code):
         return f"it ends as {again.status}, not {recorded.status}"
-    if recorded.patch != again.patch:
+    if not _is_same(recorded.patch, again.patch):
         return "its patch is another"
     counts = [tests and (tests.before, tests.after) for tests in (recorded.tests, again.tests)]
     if counts[0] != counts[1]:
@@ -39,9 +37,16 @@ def first_difference(recorded: Sitting, again: Sitting) -> str | None:
         for was, now in itertools.zip_longest(
             old[1].splitlines(), new[1].splitlines(), fillvalue=""
         ):
-            if PASSING.sub("", was) != PASSING.sub("", now):
+            if not _is_same(PASSING.sub("", was), PASSING.sub("", now)):
                 return f"In {old[0]}:\n  recorded: {one_line(was, 200)}\n  replayed: {one_line(now, 200)}"
     return None
+
+
+def _is_same(recorded: str, again: str) -> bool:
+    """The record has a mark where a secret stood."""
+    if KEY_MARK not in recorded:
+        return recorded == again
+    return bool(re.fullmatch(".+?".join(map(re.escape, recorded.split(KEY_MARK))), again))
 
 
 def _ran_to_its_end(sitting: Sitting) -> bool:

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from ..errors import EnvironmentProblem, UsageError
@@ -48,7 +49,7 @@ def row_of(record: RunRecord) -> Row:
             return Row(
                 run=record.id,
                 status=history.result.status.value if history.result else unended,
-                started=float(start["time"]),
+                started=datetime.fromtimestamp(start["time"]).timestamp(),
                 command=str(start["command"]),
                 project=well_formed(start["project"]),
                 request=start["request"] and str(start["request"]),

@@ -3,28 +3,31 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ..assembly import Job, Run
 from ..ending import FAILURES, result_of_failure
-from ..errors import UsageError
-from ..events import Events, Listener
+from ..errors import ToolError, UsageError
+from ..events import Event, Events, Listener
 from ..guard.budget import LimitReached
 from ..journal import snapshots
 from ..journal.blobs import BlobError
 from ..journal.checkpoint import Checkpoint
 from ..journal.history import History, Sitting, chosen_run, reading
+from ..loop.acting import SEARCH
 from ..loop.parts import OnlyFixes
 from ..memory.remembering import KnownFix
 from ..models.choice import Models, Rung
 from ..models.protocol import ModelRequest, Provider, ProviderError, Reply
 from ..models.recorded import RecordedReplies
 from ..plugin_host import PluginHost
-from ..project.patch import unpacked
+from ..project.patch import Patch, unpacked
 from ..project.snapshot import Snapshot
 from ..project.survey import Survey, survey
 from ..result import Result, Status
 from ..settings.schema import Settings
+from ..tools.context import ToolContext
 from .difference import first_difference, result_difference
 from .reopening import job_of, point_after, rebased, settings_of
 
@@ -79,14 +82,17 @@ def _replayed(
     with reading(history.record):
         job = job_of(opening)
         settings = settings_of(opening, job, options, events.warn)
-        point, unused = point_after(before, opening["model"])
-        recorded = unused + sitting.every("model_call", "model_failed")
-        replies = RecordedReplies(recorded, then=_ending_of(sitting))
         fixes = [KnownFix(e["run"], unpacked(e["changes"])) for e in sitting.every("known_fix")]
     with PluginHost(events.warn, settings) as plugins:
         models = _absent_models(opening["model"], opening.get("critic"), settings, plugins)
         run = Run(job, settings, plugins, events, time.monotonic(), models)
-        run.replies = replies
+        with reading(history.record):
+            point, unused = point_after(list(map(events.as_it_was, before)), opening["model"])
+            own = map(events.as_it_was, sitting.every("model_call", "model_failed"))
+            if search := run.toolbox.offered.get(SEARCH):
+                recorded = _recorded_search(history, sitting, run)
+                run.toolbox.offered[SEARCH] = dataclasses.replace(search, function=recorded)
+            run.replies = RecordedReplies([*unused, *own], then=_ending_of(sitting))
 
         def earlier() -> Checkpoint | None:
             if point:
@@ -99,6 +105,31 @@ def _replayed(
             if ending.status is Status.INTERRUPTED:
                 raise KeyboardInterrupt
             return run.result(ending, history.id)
+
+
+def _recorded_search(history: History, sitting: Sitting, run: Run) -> Callable[..., str]:
+    """Stands in for the offline search, as the recorded replies do for a model."""
+    outcomes: deque[tuple[Event, Patch | None]] = deque()
+    # A journal with no `search_ended` still has the patch, which for `offline` is the search's.
+    is_offline = sitting.opening["model"] == "offline" and history.record.has_patch
+    patch = history.record.load_patch()[1] if is_offline else None
+    for event in sitting.every("search_ended", "tool_call"):
+        if event["type"] == "search_ended":
+            patch = unpacked(event["changes"])
+        elif event["name"] == SEARCH and event.get("decision", "allowed") == "allowed":
+            outcomes.append((event, patch))
+    real = run.toolbox.offered[SEARCH].function
+
+    def search(context: ToolContext) -> str:
+        call, patch = outcomes.popleft() if outcomes else ({}, None)
+        if call.get("is_error"):
+            raise ToolError(str(call["result"]).removeprefix("Error: "))
+        if patch is None:
+            return str(real(context))
+        run.bench.workspace.lay_over(patch)
+        return str(call["result"])
+
+    return search
 
 
 def _ending_of(sitting: Sitting) -> Exception:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from ..assembly import Run
 from ..ending import FAILURES, result_of_failure
 from ..errors import UsageError
-from ..events import Events, Listener
+from ..events import ACTED_ON_AGAIN, Event, Events, Listener
 from ..journal import snapshots
 from ..journal.blobs import BlobError
 from ..journal.checkpoint import Checkpoint
@@ -19,7 +19,7 @@ from ..project.snapshot import Snapshot
 from ..recording import Recording
 from ..result import Result, Status, result_of
 from ..runner import project_at
-from ..text import some_of
+from ..text import KEY_MARK, some_of
 from .reopening import job_of, point_after, rebased, settings_of
 
 CUT_SHORT = (
@@ -54,16 +54,16 @@ def resume(
 
 
 def _is_waiting(history: History) -> bool:
-    if history.result is None:
-        return not history.was_undone and not history.record.is_going()
-    return history.result.status in CUT_SHORT and not history.applying
+    if history.was_undone or (history.applying or {}).get("type") == "applied":
+        return False
+    return history.result.status in CUT_SHORT if history.result else not history.record.is_going()
 
 
 def _check_resumable(history: History) -> None:
     if history.result and history.result.status not in CUT_SHORT:
         ending = history.result.status.replace("_", " ")
         raise UsageError(f"run {history.id} has ended ({ending}), so there is nothing to resume")
-    if history.result and history.applying:
+    if history.applying and history.applying["type"] == "applied":
         raise UsageError(f"the patch of run {history.id} was applied; undo it, or start a new run")
     project_at(history.project)
 
@@ -89,11 +89,20 @@ def _sit(history: History, options: Mapping[str, object], events: Events, began:
     with PluginHost(events.warn, settings) as plugins:
         run = Run(job, settings, plugins, events, began)
         with reading(record):
-            point, replies = point_after(history.events, run.models.spec)
+            recorded = [_unless_masked(events.as_it_was(event)) for event in history.events]
+            point, replies = point_after(recorded, run.models.spec)
             run.replies, run.spent_before = RecordedReplies(replies), history.usage()
         recording = Recording(run)
         record.end_torn_line()
         return recording.execute(record, "run_resumed", lambda: _fitted(point, history, run))
+
+
+def _unless_masked(event: Event) -> Event:
+    """Calls from which a model's key was removed are not what the model said, so are not run."""
+    reply = event["fields"].get("reply", {}) if event["type"] == "checkpoint" else event
+    if event["type"] in ACTED_ON_AGAIN and KEY_MARK in str(reply.get("calls")):
+        reply["cut_off"] = True
+    return event
 
 
 def _fitted(point: Checkpoint | None, history: History, run: Run) -> Checkpoint | None:

@@ -3,12 +3,15 @@
 import importlib
 import json
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from support.projects import BUGGY, lay_out
+from support.projects import BUGGY, FIXED, TESTS, lay_out
+from support.scripted import FINISH
 
 NAMES = {
     "devassist": "CaseResult ContextOverflow Message Model ModelConfig ModelRequest Provider"
@@ -30,15 +33,27 @@ def test_the_public_names(name):
     assert all(hasattr(module, public) for public in module.__all__)
 
 
-@pytest.fixture
-def stored_run(tmp_path):
-    """A run of version 1, moved to a project of ours."""
-    sample = Path(__file__).with_name("version_1")
+def moved_here(name, tmp_path):
+    """A sample run, moved to a project of ours."""
+    sample = Path(__file__).with_name(name)
     files = {
         path.name: path.read_text().replace("/sample", str(tmp_path)) for path in sample.iterdir()
     }
+    snapshots = files.pop("snapshots.sql", "")
     run = json.loads(files["journal.jsonl"].splitlines()[0])["run"]
-    return lay_out(tmp_path / "home/runs" / run, files)
+    folder = lay_out(tmp_path / "home/runs" / run, files)
+    with closing(sqlite3.connect(tmp_path / "home/snapshots.sqlite")) as database:
+        database.executescript(snapshots)
+    return folder
+
+
+def on_this_machine():
+    return ["--python", sys.executable, "--sandbox", os.environ["DEVASSIST_SANDBOX"]]
+
+
+@pytest.fixture
+def stored_run(tmp_path):
+    return moved_here("version_1", tmp_path)
 
 
 def test_a_run_of_version_1_is_reported_and_applied(stored_run, project, cli):
@@ -56,12 +71,21 @@ def test_a_patch_of_a_later_version_is_refused(stored_run, project, cli):
 
 
 def test_a_run_of_version_1_is_listed_undone_replayed_and_resumed(stored_run, project, cli):
+    lay_out(project, {"test_stats.py": TESTS.replace("def test_zeros", "def zeros")})
     assert stored_run.name in cli("runs", cwd=project).stdout
     assert cli("apply", stored_run.name).returncode == 0
-    here = ["--python", sys.executable, "--sandbox", os.environ["DEVASSIST_SANDBOX"]]
+    here = on_this_machine()
     assert "gave the same result" in cli("replay", stored_run.name, *here).stdout
     assert cli("undo", stored_run.name).returncode == 0
     assert (project / "stats.py").read_text() == BUGGY
     journal = stored_run / "journal.jsonl"
     journal.write_text(journal.read_text().partition('{"type": "verification"')[0])
     assert json.loads(cli("resume", stored_run.name, *here, "--json").stdout)["status"] == "fixed"
+
+
+def test_checkpoints_and_a_snapshot_of_version_1(tmp_path, project, script, cli):
+    run, model = moved_here("version_1_with_checkpoints", tmp_path).name, script(FINISH)
+    replayed = cli("replay", run, *on_this_machine()).stderr
+    assert "gave the same result" in replayed and "not kept" not in replayed
+    assert cli("resume", run, *on_this_machine(), "--base-url", model.url).returncode == 0
+    assert len(model.results) == 1 and (project / "stats.py").read_text() == FIXED

@@ -61,7 +61,14 @@ def test_with_no_write_tool_a_command_changes_nothing_either(project, fix, optio
 def test_allow_and_deny_by_name(project, fix):
     fix(project, GIVE_UP, allow=["read", "edit_file"], deny="search_code")
     offered = {each["function"]["name"] for each in fix.model.requests[0]["tools"]}
-    assert offered == {"get_files_info", "get_file_content", "edit_file", "finish", "give_up"}
+    assert offered == {
+        "get_files_info",
+        "get_file_content",
+        "edit_file",
+        "delegate",
+        "finish",
+        "give_up",
+    }
     assert "did you mean write" in fix(project, GIVE_UP, deny="wrte").summary
 
 

@@ -33,6 +33,7 @@ def cut(journal):
 
     def after(**fields):
         lines = journal().read_text().splitlines(keepends=True)
+        lines = [line for line in lines if line.endswith("}\n")]
         fitting = [n for n, line in enumerate(lines) if fields.items() <= json.loads(line).items()]
         journal().write_text("".join(lines[: fitting[-1] + 1]) + '{"type": "to')
 

@@ -56,7 +56,7 @@ def test_offline_and_remembered_fixes_replay(project, result_of):
     remembered = devassist.fix(lay_out(project, {"stats.py": BUGGY}))
     assert remembered.iterations == 0
     for first in (searched, remembered):
-        assert "gave the same result" in result_of("replay", first.run)["summary"]
+        assert result_of("replay", first.run)["summary"].endswith(f"result as run {first.run}.")
 
 
 def test_a_key_in_a_file_is_not_stored(project, fix, events, monkeypatch):

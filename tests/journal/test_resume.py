@@ -118,3 +118,39 @@ def test_a_journal_with_a_checkpoint_missing_is_refused(project, fix, journal, r
     lines = journal().read_text().splitlines(keepends=True)
     journal().write_text("".join(line for line in lines if '"number": 1,' not in line))
     assert "is damaged" in result_of("resume")["summary"]
+
+
+def test_a_secret_is_not_recorded_and_its_mark_reaches_no_file(
+    project, fix, cut, journal, result_of, monkeypatch
+):
+    url, key = 'db://u:"hunter2"@host', "sk-0123456789"
+    monkeypatch.setenv("DEVASSIST_API_KEY", key)
+    turns = write("key.txt", key), [write("url.txt", url), FIX, FINISH]
+    fix(project, *turns, request=f"with {url}", env=[f"DB_URL={url}"], dry_run=True)
+    assert "hunter2" not in journal().read_text() and key not in journal().read_text()
+    assert result_of("replay", "--env", f"DB_URL={url}")["exit"] == 0
+    cut(type="checkpoint", phase="act", number=1)
+    fix.model.steps = turns[1:]
+    assert result_of("resume", "--env", f"DB_URL={url}")["changed"] == ["stats.py", "url.txt"]
+    cut(type="model_call")
+    assert f"+{url}\n" in result_of("resume", "--env", f"DB_URL={url}")["patch"]
+
+
+def test_a_review_stands_only_for_the_question_that_it_answered(project, fix, cut, result_of):
+    approve = call("submit_review", approved=True, reason="Fine.")
+    fix(project, [FIX, FINISH], approve, critic="chat:judge", dry_run=True)
+    for flags, requests in ([], 2), (["--accept", "Has notes"], 3):
+        cut(type="model_call")
+        assert result_of("resume", *flags)["status"] == "fixed"
+        assert len(fix.model.requests) == requests
+
+
+def test_a_patch_that_the_run_gave_up_is_not_kept_and_an_applied_one_ends_it(
+    project, fix, cut, result_of
+):
+    run = fix(project, write("stats.py", "bad = 1\n"), Fault(400)).run
+    cut(type="model_started")
+    assert [result_of(c, run)["exit"] for c in ("apply", "resume", "undo")] == [0, 2, 0]
+    fix.model.steps = [[write("stats.py", BUGGY), GIVE_UP]]
+    assert result_of("resume", run)["changed"] == []
+    assert "made no patch" in result_of("apply", run)["summary"]

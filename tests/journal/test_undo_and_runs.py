@@ -1,3 +1,4 @@
+import json
 import os
 import stat
 
@@ -49,10 +50,12 @@ def test_runs_are_listed_and_pruned_with_their_snapshots(
     (project / "big.bin").unlink()
     new = fix(project, [FIX, FINISH]).run
     lay_out(tmp_path / "home/runs", {"damaged/journal.jsonl": "5\n"})
+    start = json.loads(journal(old).read_text().splitlines()[0]) | {"time": 1e18, "cwd": "/"}
+    lay_out(tmp_path / "home/runs", {"future/journal.jsonl": json.dumps(start)})
     listing = cli("runs").stdout
     assert listing.index(new) < listing.index(old) and "\x1b" not in listing
     rows = [(row["status"], row["patch"]) for row in result_of("runs", "--all")["runs"]]
-    assert rows == [("fixed", "applied"), ("not_fixed", None), ("unreadable", None)]
+    assert sorted(rows) == [("fixed", "applied"), ("not_fixed", None), *[("unreadable", None)] * 2]
     assert result_of("runs", cwd=tmp_path)["runs"] == []
     assert result_of("runs", "--prune", "soon")["exit"] == 2
 
@@ -81,3 +84,10 @@ def test_the_journal_is_a_private_audit_log(project, fix, events, tmp_path):
     files = [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
     assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
     assert (project / "stats.py").read_text() != BUGGY
+
+
+def test_what_a_damaged_run_applies_it_can_undo(project, fix, journal, result_of):
+    run = fix(project, [FIX, FINISH], dry_run=True).run
+    journal().write_text(journal().read_text().partition("\n")[2])
+    assert [result_of(command, run)["exit"] for command in ("apply", "undo")] == [0, 0]
+    assert (project / "stats.py").read_text() == BUGGY
