@@ -4,7 +4,6 @@ import os
 import posixpath
 import stat
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..project.lines import Hunk, hunks, split_lines
@@ -25,12 +24,22 @@ def edits_of(patch: Patch) -> tuple[FileEdit, ...]:
 
 
 def marks_of(patch: Patch) -> tuple[str, ...]:
-    """A hash for each file's change, the same wherever in the file it is made."""
+    """A hash for each hunk, the same wherever in its file it is and whatever else changes."""
     marks = []
     for path, before, after in patch:
-        old, new = (Counter(_bare(_lines(state))) for state in (before, after))
-        marks.append(digest(path, sorted((old - new).items()), sorted((new - old).items())))
-    return tuple(marks)
+        # Without blank lines, which unrelated patches add alike.
+        old, new = ([x for x in _bare(_lines(state)) if x.strip()] for state in (before, after))
+        marks += [
+            digest(path, sorted(old[n] for n in hunk.old), sorted(new[n] for n in hunk.new))
+            for hunk in hunks(old, new)
+        ] or [digest(path)]
+    return tuple(dict.fromkeys(marks))
+
+
+def is_one_hunk(edits: Sequence[FileEdit]) -> bool:
+    """A change of mode counts as one, except that a new file's is part of the file."""
+    modes = sum(edit.action == "change" and edit.executable is not None for edit in edits)
+    return len(edits) == 1 and len(edits[0].replacements) + modes <= 1
 
 
 def patch_from(

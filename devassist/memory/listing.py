@@ -12,6 +12,7 @@ from ..settings.sources import load_settings
 from ..text import some_of
 from .records import Episode
 from .stores import Stores, Warn, open_stores
+from .undoing import is_run_undone
 from .words import terms_of, words_of
 
 MOST_FOUND = 20
@@ -75,10 +76,10 @@ def _stores_of(path: str, warn: Warn) -> Iterator[Stores]:
 
 
 def _entry(episode: Episode, undone: set[str]) -> dict[str, Any]:
-    internal = ("run", "signature", "edits", "marks", "rejected")
+    internal = ("run", "asked", "signature", "edits", "marks", "rejected")
     return {
         "id": episode.run,
         **{name: v for name, v in dataclasses.asdict(episode).items() if name not in internal},
-        "undone": episode.is_undone(undone),
+        "undone": bool(episode.changed) and is_run_undone(episode.run, undone),
         "rejected": [{"reason": each.reason, "diff": each.diff} for each in episode.rejected],
     }

@@ -25,7 +25,11 @@ def recollection(stores: Stores, working: Working, now: Situation) -> str:
         _patches(same, undone),
         (_rejection("for the same failure", each) for past in same for each in past.rejected[::-1]),
         _facts(store.facts(), now),
-        (_account(each) for each in related if _was_kept(each) and not each.is_undone(undone)),
+        (
+            _account(each)
+            for each in related
+            if _was_kept(each) and not each.has_undone_change(undone)
+        ),
     ]
     text = PREFACE
     for notes in kinds:
@@ -46,10 +50,11 @@ def _of_this_run(working: Working) -> Iterator[str]:
 
 def _patches(same: list[Episode], undone: set[str]) -> Iterator[str]:
     for episode in same:
-        if episode.diff and episode.is_undone(undone):
-            yield f"A person undid this patch for the same failure:\n{episode.diff}"
+        if episode.diff and episode.has_undone_change(undone):
+            yield f"A person undid this patch, or part of it, for the same failure:\n{episode.diff}"
         elif episode.diff and episode.applied:
-            yield f"This patch was once applied for the same failure:\n{episode.diff}"
+            why = f', on the request "{one_line(episode.request, 200)}"' * bool(episode.request)
+            yield f"This patch was once applied for the same failure{why}:\n{episode.diff}"
 
 
 def _rejection(where: str, attempt: Attempt) -> str:

@@ -59,6 +59,8 @@ class Episode:
     model: str
     status: str
     request: str = ""
+    asked: str = ""
+    """The key of the whole request, since `request` may be cut. Empty if there was none."""
     summary: str = ""
     signature: tuple[str, ...] = ()
     """One key for each failure."""
@@ -80,7 +82,8 @@ class Episode:
         """What a search looks at."""
         return "\n".join([self.request, *self.failures, self.summary, *self.changed]).strip()
 
-    def is_undone(self, undone: set[str]) -> bool:
+    def has_undone_change(self, undone: set[str]) -> bool:
+        """Undone in this run or in any other."""
         return not undone.isdisjoint([digest(self.run), *self.marks])
 
 

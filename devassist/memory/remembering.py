@@ -16,12 +16,13 @@ from ..workbench import Workbench
 from .edits import marks_of
 from .facts import facts_of, remember
 from .recall import recollection
-from .records import Working, digest
+from .records import Working
 from .reuse import KnownFix, fixes_among
 from .situation import Situation
 from .sqlite import database_path
 from .store import StoreFault
 from .stores import Stores, Warn, local_store, open_stores
+from .undoing import marks_of_undo, undone_by_now
 
 __all__ = ["KnownFix", "RunMemory", "forget_runs", "note_applied", "note_undone"]
 
@@ -67,7 +68,9 @@ class RunMemory:
             return []
 
         def look_up(stores: Stores) -> list[KnownFix]:
-            return fixes_among(stores.lasting.sharing(signature), stores.undone(), now)
+            if not (episodes := stores.lasting.sharing(signature)):
+                return []
+            return fixes_among(episodes, undone_by_now(stores, now.bench.project, episodes), now)
 
         return self._with_stores(look_up) or []
 
@@ -93,6 +96,8 @@ class RunMemory:
     def finish(self, result: Result, patch: Patch) -> None:
         def write_episode(stores: Stores) -> None:
             rejected = self._working(stores).attempts
+            if patch:
+                self._warn_if_undone(patch, stores)
             remember(self._now.episode(result, patch, rejected), stores.lasting)
 
         def write_facts(stores: Stores) -> None:
@@ -103,6 +108,15 @@ class RunMemory:
             self._with_stores(write_episode)
         elif result.tests and result.tests.flaky:  # Otherwise a clean run opens no store.
             self._with_stores(write_facts)
+
+    def _warn_if_undone(self, patch: Patch, stores: Stores) -> None:
+        marks, undone = set(marks_of(patch)), undone_by_now(stores, self._now.bench.project, ())
+        if marks & undone:
+            what = "This same change" if marks <= undone else "Part of this change"
+            self._now.events.warn(
+                f"{what} was undone before, with `devassist undo`. This run came to it anew;"
+                " to get another, say in a request to a model what was wrong with it."
+            )
 
     def _working(self, stores: Stores) -> Working:
         return stores.local.working().get(self._now.run, Working())
@@ -150,9 +164,9 @@ def note_undone(project: Path, run: str, patch: Patch, settings: Settings, warn:
         return
     try:
         with local_store(project) as local:
-            local.mark_undone([digest(run), *marks_of(patch)])
+            local.mark_undone(marks_of_undo(run, patch))
     except StoreFault as fault:
-        warn(f"Memory does not know of the undo, and may offer the patch again: {fault}")
+        warn(f"Memory will learn of the undo from the run's journal: {fault}")
         return
     if settings.no_memory:
         return

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from ..project.patch import Patch
-from .edits import marks_of, patch_from
+from .edits import is_one_hunk, marks_of, patch_from
 from .records import Episode
-from .signature import request_key
 from .situation import Situation
 
 MOST_FIXES = 2
@@ -27,7 +26,11 @@ def fixes_among(episodes: list[Episode], undone: set[str], now: Situation) -> li
         return episode.marks not in turned_down, episode.applied, -differences
 
     fixes: dict[Patch, KnownFix] = {}
-    offered = (each for each in episodes if _is_on_offer(each, now) and not each.is_undone(undone))
+    offered = (
+        each
+        for each in episodes
+        if is_on_offer(each, now.asked, now.model) and not each.has_undone_change(undone)
+    )
     for episode in sorted(offered, key=merit, reverse=True):
         why_unwritable = now.bench.workspace.edits.why_unwritable
         patch = patch_from(episode.edits, now.bench.snapshot, why_unwritable)
@@ -38,9 +41,9 @@ def fixes_among(episodes: list[Episode], undone: set[str], now: Situation) -> li
     return list(fixes.values())
 
 
-def _is_on_offer(episode: Episode, now: Situation) -> bool:
-    """Someone who saw a fix, left it, and comes back with another model or words wants another."""
-    request = now.text(now.request or "", 1000)
-    asks_the_same = not request or request_key(request) == request_key(episode.request)
-    is_repeat = episode.status == "fixed" and episode.model == now.model and asks_the_same
-    return episode.applied or is_repeat
+def is_on_offer(episode: Episode, asked: str, model: str) -> bool:
+    # With more hunks, some may serve only the earlier request.
+    answers_this = episode.asked == asked or (not asked and is_one_hunk(episode.edits))
+    # Someone who saw a fix, left it, and comes back with another model wants another.
+    is_repeat = episode.status == "fixed" and episode.model == model
+    return answers_this and (episode.applied or is_repeat)

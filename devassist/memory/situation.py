@@ -13,11 +13,12 @@ from ..verify.verdict import Verdict
 from ..workbench import Workbench
 from .edits import edits_of, marks_of
 from .records import Attempt, Episode, FileEdit, storable, to_json
-from .signature import gist_of, signature_of
+from .signature import gist_of, request_key, signature_of
 
 LARGEST_PATCH = 64_000
 DIFF_CHARACTERS = 600
 MOST_NAMES = 20
+MOST_MARKS = 100
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Situation:
         return signature_of(self.failures, self.request, self.bench.root)
 
     @property
+    def asked(self) -> str:
+        return request_key(self.request) if self.request and self.request.strip() else ""
+
+    @property
     def headlines(self) -> tuple[str, ...]:
         return tuple(self.line(f"{case.id}: {gist_of(case)}") for case in self.failures[:5])
 
@@ -64,7 +69,7 @@ class Situation:
 
     def attempt(self, verdict: Verdict) -> Attempt:
         reason = self.line(verdict.explanation or verdict.reason)
-        return Attempt(reason, self._diff(verdict.patch), marks_of(verdict.patch)[:MOST_NAMES])
+        return Attempt(reason, self._diff(verdict.patch), marks_of(verdict.patch)[:MOST_MARKS])
 
     def episode(self, result: Result, patch: Patch, rejected: tuple[Attempt, ...]) -> Episode:
         baseline = self.baseline
@@ -77,6 +82,7 @@ class Situation:
             model=self.model,
             status=result.status.value,
             request=self.text(self.request or "", 1000),
+            asked=self.asked,
             summary=self.text(result.summary, 800),
             signature=self.signature,
             failures=self.headlines,
@@ -86,7 +92,7 @@ class Situation:
             changed=self._names([change.path for change in patch]),
             diff=self._diff(patch),
             edits=self._edits(patch) if self.command == "fix" else (),
-            marks=marks_of(patch)[:MOST_NAMES],
+            marks=marks_of(patch)[:MOST_MARKS],
             applied=result.applied,
             rejected=rejected,
         )

@@ -47,6 +47,7 @@ class SqliteStore(Tables):
             self._connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
         except (OSError, sqlite3.Error) as error:
             raise self._fault(error) from None
+        self._connection.text_factory = _text_or_none
         try:
             self._prepare(path)
         except BaseException:
@@ -77,7 +78,7 @@ class SqliteStore(Tables):
     def working(self) -> dict[str, Working]:
         """By run, latest first."""
         sql = "SELECT id, body FROM working WHERE project = ? ORDER BY rowid DESC"
-        rows = self._run(sql, self.project)
+        rows = [row for row in self._run(sql, self.project) if isinstance(row[0], str)]
         return {run: working for run, body in rows if (working := from_json(Working, body))}
 
     def drop_working(self, runs: Collection[str]) -> None:
@@ -119,18 +120,15 @@ class SqliteStore(Tables):
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
-            except sqlite3.Error as error:
-                if (
-                    error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
-                    or time.monotonic() > deadline
-                ):
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise self._fault(error) from None
                 time.sleep(0.01)
 
     def _run(self, sql: str, *values: object) -> Rows:
         try:
             return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._fault(error) from None
 
     @contextlib.contextmanager
@@ -158,8 +156,24 @@ class SqliteStore(Tables):
         if self._run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             raise StoreFault(f"{self.location} is being read, so its log keeps the text; try again")
 
-    def _fault(self, error: OSError | sqlite3.Error) -> StoreFault:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    def _fault(self, error: Exception) -> StoreFault:
+        code, advice = _code_of(error), "delete its folder to start afresh"
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return StoreFault(f"{self.location} is damaged; delete its folder to start afresh")
+            return StoreFault(f"{self.location} is damaged; {advice}")
+        if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):  # Such as a lost column.
+            return StoreFault(f"{self.location} may be damaged ({error}); {advice}")
         return StoreFault(f"{self.location}: {getattr(error, 'strerror', None) or error}")
+
+
+def _code_of(error: Exception) -> int:
+    if isinstance(error, UnicodeDecodeError):  # SQLite's message quoted a damaged schema.
+        return sqlite3.SQLITE_CORRUPT
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _text_or_none(raw: bytes) -> str | None:
+    """So that a damaged value costs its row and not the query."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return None

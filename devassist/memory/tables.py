@@ -80,7 +80,7 @@ class Tables(abc.ABC):
 
     def facts(self) -> dict[Fact, int]:
         sql = "SELECT body, seen FROM facts WHERE project = ? ORDER BY time DESC, seen DESC, id"
-        rows = self._run(sql, self.project)
+        rows = [row for row in self._run(sql, self.project) if isinstance(row[1], int)]
         return {fact: seen for body, seen in rows if (fact := from_json(Fact, body))}
 
     def mark_undone(self, marks: Collection[str]) -> None:
@@ -91,7 +91,7 @@ class Tables(abc.ABC):
 
     def undone(self) -> set[str]:
         rows = self._run("SELECT mark FROM undone WHERE project = ?", self.project)
-        return {mark for (mark,) in rows}
+        return {mark for (mark,) in rows if isinstance(mark, str)}
 
     def forget(self, ids: Collection[str] | None) -> None:
         with self._writing():
@@ -100,10 +100,11 @@ class Tables(abc.ABC):
         self._erase_deleted()
 
     def _delete(self, table: str, ids: Collection[str] | None) -> None:
-        rows = self._run(f"SELECT id FROM {table} WHERE project = ?", self.project)
-        chosen = [name for (name,) in rows if ids is None or name in ids]
-        for name in chosen:
-            self._run(f"DELETE FROM {table} WHERE project = ? AND id = ?", self.project, name)
+        sql = f"DELETE FROM {table} WHERE project = ?"
+        if ids is None:
+            self._run(sql, self.project)
+        for name in ids or ():
+            self._run(f"{sql} AND id = ?", self.project, storable(name))
 
     def _keep_latest(self, table: str, most: int) -> None:
         self._run(

@@ -1,17 +1,21 @@
 import contextlib
 import json
 import sqlite3
-
-import pytest
+from pathlib import Path
 
 import devassist
 from devassist.memory import sqlite
 from devassist.memory.facts import remember
 from devassist.memory.listing import list_memory
 from devassist.memory.recall import RECALL_CHARACTERS
+from devassist.memory.records import Attempt, digest
+from devassist.memory.signature import signature_of
 from devassist.memory.sqlite import database_path
-from devassist.memory.stores import local_store
-from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, lay_out, tree
+from devassist.memory.stores import Stores, local_store
+from devassist.memory.undoing import undone_by_now
+from devassist.recorded.applying import apply_recorded, undo_recorded
+from devassist.verify.outcomes import CaseResult
+from support.projects import BUGGY, FIXED, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, write
 
 WRONG = write("stats.py", BUGGY.replace("+ 1", "+ 2"))
@@ -21,11 +25,19 @@ def recalled(model):
     return model.briefing.partition("# From earlier runs\n")[2]
 
 
-def test_a_fix_is_reused_in_a_file_that_moved_on_but_only_under_proof(project, fix):
-    first = fix(project, [FIX, FINISH])
+def test_a_version_1_fix_is_reused_in_a_file_that_moved_on_but_only_under_proof(project, fix):
+    sample = Path(__file__).with_name("version_1.sql").read_text()
+    database_path().parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(database_path())) as connection:
+        connection.executescript(sample.replace("/home/user/project", str(project)))
+    with local_store(project) as store:
+        (first,) = store.search("mean", 5)
+        assert first.rejected == store.working()[first.run].attempts != ()
+        assert {fact.kind for fact in store.facts()} == {"test_command", "together"}
     lay_out(project, {"stats.py": f"import math\n\n\n{BUGGY}", "test_stats.py": f"\n\n{TESTS}"})
     again = fix(project, GIVE_UP, model="chat:other")
-    assert (again.status, fix.model.requests) == ("fixed", []) and first.run in again.summary
+    assert (again.status, again.warnings, fix.model.requests) == ("fixed", [], [])
+    assert first.run in again.summary
     assert (project / "stats.py").read_text() == f"import math\n\n\n{FIXED}"
     stricter = TESTS + "\n\ndef test_empty():\n    assert mean([]) == 0\n"
     before = tree(lay_out(project, {"stats.py": BUGGY, "test_stats.py": stricter}))
@@ -34,38 +46,54 @@ def test_a_fix_is_reused_in_a_file_that_moved_on_but_only_under_proof(project, f
     assert tree(project) == before
 
 
-def test_with_no_failing_test_the_request_is_the_signature(project, fix):
-    start = {"stats.py": BUGGY, "test_stats.py": PASSING_TEST}
-    steps = [FIX, write("test_stats.py", TESTS), FINISH]
-    assert fix(lay_out(project, start), steps, request="The mean is too low.").applied
-    assert fix(lay_out(project, start), GIVE_UP, request="Sorting is slow").status == "not_fixed"
-    assert recalled(fix.model) == ""
-    assert fix(project, GIVE_UP, request="the mean is  too low").status == "fixed"
+def test_a_patch_is_reused_only_for_its_request_and_otherwise_told_of(project, fix):
+    start = {"stats.py": BUGGY, "test_stats.py": TESTS}
+    assert fix(
+        project, [FIX, write("notes.md", "Why.\n"), FINISH], request="Fix, and note."
+    ).applied
+    assert fix(lay_out(project, start), GIVE_UP).status == "not_fixed"
+    assert 'applied for the same failure, on the request "Fix, and note."' in recalled(fix.model)
+    assert fix(project, GIVE_UP, request="fix,  and note").status == "fixed"
 
 
-def test_a_preview_is_offered_only_to_the_same_model_until_it_is_applied(project, fix, cli):
-    preview = fix(project, [FIX, FINISH], dry_run=True)
-    assert fix(project, GIVE_UP, dry_run=True).status == "fixed"
-    assert fix(project, GIVE_UP, request="Do it another way").status == "not_fixed"
-    assert fix(project, GIVE_UP, model="chat:other").status == "not_fixed"
-    assert recalled(fix.model) == ""
-    assert cli("apply", preview.run).returncode == 0
-    assert fix(lay_out(project, {"stats.py": BUGGY}), GIVE_UP, model="chat:other").applied
+def test_an_undo_holds_though_memory_missed_it_and_a_repeat_is_warned_of(project, fix, monkeypatch):
+    def fates():
+        episodes = list_memory(str(project), None, print)["episodes"]
+        return {each["id"]: (each["applied"], each["undone"]) for each in episodes}
 
-
-def test_an_undone_change_is_never_reused_even_after_forgetting(project, fix, cli):
-    first = fix(project, [FIX, FINISH])
-    assert cli("undo", first.run).returncode == 0
-    assert fix(project, GIVE_UP).status == "not_fixed"
+    first, warnings = fix(project, [FIX, FINISH], dry_run=True), []
+    apply_recorded(first.run, print)
+    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.05)
+    with contextlib.closing(sqlite3.connect(database_path())) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert undo_recorded(first.run, warnings.append).applied and "locked" in warnings[0]
+    again = fix(project, [FIX, FINISH])
     assert "A person undid this patch" in recalled(fix.model)
-    assert cli("memory", project, "--forget-all").returncode == 0
-    assert fix(project, [FIX, write("notes.md", "Why.\n"), FINISH]).applied
-    assert fix(lay_out(project, {"stats.py": BUGGY}), GIVE_UP).status == "not_fixed"
+    (warning,) = again.warnings
+    assert again.status == "fixed" and "same change was undone before" in warning
+    assert fates() == {first.run: (True, True), again.run: (True, False)}
+    apply_recorded(first.run, print)
+    assert fates()[first.run] == (True, False)
+    with local_store(project) as store:
+        assert store.episode(again.run).has_undone_change(store.undone())
+
+
+def test_a_stored_run_id_is_not_trusted(project, episode, tmp_path):
+    events = [{"type": "run_started", "version": 1, "project": str(project)}, {"type": "undone"}]
+    files = {"journal.jsonl": "\n".join(map(json.dumps, events)), "patch.json": "damaged"}
+    for folder in ("outside", "runs/forgotten"):
+        lay_out(tmp_path / "home" / folder, files)
+    episodes = [episode(run) for run in ("../outside", "gone", "\0", "\ud800", "x" * 5000)]
+    with local_store(project) as store:
+        assert undone_by_now(Stores(store, store), project, episodes) == {digest("forgotten")}
 
 
 def test_the_briefing_tells_of_rejections_and_facts_as_bounded_data(project, fix, episode):
-    assert fix(project, [WRONG, FINISH], GIVE_UP).status == "not_fixed"
+    signature = signature_of(
+        [CaseResult("test_stats.py::test_mean", "failed", message="assert 2.0 == 3")], None, project
+    )
     with local_store(project) as store:
+        store.save(episode("same", signature=signature, rejected=(Attempt("wrong", "+ 2)"),)))
         for number in range(9):
             past = episode(
                 f"r{number}",
@@ -102,32 +130,28 @@ def test_to_dos_are_working_memory(project, script):
     assert (working["id"], working["todos"]) == (result.run, ("[ ] Rename mean",))
 
 
-def test_no_key_is_stored(project, fix, monkeypatch):
+def test_a_rejection_is_stored_and_no_key(project, fix, monkeypatch):
     monkeypatch.setenv("DEVASSIST_API_KEY", key := "sk-zebra0123456789")
     leaky = write("stats.py", f"{FIXED}# {key}\n")
-    assert fix(project, [leaky, FINISH], request=f"My key is {key}").status == "fixed"
-    assert b"[key]" in database_path().read_bytes()
+    assert fix(project, [WRONG, FINISH], [leaky, FINISH], request=f"My key is {key}").applied
+    (stored,) = list_memory(str(project), None, print)["episodes"]
+    assert "[key]" in stored["request"] and "+ 2)" in stored["rejected"][0]["diff"]
     assert "zebra" not in str(tree(database_path().parent))
 
 
 def test_a_clean_run_and_no_memory_open_no_store(project, fix):
-    assert fix(project, [WRONG, FINISH], [FIX, FINISH], no_memory=True).status == "fixed"
+    assert fix(project, [FIX, FINISH], no_memory=True).status == "fixed"
     assert fix(project, GIVE_UP).status == "clean"
     assert not database_path().parent.exists()
 
 
-@pytest.mark.parametrize("fault", ["damaged", "locked"])
-def test_a_faulty_store_costs_one_warning(project, fix, fault, monkeypatch):
+def test_a_locked_store_costs_one_warning(project, fix, monkeypatch):
     monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.05)
     with local_store(project), contextlib.closing(sqlite3.connect(database_path())) as other:
         other.execute("BEGIN IMMEDIATE")
-        if fault == "locked":
-            result = fix(project, [WRONG, FINISH], [FIX, FINISH])
-    if fault == "damaged":
-        database_path().write_bytes(b"not a database" * 100)
         result = fix(project, [FIX, FINISH])
     (warning,) = result.warnings
-    assert result.status == "fixed" and fault in warning
+    assert result.status == "fixed" and "locked" in warning
 
 
 def test_the_command_shows_searches_and_forgets(project, cli, episode):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from devassist.memory.edits import _change_from, edits_of, marks_of, patch_from
 from devassist.memory.records import FileEdit, Replacement
+from devassist.memory.reuse import is_on_offer
 from devassist.memory.signature import signature_of
 from devassist.project.kinds import why_unwritable
 from devassist.project.patch import Change, FileState
@@ -120,6 +121,39 @@ def test_the_same_change_elsewhere_has_the_same_mark():
     marks = marks_of((change(OLD, NEW),))
     assert marks == marks_of((change(crlf(b"top\n" + OLD), crlf(b"top\n" + NEW)),))
     assert marks != marks_of((change(OLD, NEW.replace(b"fix", b"other")),))
+
+
+def test_each_hunk_has_its_own_mark_and_blank_lines_have_none():
+    (mark,) = marks_of((change(OLD, NEW),))
+    assert marks_of((change(OLD, b"\n" + NEW),)) == (mark,)
+    assert marks_of((change(OLD, NEW + b"DEBUG\n"),))[:-1] == (mark,)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "new", "applied", "model", "expected"),
+    [
+        ("", "", NEW + b"more\n", True, "other", True),
+        ("a", "a", NEW + b"more\n", True, "other", True),
+        ("a", "", NEW, True, "other", True),
+        ("a", "", NEW + b"more\n", True, "offline", False),
+        ("a", "b", NEW, True, "offline", False),
+        ("", "b", NEW, True, "offline", False),
+        ("", "", NEW, False, "offline", True),
+        ("", "", NEW, False, "other", False),
+        ("", "b", NEW, False, "offline", False),
+    ],
+)
+def test_which_patches_are_on_offer(episode, then, now, new, applied, model, expected):
+    past = episode("r1", asked=then, applied=applied, edits=edits_of((change(OLD, new),)))
+    assert is_on_offer(past, now, model) == expected
+
+
+def test_with_no_failing_test_the_request_is_the_signature():
+    def of(request):
+        return signature_of([], request, Path("/shop"))
+
+    assert of("The mean is too low.") == of("the mean is  too low") != of("Sorting is slow")
+    assert of(None) == ()
 
 
 def test_a_stored_path_is_not_trusted(tmp_path):

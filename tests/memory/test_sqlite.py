@@ -1,16 +1,16 @@
 import contextlib
-import sqlite3
 import subprocess
 import sys
-from pathlib import Path
+
+import pytest
 
 from devassist.memory import sqlite
+from devassist.memory.listing import list_memory
 from devassist.memory.records import Working
 from devassist.memory.remembering import forget_runs
 from devassist.memory.sqlite import database_path
+from devassist.memory.store import StoreFault
 from devassist.memory.stores import local_store
-from support.projects import FIXED
-from support.scripted import GIVE_UP
 
 WRITER = """
 import sys
@@ -73,15 +73,27 @@ def test_pruning_drops_working_memory_alone(episode):
         assert (list(store.working()), len(store.episodes())) == (["r2"], 1)
 
 
-def test_version_1_still_opens_and_its_fix_is_reused(project, fix):
-    sample = Path(__file__).with_name("version_1.sql").read_text()
-    database_path().parent.mkdir(parents=True)
-    with contextlib.closing(sqlite3.connect(database_path())) as connection:
-        connection.executescript(sample.replace("/home/user/project", str(project)))
-    with local_store(project) as store:
-        (found,) = store.search("mean", 5)
-        assert found.rejected == store.working()[found.run].attempts != ()
-        assert {fact.kind for fact in store.facts()} == {"test_command", "together"}
-    result = fix(project, GIVE_UP)
-    assert (result.status, result.warnings, fix.model.requests) == ("fixed", [], [])
-    assert (project / "stats.py").read_text() == FIXED
+@pytest.mark.parametrize("sound", [b"SQLite format", b"TABLE undone", b"mark TEXT", b"body TEXT"])
+def test_a_damaged_file_or_schema_comes_with_advice(project, sound):
+    with local_store(project):
+        pass
+    raw = database_path().read_bytes()
+    database_path().write_bytes(raw.replace(sound, b"\xff\xfe" + sound[2:]))
+    with pytest.raises(StoreFault, match=r"damaged.*delete its folder"):
+        list_memory(str(project), None, print)
+
+
+def test_a_row_of_bad_utf8_is_passed_over_and_can_be_forgotten(episode):
+    with local_store("shop") as store:
+        store.save(episode("r1", request="zebra"))
+        store.save(episode("r2"))
+        store.save_working("zebra", Working())
+        store.mark_undone(["zebra", "m"])
+    database_path().write_bytes(database_path().read_bytes().replace(b'"zebra', b'"ze\xffra'))
+    with local_store("shop") as store:
+        store._run("UPDATE working SET id = CAST(x'ff' AS TEXT)")
+        store._run("UPDATE undone SET mark = CAST(x'ff' AS TEXT) WHERE mark = 'zebra'")
+        assert [each.run for each in store.episodes()] == ["r2"]
+        assert (store.working(), store.undone()) == ({}, {"m"})
+        store.forget(None)
+        assert store._run("SELECT id FROM episodes UNION SELECT id FROM working") == []

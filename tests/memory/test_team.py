@@ -86,7 +86,7 @@ def test_a_colleagues_fix_is_reused_until_it_is_undone(
     listing = json.loads(cli("memory", project, "--json").stdout)
     assert listing["project"] == "git.example.invalid/acme/shop"
     assert {e["id"]: e["undone"] for e in listing["episodes"]} == {
-        first.run: True,
+        first.run: False,
         second.run: True,
     }
     assert fix(lay_out(project, {"stats.py": BUGGY}), GIVE_UP).status == "not_fixed"
