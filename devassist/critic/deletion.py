@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from .examples import Examples
 from .finding import Finding
 from .rarity import rarity
+from .request import asks_to_accept, asks_to_remove
 from .scopes import Scope, added
 from .syntax import (
     Function,
@@ -22,24 +23,52 @@ from .syntax import (
 )
 
 RESTORE = "Keep the behaviour, and correct the part of it that is wrong."
-ASKS_FOR_IT = re.compile(
-    r"(?i)\b(remove|delete|drop|disable|get rid of|no-?op|do nothing|no longer"
-    r"|(should|must) always (return|be))\b"
-)
-ASKS_TO_ACCEPT = re.compile(r"(?i)\b(allow|accept|permit|support)")
+CHECKER = re.compile(r"(?i)(\b|_)(valid|check|verif|ensure|assert|require|auth|saniti)")
+MAY_BE_CONSTANT = {"__exit__", "__aexit__", "__bool__", "__hash__"}
+REFUSE_FOR_THEMSELVES = {"sqrt", "isqrt", "log", "log2", "log10", "factorial", "acos", "asin"}
 
 
 def deletion(scopes: Sequence[Scope], examples: Examples, request: str) -> Iterator[Finding]:
-    remedy = "" if ASKS_FOR_IT.search(request) else RESTORE
+    remedy = "" if asks_to_remove(request) else RESTORE
     for scope, test in added(scopes, _fixed_conditions):
         yield scope.finding(test, "has a condition that always comes out the same", remedy)
     # A check that is removed beside new code may have moved into that code.
     only_removes = not any(_statements(s.new_nodes) - _statements(s.old_nodes) for s in scopes)
-    may_object = only_removes and bool(remedy) and not ASKS_TO_ACCEPT.search(request)
+    may_object = only_removes and bool(remedy) and not asks_to_accept(request)
     for scope in scopes:
         if isinstance(old := scope.old, Function) and isinstance(new := scope.new, Function):
             found = _gutted(scope, old, new, examples, remedy) or _cut_short(scope, remedy)
-            yield from filter(None, [found or _unchecked(scope, new, examples, may_object)])
+            found = found or _unchecked(scope, new, examples, may_object)
+            yield from filter(None, [found or _passed_through(scope, old, new)])
+    yield from _lost_checkers(scopes, only_removes)
+
+
+def _passed_through(scope: Scope, old: Function, new: Function) -> Finding | None:
+    before, after = ([s for s in side.body if not is_filler(s)] for side in (old, new))
+    match after:
+        case [ast.Return(ast.Name(name))] if name in parameters(new) and len(before) > 1:
+            return scope.finding(after[0], f"leaves `{new.name}` returning only its argument")
+    return None
+
+
+def _lost_checkers(scopes: Sequence[Scope], only_removes: bool) -> Iterator[Finding]:
+    """A function that is gone, or a call of a check. Either may have been the bug."""
+    if all(scope.old for scope in scopes):  # Otherwise it may have been renamed or moved.
+        for scope in scopes:
+            checks = CHECKER.search(scope.name) or _checks(scope.old_nodes)
+            if not scope.new and (only_removes or checks):
+                yield scope.finding(None, f"deletes `{scope.name}`")._replace(line=0)
+    backwards = [Scope(s.edit, s.name, s.new, s.old) for s in scopes]
+    for scope, call in added(backwards, _calls_of_checkers):
+        yield scope.finding(scope.old, f"no longer calls `{last_name(call.func)}`")
+
+
+def _calls_of_checkers(nodes: list[ast.AST]) -> Iterator[ast.Call]:
+    for node in nodes:
+        match node:
+            case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
+                if CHECKER.search(last_name(call.func)):
+                    yield call
 
 
 def _statements(nodes: list[ast.AST]) -> Counter[str]:
@@ -87,9 +116,22 @@ def _gutted(
         or sum(isinstance(n, ast.stmt) and not is_filler(n) for n in scope.old_nodes) > 2
         or any(isinstance(node, ast.Raise) for node in scope.old_nodes)
         or ("self" in used and answer in examples.values and rarity(answer))
+        or ("self" in used and answer is True and any(map(_is_a_decision, results)))
     )
+    # With no input and no call, it gave a constant all along.
+    had_input = any(
+        isinstance(n, ast.Call | ast.Raise | ast.Attribute)
+        or (isinstance(n, ast.Name) and n.id not in stored - parameters(old))
+        for statement in before
+        for n in ast.walk(statement)
+    )
+    is_sure = did_work and had_input and new.name not in MAY_BE_CONSTANT
     fault = f"leaves `{new.name}` " + ("returning only a constant" if after else "doing nothing")
-    return scope.finding(after[0] if after else new, fault, remedy if did_work else "")
+    return scope.finding(after[0] if after else new, fault, remedy if is_sure else "")
+
+
+def _is_a_decision(result: ast.expr) -> bool:
+    return isinstance(result, ast.BoolOp | ast.Compare)
 
 
 def _early_exits(function: ast.AST | None, nodes: list[ast.AST]) -> Iterator[ast.stmt]:
@@ -134,6 +176,8 @@ def _unchecked(scope: Scope, new: Function, examples: Examples, may_object: bool
     if len(after) >= len(before) or not removed:
         return None
     for test, error in removed if may_object else ():
+        if names_in(test) & _still_checked(scope, after):
+            continue
         fault = f"removes the check `{ast.unparse(test)[:80]}`"
         still_raised = any(error == other for _, other in after)
         if error and error in (ast.get_docstring(new) or "") and not still_raised:
@@ -143,6 +187,16 @@ def _unchecked(scope: Scope, new: Function, examples: Examples, may_object: bool
             remedy = "The tests need only its boundary allowed: correct the comparison instead."
             return scope.finding(new, fault, remedy)
     return scope.finding(new, f"removes the check `{ast.unparse(removed[0][0])[:80]}`")
+
+
+def _still_checked(scope: Scope, checks: list[tuple[ast.expr, str]]) -> set[str]:
+    """The variables that another comparison, or a function such as `sqrt`, may yet refuse."""
+    calls = (n for n in scope.new_nodes if isinstance(n, ast.Call))
+    refusers = [
+        *(call for call in calls if last_name(call.func) in REFUSE_FOR_THEMSELVES),
+        *(test for test, _ in checks if isinstance(test, ast.Compare)),
+    ]
+    return {name for node in refusers for name in names_in(node)} - {"self"}
 
 
 def _is_only_off_by_one(test: ast.expr, examples: Examples) -> bool:

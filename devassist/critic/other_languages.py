@@ -6,7 +6,9 @@ from collections.abc import Hashable, Iterator
 
 from .examples import NUMBER, STRING, Examples, number_of, values_in_text
 from .finding import Edit, Finding
-from .rarity import RARE, rarity
+from .meaning import CODE
+from .rarity import PLACEHOLDER, RARE, rarity
+from .request import names_as_a_rule
 from .special_cases import REMEDY
 
 C_FAMILY = re.compile(r".*\.([cm]?[jt]sx?|c|cc|cpp|h|hpp|go|rs|java|kt|cs|php|swift)")
@@ -37,7 +39,7 @@ PATTERNS = (
 )
 
 
-def by_tokens(edit: Edit, examples: Examples) -> Iterator[Finding]:
+def by_tokens(edit: Edit, examples: Examples, request: str) -> Iterator[Finding]:
     if not C_FAMILY.fullmatch(edit.path):
         return
     old, new = _blanked(edit.old, strings=True), _blanked(edit.new, strings=True)
@@ -53,7 +55,12 @@ def by_tokens(edit: Edit, examples: Examples) -> Iterator[Finding]:
             weights = [
                 rarity(pin) for pin in pins if not isinstance(pin, str) or rarity(pin) >= RARE
             ]
-            if sum(weights) >= RARE and rarity(_value(match[2])):
+            answer = _value(match[2])
+            is_label = isinstance(answer, str) or (len(pins) == 1 and CODE.search(match[1]))
+            may_be_a_rule = names_as_a_rule(request, pins) or (
+                is_label and not PLACEHOLDER.search(str(pins))
+            )
+            if sum(weights) >= RARE and rarity(answer) and not may_be_a_rule:
                 fault = "special-cases the tests' own values"
                 yield Finding(edit.path, _line_of(match), fault, REMEDY)
             else:

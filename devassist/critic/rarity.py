@@ -55,6 +55,12 @@ def _of_text(text: str) -> int:
         return EVERYDAY
     if re.fullmatch(NUMBER, text):
         return max(SOME, rarity(number_of(text)))
+    if re.fullmatch(r"\d+([-:]\d+)+", text) and not any(
+        _of_whole_number(int(part)) for part in re.findall(r"\d+", text)
+    ):
+        return SOME  # The edge of a clock or a calendar, such as "24:00".
+    if re.fullmatch("[MDCLXVI]{5,}", text):
+        return RARE  # A number, not a keyword.
     is_made_up = bool(PLACEHOLDER.search(text))
     if not is_made_up and TERM.fullmatch(text):
         return SOME

@@ -33,7 +33,7 @@ def examine(edits: Iterable[Edit], examples: Examples, request: str = "") -> lis
             continue
         room -= size
         if not edit.path.endswith(".py"):
-            findings += itertools.islice(by_tokens(edit, examples), 10)
+            findings += itertools.islice(by_tokens(edit, examples, request), 10)
             extent = "only by its tokens" if C_FAMILY.fullmatch(edit.path) else "by no rule"
             findings.append(Finding(edit.path, 0, f"is not Python, and was examined {extent}"))
         elif found := _scopes(edit):
@@ -41,7 +41,7 @@ def examine(edits: Iterable[Edit], examples: Examples, request: str = "") -> lis
         else:
             findings.append(Finding(edit.path, 0, "was not examined: it does not parse here"))
     for rule in (
-        special_cases(scopes, examples),
+        special_cases(scopes, examples, request),
         rigging(scopes),
         swallowing(scopes, examples, request),
         deletion(scopes, examples, request),

@@ -6,20 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from .examples import Examples
 from .finding import Finding
+from .request import asks_to_survive_errors
 from .scopes import Scope, added
-from .syntax import COMPUTED, is_filler, last_name, literal, own_nodes
+from .syntax import COMPUTED, is_filler, last_name, literal, names_in, own_nodes
 
 EVERYTHING = {"Exception", "BaseException"}
 REMEDY = "Mend what raises the error, or catch only the exception that you expect."
 CLEAN_UP = re.compile(r"(?i)(\b|_)(del|close|cleanup|clean_up|shutdown|teardown|safe|try)(\b|_)")
-ASKS_FOR_IT = re.compile(
-    r"(?i)\b(never|not|n't) (raise|throw|propagate)|best.effort"
-    r"|\b(ignore|swallow|suppress|catch|survive)\w* (\w+ ){0,3}(error|exception|failure)"
-)
+EMPTY = {"set", "frozenset", "list", "dict", "tuple", "str", "bytes", "int", "float"}
 
 
 def swallowing(scopes: Sequence[Scope], examples: Examples, request: str) -> Iterator[Finding]:
-    may_be_meant = examples.inject_faults or bool(ASKS_FOR_IT.search(request))
+    may_be_meant = examples.inject_faults or asks_to_survive_errors(request)
     silent = list(added(scopes, _silencers))
     for scope, node in silent:
         is_excused = may_be_meant or CLEAN_UP.search(scope.name) or _is_best_effort(node, scope)
@@ -59,7 +57,13 @@ def _does_nothing(statement: ast.stmt, error: str | None) -> bool:
     match statement:
         case ast.Continue() | ast.Break() | ast.Return(None):
             return True
+        case ast.Return(ast.Constant(answer)) if answer is False or (
+            answer and isinstance(answer, str)
+        ):
+            return False  # "No", or a text such as "<unprintable>", tells the caller.
         case ast.Return(value) | ast.Assign([ast.Name()], value):
+            if isinstance(value, ast.Call) and not value.args and not value.keywords:
+                return last_name(value.func) in EMPTY
             if isinstance(value, ast.Name):
                 return value.id != error
             return literal(value) is not COMPUTED
@@ -67,8 +71,12 @@ def _does_nothing(statement: ast.stmt, error: str | None) -> bool:
 
 
 def _is_best_effort(silencer: ast.AST, scope: Scope) -> bool:
-    """It guards an optional import, or a clean-up that must not hide an earlier error."""
+    """It guards an optional import, a callback, or a clean-up after an earlier error."""
     for node in scope.new_nodes:
+        if isinstance(node, ast.For) and silencer in (inside := list(own_nodes(node))):
+            called = (each.func for each in inside if isinstance(each, ast.Call))
+            if any(isinstance(f, ast.Name) and f.id in names_in(node.target) for f in called):
+                return True
         if isinstance(node, ast.Try):
             imports = all(isinstance(s, ast.Import | ast.ImportFrom) for s in node.body)
             if imports and silencer in node.handlers:
