@@ -66,7 +66,7 @@ class Run:
             plugins.start_mcp_servers()
         has_gaps = any(plugin.state != "loaded" for plugin in plugins.plugins)
         usable = without_absent_tools(settings, plugins.tools, has_gaps, events.warn)
-        self.toolbox = Toolbox(plugins.tools, job.command, usable)
+        self.toolbox = Toolbox(plugins.tools, job.command, usable, events.warn)
         self.bench = Workbench(
             job.project,
             job.root,

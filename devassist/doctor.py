@@ -10,7 +10,6 @@ from devassist_sandbox import SandboxError
 
 from .errors import EnvironmentProblem, UsageError
 from .events import Events
-from .journal.store import home
 from .models.choice import choose_models
 from .models.keys import Keys
 from .plugin_host import PluginHost
@@ -18,6 +17,7 @@ from .project.sandboxes import AUTOMATIC
 from .project.survey import repository_root
 from .runner import project_at
 from .settings.sources import load_settings
+from .storage import home
 from .text import counted
 from .workbench import Workbench
 

@@ -1,7 +1,10 @@
 """Caps, breakers and verifiers for any agent. Nothing here knows DevAssist's own loop."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ..limits import Limits
-from .breaker import Breaker, BreakerOpen, BreakerPolicy
+from .breaker import Breaker, BreakerOpen, BreakerPolicy, BreakerState, BreakerStore
 from .budget import Budget, LimitReached
 from .prices import Price, listed_price, stated_price
 from .verifiers import (
@@ -15,12 +18,23 @@ from .verifiers import (
     verify,
 )
 
+if TYPE_CHECKING:
+    from .context import GuardContext
+    from .library import Guard
+    from .outcome import GuardResult, GuardUsage
+
 __all__ = [
     "Breaker",
     "BreakerOpen",
     "BreakerPolicy",
+    "BreakerState",
+    "BreakerStore",
     "Budget",
     "Candidate",
+    "Guard",
+    "GuardContext",
+    "GuardResult",
+    "GuardUsage",
     "LimitReached",
     "Limits",
     "Price",
@@ -34,3 +48,18 @@ __all__ = [
     "stated_price",
     "verify",
 ]
+
+_HOMES = {
+    "Guard": "library",
+    "GuardContext": "context",
+    "GuardResult": "outcome",
+    "GuardUsage": "outcome",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imported on first use, since the command needs none of them."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'devassist.guard' has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

@@ -4,9 +4,9 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,36 @@ class BreakerPolicy:
     """That it stays open."""
     successes: int = 1
     """In a row while half-open, to close it."""
+    probe_seconds: float = 120
+    """After this long a probe is taken for dead, and another call may be one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BreakerState:
+    failures: int = 0
+    successes: int = 0
+    opened: float | None = None
+    """When, by the breaker's clock. None while it is closed."""
+    probe_until: float | None = None
+
+
+class BreakerStore(Protocol):
+    def update(self, name: str, change: Callable[[BreakerState], BreakerState]) -> BreakerState:
+        """Replace the state with `change(state)`, atomically, and return the new one.
+
+        An unknown name has `BreakerState()`. `change` may be called more than once.
+        """
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._states: dict[str, BreakerState] = {}
+        self._lock = threading.Lock()
+
+    def update(self, name: str, change: Callable[[BreakerState], BreakerState]) -> BreakerState:
+        with self._lock:
+            self._states[name] = state = change(self._states.get(name) or BreakerState())
+            return state
 
 
 class BreakerOpen(Exception):
@@ -25,19 +55,24 @@ class BreakerOpen(Exception):
 
 class Breaker:
     def __init__(
-        self, policy: BreakerPolicy | None = None, clock: Callable[[], float] = time.monotonic
+        self,
+        policy: BreakerPolicy | None = None,
+        clock: Callable[[], float] | None = None,
+        *,
+        store: BreakerStore | None = None,
+        name: str = "default",
     ) -> None:
-        self._policy, self._clock = policy or BreakerPolicy(), clock
-        self._lock = threading.Lock()
-        self._failures = self._successes = 0
-        self._opened: float | None = None
-        self._is_probing = False
+        """Breakers with the same store and name are one, in whichever process."""
+        self._policy, self._name = policy or BreakerPolicy(), name
+        self._store = MemoryStore() if store is None else store
+        self._clock = clock or (time.monotonic if store is None else time.time)
 
     @property
     def state(self) -> Literal["closed", "open", "half_open"]:
-        if self._opened is None:
+        opened = self._store.update(self._name, lambda state: state).opened
+        if opened is None:
             return "closed"
-        return "open" if self._clock() < self._opened + self._policy.seconds else "half_open"
+        return "open" if self._clock() < opened + self._policy.seconds else "half_open"
 
     @contextlib.contextmanager
     def calling(self, *, ignoring: tuple[type[BaseException], ...] = ()) -> Iterator[None]:
@@ -45,7 +80,7 @@ class Breaker:
 
         Raises `BreakerOpen` while open, and while another call is the probe of a half-open one.
         """
-        is_probe = self._admit()
+        probe = self._admit()
         succeeded = None
         try:
             yield
@@ -56,26 +91,51 @@ class Breaker:
             succeeded = False
             raise
         finally:
-            self._record(succeeded, is_probe)
+            self._store.update(self._name, lambda state: self._after(state, succeeded, probe))
 
-    def _admit(self) -> bool:
-        with self._lock:
-            if self._opened is None:
-                return False
-            if self.state == "open" or self._is_probing:
-                rest = max(1, math.ceil(self._opened + self._policy.seconds - self._clock()))
-                raise BreakerOpen(f"it keeps failing, so it is not called for another {rest} s")
-            self._is_probing = True
-            return True
+    def _admit(self) -> float | None:
+        """Gives the end of this call's lease, if it is the probe."""
+        now, policy = self._clock(), self._policy
+        lease: float | None = None
 
-    def _record(self, succeeded: bool | None, is_probe: bool) -> None:
-        with self._lock:
-            self._is_probing = self._is_probing and not is_probe
-            if succeeded is None or (self._opened is not None and not is_probe):
-                return
-            self._failures = 0 if succeeded else self._failures + 1
-            self._successes = self._successes + 1 if succeeded and is_probe else 0
-            if not succeeded and (is_probe or self._failures >= self._policy.failures):
-                self._opened = self._clock()
-            elif self._successes >= self._policy.successes:
-                self._opened, self._successes = None, 0
+        def take_lease(state: BreakerState) -> BreakerState:
+            nonlocal lease
+            is_due = state.opened is not None and now >= state.opened + policy.seconds
+            is_free = state.probe_until is None or now >= state.probe_until
+            lease = now + policy.probe_seconds if is_due and is_free else None
+            return state if lease is None else replace(state, probe_until=lease)
+
+        opened = self._store.update(self._name, take_lease).opened
+        if opened is not None and lease is None:
+            rest = max(1, math.ceil(opened + policy.seconds - now))
+            raise BreakerOpen(f"it keeps failing, so it is not called for another {rest} s")
+        return lease
+
+    def _after(
+        self, state: BreakerState, succeeded: bool | None, probe: float | None
+    ) -> BreakerState:
+        is_probe = probe is not None and probe == state.probe_until
+        if state.opened is not None and not is_probe:
+            return state  # It began before the breaker opened, or outlived its lease.
+        if succeeded is None:
+            return replace(state, probe_until=None)
+        if not succeeded:
+            opens = is_probe or state.failures + 1 >= self._policy.failures
+            return BreakerState(
+                failures=state.failures + 1, opened=self._clock() if opens else None
+            )
+        if is_probe and state.successes + 1 < self._policy.successes:
+            return BreakerState(successes=state.successes + 1, opened=state.opened)
+        return BreakerState()
+
+
+class Breakers(dict[str, Breaker]):
+    """By name, each made on first use, from its own row of settings over the `default` row."""
+
+    def __init__(self, rows: Mapping[str, Mapping[str, float]], store: BreakerStore) -> None:
+        self._rows, self._store = rows, store
+
+    def __missing__(self, name: str) -> Breaker:
+        row: dict[str, Any] = {**self._rows.get("default", {}), **self._rows.get(name, {})}
+        row.pop("retries", None)
+        return self.setdefault(name, Breaker(BreakerPolicy(**row), store=self._store, name=name))

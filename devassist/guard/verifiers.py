@@ -1,6 +1,7 @@
 """Checks on a final answer. A rejection comes with feedback for another attempt."""
 
 import functools
+import inspect
 import json
 import re
 import time
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..text import clip
-from .deadline import Abandoned, call_within
+from .deadline import call_within
 
 MAX_FEEDBACK_CHARACTERS = 4000
 
@@ -20,9 +21,11 @@ class Candidate:
     changed: Sequence[str] = ()
     """The files that the patch touches."""
     context: Any = None
-    """In a DevAssist run, its `ToolContext`."""
+    """In a DevAssist run, its `ToolContext`; under a `Guard`, its `GuardContext`."""
     patch: str = ""
     """As a unified diff."""
+    output: Any = None
+    """Under a `Guard`, what the agent returned. `answer` is that as text."""
 
 
 @dataclass(frozen=True)
@@ -66,19 +69,40 @@ def feedback_of(outcomes: Iterable[VerifierOutcome]) -> str:
     return "\n".join(f"{each.name}: {each.feedback}" for each in outcomes if not each.passed)
 
 
+async def outcome_of_async(
+    verifier: Verifier, candidate: Candidate, timeout: float
+) -> VerifierOutcome:
+    """An async check runs in the caller's event loop, to which its clients may be tied."""
+    import asyncio
+
+    if not inspect.iscoroutinefunction(verifier.check):
+        return await asyncio.to_thread(_outcome, verifier, candidate, time.monotonic() + timeout)
+    try:
+        return _read(verifier, await asyncio.wait_for(verifier.check(candidate), timeout))
+    except Exception as error:
+        return _read(verifier, _failure(error))
+
+
 def _outcome(verifier: Verifier, candidate: Candidate, deadline: float) -> VerifierOutcome:
     try:
         check = functools.partial(verifier.check, candidate)
-        answer = call_within(check, lambda: deadline - time.monotonic())
-    except Abandoned:
-        answer = "the check timed out"
+        return _read(verifier, call_within(check, lambda: deadline - time.monotonic()))
     except (Exception, SystemExit) as error:
-        answer = f"the check raised {type(error).__name__}: {error}"
+        return _read(verifier, _failure(error))
+
+
+def _failure(error: BaseException) -> str:
+    if isinstance(error, TimeoutError) and not str(error):
+        return "the check timed out"
+    return f"the check raised {type(error).__name__}: {error}"
+
+
+def _read(verifier: Verifier, answer: object) -> VerifierOutcome:
     if answer is True:
         return VerifierOutcome(verifier.name, True)
     if not isinstance(answer, str | bool):  # A list of problems must not pass for a yes.
         answer = f"the check gave {type(answer).__name__} ({answer!r}), not True, False or text"
-    feedback = clip(answer or "the answer was not accepted", MAX_FEEDBACK_CHARACTERS)
+    feedback = clip(str(answer or "the answer was not accepted"), MAX_FEEDBACK_CHARACTERS)
     return VerifierOutcome(verifier.name, False, feedback)
 
 

@@ -6,7 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Collection, Iterator
 
-from .store import home, private_database
+from ..storage import home, private_database
 
 VERSION = 1
 SCHEMA = f"""

@@ -10,11 +10,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import platformdirs
-
 from ..errors import EnvironmentProblem, UsageError
 from ..events import Event
 from ..project.patch import Patch, packed, unpacked
+from ..storage import home, private_database
 
 JOURNAL_VERSION = 1
 PATCH_VERSION = 1
@@ -23,17 +22,6 @@ LOCK_SECONDS = 0.3  # Long enough to outlast someone who only looks.
 
 class StillGoing(UsageError):
     pass
-
-
-def home() -> Path:
-    chosen = os.environ.get("DEVASSIST_HOME")
-    return Path(chosen).absolute() if chosen else platformdirs.user_state_path("devassist")
-
-
-def private_database(path: Path, timeout: float) -> sqlite3.Connection:
-    with contextlib.suppress(FileExistsError):  # Closing a handle would drop this process's locks.
-        path.touch(mode=0o600, exist_ok=False)
-    return sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
 
 
 class RunRecord:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ..journal.store import home
+from ..storage import home
 from .records import Episode, Working, from_json, storable, to_json
 from .store import StoreFault
 from .tables import SHARED_SCHEMA, Rows, Tables

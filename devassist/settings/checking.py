@@ -5,10 +5,11 @@ import json
 import math
 import os
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .files import as_table
+from .files import as_table, read_table, versioned
 from .plugin_tables import checked_tables
 from .schema import ABOUT, FIELDS, Column
 
@@ -30,7 +31,7 @@ def checked(name: str, value: object, label: str) -> Any:
     if about.is_private:
         return checked_tables(name, value, label)
     if about.is_limit:
-        return _number(value, label, Column(whole=field.type in (int, int | None)), about.most)
+        return number(value, label, Column(whole=field.type in (int, int | None)), about.most)
     expected = "true or false" if field.type is bool else " or ".join(about.choices) or "text"
     try:
         if about.columns:
@@ -55,18 +56,18 @@ def _text(value: object) -> str:
     return str(value).strip()
 
 
-def _number(value: object, label: str, column: Column, most: float = math.inf) -> float:
+def number(value: object, label: str, column: Column, most: float = math.inf) -> float:
     try:
-        number = int(str(value)) if column.whole else float(str(value))
+        found = int(str(value)) if column.whole else float(str(value))
     except ValueError:
-        number = math.nan
-    if not (0 < number <= min(most, LARGEST_NUMBER) or (number == 0 and column.may_be_zero)):
+        found = math.nan
+    if not (0 < found <= min(most, LARGEST_NUMBER) or (found == 0 and column.may_be_zero)):
         bounds = "from 0" if column.may_be_zero else "above 0"
         bounds = f"from 1 to {most}" if most < math.inf else f"{bounds}, up to a billion"
         raise UsageError(
             f"{label} must be a {'whole ' * column.whole}number {bounds}, not {value!r}"
         )
-    return number
+    return found
 
 
 def _rows(value: object, label: str, name: str) -> dict[str, dict[str, float]]:
@@ -77,6 +78,18 @@ def _rows(value: object, label: str, name: str) -> dict[str, dict[str, float]]:
         if missing := [key for key in columns if columns[key].required and key not in given]:
             raise UsageError(f"{place} needs {' and '.join(missing)}")
         rows[str(title).strip()] = {
-            key: _number(cell, f"{place}.{key}", columns[key]) for key, cell in given.items()
+            key: number(cell, f"{place}.{key}", columns[key]) for key, cell in given.items()
         }
     return rows
+
+
+def checked_table(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    given = versioned(table, path).items()
+    names = {known_name(key, str(path)): value for key, value in given if value is not None}
+    return {name: checked(name, value, f"{path}: {name}") for name, value in names.items()}
+
+
+def policy_values() -> dict[str, Any]:
+    name = os.environ.get("DEVASSIST_POLICY", "").strip()
+    path = Path(os.path.expanduser(name))
+    return checked_table(read_table(path), path) if name else {}

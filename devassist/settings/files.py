@@ -9,6 +9,8 @@ import platformdirs
 
 from ..errors import UsageError
 
+CONFIG_VERSION = 1
+
 
 def user_config_path() -> Path:
     folder = platformdirs.user_config_path("devassist")
@@ -48,6 +50,13 @@ def read_table(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def versioned(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Without its `version`, which must be one that this release reads."""
+    if (version := table.get("version", CONFIG_VERSION)) != CONFIG_VERSION:
+        raise UsageError(f"{path} has version {version!r}; this release reads {CONFIG_VERSION}")
+    return {key: value for key, value in table.items() if key != "version"}
 
 
 def as_table(value: object, label: str) -> dict[str, Any]:

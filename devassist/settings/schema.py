@@ -139,7 +139,11 @@ class Settings:
         failures=Column(whole=True),
         seconds=Column(),
         successes=Column(whole=True),
+        probe_seconds=Column(),
         retries=Column(whole=True, may_be_zero=True),
+    )
+    breaker_store: str = setting(
+        "memory", "STORE", "Where plugins' breakers are kept: sqlite[:PATH] or redis://HOST.", ()
     )
 
     disable_plugins: tuple[str, ...] = setting((), "NAME", "Never load these.", ())
@@ -164,6 +168,7 @@ def for_the_record(settings: Settings) -> dict[str, Any]:
     values = {
         name: list(value) if ABOUT[name].is_private else value
         for name, value in vars(settings).items()
+        if name != "breaker_store"
     }
     return values | {"env": [variable.partition("=")[0] for variable in settings.env]}
 

@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
 from ..project.survey import folders_up_to_root
-from .checking import checked, known_name
+from .checking import checked, checked_table, known_name, policy_values
 from .files import as_table, dotenv_in, read_table, text_of, user_config_path
 from .schema import ABOUT, FIELDS, Settings, flag_of
 
-CONFIG_VERSION = 1
 PROJECT_FILES = ("devassist.toml", "devassist.yaml", "pyproject.toml")
 PROJECT_MAY_SET = ("test", "target", "setup")
 PROJECT_MAY_ADD_TO = ("protect", "exclude")
@@ -28,7 +26,7 @@ def load_settings(
     recorded: Mapping[str, object] | None = None,
 ) -> Settings:
     """What a run `recorded` outranks all but the options."""
-    policy = _from_policy()
+    policy = policy_values()
     values = _merged(vars(Settings()), policy, *_from_user_config(project))
     if recorded is None:
         values |= _from_project(project, root, values, warn)
@@ -70,12 +68,6 @@ def _merged(*sources: Values) -> Values:
     return values
 
 
-def _from_policy() -> Values:
-    name = os.environ.get("DEVASSIST_POLICY", "").strip()
-    path = Path(os.path.expanduser(name))
-    return _checked_table(read_table(path), path) if name else {}
-
-
 def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -> Values:
     for name, ceiling in policy.items():
         if ABOUT[name].is_limit and values[name] is None:
@@ -106,7 +98,7 @@ def _from_user_config(project: Path) -> list[Values]:
         for folder, own in as_table(table.pop("project", {}), f"{path}: project").items()
         if Path(os.path.expanduser(str(folder))).resolve() == project
     ]
-    return [_checked_table(each, path) for each in tables]
+    return [checked_table(each, path) for each in tables]
 
 
 def _from_project(
@@ -117,7 +109,7 @@ def _from_project(
         if (table := _project_table(path)) is None:
             continue
         values = {}
-        for name, value in _checked_table(table, path).items():
+        for name, value in checked_table(table, path).items():
             about = ABOUT[name]
             is_lower = about.is_limit and value <= (trusted[name] or about.unset)
             if name in PROJECT_MAY_ADD_TO:
@@ -141,10 +133,3 @@ def _project_table(path: Path) -> Values | None:
         return None
     table = as_table(read_table(path).get("tool", {}), f"{path}: tool").get("devassist")
     return None if table is None else as_table(table, f"{path}: tool.devassist")
-
-
-def _checked_table(table: Values, path: Path) -> Values:
-    if (version := table.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
-        raise UsageError(f"{path} has version {version!r}; this release reads {CONFIG_VERSION}")
-    names = {known_name(key, str(path)): v for key, v in table.items() if v is not None}
-    return {name: checked(name, value, f"{path}: {name}") for name, value in names.items()}

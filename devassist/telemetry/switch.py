@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -42,3 +43,18 @@ def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
     finally:
         if export and (loss := export.close(wait)):
             warn(f"Telemetry: {loss}.")
+
+
+@contextlib.contextmanager
+def tracing_for_a_library(warn: Callable[[str], None]) -> Iterator[Listener | None]:
+    """Into the application's own tracer provider, if it has set one."""
+    trace = sys.modules.get("opentelemetry.trace")
+    if trace is None or isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        with telemetry(warn) as listener:
+            yield listener
+        return
+    from .spans import SpanTree
+
+    tree = SpanTree(captures_content=read_variables(os.environ).captures_content)
+    with contextlib.closing(tree):
+        yield tree

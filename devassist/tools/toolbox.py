@@ -3,13 +3,14 @@
 import copy
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from devassist_sandbox import FileError, SandboxError
 
 from ..errors import EnvironmentProblem, ToolError, UsageError
-from ..guard.breaker import Breaker, BreakerOpen, BreakerPolicy
+from ..guard.breaker import Breaker, BreakerOpen, Breakers, MemoryStore
+from ..guard.breaker_stores import Fallback, breaker_store_at
 from ..guard.budget import LimitReached
 from ..guard.deadline import Abandoned, call_within
 from ..models.protocol import ToolCall, ToolSpec
@@ -40,18 +41,28 @@ def failure(message: str, decision: Decision = "allowed") -> ToolResult:
 
 
 class Toolbox:
-    def __init__(self, tools: Mapping[str, Tool], command: str, settings: Settings) -> None:
+    def __init__(
+        self,
+        tools: Mapping[str, Tool],
+        command: str,
+        settings: Settings,
+        warn: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self._known = tools
         self.permissions = Permissions(tools, command, settings)
         self.offered = self.permissions.offered
         for name in settings.breakers.keys() - tools.keys():
             known_name(name, "breakers", ["default", *tools])
+        store = Fallback(breaker_store_at(settings.breaker_store), warn)
+        shared, own = (Breakers(settings.breakers, each) for each in (store, MemoryStore()))
         self._breakers: dict[str, Breaker] = {}
         self._retries: dict[str, int] = {}
         for name, tool in self.offered.items():
             policy = settings.breakers.get("default", {}) | settings.breakers.get(name, {})
-            self._retries[name] = policy.pop("retries", RETRIES) * tool.safe_to_repeat
-            self._breakers[name] = Breaker(BreakerPolicy(**policy))
+            self._retries[name] = policy.get("retries", RETRIES) * tool.safe_to_repeat
+            # A built-in fails for something in this run's sandbox, which is no news to another.
+            is_built_in = getattr(tool.function, "__module__", "").startswith("devassist_builtin.")
+            self._breakers[name] = (own if is_built_in else shared)[name]
 
     @property
     def specs(self) -> list[ToolSpec]:

@@ -19,7 +19,7 @@ NAMES = {
     " ToolError ToolSpec UsageError VerifierKind ask fix hookimpl run tool",
     "devassist.guard": "Breaker BreakerOpen BreakerPolicy Budget Candidate LimitReached Limits Price"
     " VerificationFailed Verifier VerifierOutcome is_json_object listed_price matches_regex"
-    " non_empty stated_price verify",
+    " non_empty stated_price verify BreakerState BreakerStore Guard GuardContext GuardResult GuardUsage",
     "devassist.testing": "ScriptedModel call temporary_sandbox",
     "devassist_sandbox": "CommandResult DirEntry FileEntry FileError Sandbox SandboxError"
     " SandboxSpec start_builtin start_under",

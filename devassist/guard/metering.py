@@ -1,0 +1,117 @@
+"""The model calls of one guarded run. Each holds its room in the budget until it ends."""
+
+import dataclasses
+import sys
+import threading
+import time
+
+from ..events import Events
+from ..models.protocol import TokenUsage
+from ..settings.schema import OTHER_REPLY_TOKENS
+from .budget import Budget, LimitReached, Reservation
+from .rules import Rules
+
+POLL_SECONDS = 0.005
+LONGEST_WAIT_SECONDS = 120
+
+
+class ModelCall:
+    """End it with exactly one of its methods; any later one does nothing."""
+
+    def __init__(self, meter: "Meter", model: str, reservation: Reservation, number: int) -> None:
+        self.max_output_tokens = reservation.output_tokens
+        """The reply's limit, which must be sent with the request."""
+        self.owner = caller()
+        self._meter, self._reservation = meter, reservation
+        self._fields = {"id": f"model-{number}", "model": model}
+        self._began = meter.budget.seconds
+
+    def announce(self) -> None:
+        self._meter.events.emit("model_started", **self._fields)
+
+    def settle(self, usage: TokenUsage | None) -> None:
+        """With no usage, all that was reserved is booked."""
+        with self._meter.lock:
+            if not self._end():
+                return
+            budget = self._meter.budget
+            before = budget.known_cost
+            budget.settle(self._reservation, usage)
+            cost = float(budget.known_cost - before) if self._reservation.price else None
+        if usage is None:
+            self._meter.events.warn(
+                f"A call to {self._fields['model']} gave no usage; the figures are upper bounds."
+            )
+        self._tell("model_call", usage=usage and dataclasses.asdict(usage), cost_usd=cost)
+
+    def refused(self, cause: str) -> None:
+        """It was never sent, or the service turned it away, so it cost nothing."""
+        with self._meter.lock:
+            if not self._end():
+                return
+            self._meter.budget.release(self._reservation)
+        self._tell("model_failed", cause=cause, kind="provider")
+
+    def broke_off(self, cause: str) -> None:
+        """It may be billed, so it keeps its room."""
+        with self._meter.lock:
+            if not self._end():
+                return
+        self._meter.events.warn(
+            f"A call to {self._fields['model']} broke off and may be billed. The usage leaves it"
+            " out; the caps count all that it reserved."
+        )
+        self._tell("model_failed", cause=cause, kind="provider")
+
+    def _end(self) -> bool:
+        was_open = self in self._meter.open_calls
+        self._meter.open_calls.discard(self)
+        return was_open
+
+    def _tell(self, event_type: str, **fields: object) -> None:
+        seconds = round(self._meter.budget.seconds - self._began, 3)
+        self._meter.events.emit(event_type, **self._fields, **fields, seconds=seconds)
+
+
+class Meter:
+    def __init__(self, rules: Rules, budget: Budget, events: Events) -> None:
+        self.budget, self.events, self._rules = budget, events, rules
+        self.calls = 0
+        self.open_calls: set[ModelCall] = set()
+        self.lock = threading.RLock()  # A collected stream may end its call at any moment.
+
+    def try_to_begin(
+        self, provider: str, model: str, input_tokens: int, output_tokens: int | None, since: float
+    ) -> ModelCall | None:
+        """None if calls in flight hold the room, since most of it will come back."""
+        rules, price = self._rules, self._rules.price_of(provider, model)
+        asked = filter(None, (output_tokens, rules.max_reply_tokens))
+        wanted = min(asked, default=OTHER_REPLY_TOKENS)
+        with self.lock:
+            if rules.max_model_calls is not None and self.calls >= rules.max_model_calls:
+                raise LimitReached("max_model_calls")
+            self.budget.seconds_left()
+            # Its own open stream would never end while it waits.
+            me, is_patient = caller(), time.monotonic() - since < LONGEST_WAIT_SECONDS
+            may_wait = is_patient and any(call.owner != me for call in list(self.open_calls))
+            try:
+                reservation = self.budget.reserve(input_tokens, wanted, price)
+            except LimitReached:
+                if may_wait:
+                    return None
+                raise
+            if reservation.output_tokens < wanted and may_wait:
+                self.budget.release(reservation)
+                return None
+            self.calls += 1
+            call = ModelCall(self, f"{provider}:{model}".lstrip(":"), reservation, self.calls)
+            self.open_calls.add(call)
+        call.announce()
+        return call
+
+
+def caller() -> object:
+    """The task, or with no event loop the thread."""
+    asyncio = sys.modules.get("asyncio")
+    task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+    return task or threading.current_thread()
