@@ -1,0 +1,13 @@
+"""A guard's caps, breakers, verifiers and spans, inside a compiled LangGraph graph."""
+
+try:
+    import langchain_core  # noqa: F401
+    import langgraph.pregel  # noqa: F401
+except ModuleNotFoundError:
+    raise ImportError(
+        "devassist.guard.langgraph needs its extra: pip install 'devassist-agent[langgraph]'"
+    ) from None
+
+from .graph import guard_graph
+
+__all__ = ["guard_graph"]

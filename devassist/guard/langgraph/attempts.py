@@ -1,0 +1,104 @@
+"""The attempts of one guarded run of a graph: what each is given, and how each ended."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
+from langgraph.errors import GraphRecursionError
+from langgraph.pregel import Pregel
+
+from ..budget import LimitReached
+from ..session import Session
+from .feedback import answer_in, copied, with_feedback
+from .gate import Gate
+
+Graph = Pregel[Any, Any, Any, Any]
+Feedback = Callable[[Any, str], Any]
+STEPS, STEPS_PER_TOOL_CALL = 1000, 4
+
+
+class Attempts:
+    def __init__(
+        self,
+        session: Session,
+        graph: Graph,
+        feedback: Feedback | None,
+        input: Any,
+        config: RunnableConfig | None,
+    ) -> None:
+        self._session, self._graph, self._feedback = session, graph, feedback
+        self._input, self._config = input, config or {}
+        self.gate = Gate(session)
+
+    def __iter__(self) -> Iterator[tuple[Any, RunnableConfig]]:
+        session, input = self._session, copied(self._input)
+        while session.begin_attempt():
+            self.gate = Gate(session)
+            yield input, self._config_now()
+            if not session.retry_feedback or session.attempt >= session.rules.max_attempts:
+                return
+            if self.gate.cap or self.gate.is_interrupted:
+                return
+            if (input := self._input_with(session.retry_feedback)) is None:
+                session.events.warn(
+                    "The graph was not run again, since its state has no messages or"
+                    " retry_feedback. Pass feedback= to guard_graph."
+                )
+                return
+
+    @contextlib.contextmanager
+    def stoppable(self) -> Iterator[None]:
+        with self._session.stoppable():
+            try:
+                yield
+            except GraphRecursionError:
+                self._session._ending = "recursion_limit"
+            finally:
+                if self.gate.cap:  # Even if a node caught the refusal.
+                    with self._session.stoppable():
+                        raise LimitReached(self.gate.cap)
+
+    @property
+    def streamed_output(self) -> Any:
+        """What `invoke` would have returned. A stream's last state has private keys too."""
+        state, keys = self.gate.state, self._graph.output_channels
+        if isinstance(keys, str) or not isinstance(state, dict):
+            return state
+        return {key: state[key] for key in keys if key in state}
+
+    def judge(self, output: Any) -> None:
+        if self._is_finished(output):
+            self._session.judge(output, answer_in(self.gate.state))
+
+    async def judge_async(self, output: Any) -> None:
+        if self._is_finished(output):
+            await self._session.judge_async(output, answer_in(self.gate.state))
+
+    def _is_finished(self, output: Any) -> bool:
+        if self.gate.is_interrupted:
+            session = self._session
+            session._output, session._outcomes, session._ending = output, [], "interrupted"
+        return not (self.gate.is_interrupted or self.gate.cap)
+
+    def _input_with(self, feedback: str) -> Any:
+        input = copied(self._input)
+        if self._feedback:
+            return self._feedback(input, feedback)
+        has_thread = bool(self._graph.checkpointer)
+        return with_feedback(self._graph, input, self.gate.state, feedback, has_thread)
+
+    def _config_now(self) -> RunnableConfig:
+        config = self._config.copy()
+        own = merge_configs({"callbacks": config.get("callbacks")}, {"callbacks": [self.gate]})
+        config["callbacks"] = own["callbacks"]
+        if "recursion_limit" not in {**(self._graph.config or {}), **config}:
+            tool_calls = self._session.rules.limits.max_tool_calls
+            config["recursion_limit"] = max(STEPS, STEPS_PER_TOOL_CALL * tool_calls)
+        if self._session.attempt > 1:
+            config.pop("run_id", None)
+            # Go on from the rejected answer, not from where the first attempt began.
+            given = config.get("configurable", {})
+            config["configurable"] = {k: v for k, v in given.items() if k != "checkpoint_id"}
+        return config

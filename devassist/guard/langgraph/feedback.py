@@ -1,0 +1,71 @@
+"""The answer in a graph's state, and the input that asks for a better one."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
+from langgraph.channels import LastValue
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+from pydantic import BaseModel
+
+from ..session import as_text
+
+
+def copied(value: Any) -> Any:
+    """Data is copied, since nodes and reducers change it in place. Clients and the like are not."""
+    if type(value) is dict:
+        return {key: copied(each) for key, each in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(copied, value))
+    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type | Command)
+    if (is_record or isinstance(value, BaseModel)) and hasattr(value, "__dict__"):
+        value = copy.copy(value)
+        vars(value).update(copied(vars(value)))
+    return value
+
+
+def answer_in(state: Any) -> str | None:
+    """None for the whole state."""
+    if isinstance(state, Mapping) and state.get("structured_response") is not None:
+        return as_text(state["structured_response"])
+    if not (messages := _messages_in(state)):
+        return None
+    try:
+        return str(convert_to_messages(messages[-1:])[0].text)
+    except (ValueError, NotImplementedError):
+        return as_text(messages[-1])
+
+
+def with_feedback(
+    graph: Pregel[Any, Any, Any, Any], input: Any, state: Any, feedback: str, has_thread: bool
+) -> Any:
+    """None if there is no place for it."""
+    if isinstance(input, str):
+        return f"{input}\n\n{feedback}"
+    is_resumed = input is None or isinstance(input, Command)
+    fields = {} if is_resumed else input if isinstance(input, Mapping) else _fields_of(input)
+    if "retry_feedback" in graph.channels:
+        return ({} if has_thread else dict(fields)) | {"retry_feedback": feedback}
+    message = HumanMessage(feedback)
+    if has_thread and "messages" in graph.channels:
+        # The thread has the input already, and a reducer would add it twice.
+        is_replaced = isinstance(graph.channels["messages"], LastValue)
+        return {"messages": [*(_messages_in(state) if is_replaced else ()), message]}
+    rejected = [AIMessage(answer)] if (answer := answer_in(state)) else []
+    if "messages" in graph.channels or "messages" in fields:
+        asked = fields.get("messages", [])
+        asked = asked if isinstance(asked, list) else [asked]
+        return {**fields, "messages": [*asked, *rejected, message]}
+    return None
+
+
+def _messages_in(state: Any) -> list[Any]:
+    messages = (state if isinstance(state, Mapping) else _fields_of(state)).get("messages")
+    return messages if isinstance(messages, list) else []
+
+
+def _fields_of(record: object) -> Mapping[str, Any]:
+    return getattr(record, "__dict__", {})

@@ -1,0 +1,101 @@
+"""Ties the steps, model calls and tool calls of one attempt to its guarded run."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackManager, Callbacks
+from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
+from langgraph.errors import GraphBubbleUp
+
+from ...errors import UsageError
+from ..budget import LimitReached
+from ..session import REFUSALS_TO_IGNORE, Runaway, Session
+
+_gates: ContextVar[tuple["Gate", ...]] = ContextVar("devassist_gates", default=())
+metered_model: ContextVar[object] = ContextVar("devassist_metered_model", default=None)
+
+
+class CapMet(LimitReached, GraphBubbleUp):
+    """LangGraph's retry policies, error handlers and `ToolNode` all let a `GraphBubbleUp` by."""
+
+
+class Gate(GraphCallbackHandler):
+    raise_error = run_inline = True
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.cap: str | None = None
+        self.state: Any = None
+        self.is_interrupted = False
+        self._root: UUID | None = None
+        self._refusals = itertools.count()
+
+    def entered(self) -> contextlib.AbstractContextManager[None]:
+        """Reaches even a call whose own `callbacks` replace the graph's."""
+        return setting(_gates, (*_gates.get(), self))
+
+    @contextlib.contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Once one cap is met, everything is refused, so catching the refusal gains nothing."""
+        if self.cap and next(self._refusals) > REFUSALS_TO_IGNORE:
+            raise Runaway(self.cap)
+        try:
+            if self.cap:
+                raise LimitReached(self.cap)
+            self.session.budget.seconds_left()
+            yield
+        except LimitReached as limit:
+            self.cap = self.cap or limit.reason
+            raise CapMet(self.cap) from None
+
+    def check(self) -> None:
+        with self.guarding():
+            pass
+
+    def on_chain_start(self, *_: Any, run_id: UUID, **__: Any) -> None:
+        self._root = self._root or run_id
+        self.check()
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
+        if run_id == self._root:
+            self.state = outputs
+
+    def on_interrupt(self, event: GraphInterruptEvent) -> None:
+        self.is_interrupted = self.is_interrupted or event.run_id == self._root
+
+    def on_chat_model_start(self, *_: Any, **__: Any) -> None:
+        if metered_model.get() is None:
+            self.on_llm_start()
+
+    def on_llm_start(self, *_: Any, **__: Any) -> None:
+        raise UsageError(
+            "a guarded graph cannot bound this model call;"
+            " use a chat model's invoke, stream, batch or generate, or their async forms"
+        )
+
+    def on_llm_new_token(self, *_: Any, **__: Any) -> None:
+        # A reply that is paid for may finish after another cap is met, but not after this one.
+        try:
+            self.session.budget.seconds_left()
+        except LimitReached:
+            self.check()
+
+
+def gates_of(callbacks: Callbacks) -> list[Gate]:
+    """Several, if one guarded graph calls another. The callbacks reach a node's own threads."""
+    handlers = callbacks.handlers if isinstance(callbacks, BaseCallbackManager) else callbacks
+    found = [handler for handler in handlers or () if isinstance(handler, Gate)]
+    return list(dict.fromkeys([*_gates.get(), *found]))
+
+
+@contextlib.contextmanager
+def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

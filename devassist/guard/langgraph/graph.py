@@ -1,0 +1,110 @@
+"""The four ways to run a graph, guarded."""
+
+import contextlib
+from collections.abc import AsyncGenerator, Generator
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+
+from ...errors import UsageError
+from ..library import Guard
+from ..outcome import GuardResult
+from .attempts import Attempts, Feedback, Graph
+from .streams import AsyncStream, Progress, Stream
+from .wrapping import wrap_once
+
+_END = object()
+
+
+def guard_graph(graph: Graph, guard: Guard, *, feedback: Feedback | None = None) -> "GuardedGraph":
+    """Gives `invoke`, `ainvoke`, `stream` and `astream`, which take what the graph's own take.
+
+    `feedback(copy_of_input, text)` makes the input of the attempt after a rejected one.
+    """
+    if not isinstance(graph, Pregel):
+        raise UsageError(f"guard_graph needs a compiled graph, not a {type(graph).__name__}")
+    wrap_once()
+    return GuardedGraph(graph, guard, feedback)
+
+
+class GuardedGraph:
+    def __init__(self, graph: Graph, guard: Guard, feedback: Feedback | None) -> None:
+        self._graph, self._guard, self._feedback = graph, guard, feedback
+
+    def invoke(
+        self, input: Any, config: RunnableConfig | None = None, **options: Any
+    ) -> GuardResult[Any]:
+        with self._guard._session() as session:
+            attempts = Attempts(session, self._graph, self._feedback, input, config)
+            for given in attempts:
+                with attempts.stoppable():
+                    with attempts.gate.entered():
+                        output = self._graph.invoke(*given, **options)
+                    attempts.judge(output)
+        return session.result()
+
+    async def ainvoke(
+        self, input: Any, config: RunnableConfig | None = None, **options: Any
+    ) -> GuardResult[Any]:
+        with self._guard._session() as session:
+            attempts = Attempts(session, self._graph, self._feedback, input, config)
+            for given in attempts:
+                with attempts.stoppable():
+                    async with session.in_time():
+                        with attempts.gate.entered():
+                            output = await self._graph.ainvoke(*given, **options)
+                    await attempts.judge_async(output)
+        return session.result()
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Stream:
+        """Read it to its end, then read its `result`."""
+        progress = Progress()
+        return Stream(self._chunks(progress, input, config, options), progress)
+
+    def astream(
+        self, input: Any, config: RunnableConfig | None = None, **options: Any
+    ) -> AsyncStream:
+        """Read it to its end, then read its `result`."""
+        progress = Progress()
+        return AsyncStream(self._chunks_async(progress, input, config, options), progress)
+
+    def _chunks(
+        self, progress: Progress, input: Any, config: RunnableConfig | None, options: Any
+    ) -> Generator[Any, None, None]:
+        with self._guard._session() as session:
+            progress.session = session
+            attempts = Attempts(session, self._graph, self._feedback, input, config)
+            for given in attempts:
+                chunks: Any = self._graph.stream(*given, **options)
+                with attempts.stoppable(), contextlib.closing(chunks):
+                    while True:
+                        # Not across the yield: the reader's own calls are not the graph's.
+                        with attempts.gate.entered():
+                            chunk = next(chunks, _END)
+                        if chunk is _END:
+                            break
+                        yield chunk
+                    attempts.judge(attempts.streamed_output)
+        progress.result = session.result()
+
+    async def _chunks_async(
+        self, progress: Progress, input: Any, config: RunnableConfig | None, options: Any
+    ) -> AsyncGenerator[Any, None]:
+        with self._guard._session() as session:
+            progress.session = session
+            attempts = Attempts(session, self._graph, self._feedback, input, config)
+            for given in attempts:
+                chunks: Any = self._graph.astream(*given, **options)
+                with attempts.stoppable():
+                    async with contextlib.aclosing(chunks):
+                        while True:
+                            # Not across the yield, where the timer would cancel the reader.
+                            async with session.in_time():
+                                with attempts.gate.entered():
+                                    chunk = await anext(chunks, _END)
+                            if chunk is _END:
+                                break
+                            yield chunk
+                    await attempts.judge_async(attempts.streamed_output)
+        progress.result = session.result()

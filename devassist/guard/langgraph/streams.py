@@ -1,0 +1,58 @@
+"""A graph's chunks, attempt after attempt, and then the result."""
+
+from collections.abc import AsyncGenerator, Generator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ...errors import UsageError
+from ..outcome import GuardResult
+from ..session import Session
+
+
+@dataclass
+class Progress:
+    session: Session | None = None
+    result: GuardResult[Any] | None = None
+
+
+class _Stream:
+    _progress: Progress
+
+    @property
+    def attempt(self) -> int:
+        """That the latest chunk belongs to, from 1."""
+        return self._progress.session.attempt if self._progress.session else 0
+
+    @property
+    def result(self) -> GuardResult[Any]:
+        if self._progress.result is None:
+            raise UsageError("a stream has a result only once it has been read to its end")
+        return self._progress.result
+
+
+class Stream(_Stream):
+    def __init__(self, chunks: Generator[Any, None, None], progress: Progress) -> None:
+        self._chunks, self._progress = chunks, progress
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._chunks)
+
+    def close(self) -> None:
+        self._chunks.close()
+
+
+class AsyncStream(_Stream):
+    def __init__(self, chunks: AsyncGenerator[Any, None], progress: Progress) -> None:
+        self._chunks, self._progress = chunks, progress
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        return await anext(self._chunks)
+
+    async def aclose(self) -> None:
+        await self._chunks.aclose()

@@ -1,0 +1,29 @@
+"""Puts the wrappers on LangChain's base classes. Outside a guarded run they only pass calls on.
+
+A callback cannot lower a reply's limit or time a tool out, and a node's model, held in a closure,
+cannot be reached through the graph.
+"""
+
+import functools
+import threading
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from . import models, tools
+
+WRAPPERS = {
+    BaseChatModel: (models.generate, models.agenerate, models.stream, models.astream),
+    BaseTool: (tools.run, tools.arun),
+}
+_lock = threading.Lock()
+_wrapped: set[type] = set()
+
+
+def wrap_once() -> None:
+    with _lock:
+        for base in WRAPPERS.keys() - _wrapped:
+            for wrap in WRAPPERS[base]:
+                original = getattr(base, wrap.__name__)
+                setattr(base, wrap.__name__, functools.wraps(original)(wrap(original)))
+            _wrapped.add(base)
