@@ -1,0 +1,92 @@
+"""The size of a model request, and its reply limit."""
+
+import dataclasses
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agents import FunctionTool, ModelSettings
+
+from ...errors import UsageError
+from .state import Run
+
+LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+FRAMING_TOKENS = 256
+BY_REFERENCE = re.compile(r'"(?:file_id|file_url)": "|"image_url": "http|"type": "item_reference"')
+
+
+@dataclass
+class Request:
+    """The arguments of `Model.get_response`."""
+
+    system_instructions: str | None
+    input: Any
+    model_settings: ModelSettings
+    tools: list[Any]
+    output_schema: Any
+    handoffs: list[Any]
+    tracing: Any
+    previous_response_id: str | None = None
+    conversation_id: str | None = None
+    prompt: Any = None
+
+    def most_input_tokens(self, run: Run) -> int:
+        """No token is shorter than a byte. Warns of input that cannot be measured from here."""
+        settings, schema = self.model_settings, self.output_schema
+        functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]
+        parts = [
+            [self.system_instructions, self.input, self.prompt],
+            [
+                [t.name, t.description, t.params_json_schema, t.output_json_schema]
+                for t in functions
+            ],
+            [[h.tool_name, h.tool_description, h.input_json_schema] for h in self.handoffs],
+            schema.json_schema() if schema and not schema.is_plain_text() else None,
+            [settings.extra_args, settings.extra_body],
+        ]
+        text = json.dumps(parts, ensure_ascii=False, default=str)
+        history = self.conversation_id or self.previous_response_id
+        if self.prompt or (history and history not in run.remembered) or BY_REFERENCE.search(text):
+            run.warn_once(
+                "A request refers to input that the service holds or fetches. It is counted only"
+                " after the call, which may therefore pass a cap."
+            )
+        for tool in self.tools:
+            if not isinstance(tool, FunctionTool):
+                run.warn_once(
+                    f"{type(tool).__name__} is not a function tool: its calls and fees are outside"
+                    " the caps and breakers."
+                )
+        held = run.remembered.get(history or "", 0)
+        return len(text.encode(errors="replace")) + FRAMING_TOKENS + held
+
+    def reply_limit(self) -> int | None:
+        """The agent's own, wherever it has put it."""
+        extras = self._extras().values()
+        if any((extra.get("n") or 1) > 1 for extra in extras):
+            raise UsageError("n above 1 multiplies a reply's limit, so it cannot be guarded")
+        limits = [extra.get(name) for extra in extras for name in LIMIT_NAMES]
+        return min(filter(None, [self.model_settings.max_tokens, *limits]), default=None)
+
+    def limited_to(self, tokens: int, is_openai_chat: bool) -> dict[str, Any]:
+        """The arguments, with a copy of the settings."""
+        settings = self.model_settings
+        changes: dict[str, Any] = {
+            place: extra | dict.fromkeys(named, tokens)
+            for place, extra in self._extras().items()
+            if (named := extra.keys() & LIMIT_NAMES)
+        }
+        needs_one = settings.max_tokens is None and not changes
+        if needs_one and is_openai_chat and settings.extra_body is not None:
+            # Here the SDK would send `max_tokens`, which OpenAI's reasoning models refuse.
+            changes["extra_args"] = (settings.extra_args or {}) | {"max_completion_tokens": tokens}
+        elif needs_one or settings.max_tokens is not None:
+            changes["max_tokens"] = tokens
+        if settings.include_usage is None:  # Or a compatible server's stream would give none.
+            changes["include_usage"] = True
+        return vars(self) | {"model_settings": dataclasses.replace(settings, **changes)}
+
+    def _extras(self) -> dict[str, dict[str, Any]]:
+        places = {name: getattr(self.model_settings, name) for name in ("extra_args", "extra_body")}
+        return {name: dict(extra) for name, extra in places.items() if extra}

@@ -1,0 +1,184 @@
+"""`Runner`'s three methods, under a guard."""
+
+import asyncio
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agents import (
+    Agent,
+    MaxTurnsExceeded,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    RunState,
+    StreamEvent,
+    TResponseInputItem,
+)
+
+from ..budget import LimitReached
+from ..library import Guard
+from ..outcome import GuardResult
+from .seams import guarding, install
+from .state import Run
+
+Input = str | list[TResponseInputItem] | RunState[Any]
+Result = RunResult | RunResultStreaming
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardedRunResult(GuardResult[Any]):
+    """`output` is the final output. More stop reasons: `max_turns`, `interrupted`, `cancelled`."""
+
+    run_result: Result | None = None
+    """The SDK's own, of the last attempt that returned one."""
+
+
+class GuardedRunner:
+    """Each method takes the arguments of `agents.Runner`'s, the options by keyword."""
+
+    def __init__(self, guard: Guard) -> None:
+        install()
+        self._guard = guard
+
+    async def run(
+        self, starting_agent: Agent[Any], input: Input, **options: Any
+    ) -> GuardedRunResult:
+        arguments = options | {"starting_agent": starting_agent, "input": input}
+        return await _attempts(self._guard, arguments, lambda given, _: Runner.run(**given))
+
+    def run_sync(
+        self, starting_agent: Agent[Any], input: Input, **options: Any
+    ) -> GuardedRunResult:
+        loop = _idle_loop()
+        task = loop.create_task(self.run(starting_agent, input, **options))
+        try:
+            return loop.run_until_complete(task)
+        finally:
+            if task.cancel():  # Ctrl-C.
+                loop.run_until_complete(asyncio.wait([task]))
+
+    def run_streamed(
+        self, starting_agent: Agent[Any], input: Input, **options: Any
+    ) -> "GuardedStream":
+        """The run begins at once, so this needs a running event loop."""
+        arguments = options | {"starting_agent": starting_agent, "input": input}
+        return GuardedStream(self._guard, arguments)
+
+
+class GuardedStream:
+    """Made by `GuardedRunner.run_streamed`."""
+
+    def __init__(self, guard: Guard, arguments: Arguments) -> None:
+        loop = asyncio.get_running_loop()
+        self.attempt = 1
+        """That the latest event belongs to. When it rises, the answer before was rejected."""
+        self._events: asyncio.Queue[tuple[int, StreamEvent] | None] = asyncio.Queue()
+        self._current: RunResultStreaming | None = None
+        self._is_cancelled = False
+        self._task = loop.create_task(_attempts(guard, arguments, self._stream))
+        self._task.add_done_callback(lambda _: self._events.put_nowait(None))
+
+    async def stream_events(self) -> AsyncIterator[StreamEvent]:
+        """The SDK's events, of every attempt. At a cap they just end."""
+        try:
+            while item := await self._events.get():
+                self.attempt, event = item
+                yield event
+        except asyncio.CancelledError:
+            self.cancel()
+            raise
+        self._events.put_nowait(None)  # For a later reader.
+        await self._task
+
+    async def result(self) -> GuardedRunResult:
+        """Waits for the run to end, whether or not its events are read."""
+        return await self._task
+
+    def cancel(self, mode: Literal["immediate", "after_turn"] = "immediate") -> None:
+        self._is_cancelled = True
+        if self._current:
+            self._current.cancel(mode)
+
+    async def _stream(self, arguments: Arguments, attempt: int) -> Result:
+        if self._is_cancelled:
+            raise LimitReached("cancelled")
+        self._current = stream = Runner.run_streamed(**arguments)
+        try:
+            async for event in stream.stream_events():
+                self._events.put_nowait((attempt, event))
+                await asyncio.sleep(0)  # The reader may want to cancel before the next turn.
+        except BaseException:
+            stream.cancel()
+            raise
+        finally:
+            self._current = None
+        if self._is_cancelled:
+            raise _Cancelled(stream)
+        return stream
+
+
+class _Cancelled(LimitReached):
+    def __init__(self, stream: RunResultStreaming) -> None:
+        super().__init__("cancelled")
+        self.stream = stream
+
+
+async def _attempts(
+    guard: Guard, arguments: Arguments, start: Callable[[Arguments, int], Awaitable[Result]]
+) -> GuardedRunResult:
+    result: Result | None = None
+    with guard._session() as session, guarding(run := Run(session)):
+        while session.begin_attempt():
+            if result and session.retry_feedback:
+                arguments = _with_feedback(arguments, result, session.retry_feedback)
+            with session.stoppable():
+                async with session.in_time():
+                    try:
+                        result = await start(arguments, session.attempt)
+                    except _Cancelled as cancelled:
+                        result = cancelled.stream
+                        raise
+                    except Exception as error:
+                        if run.limit:
+                            raise run.limit from None
+                        if isinstance(error, MaxTurnsExceeded):
+                            raise LimitReached("max_turns") from None
+                        raise
+                    if result.interruptions:
+                        raise LimitReached("interrupted")
+                    await session.judge_async(result.final_output)
+                    if run.limit:
+                        raise run.limit
+    return GuardedRunResult(**vars(session.result()), run_result=result)
+
+
+def _with_feedback(arguments: Arguments, result: Result, feedback: str) -> Arguments:
+    """The conversation goes on with the agent that answered, so no tool need run twice."""
+    message = {"role": "user", "content": feedback}
+    changes: Arguments = {"starting_agent": result.last_agent, "input": [message]}
+    if isinstance(arguments["input"], RunState):
+        changes["context"] = result.context_wrapper.context
+    is_chained = arguments.get("previous_response_id") or arguments.get("auto_previous_response_id")
+    is_stored = arguments.get("conversation_id") and result.last_response_id
+    if is_chained and result.last_response_id:
+        changes["previous_response_id"] = result.last_response_id
+    elif arguments.get("session") is None and not is_stored:  # These hold the history already.
+        changes["input"] = [*result.to_input_list(mode="normalized"), message]
+    return arguments | changes
+
+
+def _idle_loop() -> asyncio.AbstractEventLoop:
+    """The thread's lasting loop, as `Runner.run_sync` uses: clients' connections are tied to it."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        try:
+            loop = asyncio.get_event_loop()
+        except RuntimeError:
+            loop = None
+    if loop is None or loop.is_closed():
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    if loop.is_running():
+        raise RuntimeError("run_sync cannot be called in a running event loop; await run instead")
+    return loop
