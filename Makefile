@@ -3,7 +3,12 @@ BIN := $(CURDIR)/.venv/bin
 # Environments that the tests hand to DevAssist as if they were a user's.
 FOR_TESTS := .venv/for-tests
 
-.PHONY: demo test test-live test-litellm lint bench
+environment = $(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FOR_TESTS)/$(1) \
+	&& $(BIN)/uv pip install --quiet --python $(FOR_TESTS)/$(1)/bin/python $(2)
+example = $(call environment,example,"$$(echo $(FOR_TESTS)/dist/*.whl)$(2)") \
+	&& $(FOR_TESTS)/example/bin/python -I examples/$(1).py
+
+.PHONY: demo test test-live test-litellm test-examples docs lint bench
 
 demo: .venv/installed
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R calculator_fixture "$$copy" \
@@ -16,10 +21,19 @@ test-live: .venv/installed-dev
 	$(BIN)/pytest tests_live
 
 # In an environment of its own, since LiteLLM pins other versions of the SDKs.
-test-litellm: .venv/installed
-	$(PYTHON) -m venv $(FOR_TESTS)/litellm
-	$(FOR_TESTS)/litellm/bin/pip install --quiet --editable . --editable plugins/devassist-litellm
+test-litellm: .venv/installed-dev
+	$(call environment,litellm,--editable . --editable plugins/devassist-litellm)
 	$(FOR_TESTS)/litellm/bin/pytest -q plugins/devassist-litellm
+
+# Each example, with only the wheel and its extra.
+test-examples: .venv/installed-dev
+	rm -rf $(FOR_TESTS)/dist && $(BIN)/hatchling build --target wheel --directory $(FOR_TESTS)/dist
+	$(call example,guard_library,)
+	$(call example,guard_langgraph,[langgraph])
+	$(call example,guard_openai_agents,[openai-agents])
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -31,6 +45,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/hook.py
+	$(BIN)/python benchmarks/guard.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -42,6 +57,8 @@ bench: .venv/installed
 	@touch $@
 
 $(FOR_TESTS)/installed: .venv/installed
+	$(PYTHON) -m venv $(FOR_TESTS)/plain
+	$(FOR_TESTS)/plain/bin/pip install --quiet pytest
 	$(PYTHON) -m venv $(FOR_TESTS)/django
 	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django
 	$(PYTHON) -m venv $(FOR_TESTS)/tools

@@ -1,6 +1,8 @@
 import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from support.scripted import ScriptedModel
 
 # A shell starts background jobs with Ctrl-C ignored, and the command would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+PLAIN_ENVIRONMENT = Path(sys.prefix, "for-tests/plain")
 OUTSIDE_SETTINGS = ("DEVASSIST_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "GIT_")
 OUTSIDE_SETTINGS += ("OTEL_", "TRACEPARENT", "TRACESTATE")
 
@@ -24,6 +27,8 @@ def private_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("DEVASSIST_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    if PLAIN_ENVIRONMENT.is_dir():  # Ours has pytest plugins that add a second to every test run.
+        monkeypatch.setenv("VIRTUAL_ENV", str(PLAIN_ENVIRONMENT))
     quickest = "namespace" if has_namespaces() else "docker" if has_docker() else "none"
     monkeypatch.setenv("DEVASSIST_SANDBOX", quickest)
     (tmp_path / "cwd").mkdir()

@@ -76,14 +76,16 @@ class Budget:
                 raise LimitReached("max_tool_calls")
             self.tool_calls += 1
 
-    def reserve(self, input_tokens: int, output_tokens: int, price: Price | None) -> Reservation:
-        """Hold room for a model call, with its reply shortened to fit.
+    def reserve(
+        self, input_tokens: int, output_tokens: int, price: Price | None, *, least: int = 0
+    ) -> Reservation:
+        """Hold room for a model call, with its reply shortened to fit, but not below `least`.
 
         `input_tokens` must not be an underestimate. Follow with `settle` or `release`; after a
         failure that may have been billed, do neither, and the room stays taken.
         """
         self.seconds_left()
-        shortest = min(output_tokens, SHORTEST_USEFUL_REPLY)
+        shortest = min(output_tokens, max(least, SHORTEST_USEFUL_REPLY))
         with self._lock:
             used = self.input_tokens + self.output_tokens + self._held_tokens
             output_tokens = min(output_tokens, self.limits.max_tokens - used - input_tokens)

@@ -81,7 +81,13 @@ class Meter:
         self.lock = threading.RLock()  # A collected stream may end its call at any moment.
 
     def try_to_begin(
-        self, provider: str, model: str, input_tokens: int, output_tokens: int | None, since: float
+        self,
+        provider: str,
+        model: str,
+        input_tokens: int,
+        output_tokens: int | None,
+        least: int,
+        since: float,
     ) -> ModelCall | None:
         """None if calls in flight hold the room, since most of it will come back."""
         rules, price = self._rules, self._rules.price_of(provider, model)
@@ -95,7 +101,7 @@ class Meter:
             me, is_patient = caller(), time.monotonic() - since < LONGEST_WAIT_SECONDS
             may_wait = is_patient and any(call.owner != me for call in list(self.open_calls))
             try:
-                reservation = self.budget.reserve(input_tokens, wanted, price)
+                reservation = self.budget.reserve(input_tokens, wanted, price, least=least)
             except LimitReached:
                 if may_wait:
                     return None

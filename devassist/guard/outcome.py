@@ -24,7 +24,10 @@ class GuardResult(Generic[Output]):
     output: Output | None
     """The last that the agent returned, accepted or not. None if it returned nothing."""
     stop_reason: str
-    """`completed`, `verifier_rejected`, `breaker_open`, or the name of the cap that was met."""
+    """`completed`, `verifier_rejected`, `breaker_open`, or the name of the cap that was met.
+
+    An adapter adds its framework's own.
+    """
     usage: GuardUsage
     attempts: int
     verifiers: list[VerifierOutcome] = field(default_factory=list)

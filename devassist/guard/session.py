@@ -122,6 +122,12 @@ class Session:
             self.attempt += 1
         return not self._cap
 
+    def end(self, reason: str, output: object = None) -> None:
+        """For a framework's own ways of stopping. `output` is kept, though no verifier saw it."""
+        self._ending = reason
+        if output is not None:
+            self._output, self._outcomes = output, []
+
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
         """Our own refusals end the run quietly, however a framework has wrapped them."""
@@ -146,24 +152,37 @@ class Session:
         except TimeoutError:
             if not timer.expired():
                 raise
-            raise self._refused(LimitReached("max_seconds")) from None
+            raise self.refused(LimitReached("max_seconds")) from None
 
     def begin_model_call(
-        self, provider: str, model: str, input_tokens: int, output_tokens: int | None
+        self,
+        provider: str,
+        model: str,
+        input_tokens: int,
+        output_tokens: int | None,
+        least: int = 0,
     ) -> ModelCall:
-        """`provider` is a genai-prices id, or empty. `input_tokens` must be no underestimate."""
-        asked = provider, model, input_tokens, output_tokens, time.monotonic()
+        """`provider` is a genai-prices id, or empty. `input_tokens` must be no underestimate.
+
+        The reply's limit may be lowered to fit, but not below `least`.
+        """
+        asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
             while not (call := self._meter.try_to_begin(*asked)):
                 time.sleep(POLL_SECONDS)
         return call
 
     async def begin_model_call_async(
-        self, provider: str, model: str, input_tokens: int, output_tokens: int | None
+        self,
+        provider: str,
+        model: str,
+        input_tokens: int,
+        output_tokens: int | None,
+        least: int = 0,
     ) -> ModelCall:
         import asyncio
 
-        asked = provider, model, input_tokens, output_tokens, time.monotonic()
+        asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
             while not (call := self._meter.try_to_begin(*asked)):
                 await asyncio.sleep(POLL_SECONDS)
@@ -239,9 +258,12 @@ class Session:
         try:
             yield
         except LimitReached as limit:
-            raise self._refused(limit) from None
+            raise self.refused(limit) from None
 
     def _refused(self, limit: LimitReached) -> BaseException:
+        return self.refused(limit)
+
+    def refused(self, limit: LimitReached) -> BaseException:
         """The result names the cap even if the agent catches the exception."""
         self._cap, me = self._cap or limit.reason, caller()
         self._refusals[me] = self._refusals.get(me, 0) + 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,7 @@ class Mean(unittest.TestCase):
     def test_skipped(self):
         pass
 """
+BULKY = re.compile("onnx|numpy|mypy|lang|material|babel|agents|psycopg|anthropic|google|hypothesis")
 
 
 def with_unittest(folder, marker=""):
@@ -59,6 +61,7 @@ def test_an_environment_made_by_uv(tmp_path, fix, isolated_sandbox):
 def test_an_environment_made_by_poetry(tmp_path, fix, monkeypatch):
     project = with_unittest(tmp_path / "p", marker="p/.venv")
     lay_out(project, {"pyproject.toml": "[tool.poetry]\npackage-mode = false\n"})
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("POETRY_VIRTUALENVS_IN_PROJECT", "true")
     monkeypatch.setenv("POETRY_CACHE_DIR", str(tmp_path / "cache"))
     poetry = for_tests("tools") / "bin/poetry"
@@ -69,6 +72,7 @@ def test_an_environment_made_by_poetry(tmp_path, fix, monkeypatch):
 @pytest.mark.parametrize("how", ["active", ".venv"])
 def test_a_conda_environment(project, fix, monkeypatch, how):
     conda = for_tests("conda")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     lay_out(
         project,
         {"test_env.py": "import sys, ssl\ndef test_it():\n    assert '3.12.' in sys.version"},
@@ -191,7 +195,8 @@ def test_a_user_who_is_not_root(script, kind):
         folder = Path(name)
         site = make_venv(folder / "env", python)
         packages = next(Path(sys.prefix).glob("lib/python*/site-packages"))
-        subprocess.run(["cp", "-a", f"{packages}/.", site], check=True)
+        needed = [path for path in packages.iterdir() if not BULKY.search(path.name)]
+        subprocess.run(["cp", "-a", *needed, site], check=True)
         for path in site.glob("*devassist*.pth"):
             path.unlink()
         for package in ("devassist", "plugins/devassist_builtin", "sandbox/devassist_sandbox"):

@@ -129,6 +129,7 @@ def test_the_jobs_python_runs_the_tests_and_no_module_comes_from_the_checkout(
     action, project, tmp_path, monkeypatch
 ):
     (make_venv(tmp_path / "job") / "only_here.py").touch()
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path / "job/bin"), prepend=os.pathsep)
     lay_out(project, {"devassist/__init__.py": "raise SystemExit(9)\n"})
     step = action(test="python -c 'import only_here'")

@@ -54,7 +54,7 @@ class Attempts:
             try:
                 yield
             except GraphRecursionError:
-                self._session._ending = "recursion_limit"
+                self._session.end("recursion_limit")
             finally:
                 if self.gate.cap:  # Even if a node caught the refusal.
                     with self._session.stoppable():
@@ -78,8 +78,7 @@ class Attempts:
 
     def _is_finished(self, output: Any) -> bool:
         if self.gate.is_interrupted:
-            session = self._session
-            session._output, session._outcomes, session._ending = output, [], "interrupted"
+            self._session.end("interrupted", output)
         return not (self.gate.is_interrupted or self.gate.cap)
 
     def _input_with(self, feedback: str) -> Any:
