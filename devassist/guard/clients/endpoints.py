@@ -18,7 +18,7 @@ BILLED: dict[str, Api] = {
 }
 FREE = re.compile(
     r"/(count_tokens|input_tokens|moderations|cancel|uploads(/[^/]+/(parts|complete))?"
-    r"|conversations(/[^/]+(/items)?)?|chat/completions/[^/]+)$|(?<!/vector_stores)/[^/]+/files$"
+    r"|conversations(/[^/]+(/items)?)?|chat/completions/[^/]+)$|(^|/v1|/openai)/files$"
 )
 CALLERS_TOOL = re.compile(
     r"function|custom|namespace|computer|local_shell|apply_patch|bash|text_editor|memory|browser"
@@ -64,7 +64,7 @@ def extras_in(api: Api, body: Json) -> Iterator[str]:
 def _is_the_callers(tool: Json) -> bool:
     kind = str(tool.get("type") or "custom")
     if kind == "shell":
-        return table(tool.get("environment")).get("type", "local") == "local"
+        return table(tool.get("environment")).get("type") in (None, "local")
     return bool(CALLERS_TOOL.match(kind)) or tool.get("execution") == "client"
 
 

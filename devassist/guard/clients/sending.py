@@ -71,6 +71,10 @@ class _Stream(httpx2.SyncByteStream):
         if not self._is_begun:  # Else the reader closes it: a socket is not closed under a read.
             self._response.close()
 
+    def __del__(self) -> None:
+        """A stream dropped unread must not keep other calls waiting for its room."""
+        self._exchange.abandon()
+
     def _pump(self) -> None:
         try:
             for chunk in _chunks(self._response, self._exchange):

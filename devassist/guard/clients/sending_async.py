@@ -60,3 +60,7 @@ class _Stream(httpx2.AsyncByteStream):
     async def aclose(self) -> None:
         self._exchange.abandon()
         await self._response.aclose()
+
+    def __del__(self) -> None:
+        """A stream dropped unread must not keep other calls waiting for its room."""
+        self._exchange.abandon()
