@@ -1,7 +1,7 @@
 """Repairs a bug in a throwaway sandbox and proves the fix with your own tests.
 
-The public API is `__all__`, here and in `devassist.guard`, `devassist.testing` and
-`devassist_sandbox`. Every other module is internal.
+The public API is `__all__`, here and in `devassist.guard`, its two adapters, `devassist.testing`
+and `devassist_sandbox`. Every other module is internal.
 """
 
 import importlib

@@ -20,6 +20,8 @@ NAMES = {
     "devassist.guard": "Breaker BreakerOpen BreakerPolicy Budget Candidate LimitReached Limits Price"
     " VerificationFailed Verifier VerifierOutcome is_json_object listed_price matches_regex"
     " non_empty stated_price verify BreakerState BreakerStore Guard GuardContext GuardResult GuardUsage",
+    "devassist.guard.langgraph": "guard_graph",
+    "devassist.guard.openai_agents": "GuardedRunResult GuardedRunner GuardedStream",
     "devassist.testing": "ScriptedModel call temporary_sandbox",
     "devassist_sandbox": "CommandResult DirEntry FileEntry FileError Sandbox SandboxError"
     " SandboxSpec start_builtin start_under",
