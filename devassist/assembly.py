@@ -77,7 +77,7 @@ class Run:
             self.toolbox.permissions.may_change_files,
             began,
         )
-        self.context = RunContext(self.bench, events)
+        self.context = RunContext(self.bench, events, job.request)
         self.goal = GOALS[job.command](job.request, self.bench, events, self._suspects)
         self.state = State()
         self.replies = RecordedReplies()

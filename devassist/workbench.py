@@ -14,6 +14,7 @@ from .guard.budget import Budget
 from .hooks import SandboxKind
 from .limits import Limits
 from .pace import Pace
+from .project.history import earlier_texts
 from .project.installing import install_project
 from .project.opening import sandbox_spec
 from .project.patch import Patch
@@ -115,8 +116,14 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def suite(self) -> Suite:
         if self.settings.test:
-            return Suite(self.settings.test, is_custom=True)
-        return default_suite(self.workspace, self.snapshot)
+            suite = Suite(self.settings.test, is_custom=True)
+        else:
+            suite = default_suite(self.workspace, self.snapshot)
+        return dataclasses.replace(suite, loop_seconds=self.settings.loop_timeout)
+
+    @functools.cached_property
+    def earlier_texts(self) -> dict[str, str]:
+        return earlier_texts(self.snapshot)
 
     @functools.cached_property
     def obstacles(self) -> Obstacles:

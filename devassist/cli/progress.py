@@ -2,11 +2,14 @@
 
 import contextlib
 import json
+import time
 from typing import Self
 
 from rich.console import Group, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
+from rich.table import Table
 from rich.text import Text
 
 from ..events import Event
@@ -40,6 +43,7 @@ class Progress:
         self.command = ""
         self._turn = 0
         self._spent = ""
+        self._wait: tuple[str, float, float] | None = None
         self._live: Live | None = None
 
     def __enter__(self) -> Self:
@@ -60,7 +64,14 @@ class Progress:
                 self._console.print(line)
 
     def _status(self) -> RenderableType:
-        return Group(*self._todos, self._spinner)
+        if not (wait := self._wait):
+            return Group(*self._todos, self._spinner)
+        label, began, seconds = wait
+        spent = min(time.monotonic() - began, seconds)
+        row = Table.grid(padding=(0, 1))
+        bar = ProgressBar(seconds, spent, width=24)
+        row.add_row(Text(label, "cyan"), bar, Text(f"{spent:.0f} of up to {seconds:.0f} s", "dim"))
+        return Group(*self._todos, row)
 
     def __call__(self, event: Event) -> None:
         self.command = event["command"] if event["type"] in OPENINGS else self.command
@@ -90,6 +101,7 @@ class Progress:
         self._doing(event["phase"], ACTIVITIES.get(event["phase"], ""))
 
     def _doing(self, phase: str, activity: str) -> None:
+        self._wait = None
         self._spinner.update(
             text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70), (self._spent, "dim"))
         )
@@ -123,7 +135,12 @@ class Progress:
     def _on_tool_started(self, event: Event) -> None:
         self._doing("act", event["name"])
 
+    def _on_progress(self, event: Event) -> None:
+        if isinstance(seconds := event.get("seconds"), int | float) and seconds > 0:
+            self._wait = one_line(str(event.get("label")), 40), time.monotonic(), seconds
+
     def _on_tool_call(self, event: Event) -> None:
+        self._wait = None
         if self._verbose:
             call = f"{event['name']} {event['arguments']}\n{event['result']}"
         else:

@@ -110,6 +110,9 @@ class Settings:
     max_tool_calls: int = setting(Limits.max_tool_calls, "N", "In all.", is_limit=True)
     tool_timeout: float = setting(120, "SECONDS", "For one tool call.", is_limit=True)
     test_timeout: float = setting(600, "SECONDS", "For one test run.", is_limit=True)
+    loop_timeout: float = setting(
+        20, "SECONDS", "Processor time for a test in one Python while loop.", is_limit=True
+    )
 
     allow: tuple[str, ...] = setting((), "SCOPE|TOOL", "Offer only these, and the control tools.")
     deny: tuple[str, ...] = setting((), "SCOPE|TOOL", "Never offer these: write, execute, ...")

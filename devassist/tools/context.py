@@ -70,6 +70,10 @@ class ToolContext(Protocol):
     def tests(self) -> ProjectTests: ...
 
     @property
+    def request(self) -> str | None:
+        """The user's words: the request, question or task."""
+
+    @property
     def timeout(self) -> float:
         """The seconds that this call may take."""
 
@@ -86,6 +90,15 @@ class ToolContext(Protocol):
 
     def emit(self, event_type: str, **fields: Any) -> None:
         """Add an event to the run's journal. The fields must be JSON."""
+
+    def earlier_texts(self) -> Mapping[str, str]:
+        """Each lately changed Python file as git last had it, by path.
+
+        That is at HEAD for those that differ from it; if none does, before the last commit.
+        """
+
+    def progress(self, label: str, seconds: float) -> None:
+        """Show a bar for a wait of up to that long. It goes when the call ends."""
 
     def delegate(self, task: str) -> str:
         """A read-only worker's answer. Its turns and its cost are the run's."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..errors import ToolError
 from ..events import Events
 from ..project.workspace import Workspace
+from ..text import without_keys
 from ..verify.outcomes import SuiteRun
 from ..workbench import Workbench
 
@@ -20,8 +21,8 @@ class Claim(NamedTuple):
 
 
 class RunContext:
-    def __init__(self, bench: Workbench, events: Events) -> None:
-        self.bench, self.events = bench, events
+    def __init__(self, bench: Workbench, events: Events, request: str | None = None) -> None:
+        self.bench, self.events, self.request = bench, events, request
         self.state: dict[str, Any] = {}
         self.claim: Claim | None = None
         self.worker: Callable[[str, Callable[[], bool]], str] | None = None
@@ -77,6 +78,17 @@ class CallContext:
 
     def emit(self, event_type: str, **fields: Any) -> None:
         self._run.events.emit(event_type, **fields)
+
+    @property
+    def request(self) -> str | None:
+        return self._run.request
+
+    def earlier_texts(self) -> Mapping[str, str]:
+        keys = self._run.events.keys
+        return {p: without_keys(text, keys) for p, text in self._run.bench.earlier_texts.items()}
+
+    def progress(self, label: str, seconds: float) -> None:
+        self.emit("progress", label=label, seconds=seconds)
 
     def delegate(self, task: str) -> str:
         if not (worker := self._run.worker):

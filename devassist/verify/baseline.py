@@ -43,6 +43,12 @@ class Baseline:
             warn(
                 f"{counted(len(names), 'blocked test')} ({some_of(names, 3)}), for want of {need}."
             )
+        cut = [c for c in self.run.results.values() if c.looped and "--loop-timeout" in c.message]
+        if cut:
+            warn(
+                f"Taken for endless, after {self.suite.loop_seconds:g} s in one loop:"
+                f" {some_of([case.id for case in cut], 3)}. If it is only slow, raise --loop-timeout."
+            )
         if self.flaky:
             warn(f"Flaky, so they prove nothing: {some_of(sorted(self.flaky))}.")
         is_excused = len(self.run.with_outcome("failed")) > len(self.required)

@@ -25,7 +25,7 @@ def flaky_among(
     seen: dict[str, list[str]] = {
         name: [case.outcome]
         for name in suspects
-        if (case := first.results.get(name)) and not case.covers and not first.timed_out
+        if (case := first.results.get(name)) and not (case.covers or case.looped or first.timed_out)
     }
     timeout = 30 + 3 * first.seconds
     for outcomes in _repeats(seen, first, suite, workspace, timeout) if seen else ():

@@ -31,6 +31,11 @@ class CaseResult:
         return not self.covers or in_path or f".{self.covers}." in f".{other.id}"
 
     @property
+    def looped(self) -> bool:
+        """It was ended in a loop that seemed endless."""
+        return "EndlessLoop: the while loop" in self.message
+
+    @property
     def headline(self) -> str:
         lines = self.message.strip().splitlines() or [self.outcome]
         return clip(lines[0 if self.covers is None else -1], 200).replace("\n", " ")

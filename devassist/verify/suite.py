@@ -2,12 +2,13 @@
 
 import functools
 import json
+import math
 import posixpath
 import re
 import shlex
 import weakref
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from typing import Any
 
@@ -32,6 +33,7 @@ _has_probe: weakref.WeakSet[Sandbox] = weakref.WeakSet()
 class Suite:
     command: str
     is_custom: bool
+    loop_seconds: float = math.inf
 
     def run(
         self,
@@ -72,7 +74,12 @@ class Suite:
         self, workspace: Workspace, timeout: float, only: Collection[str] | None, **plan: Any
     ) -> tuple[CommandResult, str, list[bytes]]:
         sandbox = workspace.sandbox
-        plan = {"selection": "", "driver": None, "params": {}} | plan
+        plan = {
+            "selection": "",
+            "driver": None,
+            "params": {},
+            "loop_seconds": self.loop_seconds,
+        } | plan
         plan["only"] = None if only is None else list(only)
         plan["report"] = sandbox.scratch_path("report.jsonl")
         probe = {} if sandbox in _has_probe else _probe_sources()
@@ -121,10 +128,10 @@ def doctest_suite(suite: Suite, snapshot: Snapshot) -> Suite | None:
     if suite.is_custom or not files:
         return None
     if "-m pytest" in suite.command:
-        return Suite(f"{suite.command} --doctest-modules {shlex.join(files)}", is_custom=False)
+        return replace(suite, command=f"{suite.command} --doctest-modules {shlex.join(files)}")
     modules = [re.sub(r"^src/|(/__init__)?\.py$", "", file).replace("/", ".") for file in files]
     command = f"python -m devassist_probe.doctests {shlex.join(modules)}"
-    return Suite(suite.command.partition("python -m")[0] + command, is_custom=False)
+    return replace(suite, command=suite.command.partition("python -m")[0] + command)
 
 
 def python_test_files(snapshot: Snapshot) -> list[str]:

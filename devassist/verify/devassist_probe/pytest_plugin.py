@@ -10,6 +10,7 @@ from typing import Any, Generator
 import pytest
 
 from .driving import hand_over
+from .endless import watch
 from .report import emit, emit_result, is_wanted, ownership, plan, relative
 from .selection import EXPECTED_FAILURE
 
@@ -60,6 +61,7 @@ class Reporter:
     def pytest_collectstart(self, collector: Any) -> None:
         if isinstance(collector, pytest.File):
             emit("collecting", id=collector.nodeid, file=self.file_of(collector.nodeid))
+            watch.begin_test()
 
     def pytest_collectreport(self, report: Any) -> None:
         emit("collected_one", id=report.nodeid, passed=report.passed)
@@ -100,6 +102,7 @@ class Reporter:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.ended.discard(nodeid)
         emit("started", id=nodeid)
+        watch.begin_test()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_subtest = hasattr(report, "context")

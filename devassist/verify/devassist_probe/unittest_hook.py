@@ -9,6 +9,7 @@ import unittest
 from typing import Any, Callable, Iterator
 
 from .driving import hand_over
+from .endless import watch
 from .report import emit, emit_result, is_wanted, ownership, plan, relative
 from .selection import EXPECTED_FAILURE
 
@@ -86,6 +87,7 @@ class Reporter:
     def startTest(self, test: Any) -> None:
         if id_of(test) in self.tests:
             emit("started", id=id_of(test))
+            watch.begin_test()
 
     def addSuccess(self, test: Any) -> None:
         emit_result(id_of(test), "passed")
