@@ -53,7 +53,9 @@ def _locate_afresh(ctx: ToolContext) -> Location:
         return Location(why_none="no test fails")
     modules = [p for p in ctx.sandbox.list_files() if p.endswith(".py") and p[:3] != "../"]
     seconds = min(MAX_SECONDS, ctx.timeout / 2)
-    params = goal.as_params() | {"sources": [p for p in modules if not ctx.tests.is_test_file(p)]}
+    sources = [path for path in modules if not ctx.tests.is_test_file(path)]
+    earlier = {path: text for path, text in ctx.earlier_texts().items() if path in sources}
+    params = goal.as_params() | {"sources": sources, "request": ctx.request, "earlier": earlier}
     reports = drive(ctx, "locate", params | {"seconds": seconds * 0.7}, seconds)
     if not reports:
         return Location(why_none=f"the failing tests could not be traced in {seconds:.0f} s")
