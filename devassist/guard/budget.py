@@ -28,6 +28,8 @@ class Reservation:
     """The most that the reply may use: send it as the request's limit."""
     cost: Decimal
     price: Price | None
+    lowered_by: str | None = None
+    """The cap that left the reply less than was asked for."""
 
 
 class Budget:
@@ -85,22 +87,24 @@ class Budget:
         failure that may have been billed, do neither, and the room stays taken.
         """
         self.seconds_left()
-        shortest = min(output_tokens, max(least, SHORTEST_USEFUL_REPLY))
+        wanted, shortest = output_tokens, min(output_tokens, max(least, SHORTEST_USEFUL_REPLY))
         with self._lock:
             used = self.input_tokens + self.output_tokens + self._held_tokens
             output_tokens = min(output_tokens, self.limits.max_tokens - used - input_tokens)
             if output_tokens < shortest:
                 raise LimitReached("max_tokens")
-            cost = Decimal()
+            cost, fitting = Decimal(), output_tokens
+            cap = "max_tokens" if fitting < wanted else None
             if price:
                 money = Decimal(str(self.limits.max_cost)) - self._cost - self._held_cost
                 output_tokens = _affordable_reply(price, input_tokens, output_tokens, money)
                 if output_tokens < shortest:
                     raise LimitReached("max_cost")
                 cost = _worst_cost(price, input_tokens, output_tokens)
+                cap = "max_cost" if output_tokens < fitting else cap
             self._held_tokens += input_tokens + output_tokens
             self._held_cost += cost
-            return Reservation(input_tokens, output_tokens, cost, price)
+            return Reservation(input_tokens, output_tokens, cost, price, cap)
 
     def settle(self, reservation: Reservation, usage: TokenUsage | None) -> None:
         """Book what the call used. If the service did not say, that is all that was reserved."""

@@ -10,6 +10,7 @@ from ..models.protocol import TokenUsage
 from ..settings.schema import OTHER_REPLY_TOKENS
 from .budget import Budget, LimitReached, Reservation
 from .rules import Rules
+from .services import was_turned_away
 
 POLL_SECONDS = 0.005
 LONGEST_WAIT_SECONDS = 120
@@ -21,6 +22,8 @@ class ModelCall:
     def __init__(self, meter: "Meter", model: str, reservation: Reservation, number: int) -> None:
         self.max_output_tokens = reservation.output_tokens
         """The reply's limit, which must be sent with the request."""
+        self.lowered_by = reservation.lowered_by
+        """The cap that made that limit lower than was asked for."""
         self.owner = caller()
         self._meter, self._reservation = meter, reservation
         self._fields = {"id": f"model-{number}", "model": model}
@@ -63,6 +66,11 @@ class ModelCall:
         )
         self._tell("model_failed", cause=cause, kind="provider")
 
+    def failed(self, error: BaseException, *, has_begun: bool = False) -> None:
+        """Refused or broken off, as `error` shows. A reply that has begun is never free."""
+        is_free = not has_begun and was_turned_away(error)
+        (self.refused if is_free else self.broke_off)(type(error).__name__)
+
     def _end(self) -> bool:
         was_open = self in self._meter.open_calls
         self._meter.open_calls.discard(self)
@@ -92,7 +100,9 @@ class Meter:
         """None if calls in flight hold the room, since most of it will come back."""
         rules, price = self._rules, self._rules.price_of(provider, model)
         asked = filter(None, (output_tokens, rules.max_reply_tokens))
-        wanted = min(asked, default=OTHER_REPLY_TOKENS)
+        wanted = min(asked, default=max(OTHER_REPLY_TOKENS, least))
+        if wanted < min(least, output_tokens or least):
+            raise LimitReached("max_reply_tokens")
         with self.lock:
             if rules.max_model_calls is not None and self.calls >= rules.max_model_calls:
                 raise LimitReached("max_model_calls")
@@ -101,14 +111,12 @@ class Meter:
             me, is_patient = caller(), time.monotonic() - since < LONGEST_WAIT_SECONDS
             may_wait = is_patient and any(call.owner != me for call in list(self.open_calls))
             try:
-                reservation = self.budget.reserve(input_tokens, wanted, price, least=least)
+                shortest = wanted if may_wait else least
+                reservation = self.budget.reserve(input_tokens, wanted, price, least=shortest)
             except LimitReached:
                 if may_wait:
                     return None
                 raise
-            if reservation.output_tokens < wanted and may_wait:
-                self.budget.release(reservation)
-                return None
             self.calls += 1
             call = ModelCall(self, f"{provider}:{model}".lstrip(":"), reservation, self.calls)
             self.open_calls.add(call)

@@ -8,9 +8,7 @@ return session.result()
 """
 
 import contextlib
-import dataclasses
 import itertools
-import json
 import logging
 import secrets
 import time
@@ -23,25 +21,22 @@ from ..events import Event, Events, Listener
 from ..telemetry.switch import tracing_for_a_library
 from .breaker import Breaker, BreakerOpen
 from .budget import Budget, LimitReached
+from .judging import Judge
 from .metering import POLL_SECONDS, Meter, ModelCall, caller
 from .outcome import GuardResult, GuardUsage
+from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
 from .rules import Rules
-from .verifiers import (
-    Candidate,
-    VerificationFailed,
-    Verifier,
-    VerifierOutcome,
-    feedback_of,
-    outcome_of_async,
-    verify,
-)
+from .verifiers import VerificationFailed, feedback_of
 
-REFUSALS_TO_IGNORE = 200
+STATUSES = {
+    "completed": "done",
+    "interrupted": "done",
+    "cancelled": "done",
+    "verifier_rejected": "not_fixed",
+    "breaker_open": "not_fixed",
+}
+"""For events and traces, by stop reason. Any other is a limit, ours or a framework's."""
 log = logging.getLogger("devassist.guard")
-
-
-class Runaway(BaseException):
-    """For an agent that catches every `Exception` and would try again for ever."""
 
 
 class Session:
@@ -58,14 +53,13 @@ class Session:
         """What verifiers are given."""
         self.attempt = 0
         self.retry_feedback: str | None = None
-        self._meter = Meter(rules, self.budget, self.events)
+        self.meter = Meter(rules, self.budget, self.events)
         self._listener, self._store_faults = listener, store_faults
         self._exits = contextlib.ExitStack()
-        self._output: Any = None
-        self._outcomes: list[VerifierOutcome] = []
+        self._judge = Judge(rules, self.budget, self.events)
         self._ending: str | None = None
         self._cap: str | None = None
-        self._refusals: dict[object, int] = {}
+        self.refusals: dict[object, int] = {}
         self._tool_ids = itertools.count(1)
         self._result: GuardResult[Any] | None = None
 
@@ -79,27 +73,26 @@ class Session:
 
     def __exit__(self, kind: object, *_: object) -> None:
         with self._exits:
-            for call in list(self._meter.open_calls):
+            for call in list(self.meter.open_calls):
                 call.broke_off("the run ended first")
             self._result = result = GuardResult(
-                output=self._output,
+                output=self._judge.output,
                 stop_reason=self._cap or self._ending or "verifier_rejected",
                 usage=self.usage,
                 attempts=self.attempt,
-                verifiers=self._outcomes,
+                verifiers=self._judge.outcomes,
                 warnings=self.events.warnings,
             )
-            status = (
-                "error" if kind else "done" if result.ok else "limit" if self._cap else "not_fixed"
-            )
+            status = "error" if kind else STATUSES.get(result.stop_reason, "limit")
             ending = {"status": status, "reason": "exception" if kind else result.stop_reason}
             self.events.emit("loop_complete", result=ending | {"usage": vars(result.usage)})
 
     def result(self) -> GuardResult[Any]:
         """Once the session has been left."""
         assert self._result
-        if self.rules.strict and feedback_of(self._outcomes):
-            raise VerificationFailed(self._outcomes, self._result)
+        is_paused = self._result.stop_reason == "interrupted"
+        if self.rules.strict and not is_paused and feedback_of(self._judge.outcomes):
+            raise VerificationFailed(self._judge.outcomes, self._result)
         return self._result
 
     @property
@@ -109,7 +102,7 @@ class Session:
             input_tokens=budget.input_tokens,
             output_tokens=budget.output_tokens,
             cost_usd=budget.cost_usd,
-            model_calls=self._meter.calls,
+            model_calls=self.meter.calls,
             tool_calls=budget.tool_calls,
             seconds=round(budget.seconds, 3),
         )
@@ -126,7 +119,7 @@ class Session:
         """For a framework's own ways of stopping. `output` is kept, though no verifier saw it."""
         self._ending = reason
         if output is not None:
-            self._output, self._outcomes = output, []
+            self._judge.keep(output)
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
@@ -168,7 +161,7 @@ class Session:
         """
         asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
-            while not (call := self._meter.try_to_begin(*asked)):
+            while not (call := self.meter.try_to_begin(*asked)):
                 time.sleep(POLL_SECONDS)
         return call
 
@@ -184,7 +177,7 @@ class Session:
 
         asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
-            while not (call := self._meter.try_to_begin(*asked)):
+            while not (call := self.meter.try_to_begin(*asked)):
                 await asyncio.sleep(POLL_SECONDS)
         return call
 
@@ -212,44 +205,13 @@ class Session:
 
     def judge(self, output: object, answer: str | None = None) -> None:
         """`answer` is the text that verifiers read; by default, the output as text or JSON."""
-        candidate = self._candidate(output, answer)
-        for verifier in self.rules.verifiers:
-            began = self._begin_check(verifier)
-            (outcome,) = verify([verifier], candidate, timeout=self._time_for_a_check())
-            self._end_check(outcome, began)
-        self._decide()
+        self._decide(self._judge.feedback_on(output, answer, self.context))
 
     async def judge_async(self, output: object, answer: str | None = None) -> None:
-        candidate = self._candidate(output, answer)
-        for verifier in self.rules.verifiers:
-            began = self._begin_check(verifier)
-            outcome = await outcome_of_async(verifier, candidate, self._time_for_a_check())
-            self._end_check(outcome, began)
-        self._decide()
+        self._decide(await self._judge.feedback_on_async(output, answer, self.context))
 
-    def _candidate(self, output: object, answer: str | None) -> Candidate:
-        self._output, self._outcomes = output, []
-        if answer is None and self.rules.verifiers:
-            answer = as_text(output)
-        return Candidate(answer or "", context=self.context, output=output)
-
-    def _time_for_a_check(self) -> float:
-        return min(self.budget.seconds_left(), self.rules.tool_timeout or 120)
-
-    def _begin_check(self, verifier: Verifier) -> float:
-        self.events.emit("verifier_started", name=verifier.name)
-        return self.budget.seconds
-
-    def _end_check(self, outcome: VerifierOutcome, began: float) -> None:
-        self._outcomes.append(outcome)
-        seconds = round(self.budget.seconds - began, 3)
-        self.events.emit("verifier_run", **vars(outcome), seconds=seconds)
-
-    def _decide(self) -> None:
-        self.retry_feedback = feedback_of(self._outcomes) or None
-        self._ending = None if self.retry_feedback else "completed"
-        status = "not_fixed" if self.retry_feedback else "done"
-        self.events.emit("verification", status=status, reason=self._ending or "verifier_rejected")
+    def _decide(self, feedback: str | None) -> None:
+        self.retry_feedback, self._ending = feedback, None if feedback else "completed"
 
     @contextlib.contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -260,14 +222,11 @@ class Session:
         except LimitReached as limit:
             raise self.refused(limit) from None
 
-    def _refused(self, limit: LimitReached) -> BaseException:
-        return self.refused(limit)
-
     def refused(self, limit: LimitReached) -> BaseException:
         """The result names the cap even if the agent catches the exception."""
         self._cap, me = self._cap or limit.reason, caller()
-        self._refusals[me] = self._refusals.get(me, 0) + 1
-        return Runaway(limit.reason) if self._refusals[me] > REFUSALS_TO_IGNORE else limit
+        self.refusals[me] = self.refusals.get(me, 0) + 1
+        return Runaway(limit.reason) if self.refusals[me] > REFUSALS_TO_IGNORE else limit
 
     def _tell_listener(self, event: Event) -> None:
         assert self._listener
@@ -275,29 +234,6 @@ class Session:
             self._listener(event)
         except Exception as error:
             self.events.warn(f"on_event raised {type(error).__name__}.")
-
-
-def refusal_in(error: BaseException | None, depth: int = 0) -> BaseException | None:
-    if error is None or depth > 20 or isinstance(error, LimitReached | BreakerOpen | Runaway):
-        return error if depth <= 20 else None
-    if isinstance(error, BaseExceptionGroup):
-        found = [refusal_in(each, depth + 1) for each in error.exceptions]
-        return found[0] if all(found) else None
-    return refusal_in(error.__cause__, depth + 1) if isinstance(error, Exception) else None
-
-
-def as_text(output: object) -> str:
-    def plain(value: Any) -> object:
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return vars(value)
-        return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
-
-    if output is None or isinstance(output, str):
-        return output or ""
-    try:
-        return json.dumps(output, default=plain, ensure_ascii=False)
-    except (TypeError, ValueError):
-        return str(output)
 
 
 def _log_warnings(event: Event) -> None:

@@ -216,7 +216,7 @@ def test_a_refusal_is_neither_wrapped_nor_retried(model, api):
     with Guard(max_tokens=100)._session() as session, pytest.raises(LimitReached) as caught:
         ask(guarded(client, session), api)
     assert type(caught.value) is LimitReached
-    assert (list(session._refusals.values()), model.requests) == ([1], [])
+    assert (list(session.refusals.values()), model.requests) == ([1], [])
 
 
 @every_api
@@ -289,7 +289,7 @@ def test_a_stream_that_ends_early_keeps_its_room(model, api, fault, is_async):
         else:
             with reply:
                 list(reply) if fault == "cut" else next(reply)
-        assert not session._meter.open_calls
+        assert not session.meter.open_calls
         assert session.budget._held_tokens >= sum(model.billed)
 
 
@@ -297,7 +297,7 @@ def test_a_stream_dropped_unread_is_no_longer_waited_for(model):
     with Guard()._session() as session:
         ask(guarded(client_of(model, "chat"), session), "chat", stream=True)
         gc.collect()
-        assert not session._meter.open_calls
+        assert not session.meter.open_calls
 
 
 @pytest.mark.parametrize("asked", [False, True])

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
 
 from ...errors import UsageError
-
-Api = Literal["responses", "chat", "messages", "embeddings", "compaction"]
-Json = dict[str, Any]
+from ..bodies import Api, Json, listed, table
 
 BILLED: dict[str, Api] = {
     "/responses": "responses",
@@ -66,11 +63,3 @@ def _is_the_callers(tool: Json) -> bool:
     if kind == "shell":
         return table(tool.get("environment")).get("type") in (None, "local")
     return bool(CALLERS_TOOL.match(kind)) or tool.get("execution") == "client"
-
-
-def listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def table(value: object) -> Json:
-    return value if isinstance(value, dict) else {}

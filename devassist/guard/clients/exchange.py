@@ -10,12 +10,9 @@ from typing import Any
 import httpx2
 
 from ...errors import UsageError
+from ..bodies import Api, Json, table
 from ..budget import LimitReached
-from ..metering import ModelCall
-from ..session import Session
-from . import reply_limit
-from .endpoints import Api, Json, api_of, extras_in, refusal, table
-from .input_bound import (
+from ..input_bound import (
     COUNTERS,
     FRAMING_TOKENS,
     Counts,
@@ -24,11 +21,14 @@ from .input_bound import (
     encode,
     question_for_the_counter,
 )
+from ..metering import ModelCall
+from ..services import is_openai_itself, is_refusal, price_list
+from ..session import Session
+from . import reply_limit
+from .endpoints import api_of, extras_in, refusal
 from .replies import EventTap, parsed, usage_in
 
 Source = Callable[[], Session | None]
-NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "UnsupportedProtocol", "ProxyError")
-GATEWAY_GAVE_UP = (502, 504, 524)  # The model behind it may have gone on.
 OF_THE_ENCODED_BODY = ("content-encoding", "content-length", "transfer-encoding")
 METERED_BY = "devassist_metered_by"
 
@@ -82,23 +82,19 @@ class Exchange:
             # Anthropic calls its count an estimate.
             self._input.tokens, self._input.unseen = count + count // 20 + FRAMING_TOKENS, None
 
-    def needs(self) -> tuple[str, str, int, int | None]:
+    def needs(self) -> tuple[str, str, int, int | None, int]:
         """The arguments of `begin_model_call`."""
         if self._input.unseen:
             self._cannot_bound(self._input.unseen)
         asked = reply_limit.asked_for(self._api, self._body)
-        self._least = min(reply_limit.least_for(self._body), asked or 1 << 30)
-        if (self.session.rules.max_reply_tokens or self._least) < self._least:
-            raise UsageError(f"this request needs max_reply_tokens of {self._least} or more")
-        return self._provider, self._body["model"], self._input.tokens, asked
+        provider = price_list(self._provider, self._request.url.host)
+        least = reply_limit.least_for(self._body)
+        return provider, self._body["model"], self._input.tokens, asked, least
 
     def request_under(self, call: ModelCall) -> httpx2.Request:
         """Call it inside `watching`."""
         self._call, self._began = call, time.monotonic()
-        if call.max_output_tokens < self._least:
-            call.refused("too little is left for the shortest reply")
-            raise self.session._refused(LimitReached(self._tightest_cap()))
-        is_vendor = self._provider == "azure" or self._request.url.host.endswith("openai.com")
+        is_vendor = is_openai_itself(self._provider, self._request.url.host)
         body = reply_limit.lowered(self._api, self._body, call.max_output_tokens, is_vendor)
         if self._adds_usage:
             body = body | {"stream_options": self._options | {"include_usage": True}}
@@ -113,12 +109,11 @@ class Exchange:
         try:
             yield
         except BaseException as error:
-            cause = type(error).__name__
             if hasattr(self, "_call"):
-                (self._call.refused if cause in NEVER_SENT else self._call.broke_off)(cause)
+                self._call.failed(error)
             is_ours = isinstance(error, LimitReached) or not isinstance(error, Exception)
             if not is_ours and self.seconds_left() <= 0:
-                raise self.session._refused(LimitReached("max_seconds")) from None
+                raise self.session.refused(LimitReached("max_seconds")) from None
             raise
 
     def is_streamed(self, response: httpx2.Response) -> bool:
@@ -138,7 +133,7 @@ class Exchange:
         if response.is_success:
             self._settle(parsed(content))
             return shown
-        end = self._call.broke_off if status in GATEWAY_GAVE_UP else self._call.refused
+        end = self._call.refused if is_refusal(status) else self._call.broke_off
         end(f"HTTP {status}")
         with contextlib.suppress(ValueError):
             # The SDK would sleep through the time cap.
@@ -170,7 +165,9 @@ class Exchange:
                 self._counts[reply["id"]] = usage.input_tokens + usage.output_tokens
         self._call.settle(usage)
         if usage and usage.output_tokens > self._call.max_output_tokens:
-            self._warn(f"{self._body['model']} passed its reply limit, so a cap may be passed.")
+            self.session.events.warn(
+                f"{self._body['model']} passed its reply limit, so a cap may be passed."
+            )
 
     def _with(self, body: Json, url: httpx2.URL) -> httpx2.Request:
         old = self._request
@@ -188,14 +185,6 @@ class Exchange:
     def _cannot_bound(self, what: str) -> None:
         if self.session.rules.needs_prices:
             raise UsageError(f"max_cost cannot be kept with {what}, whose cost has no known bound")
-        self._warn(f"The cost of {what} has no known bound, so a call may pass a cap.")
-
-    def _warn(self, message: str) -> None:
-        if message not in self.session.events.warnings:
-            self.session.events.warn(message)
-
-    def _tightest_cap(self) -> str:
-        budget = self.session.budget
-        used = budget.input_tokens + budget.output_tokens + budget._held_tokens
-        fits = used + self._input.tokens + self._least <= budget.limits.max_tokens
-        return "max_cost" if fits else "max_tokens"
+        self.session.events.warn(
+            f"The cost of {what} has no known bound, so a call may pass a cap."
+        )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from ...models.protocol import TokenUsage
-from .endpoints import Api, Json, listed, table
+from ..bodies import Api, Json, listed, table
 
 EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 MATTERS = re.compile(rb'"usage"\s*:\s*\{|\[DONE\]|message_stop|response\.(?:compl|incompl|failed)')

@@ -1,7 +1,7 @@
 """A request's limit on its reply, under each API's name for it."""
 
 from ...errors import UsageError
-from .endpoints import Api, Json, table
+from ..bodies import Api, Json, table
 
 LEAST_THINKING = 1024
 FIELDS = {

@@ -11,7 +11,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from ..session import as_text
+from ..judging import as_text
 
 
 def copied(value: Any) -> Any:

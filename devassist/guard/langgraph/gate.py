@@ -4,6 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -13,10 +14,20 @@ from langgraph.errors import GraphBubbleUp
 
 from ...errors import UsageError
 from ..budget import LimitReached
-from ..session import REFUSALS_TO_IGNORE, Runaway, Session
+from ..refusals import REFUSALS_TO_IGNORE, Runaway
+from ..session import Session
 
 _gates: ContextVar[tuple["Gate", ...]] = ContextVar("devassist_gates", default=())
-metered_model: ContextVar[object] = ContextVar("devassist_metered_model", default=None)
+sending: ContextVar["Sending | None"] = ContextVar("devassist_sending", default=None)
+
+
+@dataclass
+class Sending:
+    """The metered call that is under way."""
+
+    model: object = None
+    has_begun: bool = False
+    """Some of its reply has come."""
 
 
 class CapMet(LimitReached, GraphBubbleUp):
@@ -68,7 +79,7 @@ class Gate(GraphCallbackHandler):
         self.is_interrupted = self.is_interrupted or event.run_id == self._root
 
     def on_chat_model_start(self, *_: Any, **__: Any) -> None:
-        if metered_model.get() is None:
+        if sending.get() is None:
             self.on_llm_start()
 
     def on_llm_start(self, *_: Any, **__: Any) -> None:
@@ -78,6 +89,8 @@ class Gate(GraphCallbackHandler):
         )
 
     def on_llm_new_token(self, *_: Any, **__: Any) -> None:
+        if sent := sending.get():
+            sent.has_begun = True
         # A reply that is paid for may finish after another cap is met, but not after this one.
         try:
             self.session.budget.seconds_left()

@@ -1,7 +1,9 @@
 """Wrappers for `BaseChatModel`: reserve, call with the limit that was granted, and settle."""
 
+import asyncio
 import contextlib
 import functools
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any, Self
 
@@ -11,10 +13,10 @@ from langchain_core.messages.ai import UsageMetadata, add_usage
 from langchain_core.runnables import ensure_config
 
 from ...models.protocol import TokenUsage
-from ..budget import LimitReached
 from ..deadline import call_within
 from ..metering import ModelCall
-from .gate import Gate, gates_of, metered_model, setting
+from ..services import Retries
+from .gate import Gate, Sending, gates_of, sending, setting
 from .request import Request
 
 Method = Callable[..., Any]
@@ -22,7 +24,7 @@ ABOUT_THE_RUN = ("tags", "metadata", "run_name", "run_id")
 
 
 class Metered:
-    """One call of a model's method. It holds room for each prompt, under each guard."""
+    """One call of a model's method. Each try holds room for each prompt, under each guard."""
 
     def __init__(
         self,
@@ -31,27 +33,38 @@ class Metered:
         prompts: Sequence[Sequence[BaseMessage]],
         options: dict[str, Any],
     ) -> None:
+        self._gates = gates
         self._about = {name: options.pop(name) for name in ABOUT_THE_RUN if name in options}
         self._request = Request(model, options)
-        self._sizes = [self._request.most_input(prompt) for prompt in prompts]
-        self._gates = gates
-        self._calls: list[tuple[int, ModelCall]] = []
-        self._usage: dict[int, UsageMetadata] = {}
-        self._was_sent = self._was_answered = False
+        self._sizes = [self._request.most_input(prompt, self._warn) for prompt in prompts]
+        self._retries = Retries(self._request.retries)
 
     def __enter__(self) -> Self:
+        self._calls: list[tuple[int, ModelCall]] = []
+        self._usage: dict[int, UsageMetadata] = {}
+        self.sent = Sending()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        # Of several prompts, those before the one that failed were billed.
-        may_be_billed = self._was_answered or len(self._sizes) > 1 or not _turned_away(error)
         for prompt, call in self._calls:
             if error is None:
                 call.settle(_token_usage(self._usage.get(prompt)))
-            elif self._was_sent and may_be_billed:
-                call.broke_off(type(error).__name__)
-            else:
+            elif self.sent.model is None:
                 call.refused(type(error).__name__)
+            else:
+                # Of several prompts, those before the one that failed were billed.
+                call.failed(error, has_begun=self.sent.has_begun or len(self._sizes) > 1)
+
+    def pause_after(self, error: Exception) -> float:
+        """Before the next try. Raises `error` if there is to be none."""
+        if self.sent.has_begun:
+            raise error
+        pause = self._retries.pause_after(error)
+        self._about.pop("run_id", None)  # That run has ended.
+        for gate in self._gates:
+            with gate.guarding():
+                pause = min(pause, gate.session.budget.seconds_left())
+        return pause
 
     def reserve(self) -> tuple[BaseChatModel, dict[str, Any]]:
         for gate, prompt, asked in self._needs():
@@ -66,7 +79,7 @@ class Metered:
         return self._granted()
 
     def count(self, message: BaseMessage, prompt: int = 0) -> None:
-        self._was_answered = True
+        self.sent.has_begun = True
         if usage := getattr(message, "usage_metadata", None):
             self._usage[prompt] = add_usage(self._usage.get(prompt), usage)
 
@@ -76,30 +89,34 @@ class Metered:
                 self.count(reply.message, prompt)
         return result
 
-    def _needs(self) -> Iterator[tuple[Gate, int, tuple[str, str, int, int | None]]]:
+    def _needs(self) -> Iterator[tuple[Gate, int, tuple[str, str, int, int | None, int]]]:
         request = self._request
         for gate in self._gates:
             for prompt, size in enumerate(self._sizes):
-                yield gate, prompt, (request.provider, request.name, size, request.most_output)
+                yield (
+                    gate,
+                    prompt,
+                    (
+                        request.provider,
+                        request.name,
+                        size,
+                        request.most_output,
+                        request.least_output,
+                    ),
+                )
 
     def _hold(self, gate: Gate, prompt: int, call: ModelCall) -> None:
         self._calls.append((prompt, call))
         gate.check()  # Another branch may have met a cap while this one waited.
-        least, budget = self._request.least_output, gate.session.budget
-        if call.max_output_tokens >= least:
-            return
-        if least > (gate.session.rules.max_reply_tokens or least):
-            raise LimitReached("max_reply_tokens")
-        total = budget.input_tokens + budget.output_tokens + self._sizes[prompt] + least
-        is_priced = gate.session.rules.price_of(self._request.provider, self._request.name)
-        raise LimitReached(
-            "max_cost" if is_priced and total <= budget.limits.max_tokens else "max_tokens"
-        )
+
+    def _warn(self, message: str) -> None:
+        for gate in self._gates:
+            gate.session.events.warn(message)
 
     def _granted(self) -> tuple[BaseChatModel, dict[str, Any]]:
         limit = min(call.max_output_tokens for _, call in self._calls)
         model, options = self._request.limited_to(limit)
-        self._was_sent = True
+        self.sent.model = model
         return model, options | self._about
 
 
@@ -109,12 +126,17 @@ def generate(original: Method) -> Method:
     ) -> Any:
         if not (messages and (gates := _gates_for(self, callbacks))):
             return original(self, messages, stop, callbacks, **options)
-        with Metered(gates, self, messages, options) as metered:
-            model, options = metered.reserve()
-            call = functools.partial(original, model, messages, stop, callbacks, **options)
-            with setting(metered_model, model), gates[-1].guarding():
-                result = call_within(call, gates[-1].session.budget.seconds_left)
-            return metered.count_all(result)
+        metered = Metered(gates, self, messages, options)
+        while True:
+            try:
+                with metered:
+                    model, options = metered.reserve()
+                    call = functools.partial(original, model, messages, stop, callbacks, **options)
+                    with setting(sending, metered.sent), gates[-1].guarding():
+                        result = call_within(call, gates[-1].session.budget.seconds_left)
+                    return metered.count_all(result)
+            except Exception as error:
+                time.sleep(metered.pause_after(error))
 
     return guarded
 
@@ -125,11 +147,16 @@ def agenerate(original: Method) -> Method:
     ) -> Any:
         if not (messages and (gates := _gates_for(self, callbacks))):
             return await original(self, messages, stop, callbacks, **options)
-        with Metered(gates, self, messages, options) as metered:
-            model, options = await metered.reserve_async()
-            with setting(metered_model, model):
-                result = await original(model, messages, stop, callbacks, **options)
-            return metered.count_all(result)
+        metered = Metered(gates, self, messages, options)
+        while True:
+            try:
+                with metered:
+                    model, options = await metered.reserve_async()
+                    with setting(sending, metered.sent):
+                        result = await original(model, messages, stop, callbacks, **options)
+                    return metered.count_all(result)
+            except Exception as error:
+                await asyncio.sleep(metered.pause_after(error))
 
     return guarded
 
@@ -141,16 +168,21 @@ def stream(original: Method) -> Method:
         if not (gates := _gates_for(self, ensure_config(config).get("callbacks"))):
             yield from original(self, input, config, **options)
             return
-        with Metered(gates, self, [self._convert_input(input).to_messages()], options) as metered:
-            model, options = metered.reserve()
-            with contextlib.closing(original(model, input, config, **options)) as chunks:
-                while True:
-                    with setting(metered_model, model):
-                        chunk = next(chunks, None)
-                    if chunk is None:
-                        return
-                    metered.count(chunk)
-                    yield chunk
+        metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
+        while True:
+            try:
+                with metered:
+                    model, options = metered.reserve()
+                    with contextlib.closing(original(model, input, config, **options)) as chunks:
+                        while True:
+                            with setting(sending, metered.sent):
+                                chunk = next(chunks, None)
+                            if chunk is None:
+                                return
+                            metered.count(chunk)
+                            yield chunk
+            except Exception as error:
+                time.sleep(metered.pause_after(error))
 
     return guarded
 
@@ -164,32 +196,31 @@ def astream(original: Method) -> Method:
                 async for chunk in chunks:
                     yield chunk
             return
-        with Metered(gates, self, [self._convert_input(input).to_messages()], options) as metered:
-            model, options = await metered.reserve_async()
-            async with contextlib.aclosing(original(model, input, config, **options)) as chunks:
-                while True:
-                    with setting(metered_model, model):
-                        chunk = await anext(chunks, None)
-                    if chunk is None:
-                        return
-                    metered.count(chunk)
-                    yield chunk
+        metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
+        while True:
+            try:
+                with metered:
+                    model, options = await metered.reserve_async()
+                    async with contextlib.aclosing(
+                        original(model, input, config, **options)
+                    ) as chunks:
+                        while True:
+                            with setting(sending, metered.sent):
+                                chunk = await anext(chunks, None)
+                            if chunk is None:
+                                return
+                            metered.count(chunk)
+                            yield chunk
+            except Exception as error:
+                await asyncio.sleep(metered.pause_after(error))
 
     return guarded
 
 
 def _gates_for(model: BaseChatModel, callbacks: Any) -> list[Gate]:
     """A model that cannot stream answers `stream` with `generate`, which is the same call."""
-    return [] if metered_model.get() is model else gates_of(callbacks)
-
-
-def _turned_away(error: BaseException | None) -> bool:
-    for _ in range(5):
-        status = getattr(error, "status_code", None)
-        if (isinstance(status, int) and status >= 400) or type(error).__name__ == "ConnectError":
-            return True
-        error = error and error.__cause__
-    return False
+    sent = sending.get()
+    return [] if sent and sent.model is model else gates_of(callbacks)
 
 
 def _token_usage(usage: UsageMetadata | None) -> TokenUsage | None:

@@ -1,13 +1,16 @@
 """The most that one request to a chat model can use, and the same request with less."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from ...errors import UsageError
+from ..bodies import Api
+from ..input_bound import estimate_of
+from ..services import price_list
+from .sdk_clients import SdkClients
 
 LIMITS = (
     "max_tokens",
@@ -18,9 +21,7 @@ LIMITS = (
 )
 PASSED_ON = ("model_kwargs", "extra_body")
 PROVIDERS = {"google_genai": "google", "google_vertexai": "google", "amazon_bedrock": "aws"}
-MEDIA = ("image", "image_url", "input_image", "file", "input_file", "document", "audio", "video")
-MEDIA_TOKENS = 50_000  # The dearest image. Its address says nothing of its size.
-TOOL_PROMPT_TOKENS = 600  # Services add their own instructions to a request with tools.
+TOOL_PROMPT_TOKENS = 600  # A service or a chat template may add instructions for tools.
 
 
 class Request:
@@ -30,7 +31,10 @@ class Request:
         self._model, self._options = model, options
         names = model._get_ls_params(**options)
         provider = names.get("ls_provider", "")
-        self.provider = PROVIDERS.get(provider, provider)
+        self._clients = SdkClients(model)
+        self.retries = self._clients.retries
+        """That the model's SDK would make. They are turned off, and left to the caller."""
+        self.provider = price_list(PROVIDERS.get(provider, provider), self._clients.host)
         self.name = names.get("ls_model_name") or type(model).__name__
         self._fields = {name: getattr(model, name, None) for name in type(model).model_fields}
         # A later one overrides an earlier.
@@ -45,18 +49,20 @@ class Request:
         floor = thinking.get("budget_tokens", 0) + 1 if isinstance(thinking, dict) else 1
         self.least_output: int = (floor if self._can_lower else own or 1) * self._replies
 
-    def most_input(self, messages: Sequence[BaseMessage]) -> int:
-        """A token is at least a byte."""
+    def most_input(self, messages: Sequence[BaseMessage], warn: Callable[[str], None]) -> int:
         sent = [
-            [m.type, m.name, m.content, getattr(m, "tool_calls", 0) or m.additional_kwargs]
+            {
+                "content": m.content,
+                "rest": [m.type, m.name, getattr(m, "tool_calls", 0) or m.additional_kwargs],
+            }
             for m in messages
         ]
-        extras = [self._options, *(self._fields.get(name) for name in PASSED_ON)]
-        text = json.dumps([sent, extras], default=_plain, ensure_ascii=False, skipkeys=True)
-        blocks = [block for m in messages if isinstance(m.content, list) for block in m.content]
-        media = sum(isinstance(block, dict) and block.get("type") in MEDIA for block in blocks)
-        tools = TOOL_PROMPT_TOKENS if self._setting("tools") else 0
-        return len(text.encode(errors="replace")) + media * MEDIA_TOKENS + tools
+        passed_on = [self._fields.get(name) for name in PASSED_ON]
+        body = self._options | {"messages": sent, "passed_on": passed_on}
+        body |= {name: value for name in ("tools", "thinking") if (value := self._setting(name))}
+        api: Api = "messages" if self.provider == "anthropic" else "chat"
+        tools = TOOL_PROMPT_TOKENS if api == "chat" and "tools" in body else 0
+        return estimate_of(api, body, {}, warn) + tools
 
     def limited_to(self, tokens: int) -> tuple[BaseChatModel, dict[str, Any]]:
         """The model, or a shallow copy of it, and the options to call it with."""
@@ -70,7 +76,11 @@ class Request:
         # With a base URL, ChatOpenAI would not ask for a stream's usage.
         if self._fields.get("stream_usage", False) is None:
             update["stream_usage"] = True
-        return self._model.model_copy(update=update) if update else self._model, options
+        if not (update or self.retries):
+            return self._model, options
+        model = self._model.model_copy(update=update)
+        vars(model).update(self._clients.without_retries)  # Some are cached properties.
+        return model, options
 
     def _setting(self, name: str) -> Any:
         return next((t[name] for t in reversed(self._tables) if t.get(name) is not None), None)
@@ -105,7 +115,3 @@ def _lowered(table: Mapping[str, Any], limit: int) -> dict[str, Any]:
         if isinstance(table.get(name), dict) and (inner := _lowered(table[name], limit)):
             changes[name] = table[name] | inner
     return changes
-
-
-def _plain(value: Any) -> object:
-    return value.model_json_schema() if hasattr(value, "model_json_schema") else str(value)

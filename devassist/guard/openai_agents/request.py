@@ -1,19 +1,18 @@
 """The size of a model request, and its reply limit."""
 
 import dataclasses
-import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from agents import FunctionTool, ModelSettings
 
 from ...errors import UsageError
+from ..bodies import Api
+from ..input_bound import estimate_of
 from .state import Run
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-FRAMING_TOKENS = 256
-BY_REFERENCE = re.compile(r'"(?:file_id|file_url)": "|"image_url": "http|"type": "item_reference"')
+CONVERSION_TOKENS = 192  # The SDK has yet to put the request into its API's form.
 
 
 @dataclass
@@ -31,12 +30,12 @@ class Request:
     conversation_id: str | None = None
     prompt: Any = None
 
-    def most_input_tokens(self, run: Run) -> int:
-        """No token is shorter than a byte. Warns of input that cannot be measured from here."""
+    def most_input_tokens(self, run: Run, provider: str) -> int:
+        """Warns of input that cannot be measured from here."""
         settings, schema = self.model_settings, self.output_schema
         functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]
         parts = [
-            [self.system_instructions, self.input, self.prompt],
+            self.system_instructions,
             [
                 [t.name, t.description, t.params_json_schema, t.output_json_schema]
                 for t in functions
@@ -45,21 +44,22 @@ class Request:
             schema.json_schema() if schema and not schema.is_plain_text() else None,
             [settings.extra_args, settings.extra_body],
         ]
-        text = json.dumps(parts, ensure_ascii=False, default=str)
-        history = self.conversation_id or self.previous_response_id
-        if self.prompt or (history and history not in run.remembered) or BY_REFERENCE.search(text):
-            run.warn_once(
-                "A request refers to input that the service holds or fetches. It is counted only"
-                " after the call, which may therefore pass a cap."
-            )
+        body = {
+            "instructions": parts,
+            "messages" if provider == "anthropic" else "input": self.input,
+            "prompt": self.prompt,
+            "previous_response_id": self.conversation_id or self.previous_response_id,
+            "tools": [{}] if self.tools or self.handoffs else [],
+        }
+        warn = run.session.events.warn
         for tool in self.tools:
             if not isinstance(tool, FunctionTool):
-                run.warn_once(
+                warn(
                     f"{type(tool).__name__} is not a function tool: its calls and fees are outside"
                     " the caps and breakers."
                 )
-        held = run.remembered.get(history or "", 0)
-        return len(text.encode(errors="replace")) + FRAMING_TOKENS + held
+        api: Api = "messages" if provider == "anthropic" else "responses"
+        return estimate_of(api, body, run.remembered, warn) + CONVERSION_TOKENS
 
     def reply_limit(self) -> int | None:
         """The agent's own, wherever it has put it."""

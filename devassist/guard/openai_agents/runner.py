@@ -17,7 +17,6 @@ from agents import (
     TResponseInputItem,
 )
 
-from ..budget import LimitReached
 from ..library import Guard
 from ..outcome import GuardResult
 from .seams import guarding, install
@@ -104,7 +103,7 @@ class GuardedStream:
 
     async def _stream(self, arguments: Arguments, attempt: int) -> Result:
         if self._is_cancelled:
-            raise LimitReached("cancelled")
+            raise _Cancelled(None)
         self._current = stream = Runner.run_streamed(**arguments)
         try:
             async for event in stream.stream_events():
@@ -120,9 +119,8 @@ class GuardedStream:
         return stream
 
 
-class _Cancelled(LimitReached):
-    def __init__(self, stream: RunResultStreaming) -> None:
-        super().__init__("cancelled")
+class _Cancelled(Exception):
+    def __init__(self, stream: RunResultStreaming | None) -> None:
         self.stream = stream
 
 
@@ -139,17 +137,19 @@ async def _attempts(
                     try:
                         result = await start(arguments, session.attempt)
                     except _Cancelled as cancelled:
-                        result = cancelled.stream
-                        raise
+                        result = cancelled.stream or result
+                        session.end("cancelled")
                     except Exception as error:
                         if run.limit:
                             raise run.limit from None
-                        if isinstance(error, MaxTurnsExceeded):
-                            raise LimitReached("max_turns") from None
-                        raise
-                    if result.interruptions:
-                        raise LimitReached("interrupted")
-                    await session.judge_async(result.final_output)
+                        if not isinstance(error, MaxTurnsExceeded):
+                            raise
+                        session.end("max_turns")
+                    else:
+                        if result.interruptions:
+                            session.end("interrupted")
+                        else:
+                            await session.judge_async(result.final_output)
                     if run.limit:
                         raise run.limit
     return GuardedRunResult(**vars(session.result()), run_result=result)

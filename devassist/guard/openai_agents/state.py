@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..budget import LimitReached
+from ..input_bound import Counts
 from ..session import Session
 
 
@@ -13,7 +14,7 @@ class Run:
     session: Session
     limit: LimitReached | None = None
     """The first cap met. It is kept because the SDK may swallow the exception, or redact it."""
-    remembered: dict[str, int] = field(default_factory=dict)
+    remembered: Counts = field(default_factory=dict)
     """Tokens that the service holds, by response or conversation id."""
 
     @contextlib.contextmanager
@@ -25,7 +26,3 @@ class Run:
         except LimitReached as limit:
             self.limit = self.limit or limit
             raise
-
-    def warn_once(self, message: str) -> None:
-        if message not in self.session.events.warnings:
-            self.session.events.warn(message)

@@ -3,17 +3,29 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from .endpoints import Api, Json, listed, table
+from .bodies import Api, Json, listed, table
 
 FRAMING_TOKENS = 64
 ANTHROPIC_TOOL_PROMPT_TOKENS = 1000
 BUILT_IN_TOOL_TOKENS = 5000  # Named by its type alone; the service adds the definition.
 IMAGE_TOKENS = {"messages": 8000}
 OPENAI_IMAGE_TOKENS = 50_000  # gpt-4o-mini counts some 48,000 for a large one.
+FILE_TOKENS = 50_000  # An allowance, and no bound.
 IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
-OPAQUE = ("file", "input_file", "input_audio", "item_reference", "container_upload", "compaction")
+OPAQUE = (
+    "file",
+    "input_file",
+    "input_audio",
+    "item_reference",
+    "container_upload",
+    "compaction",
+    "audio",
+    "video",
+)
 NOT_INPUT = {"stream", "stream_options", "max_tokens", "max_output_tokens", "max_completion_tokens"}
 COUNTED = {
     "messages": "model messages system tools tool_choice thinking output_config thread",
@@ -25,7 +37,15 @@ COUNTERS = {"messages": "/count_tokens", "responses": "/input_tokens"}
 CACHE_MARK = re.compile(rb',"cache_control":\{[^{}]*\}')
 MAY_HOLD_MEDIA = re.compile(rb'"type":"(?:%s)"' % "|".join((*IMAGES, *OPAQUE, "document")).encode())
 
-encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+def _plain(value: Any) -> object:
+    """A framework's request may hold what is not JSON yet."""
+    return value.model_json_schema() if hasattr(value, "model_json_schema") else str(value)
+
+
+encode = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), default=_plain, skipkeys=True
+).encode
 Counts = dict[bytes | str, int]
 """Reported tokens: of an input by its digest, and of a whole stored exchange by its reply's id."""
 
@@ -36,6 +56,19 @@ class InputBound:
     digest: bytes = b""
     unseen: str | None = None
     """Input whose size the request does not show, and that `tokens` leaves out."""
+    files: int = 0
+    """How many of its parts are files or the like."""
+
+
+def estimate_of(api: Api, body: Json, counts: Counts, warn: Callable[[str], None]) -> int:
+    """For an adapter, which cannot ask the service to count what the request does not show."""
+    bound = bound_of(api, body, counts)
+    if bound.unseen:
+        warn(
+            "A request refers to input that the service holds or fetches. It is counted only"
+            " after the call, which may therefore pass a cap."
+        )
+    return bound.tokens + bound.files * FILE_TOKENS
 
 
 def bound_of(api: Api, body: Json, counts: Counts) -> InputBound:
@@ -95,6 +128,7 @@ def _add_media(api: Api, value: object, bound: InputBound) -> None:
         bound.tokens += IMAGE_TOKENS.get(api, OPENAI_IMAGE_TOKENS) - _inline_bytes(value)
     elif kind in OPAQUE or (kind == "document" and not is_plain):
         bound.unseen = f"input of type {kind}"
+        bound.files += kind not in ("item_reference", "compaction")
     elif isinstance(value, list):
         for each in value:
             _add_media(api, each, bound)
