@@ -20,6 +20,8 @@ class GreedyModel(ThreadingHTTPServer):
         self.faults = []
         """One a request: a status, `hang`, `trickle`, `stall`, `cut`, `gzip` or `no_usage`."""
         self.delay, self.bytes_a_token, self.count = 0, 1, 7000
+        self.repeats_usage = False
+        """In Anthropic's last delta, the only place where LangChain reads it."""
         self.stopped = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
@@ -118,6 +120,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "hang":
             return server.stopped.wait()
         whole, events = APIS[name](body, given, made)
+        if server.repeats_usage and name == "messages":
+            events[-2]["usage"] = whole["usage"]
         if fault == "no_usage":
             del whole["usage"]
         kind = {"Content-Type": "text/event-stream"} if body.get("stream") else {}

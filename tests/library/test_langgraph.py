@@ -28,6 +28,8 @@ from langsmith import tracing_context
 from devassist.errors import UsageError
 from devassist.guard import Guard
 from devassist.guard.langgraph import guard_graph
+from library.client_server import GreedyModel
+from library.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 from support.scripted import Fault, ScriptedModel, Turn, call
 
 ROOT = Path(__file__).parents[2]
@@ -186,6 +188,56 @@ def test_retries_and_fallbacks_count_and_end_at_the_cap(serve, run):
     graph = single(node_of(model.with_fallbacks([model])), retry_policy=policy)
     assert run(graph, Guard(max_model_calls=3)).stop_reason == "max_model_calls"
     assert len(server.requests) == 3
+
+
+@pytest.fixture(params=[ChatOpenAI, ChatAnthropic])
+def retrying(request):
+    server = GreedyModel()
+    server.repeats_usage = True
+    options = {"api_key": "none", "max_tokens": 300, "max_retries": 2}
+    yield server, request.param(model="m", base_url=server.url, **options)
+    server.stop()
+
+
+@pytest.mark.parametrize("fault", ["hang", 504])
+def test_the_sdks_retry_does_not_get_the_room_of_a_time_out(retrying, run, fault):
+    server, model = retrying
+    server.faults = [fault]
+    model = model.bind(timeout=0.3) if fault == "hang" else model
+    result = run(agent(model), Guard(max_tokens=600))
+    assert (result.stop_reason, len(server.requests)) == ("max_tokens", 1)
+
+
+def test_the_sdks_retries_are_kept_and_counted(retrying, run):
+    server, model = retrying
+    server.faults = [500, 503]
+    result = run(agent(model), Guard(max_tokens=600))
+    assert (result.ok, result.usage.model_calls, spent(result)) == (True, 3, sum(server.billed))
+    server.faults = [500] * 4
+    with pytest.raises(Exception, match="500"):
+        run(agent(model), Guard())
+    assert len(server.requests) == 6
+    assert model.invoke("Outside any guard, it retries by itself.").text
+
+
+def test_a_node_that_streams_is_retried_too(retrying):
+    server, model = retrying
+
+    async def async_node(state):
+        return {"messages": [c async for c in model.astream("Go.")][:1]}
+
+    node = RunnableLambda(lambda _: {"messages": list(model.stream("Go."))[:1]}, async_node)
+    guarded = guard_graph(single(node), Guard())
+    server.faults = [500, None, 500]
+    results = [guarded.invoke(ASK), asyncio.run(guarded.ainvoke(ASK))]
+    assert [(result.ok, result.usage.model_calls) for result in results] == [(True, 2)] * 2
+
+
+def test_spans_nest(serve, run):
+    (_, model), (look, _) = serve(call("look"), "Prose.", "{}"), counted()
+    with recording() as spans:
+        assert run(agent(model, look), Guard(verify="is_json_object")).ok
+    assert tree_of(spans) == MENDED_AFTER_A_TOOL
 
 
 def test_a_node_that_swallows_every_refusal_is_stopped(serve):

@@ -17,6 +17,7 @@ from agents.mcp import MCPServerStdio
 from devassist.errors import UsageError
 from devassist.guard import Guard, VerificationFailed
 from devassist.guard.openai_agents import GuardedRunner
+from library.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 from support.scripted import Fault, Handler, Turn, call
 
 agents.set_tracing_disabled(True)
@@ -295,6 +296,22 @@ def test_a_run_that_waits_for_approval_can_be_resumed(run, script):
     state.approve(paused.run_result.interruptions[0])
     result = run(guard, agent, state)
     assert (result.output, result.usage.tool_calls, runs) == ("Done.", 1, [1])
+
+
+def test_spans_nest(run, script):
+    agent = agent_of(script(call("look"), "No.", "{}"), tools=[look])
+    with recording() as spans:
+        assert run(Guard(verify="is_json_object"), agent).ok
+    assert tree_of(spans) == MENDED_AFTER_A_TOOL
+
+
+def test_a_pause_is_no_failure_even_after_a_rejection(run, script):
+    agent = agent_of(script("No.", call("fetch")), tools=[failing([], needs_approval=True)])
+    with recording() as spans:
+        assert run(Guard(verify="is_json_object", strict=True), agent).stop_reason == "interrupted"
+    *_, attempt, root = spans.get_finished_spans()
+    assert (attempt.name, root.attributes["devassist.reason"]) == ("agent_attempt", "interrupted")
+    assert attempt.status.is_ok and root.status.is_ok
 
 
 class ResponsesHandler(Handler):
