@@ -55,6 +55,8 @@ class Recording:
             events.listeners += filter(None, [record.append, run.plugins.on_event, memory, tracer])
             self._open(opening, record, early_warnings)
             ending = run.work(memory, Checkpointer(run.context, run.replies).write, earlier)
+            if bench.has("sandboxes"):  # The patch is on the host, so they can go meanwhile.
+                bench.sandboxes.begin_closing()
             keeper.finish(wait=ending.status is not Status.INTERRUPTED)
             if run.state.history and not ending.patch:
                 record.drop_patch()  # An earlier sitting's, which this one took up and gave up.

@@ -1,45 +1,52 @@
 """Gives a command a flag for each setting that applies to it."""
 
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
 
-import typer
+import click
 
-from ..settings.schema import ABOUT, FIELDS, flag_of
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
-Verbose = Annotated[bool, typer.Option("--verbose", help="Show every call and reply on stderr.")]
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
 
-def with_settings(command: Callable[..., int]) -> Callable[..., int]:
+class WithSettings(click.Command):
     """Values stay text, so that a flag is checked by the same code as a config key."""
-    signature = inspect.signature(command)
-    *parameters, _options = signature.parameters.values()
-    flags: dict[str, tuple[Any, Any]] = {
-        name: (_annotation(name), None) for name in _settings_of(command.__name__)
-    }
-    flags |= {"as_json": (AsJson, False), "verbose": (Verbose, False)}
-    for name, (annotation, default) in flags.items():
-        kind = inspect.Parameter.KEYWORD_ONLY
-        parameters.append(inspect.Parameter(name, kind, default=default, annotation=annotation))
-        command.__annotations__[name] = annotation
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return command
+
+    _has_settings = False
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        if not self._has_settings:  # Only now, since one command is run and a dozen are not.
+            self._has_settings = True
+            self.params += _flags_of(str(self.name))
+        return super().get_params(ctx)
 
 
-def _settings_of(command: str) -> list[str]:
-    if command == "replay":
-        return ["sandbox", "image", "python", "env"]  # What may differ on this machine.
+def optional(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    return click.argument(name, required=False)
+
+
+def _flags_of(command: str) -> list[click.Parameter]:
+    from ..settings.schema import ABOUT, FIELDS, flag_of
+
     like = "fix" if command in ("hook", "resume") else command
-    return [name for name, about in ABOUT.items() if like in about.commands]
-
-
-def _annotation(name: str) -> Any:
-    field, about = FIELDS[name], ABOUT[name]
-    is_list = field.type == tuple[str, ...]
-    notes = " Repeatable." * is_list
-    notes += f" Default: {field.default}." if about.is_limit and field.default else ""
-    option = typer.Option(flag_of(name), metavar=about.metavar, help=about.help + notes)
-    kind = bool if field.type is bool else list[str] if is_list else str
-    return Annotated[kind | None, option]
+    names = [name for name, about in ABOUT.items() if like in about.commands]
+    if command == "replay":
+        names = ["sandbox", "image", "python", "env"]  # What may differ on this machine.
+    flags: list[click.Parameter] = []
+    for name in names:
+        field, about = FIELDS[name], ABOUT[name]
+        is_list = field.type == tuple[str, ...]
+        notes = " Repeatable." * is_list
+        notes += f" Default: {field.default}." if about.is_limit and field.default else ""
+        flag = click.Option(
+            [flag_of(name)],
+            metavar=about.metavar,
+            help=about.help + notes,
+            is_flag=field.type is bool or None,
+            multiple=is_list,
+            callback=lambda _context, _flag, value: None if value in ((), False) else value,
+        )
+        flags.append(flag)
+    return [
+        *flags,
+        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object on stdout."),
+        click.Option(["--verbose"], is_flag=True, help="Show every call and reply on stderr."),
+    ]

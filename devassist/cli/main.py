@@ -8,11 +8,11 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
+import click
 
-from .flags import AsJson, with_settings
+from .flags import WithSettings, as_json, optional
 from .stdout import strays_to_stderr
 
 if TYPE_CHECKING:
@@ -21,82 +21,69 @@ if TYPE_CHECKING:
 
 BEGAN = time.monotonic()
 
-app = typer.Typer(
-    help="Repairs a bug in a throwaway sandbox and proves the fix with your own tests.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+HERE = "PATH is the project. Default: here."
+LATEST = "RUN defaults to this folder's latest that fits."
+
+
+class InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=InOrder, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-Folder = Annotated[str | None, typer.Argument(metavar="PATH", help="The project. Default: here.")]
-RunId = Annotated[
-    str | None, typer.Argument(metavar="RUN", help="Default: this folder's latest that fits.")
-]
+def app() -> None:
+    """Repairs a bug in a throwaway sandbox and proves the fix with your own tests."""
 
 
-@app.command()
-@with_settings
-def fix(
-    path: Folder = None,
-    request: Annotated[
-        str | None, typer.Argument(metavar="REQUEST", help="What is wrong, in your words.")
-    ] = None,
-    **options: Any,
-) -> int:
+@app.command(cls=WithSettings, epilog=f"{HERE} REQUEST says what is wrong, in your words.")
+@optional("path")
+@optional("request")
+def fix(path: str | None, request: str | None, **options: Any) -> int:
     """Repair a bug and prove it with the project's tests."""
     if path and request is None and " " in path and not os.path.exists(path):
         path, request = None, path
     return _execute("fix", path, request, options)
 
 
-@app.command()
-@with_settings
-def ask(
-    path: Annotated[str, typer.Argument(metavar="PATH", help="The project.")],
-    question: Annotated[str | None, typer.Argument(metavar="QUESTION")] = None,
-    **options: Any,
-) -> int:
+@app.command(cls=WithSettings)
+@click.argument("path")
+@optional("question")
+def ask(path: str, question: str | None, **options: Any) -> int:
     """Answer a question about a project, and change nothing."""
     if question is None and " " in path and not os.path.exists(path):
         path, question = ".", path
     return _execute("ask", path, question, options)
 
 
-@app.command()
-@with_settings
-def run(
-    path: Folder = None,
-    task: Annotated[
-        str | None, typer.Argument(metavar="TASK", help="Asked for, if left out.")
-    ] = None,
-    **options: Any,
-) -> int:
+@app.command(cls=WithSettings, epilog=f"{HERE} TASK is asked for, if left out.")
+@optional("path")
+@optional("task")
+def run(path: str | None, task: str | None, **options: Any) -> int:
     """Plan and carry out a task, if no passing test breaks."""
     if path and task is None and not os.path.exists(path):
         path, task = None, path
     if task is None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-        task = typer.prompt("Task", err=True)
+        task = click.prompt("Task", err=True)
     return _execute("run", path, task, options)
 
 
 @app.command()
-def runs(
-    everywhere: Annotated[
-        bool, typer.Option("--all", help="Of every folder, not only this.")
-    ] = False,
-    prune: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Remove those older than 12h, 30d, 8w...")
-    ] = None,
-    as_json: AsJson = False,
-) -> int:
+@click.option("--all", "everywhere", is_flag=True, help="Of every folder, not only this.")
+@click.option("--prune", metavar="AGE", help="Remove those older than 12h, 30d, 8w...")
+@as_json
+def runs(everywhere: bool, prune: str | None, as_json: bool) -> int:
     """List the recorded runs, or remove old ones."""
     from .runs import show_runs
 
     return show_runs(everywhere, prune, as_json)
 
 
-@app.command()
-def apply(run: RunId = None, as_json: AsJson = False) -> int:
+@app.command(epilog=LATEST)
+@optional("run")
+@as_json
+def apply(run: str | None, as_json: bool) -> int:
     """Apply the patch that a run kept, proven or not."""
     from ..recorded.applying import apply_recorded
     from .outcome import show_result
@@ -105,8 +92,10 @@ def apply(run: RunId = None, as_json: AsJson = False) -> int:
     return show_result(apply_recorded(run, warn), as_json)
 
 
-@app.command()
-def undo(run: RunId = None, as_json: AsJson = False) -> int:
+@app.command(epilog=LATEST)
+@optional("run")
+@as_json
+def undo(run: str | None, as_json: bool) -> int:
     """Take a run's patch out again."""
     from ..recorded.applying import undo_recorded
     from .outcome import show_result
@@ -115,9 +104,9 @@ def undo(run: RunId = None, as_json: AsJson = False) -> int:
     return show_result(undo_recorded(run, warn), as_json)
 
 
-@app.command()
-@with_settings
-def resume(run: RunId = None, **options: Any) -> int:
+@app.command(cls=WithSettings, epilog=LATEST)
+@optional("run")
+def resume(run: str | None, **options: Any) -> int:
     """Go on with a run that was killed or cut short.
 
     It keeps the run's settings, but for the flags that you give, and has a fresh allowance.
@@ -127,49 +116,45 @@ def resume(run: RunId = None, **options: Any) -> int:
     return _watched(lambda listeners: resume(run, options, listeners, began=BEGAN), options)
 
 
-@app.command()
-@with_settings
-def replay(run: RunId = None, **options: Any) -> int:
+@app.command(cls=WithSettings, epilog=LATEST)
+@optional("run")
+def replay(run: str | None, **options: Any) -> int:
     """Repeat a run from its record, with no model."""
     from ..recorded.replaying import replay
 
     return _watched(lambda listeners: replay(run, options, listeners), options, is_replay=True)
 
 
-@app.command()
+@app.command(epilog=HERE)
+@optional("path")
+@click.option("--search", metavar="WORDS", help="Show what matches.")
+@click.option("--forget", metavar="ID", multiple=True, help="Forget this entry. Repeatable.")
+@click.option("--forget-all", "everything", is_flag=True, help="Forget the project.")
+@as_json
 def memory(
-    path: Folder = None,
-    search: Annotated[str | None, typer.Option(metavar="WORDS", help="Show what matches.")] = None,
-    forget: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Forget this entry. Repeatable.")
-    ] = None,
-    everything: Annotated[bool, typer.Option("--forget-all", help="Forget the project.")] = False,
-    as_json: AsJson = False,
+    path: str | None, search: str | None, forget: tuple[str, ...], everything: bool, as_json: bool
 ) -> int:
     """Show what is remembered of a project, or forget it."""
     from .memory import forget_memory, show_memory
 
     if forget or everything:
-        return forget_memory(path, forget or [], everything, as_json)
+        return forget_memory(path, list(forget), everything, as_json)
     return show_memory(path, search, as_json)
 
 
-@app.command()
-def report(
-    run: RunId = None,
-    output: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="HTML, or Markdown if it ends in .md. Default: stdout."),
-    ] = None,
-) -> int:
+@app.command(epilog=LATEST)
+@optional("run")
+@click.option(
+    "--output", metavar="FILE", help="HTML, or Markdown if it ends in .md. Default: stdout."
+)
+def report(run: str | None, output: str | None) -> int:
     """Write a run up for a reviewer."""
     from .report import write_report
 
     return write_report(run, output)
 
 
-@app.command()
-@with_settings
+@app.command(cls=WithSettings)
 def hook(**options: Any) -> int:
     """Run `fix` as a pre-commit hook. It is offline, and fails the commit if it finds a fix."""
     from .hook import run_hook
@@ -177,8 +162,10 @@ def hook(**options: Any) -> int:
     return run_hook(options)
 
 
-@app.command()
-def doctor(path: Folder = None, as_json: AsJson = False) -> int:
+@app.command(epilog=HERE)
+@optional("path")
+@as_json
+def doctor(path: str | None, as_json: bool) -> int:
     """Say what works on this machine, and what to do about the rest."""
     from ..doctor import examine
     from .outcome import show_findings
@@ -188,12 +175,10 @@ def doctor(path: Folder = None, as_json: AsJson = False) -> int:
     return show_findings(findings, as_json)
 
 
-plugins = typer.Typer(rich_markup_mode=None)
-app.add_typer(plugins, name="plugins")
-
-
-@plugins.callback(invoke_without_command=True)
-def list_plugins(context: typer.Context, as_json: AsJson = False) -> int:
+@app.group(invoke_without_command=True)
+@as_json
+@click.pass_context
+def plugins(context: click.Context, as_json: bool) -> int:
     """List the plugins and what they offer, or start a new one."""
     from .plugins import show_plugins
 
@@ -201,7 +186,8 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> int:
 
 
 @plugins.command()
-def new(name: Annotated[str, typer.Argument(metavar="NAME")]) -> int:
+@click.argument("name")
+def new(name: str) -> int:
     """Write an installable plugin, with tests, in ./devassist-NAME."""
     from .plugins import start_plugin
 
@@ -235,16 +221,17 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # Importing an SDK makes many objects and no garbage.
+    sys.setswitchinterval(0.001)  # That import must not hold up the threads that wait on a sandbox.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _exit(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
-    except (KeyboardInterrupt, typer.Abort):
+    except (KeyboardInterrupt, click.Abort):
         _exit(130)
-    except typer.TyperException as error:
+    except click.ClickException as error:
         from .outcome import show_usage_error
 
-        message = getattr(error, "format_message", error.__str__)()
-        sys.exit(show_usage_error(message, as_json="--json" in sys.argv))
+        sys.exit(show_usage_error(error.format_message(), as_json="--json" in sys.argv))
 
 
 def _exit(code: int | None) -> NoReturn:

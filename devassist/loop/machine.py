@@ -20,6 +20,7 @@ from .state import Phase, State
 MAX_REJECTIONS = 3
 OWN_TURNS = "Your own earlier turns, which no longer fit your context."
 REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
+SANDBOX_HEAD_START = 0.15  # Its own imports share the interpreter, and more waits on them.
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
@@ -63,11 +64,11 @@ class Loop:
                 state.limit, state.phase = limit.reason, Phase.REFLECT
 
     def perceive(self, state: State) -> Phase:
+        client = self.ladder.client(state)
+        client.warm_up(after=SANDBOX_HEAD_START)
         if not state.history and (verdict := self.settled(state)):
             state.best = state.latest = verdict
             return Phase.DONE
-        client = self.ladder.client(state)
-        client.warm_up()
         briefing = self.briefing() if client.rung.provider.reads_text else ""
         briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
         if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ..events import Events
 from ..guard.budget import LimitReached, Reservation
-from ..guard.deadline import Abandoned, call_within
+from ..guard.deadline import THREAD_NAME, Abandoned, call_within
 from ..pace import Pace
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
@@ -53,13 +53,17 @@ class ModelClient:
         other._role, other._estimate = role, InputEstimate()
         return other
 
-    def warm_up(self) -> None:
+    def warm_up(self, after: float = 0) -> None:
+        """Import the SDK in the background."""
+
         def load() -> None:
+            time.sleep(after)
             with contextlib.suppress(Exception):  # The first request will meet it again.
                 for module in self.rung.provider.imports:
                     importlib.import_module(module)
 
-        threading.Thread(target=load).start()
+        if self.rung.provider.imports:
+            threading.Thread(target=load, name=THREAD_NAME, daemon=True).start()
 
     def next_reply(
         self, system: str, history: Sequence[Message], tools: Sequence[ToolSpec]

@@ -112,7 +112,7 @@ class Provider:
     """Where its key is usually kept. One that is exported makes this the default provider."""
     default_model: str | None = None
     imports: tuple[str, ...] = ()
-    """Slow modules, which the run imports in the background once it knows it needs the model."""
+    """Slow modules, which the run imports in the background while its sandbox starts."""
     reads_text: bool = True
     """False for a provider that only drives tools. It is sent no briefing."""
     price_list: str | None = None

@@ -61,13 +61,15 @@ class Sandboxes:
         self._started.remove(sandbox)
         self._background.submit(sandbox.close)
 
+    def begin_closing(self) -> None:
+        while self._started:
+            self._background.submit(self._started.pop().close)
+
     def close(self) -> None:
-        closing = list(self._started)
-        for sandbox in closing:
-            self._background.submit(sandbox.close)
+        self.begin_closing()
         self._background.shutdown()
-        for sandbox in self._started[len(closing) :]:  # It was still starting.
-            sandbox.close()
+        while self._started:  # It was still starting.
+            self._started.pop().close()
 
     def _loaded(self, snapshot: Snapshot) -> Sandbox:
         first, self._first = self._first, None

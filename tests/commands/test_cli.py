@@ -48,7 +48,7 @@ def test_json_is_one_object_even_for_a_bad_flag(cli):
 def test_help_imports_no_sdk(cli):
     done = cli("fix", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
-    assert "--dry-run" in done.stdout and "typer" in imported
+    assert "--dry-run" in done.stdout and "click" in imported
     assert not imported & {"openai", "anthropic", "google", "docker", "jsonschema", "pluggy"}
 
 

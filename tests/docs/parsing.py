@@ -9,7 +9,6 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-import typer
 import yaml
 
 import devassist
@@ -20,7 +19,7 @@ from devassist.settings.schema import FIELDS
 from devassist.settings.sources import from_options
 from docs.pages import CHECKOUT
 
-COMMANDS = typer.main.get_command(app)
+COMMANDS = app
 VARIABLES = {name.upper() for name in FIELDS} | {"HOME", "POLICY", "API_KEY"}
 MAKE_TARGETS = re.findall(r"(?m)^([\w-]+):(?!=)", (CHECKOUT / "Makefile").read_text())
 LANGUAGES = ("python", "sh", "toml", "yaml", "json", "text", "diff")
