@@ -13,7 +13,6 @@ from ..errors import UsageError
 from ..settings.files import dotenv_in
 from ..settings.schema import Settings
 from ..text import SHORTEST_KEY
-from .image_recipe import build_context
 from .interpreter import find_interpreter
 
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
@@ -41,6 +40,13 @@ def sandbox_spec(
     openings += [*map(str, mounts), *(f"${name}" for name in asked)]
     if openings:
         warn(f"The sandbox is opened to {', '.join(openings)}, and so is the model.")
+
+    @functools.cache  # Read once, so that all sandboxes of a run get the same image.
+    def context() -> dict[str, bytes]:
+        from .image_recipe import build_context
+
+        return build_context(project, root, settings.exclude)
+
     inherited = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     in_image = SandboxSpec(
         root=root,
@@ -51,8 +57,7 @@ def sandbox_spec(
         host_network=settings.network == "host",
         image=settings.image,
         build_image=settings.build_image,
-        # Read once, so that all sandboxes of a run get the same image.
-        build_context=functools.cache(lambda: build_context(project, root, settings.exclude)),
+        build_context=context,
     )
     if settings.image or settings.build_image:
         if settings.python:

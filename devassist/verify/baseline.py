@@ -12,10 +12,10 @@ from ..project.workspace import Workspace
 from ..settings.schema import Settings
 from ..text import counted, some_of
 from .devassist_probe.selection import is_selected
-from .flaky import flaky_among
+from .flaky import REPEATING, flaky_among
 from .obstacles import Obstacles
 from .outcomes import CaseResult, SuiteRun
-from .suite import Suite, doctest_suite, python_test_files
+from .suite import Repeats, Suite, doctest_suite, python_test_files
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ def take_baseline(
     settings: Settings,
     on_failures: Callable[[], None],
 ) -> Baseline:
-    run = suite.run(original, settings.test_timeout)
+    repeats = Repeats(REPEATING)
+    run = suite.run(original, settings.test_timeout, repeats=repeats)
     if not run.results and (doctests := doctest_suite(suite, snapshot)):
         suite, run = doctests, doctests.run(original, settings.test_timeout)
     failed = [run.results[name] for name in run.with_outcome("failed")]
@@ -91,7 +92,7 @@ def take_baseline(
         suspects = [case.id for case in targeted if case.id not in blocked]
         if suspects:
             on_failures()
-        flaky = flaky_among(suspects, run, suite, original, fresh)
+        flaky = flaky_among(suspects, run, suite, original, fresh, repeats.outcomes)
     return Baseline(suite, run, settings.target, blocked, frozenset(flaky), problem)
 
 

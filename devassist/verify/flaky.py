@@ -1,7 +1,7 @@
 """Finding the tests that flip with no change. They prove nothing, either way."""
 
 import itertools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 
 from ..project.workspace import Workspace
@@ -10,6 +10,7 @@ from .suite import Suite
 
 REPEATS = 10
 REPEAT_SECONDS = 0.3  # No further repeat starts after this long.
+REPEATING = {"times": REPEATS, "seconds": REPEAT_SECONDS}
 FRESH_RUNS = 4
 FRESH_RUN_SECONDS = 3
 
@@ -20,15 +21,21 @@ def flaky_among(
     suite: Suite,
     workspace: Workspace,
     fresh: Callable[[], AbstractContextManager[Workspace]],
+    done: Sequence[dict[str, str]] = (),
 ) -> set[str]:
-    """Those whose outcome is not always as in `first`. Both sandboxes hold the code that it ran."""
+    """Those whose outcome is not always as in `first`. Both sandboxes hold the code that it ran.
+
+    `done` holds the repeats that `first` made by itself.
+    """
     seen: dict[str, list[str]] = {
         name: [case.outcome]
         for name in suspects
         if (case := first.results.get(name)) and not (case.covers or case.looped or first.timed_out)
     }
     timeout = 30 + 3 * first.seconds
-    for outcomes in _repeats(seen, first, suite, workspace, timeout) if seen else ():
+    if seen and not (done and all(seen.keys() <= outcomes.keys() for outcomes in done)):
+        done = _repeats(seen, first, suite, workspace, timeout)
+    for outcomes in done:
         for name in seen.keys() & outcomes.keys():
             seen[name].append(outcomes[name])
     flips = {name: sum(a != b for a, b in itertools.pairwise(seen[name])) for name in seen}
@@ -48,7 +55,7 @@ def _repeats(
     tests: Collection[str], first: SuiteRun, suite: Suite, workspace: Workspace, timeout: float
 ) -> list[dict[str, str]]:
     if first.runner in ("pytest", "unittest"):
-        params = {"times": REPEATS, "seconds": REPEAT_SECONDS, "timeout": timeout}
+        params = REPEATING | {"timeout": timeout}
         told = suite.drive(workspace, timeout, "devassist_probe.repeat", params, tests)
         return [each["outcomes"] for each in told]
     times = min(REPEATS, 1 + int(1 / max(first.seconds, 0.01)))

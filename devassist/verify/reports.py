@@ -71,7 +71,7 @@ def _with_probe_report(run: SuiteRun, report: str) -> SuiteRun:
             moments.append(event.pop("at") + 0.0)
             if kind == "runner" and event["name"] in ("pytest", "unittest"):
                 run = dataclasses.replace(run, runner=event["name"])
-            elif kind == "looped":  # It is no measure of what the tests need.
+            elif kind == "aside":  # Time that is no measure of what the tests need.
                 run = dataclasses.replace(run, seconds=max(0.1, run.seconds - event["seconds"]))
             elif kind == "collected":
                 run.support_files.update(event["support"])

@@ -8,7 +8,7 @@ import re
 import shlex
 import weakref
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from typing import Any
 
@@ -29,6 +29,14 @@ PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "
 _has_probe: weakref.WeakSet[Sandbox] = weakref.WeakSet()
 
 
+@dataclass
+class Repeats:
+    """Asks a run to repeat its failures as it ends, if that is quick."""
+
+    settings: dict[str, float]
+    outcomes: list[dict[str, str]] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Suite:
     command: str
@@ -42,9 +50,13 @@ class Suite:
         *,
         only: Collection[str] | None = None,
         selection: str = "",
+        repeats: Repeats | None = None,
     ) -> SuiteRun:
         """`only` holds ids and files. Any runner but pytest and unittest runs whole."""
-        result, report, xml_files = self._execute(workspace, timeout, only, selection=selection)
+        plan = {"selection": selection, "repeats": repeats and repeats.settings}
+        result, report, xml_files = self._execute(workspace, timeout, only, **plan)
+        if repeats:
+            repeats.outcomes = [fields.get("outcomes", {}) for fields in _told(report)]
         is_whole = only is None and not selection
         run = read_run(result, report, xml_files, heed_exit_code=self.is_custom and is_whole)
         for name, case in list(run.results.items()) if selection else []:
@@ -62,13 +74,7 @@ class Suite:
     ) -> list[dict[str, Any]]:
         """What a driver (see `devassist_probe.driving`) told the host, up to the time-out."""
         _, report, _ = self._execute(workspace, timeout, only, driver=driver, params=params)
-        told = []
-        for event in events_in(report):
-            if event["event"] == "driver_error":
-                raise RuntimeError(f"{driver} failed: {event.get('text')}")
-            if event["event"] == "driver":
-                told.append(event.get("fields", {}))
-        return told
+        return _told(report, driver)
 
     def _execute(
         self, workspace: Workspace, timeout: float, only: Collection[str] | None, **plan: Any
@@ -78,6 +84,7 @@ class Suite:
             "selection": "",
             "driver": None,
             "params": {},
+            "repeats": None,
             "loop_seconds": self.loop_seconds,
         } | plan
         plan["only"] = None if only is None else list(only)
@@ -91,6 +98,16 @@ class Suite:
         }
         result, xml_files = workspace.run_tests(self.command, timeout=timeout, env=env)
         return result, sandbox.take("report.jsonl"), xml_files
+
+
+def _told(report: str, driver: str = "") -> list[dict[str, Any]]:
+    told = []
+    for event in events_in(report):
+        if event["event"] == "driver_error" and driver:
+            raise RuntimeError(f"{driver} failed: {event.get('text')}")
+        if event["event"] == "driver":
+            told.append(event.get("fields", {}))
+    return told
 
 
 def _may_hold(uncollected: str, selection: str) -> bool:

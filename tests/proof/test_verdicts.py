@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from devassist.verify.python_source import only_adds, parse
+from support.machine import need_sandbox
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, commit_all, lay_out, tree
-from support.scripted import FINISH, FIX, GIVE_UP, write
+from support.scripted import FINISH, FIX, GIVE_UP, shell, write
 
 OLD_FAILURE = {"test_old.py": "def test_old():\n    assert 1 == 2\n"}
 NEW_TEST = "from stats import mean\n\n\ndef test_one():\n    assert mean([5]) == 5\n"
@@ -252,3 +253,16 @@ class TestB:
 )
 def test_what_counts_as_adding_a_test(old, new, is_addition):
     assert only_adds(parse(SUITE), parse(SUITE.replace(old, new))) == is_addition
+
+
+def test_quick_failures_are_repeated_with_no_second_start_and_no_child_in_sight(project, fix):
+    starts = "with open('/tmp/starts', 'a') as log:\n    log.write('x')\n"
+    childless = (
+        "import os, pytest\n\ndef test_alone():\n    with pytest.raises(ChildProcessError):\n"
+        "        os.waitpid(-1, os.WNOHANG)\n"
+    )
+    lay_out(project, {"conftest.py": starts, "test_alone.py": childless})
+    options = {"deny": ["locate_fault"], "sandbox": need_sandbox("namespace")}
+    result = fix(project, shell("cat /tmp/starts"), GIVE_UP, **options)
+    assert result.tests.before.passed == 2 and fix.model.results[0].count("x\n") == 1
+    assert "xx" not in fix.model.results[0]

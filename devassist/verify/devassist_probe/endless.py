@@ -68,7 +68,7 @@ class Watch:
         if is_cycle or seconds >= limit:
             self._ended.add((place, line))
             self._states = {}
-            emit("looped", seconds=seconds)
+            emit("aside", seconds=seconds)
             how = "goes round with nothing changing" if is_cycle else "passed --loop-timeout"
             raise EndlessLoop(f"the while loop at {relative(place)}:{line} {how}")
 

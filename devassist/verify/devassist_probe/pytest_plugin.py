@@ -11,6 +11,7 @@ import pytest
 
 from .driving import hand_over
 from .endless import watch
+from .repeat import Standby
 from .report import emit, emit_result, is_wanted, ownership, plan, relative
 from .selection import EXPECTED_FAILURE
 
@@ -54,6 +55,9 @@ class Reporter:
         self.config = config
         self.collection_errors: list[str] = []
         self.ended: set[str] = set()
+        self.standby: Standby | None = None
+        self.failed: list[str] = []
+        self.durations: dict[str, float] = {}
 
     def file_of(self, test_id: str) -> str:
         return relative(os.path.join(str(self.config.rootdir), test_id.split("::")[0]))
@@ -97,7 +101,15 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
-        hand_over(DrivenSession(session, self))
+        if plan["driver"]:
+            hand_over(DrivenSession(session, self))
+        elif not self.config.pluginmanager.hasplugin("dsession"):  # xdist's tests run elsewhere.
+            self.standby = Standby.if_wanted(lambda: DrivenSession(session, self))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if self.standby:
+            self.standby.repeat({test: self.durations[test] for test in self.failed})
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.ended.discard(nodeid)
@@ -105,6 +117,8 @@ class Reporter:
         watch.begin_test()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self.durations[report.nodeid] = self.durations.get(report.nodeid, 0) + report.duration
+        self.failed += [report.nodeid] * report.failed
         is_subtest = hasattr(report, "context")
         if report.failed or (report.skipped and not is_subtest):
             self.ended.add(report.nodeid)
@@ -133,9 +147,8 @@ class DrivenSession:
         self.tests = {test: reporter.file_of(test) for test in self.items}
         self.collection_errors = reporter.collection_errors
         self.subtest_failed = False
-        if plan["driver"]:
-            session.config.pluginmanager.unregister(reporter)
-            session.config.pluginmanager.register(self)
+        session.config.pluginmanager.unregister(reporter)
+        session.config.pluginmanager.register(self)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.subtest_failed = self.subtest_failed or report.failed
