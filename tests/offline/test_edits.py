@@ -5,7 +5,7 @@ import ast
 import pytest
 
 from devassist_builtin.offline.in_sandbox.clues import Clues
-from devassist_builtin.offline.in_sandbox.edits import Site, edits_at, syntax
+from devassist_builtin.offline.in_sandbox.edits import Project, Site, edits_at, syntax
 from devassist_builtin.offline.in_sandbox.source import Source
 
 HEAD = "def f(a, b, items, text):\n    "
@@ -45,7 +45,7 @@ SLIPS = [
     ("return text.lower()", "return text", ""),
     ("return items[a]", "return items.get(a)", "KeyError: 3"),
     ("return 1 if a else 2", "return 1 if a is not None else 2", ""),
-    ("return 1 if a > b else 2", "return 1 if items and a > b else 2", ""),
+    ("return 1 if a > b else 2", "return 1 if a > b and items else 2", ""),
     ("return 'Helo, ' + text", "return 'Hello, ' + text", "assert 'Helo, Al' == 'Hello, Al'"),
     ("return f'{a:.1f}'", "return f'{a:.2f}'", ""),
     ("return '{a} left'", "return f'{a} left'", ""),
@@ -69,7 +69,8 @@ def versions_of(text, message=""):
     failure = {"id": "test_f", "file": "test_m.py", "message": message, "detail": ""}
     clues = Clues([failure], lambda path: Source(path, ""))
     statements = [node for node in source.parents if isinstance(node, ast.stmt)]
-    edits = [edit for node in statements for edit in edits_at(Site(source, node, clues, TYPES, {}))]
+    project = Project([source], clues, TYPES, {})
+    edits = [edit for node in statements for edit in edits_at(Site(project, source, node))]
     return {edit.applied_to(text) for edit in edits if edit.weight}
 
 

@@ -6,13 +6,19 @@ import time
 from typing import Any, Callable, Iterator, NamedTuple
 
 from .clues import Clues
-from .edits import Edit, Site, edits_at, syntax
-from .source import Source, lines_of
+from .edits import Edit, Project, Site, edits_at, history, syntax
+from .edits.edit import shared_start
+from .source import Source, is_docstring, lines_of
 
 MAX_IMPORTING_COST = 4.0
 RANK_DECAY = 0.03
-ROOMY_STATEMENT = 60
-"""With more edits than this, as in a long table, each one is less likely."""
+ROOMY_STATEMENT = 25.0
+"""Where the weights add up to more than this, as in a long table, each edit is less likely."""
+FLOOR, CROWD = 0.0002, 2500
+"""The least likelihood worth a try. It rises with each such number of candidates already made."""
+MAX_STUDIED = 400_000
+"""Characters of the project to learn its idioms from."""
+MAX_REVERTS = 150
 QUOTE_WIDTH = 70
 
 
@@ -20,79 +26,124 @@ class Candidate(NamedTuple):
     path: str
     edit: Edit
     likelihood: float
+    """The edit's own weight times its line's suspicion."""
     suspect: int
     """Its place in the ranking."""
     function_line: int
     """The first line of the outermost function to swap, or 0 if only a fresh import will do."""
+    is_revert: bool = False
+    """It takes back a part of the recent change."""
+
+    @property
+    def weight(self) -> float:
+        """From 0 to 1: how believable the edit is in itself, wherever the fault may be."""
+        return self.edit.weight
 
 
 def candidates_for(
     findings: dict[str, Any], read: Callable[[str], Source], deadline: float
 ) -> list[Candidate]:
-    clues = Clues(findings["failures"], read)
-    suspects = findings["suspects"]
+    project = _study(findings, read)
     unique: dict[tuple[str, int, int, str], Candidate] = {}
-    for place, suspect in enumerate(suspects):
-        source = read(suspect["path"])
-        edits = [
-            (edit, _function_to_swap(source, statement, edit, findings))
-            for statement, edit in _edits(source, suspect["line"], clues, findings)
-            if edit.weight > 0 and source.text[edit.start : edit.end] != edit.new
-        ]
-        suspicion = (suspect["score"] / suspects[0]["score"]) ** 2 / (1 + RANK_DECAY * place)
-        suspicion *= min(1.0, ROOMY_STATEMENT / (len(edits) or 1)) ** 0.5
-        for edit, function_line in edits:
-            candidate = Candidate(source.path, edit, suspicion * edit.weight, place, function_line)
-            key = (source.path, *_essence(source, edit))
-            if key not in unique or unique[key].likelihood < candidate.likelihood:
-                unique[key] = candidate
+
+    def keep(candidate: Candidate) -> None:
+        key = (candidate.path, *candidate.edit.essence(read(candidate.path).text))
+        rival = unique.get(key)
+        if not rival or (not rival.is_revert and rival.likelihood < candidate.likelihood):
+            unique[key] = candidate
+
+    for candidate in sorted(_reverts(findings, read), key=lambda c: -c.likelihood)[:MAX_REVERTS]:
+        keep(candidate)
+    for place, suspect in enumerate(findings["suspects"]):
+        source, suspicion = read(suspect["path"]), _suspicion(findings["suspects"], place)
+        least = FLOOR * (1 + len(unique) / CROWD) ** 2 / (suspicion or FLOOR)
+        if least >= 1:
+            break
+        for statement, edits in _edits(project, source, suspect["line"], least):
+            share = min(1.0, ROOMY_STATEMENT / (sum(edit.weight for edit in edits) or 1)) ** 0.5
+            swappable = _function_to_swap(source, statement, findings)
+            for edit in edits:
+                line = _line_if_inside(source, swappable, edit)
+                keep(Candidate(source.path, edit, suspicion * share * edit.weight, place, line))
         if time.monotonic() > deadline:
             break
     # An edit that needs a fresh import waits, and the longer the larger the project is.
     cost = min(max(1.0, 2 * findings["suite_seconds"]), MAX_IMPORTING_COST)
-    return sorted(unique.values(), key=lambda c: -c.likelihood / (1 if c.function_line else cost))
+    return sorted(
+        unique.values(),
+        key=lambda c: (not c.is_revert, -c.likelihood / (1 if c.function_line else cost)),
+    )
+
+
+def _study(findings: dict[str, Any], read: Callable[[str], Source]) -> Project:
+    paths = [*(suspect["path"] for suspect in findings["suspects"]), *findings["run_at_import"]]
+    sources, size = [], 0
+    for path in dict.fromkeys(paths):
+        if size < MAX_STUDIED:
+            sources.append(read(path))
+            size += len(sources[-1].text)
+    clues = Clues(findings["failures"], read)
+    return Project(sources, clues, findings["types"], findings["attributes"])
+
+
+def _suspicion(suspects: list[dict[str, Any]], place: int) -> float:
+    return float((suspects[place]["score"] / suspects[0]["score"]) ** 2 / (1 + RANK_DECAY * place))
 
 
 def _edits(
-    source: Source, line: int, clues: Clues, findings: dict[str, Any]
-) -> Iterator[tuple[Any, Edit]]:
+    project: Project, source: Source, line: int, least: float
+) -> Iterator[tuple[Any, list[Edit]]]:
     if not source.is_valid:
-        yield from ((None, edit) for edit in syntax.edits_near(source, line))
+        edits = syntax.edits_near(source, line)
+        yield None, [edit for edit in edits if source.text[edit.start : edit.end] != edit.new]
     for statement in source.statements_on(line):
-        site = Site(source, statement, clues, findings["types"], findings["attributes"])
-        yield from ((statement, edit) for edit in edits_at(site))
+        yield statement, list(edits_at(Site(project, source, statement), least))
 
 
-def _function_to_swap(source: Source, statement: Any, edit: Edit, findings: dict[str, Any]) -> int:
+def _reverts(findings: dict[str, Any], read: Callable[[str], Source]) -> Iterator[Candidate]:
+    suspects = findings["suspects"]
+    for path, earlier in (findings.get("earlier") or {}).items():
+        places = [place for place, suspect in enumerate(suspects) if suspect["path"] == path]
+        if not earlier or not suspects or not (places or path in findings["run_at_import"]):
+            continue
+        source = read(path)
+        for edit in history.reverts(source, earlier):
+            first, last = source.line_of(edit.start), source.line_of(max(edit.start, edit.end - 1))
+            statement = source.statement_at.get(first)
+            if statement and is_docstring(statement) and last <= statement.end_lineno:
+                continue
+            top = statement.lineno if statement else first
+            near = [p for p in places if top - 1 <= suspects[p]["line"] <= last + 1]
+            around = [p for p in places if suspects[p]["first"] <= first <= suspects[p]["last"]]
+            place = (near or around or places or [0])[0]
+            suspicion = max(0.5, _suspicion(suspects, place)) if near else 0.4 if around else 0.1
+            line = _line_if_inside(source, _function_to_swap(source, statement, findings), edit)
+            yield Candidate(path, edit, suspicion * edit.weight, place, line, is_revert=True)
+
+
+def _function_to_swap(source: Source, statement: Any, findings: dict[str, Any]) -> Any:
     functions = source.functions_around(statement)
     if not functions or findings["cannot_import"]:
-        return 0
+        return None
     # What a function did at import stays done, whatever its code is afterwards.
     body = range(functions[0].body[0].lineno, functions[0].end_lineno + 1)
     if any(line in body for line in findings["run_at_import"].get(source.path, ())):
+        return None
+    return functions[-1]
+
+
+def _line_if_inside(source: Source, function: Any, edit: Edit) -> int:
+    if not function:
         return 0
-    is_inside = edit.start > source.span(functions[-1])[0]
-    return lines_of(functions[-1])[0] if is_inside else 0
-
-
-def _essence(source: Source, edit: Edit) -> tuple[int, int, str]:
-    """The edit without the ends that it leaves as they were."""
-    old, new = source.text[edit.start : edit.end], edit.new
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    return edit.start + head, edit.end - tail, new[head : len(new) - tail]
-
-
-def _shared_start(one: str, other: str) -> int:
-    differences = (place for place, (a, b) in enumerate(zip(one, other)) if a != b)
-    return next(differences, min(len(one), len(other)))
+    start, end = source.span(function)[0], source.line_starts[function.end_lineno]
+    return lines_of(function)[0] if start < edit.start <= edit.end <= end else 0
 
 
 def as_fix(candidate: Candidate, source: Source, name: str) -> dict[str, Any]:
     """For the host."""
     edit = candidate.edit
     old = source.text[edit.start : edit.end]
-    start, _, inserted = _essence(source, edit)
+    start, _, inserted = edit.essence(source.text)
     return {
         "path": source.path,
         "start": edit.start,
@@ -112,7 +163,7 @@ def _summary(old: str, new: str) -> str:
         return f"the code by adding {_quoted(new)}"
     if not new:
         return f"the code by removing {_quoted(old.lstrip(', '))}"
-    shared = _shared_start(old, new)
+    shared = shared_start(old, new)
     if shared > QUOTE_WIDTH // 2 and max(len(old), len(new)) > QUOTE_WIDTH:
         old, new = (f"...{text[shared - 20 :]}" for text in (old, new))
     return f"{_quoted(old)} to {_quoted(new)}"

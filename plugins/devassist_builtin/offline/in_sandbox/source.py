@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import functools
 import io
 import itertools
@@ -60,12 +61,17 @@ class Source:
                 self.statement_at.update(dict.fromkeys(lines_of(node), node))
 
     def offset(self, line: int, utf8_column: int) -> int:
+        if self.lines[line - 1].isascii():
+            return self.line_starts[line - 1] + utf8_column
         before = self.lines[line - 1].encode()[:utf8_column]
         return self.line_starts[line - 1] + len(before.decode(errors="ignore"))
 
     def span(self, node: Any) -> tuple[int, int]:
         start = self.offset(node.lineno, node.col_offset)
         return start, self.offset(node.end_lineno, node.end_col_offset)
+
+    def line_of(self, offset: int) -> int:
+        return min(bisect.bisect_right(self.line_starts, offset), len(self.lines))
 
     def text_of(self, node: ast.AST) -> str:
         start, end = self.span(node)

@@ -1,171 +1,176 @@
-"""Arguments and elements that are swapped, missing or extra; calls that are missing or extra."""
+"""Calls that are missing around a value, or extra."""
 
 from __future__ import annotations
 
 import ast
-import itertools
-import re
+import functools
 from typing import Any, Iterator
 
-from ..source import FUNCTIONS, last_name
-from .site import COLLECTIONS, NUMBERS, Edit, Site, fading
+from ..source import last_name
+from .brackets import ATOM, CHOICE
+from .edit import Edit, shared
+from .kinds import CALLABLES, COLLECTIONS, ITERABLES, LAZY, MAPPINGS, NUMBERS, TEXTS
+from .project import dotted, parameters_of, subject
+from .site import BUILTINS, Site
 
+ANY = ()
 # A call that may be missing around a value, the types that it suits, and its weight.
 WRAPPERS = (
-    ("abs({})", NUMBERS, 0.25),
-    ("int({})", ("float", "str", "Decimal"), 0.2),
-    ("float({})", ("str",), 0.12),
-    ("round({})", ("float",), 0.15),
-    ("str({})", (*NUMBERS, "PosixPath"), 0.15),
-    ("len({})", COLLECTIONS, 0.15),
-    ("list({})", ("list", "tuple", "set", "generator", "map", "filter", "zip", "range"), 0.15),
-    ("sorted({})", ("list", "set", "dict"), 0.2),
-    ("reversed({})", ("list", "range"), 0.1),
-    ("set({})", ("list",), 0.08),
-    ("{}.strip()", ("str",), 0.2),
-    ("{}.lower()", ("str",), 0.2),
-    ("{}.upper()", ("str",), 0.1),
-    ("{}.copy()", ("list", "dict", "set"), 0.2),
-    ("{}.items()", ("dict",), 0.25),
-    ("{}.values()", ("dict",), 0.25),
-    ("{}()", ("method", "function", "builtin_function_or_method"), 0.3),
+    ("abs({})", NUMBERS, 0.16),
+    ("int({})", ("float", "str", "Decimal", "Fraction", "bool"), 0.16),
+    ("int({})", ("int",), 0.03),
+    ("float({})", ("str", "int", "Decimal", "Fraction"), 0.06),
+    ("round({})", ("float",), 0.12),
+    ("math.floor({})", ("float",), 0.05),
+    ("math.ceil({})", ("float",), 0.06),
+    ("max(0, {})", NUMBERS, 0.03),
+    ("max(1, {})", ("int",), 0.015),
+    ("str({})", ANY, 0.08),
+    ("repr({})", ANY, 0.02),
+    ("bool({})", ANY, 0.015),
+    ("type({})", ANY, 0.01),
+    ("len({})", COLLECTIONS, 0.12),
+    ("list({})", ITERABLES, 0.08),
+    ("tuple({})", ("list", "set", *LAZY), 0.04),
+    ("set({})", ("list", "tuple", "str", *LAZY), 0.04),
+    ("dict({})", (*MAPPINGS, "zip"), 0.04),
+    ("sorted({})", ("list", "tuple", "set", *MAPPINGS, *LAZY), 0.12),
+    ("reversed({})", ("list", "tuple", "range", "str"), 0.06),
+    ("enumerate({})", ("list", "tuple", "str", *LAZY), 0.02),
+    ("iter({})", ("list", "tuple"), 0.015),
+    *((name + "({})", ("list", "tuple", "set", *LAZY), 0.03) for name in ("sum", "max", "min")),
+    *((name + "({})", ("list", "generator"), 0.02) for name in ("any", "all")),
+    ("ord({})", ("str",), 0.015),
+    ("chr({})", ("int",), 0.01),
+    ("re.escape({})", ("str",), 0.03),
+    ("{}.strip()", TEXTS, 0.12),
+    ("{}.lower()", ("str",), 0.12),
+    ("{}.upper()", ("str",), 0.06),
+    ("{}.rstrip()", TEXTS, 0.05),
+    ("{}.lstrip()", TEXTS, 0.03),
+    ("{}.split()", ("str",), 0.02),
+    ("{}.encode()", ("str",), 0.01),
+    ("{}.decode()", ("bytes",), 0.1),
+    ("{}.copy()", ("list", "set", *MAPPINGS), 0.1),
+    ("{}.items()", MAPPINGS, 0.12),
+    ("{}.values()", MAPPINGS, 0.12),
+    ("{}()", CALLABLES, 0.1),
 )
-USUAL_ARGUMENTS = {
-    "sorted": ("reverse=True", "key=len"),
-    "sort": ("reverse=True", "key=len"),
-    "enumerate": ("1",),
-    "round": ("2", "1"),
-    "split": ("1",),
-    "rsplit": ("1",),
-    "replace": ("1",),
-    "pop": ("0", "None"),
-    "get": ("0", '""', "[]"),
-    "max": ("default=0", "default=None", "key=len"),
-    "min": ("default=0", "default=None", "key=len"),
-    **dict.fromkeys(("compile", "match", "search", "findall", "sub"), ("flags=re.IGNORECASE",)),
-}
-MAX_NEIGHBOURS = 4
+WRAPPABLE = (
+    *(ast.Name, ast.Attribute, ast.Call, ast.BinOp, ast.Subscript, ast.ListComp),
+    *(ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.GeneratorExp, ast.List, ast.JoinedStr),
+)
 
 
-def _members(node: Any) -> list[Any]:
-    if isinstance(node, ast.Call):
-        return [*node.args, *(keyword.value for keyword in node.keywords)]
-    if isinstance(node, ast.Dict):
-        return list(node.values)
-    return list(node.elts) if isinstance(node, (ast.Tuple, ast.List, ast.Set)) else []
+@functools.lru_cache(maxsize=1)
+def _unary_functions(site: Site) -> dict[str, float]:
+    scores: dict[str, float] = {}
+    for call in site.usage.calls:
+        is_used = not isinstance(site.parent(call), (ast.Expr, ast.Raise))
+        if is_used and len(call.args) == 1 and not call.keywords and dotted(call.func):
+            is_near = abs(call.lineno - site.statement.lineno) < 30
+            template = dotted(call.func) + "({})"
+            scores[template] = max(scores.get(template, 0), 0.4 if is_near else 0.1)
+    for name, statement in site.usage.globals.items():
+        # An import that nothing uses was made for a call that has gone.
+        if isinstance(statement, (ast.ImportFrom, ast.ClassDef)) and name != "annotations":
+            is_unused = isinstance(statement, ast.ImportFrom) and not site.usage.reads[name]
+            scores.setdefault(name + "({})", 2.0 if is_unused else 0.08)
+    around = list(site.source.ancestors(site.statement))
+    for function in site.usage.functions:
+        names, required = parameters_of(function)
+        owner = site.parent(function)
+        if names and required <= 1 and owner in around and not function.name.startswith("__"):
+            is_method = isinstance(owner, ast.ClassDef)
+            is_unused = function.name not in site.project.calls
+            weight = 2.0 if is_unused and function.name[0] == "_" else 0.25
+            scores["self." * is_method + function.name + "({})"] = weight
+    return scores
 
 
-def swapped_members(site: Site, node: Any) -> Iterator[Edit]:
-    members = _members(node)
-    reach = MAX_NEIGHBOURS if len(members) <= 8 else 1
-    for place, one in enumerate(members):
-        for other in members[place + 1 : place + 1 + reach]:
-            yield site.swap(one, other, 0.6 if len(members) <= 4 else 0.25)
+def _own_wrappers(site: Site, node: Any) -> dict[str, float]:
+    """The project's own functions of one argument, and what it does to such values elsewhere."""
+    project = site.project
+    scores = dict(_unary_functions(site))
+    for template, count in project.applied_to.get(subject(node), {}).items():
+        scores[template] = scores.get(template, 0) + min(count, 4) * (
+            1.5 if last_name(node) else 0.5
+        )
+    return {
+        template: score
+        for template, score in scores.items()
+        if _is_usable(site, template) and not template.endswith((".append({})", ".add({})"))
+    }
 
 
-def extra_member(site: Site, node: Any) -> Iterator[Edit]:
-    if isinstance(node, ast.Dict):
-        return
-    members = _members(node)
-    for before, member in zip(members, members[1:]):
-        yield Edit(site.source.span(before)[1], site.source.span(member)[1], "", 0.2)
-    if isinstance(node, ast.Call) and len(members) == 1:
-        yield Edit(site.source.span(node.func)[1], site.source.span(node)[1], "()", 0.15)
-    elif len(members) > 1:
-        yield Edit(site.source.span(members[0])[0], site.source.span(members[1])[0], "", 0.12)
-
-
-def missing_argument(site: Site, node: Any) -> Iterator[Edit]:
-    if not isinstance(node, ast.Call):
-        return
-    name, members = last_name(node.func), _members(node)
-    passed = {*map(last_name, members), *(keyword.arg for keyword in node.keywords), "self", "cls"}
-    spare = [variable for variable in site.variables if variable not in passed]
-    options = [*fading(USUAL_ARGUMENTS.get(name, ()), 0.35, 3)]
-    for parameter in _parameters_of(site, name):
-        if parameter in spare:
-            options.append((f"{parameter}={parameter}", 0.6))
-        elif parameter not in passed and f"self.{parameter}" in site.types:
-            options.append((f"{parameter}=self.{parameter}", 0.5))
-    is_short = f"{name}() missing" in site.clues.messages
-    by_position = [*fading(spare, 0.55 if is_short else 0.12, 5)]
-    end = max((site.source.span(m)[1] for m in members), default=site.source.span(node)[1] - 1)
-    for new, weight in options + ([] if node.keywords else by_position):
-        yield _inserted(site, node, end, f", {new}" if members else new, weight)
-    for argument, (new, weight) in itertools.product(node.args if is_short else [], by_position):
-        yield _inserted(site, node, site.source.span(argument)[0], f"{new}, ", weight)
-
-
-def missing_element(site: Site, node: Any) -> Iterator[Edit]:
-    """A list of constants that lacks one which the failing test uses."""
-    members = [] if isinstance(node, (ast.Call, ast.Dict)) else _members(node)
-    if members and all(isinstance(member, ast.Constant) for member in members):
-        values = [member.value for member in members]
-        alike = [v for v in site.clues.literals if type(v) is type(values[-1])]
-        if all(isinstance(value, str) and len(value) == 1 for value in values):
-            alike = re.findall(r"[^\w\s]", "".join(alike))
-        alike = [value for value in alike if value not in values]
-        end, quote = site.source.span(members[-1])[1], site.text_of(members[-1])[-1]
-        for value, weight in fading(alike, 0.15, 6):
-            new = repr(value).replace("'", '"') if quote == '"' else repr(value)
-            yield _inserted(site, node, end, f", {new}", weight)
-
-
-def _inserted(site: Site, node: Any, offset: int, new: str, weight: float) -> Edit:
-    start, end = site.source.span(node)
-    return Edit(
-        start, end, site.source.text[start:offset] + new + site.source.text[offset:end], weight
-    )
-
-
-def _parameters_of(site: Site, name: str) -> Iterator[str]:
-    for node in site.source.parents:
-        if isinstance(node, FUNCTIONS):
-            called = (
-                getattr(site.parent(node), "name", "") if node.name == "__init__" else node.name
-            )
-            if called == name:
-                yield from (each.arg for each in (*node.args.args, *node.args.kwonlyargs))
+def _is_usable(site: Site, template: str) -> bool:
+    return template[0] == "{" or template.partition("(")[0].partition(".")[0] in site.visible
 
 
 def missing_call(site: Site, node: Any) -> Iterator[Edit]:
-    kinds = (ast.Name, ast.Attribute, ast.Call, ast.BinOp, ast.Subscript, ast.ListComp)
-    if not (site.functions and site.is_value(node) and isinstance(node, kinds)):
+    is_owner = isinstance(site.parent(node), ast.Attribute) and not site.is_called(node)
+    if not (isinstance(node, WRAPPABLE) and (site.is_value(node) or is_owner)):
         return
+    name, kind, parent = last_name(node), site.type_of(node), site.parent(node)
+    is_global = name in site.usage.globals or name in ("self", "cls") or name in BUILTINS
+    if isinstance(parent, (ast.Raise, ast.ExceptHandler)) or (is_owner and is_global):
+        return
+    # A whole result or argument is what people most often forget to convert.
+    scale = 1.3 if isinstance(parent, (ast.Assign, ast.Return, ast.For, ast.Call)) else 0.8
+    if isinstance(parent, ast.Assign) and site.text_of(parent.targets[0]) == site.text_of(node):
+        scale = 8  # `a = a` does nothing as it is.
+    scale *= 0.3 if is_global or not site.functions else 0.5 if is_owner else 1
+    options = [*shared(_own_wrappers(site, node), 0.5, 20)]
     for template, suited, weight in WRAPPERS:
-        inner = site.atom(node) if template.startswith("{") else site.text_of(node)
-        yield site.replace(node, template.format(inner), weight * site.fit(node, suited))
-    if isinstance(node, ast.Call) and isinstance(site.functions[0], ast.AsyncFunctionDef):
-        yield site.replace(node, f"await {site.text_of(node)}", 0.5)
+        is_done = template == f"{kind}({{}})" and not name and kind != "int"
+        if _is_usable(site, template) and not is_done:
+            fit = site.fit(node, suited) if suited else 0.3 if kind == "str" else 1
+            # A variable may have been of another type before it was given its last value.
+            options.append(
+                (template, weight * (fit or 0.1 * (len(site.scope.bindings.get(name, ())) > 1)))
+            )
+    owner, argument = site.operand(node), site.operand(node, CHOICE)
+    if isinstance(node, ast.GeneratorExp):
+        argument = argument[1:-1]
+        if (
+            isinstance(parent, ast.Call)
+            and site.source.span(parent)[1] == site.source.span(node)[1]
+        ):
+            return
+    for template, weight in options:
+        if weight:
+            new = template.replace("{}", owner if template[0] == "{" else argument)
+            yield site.replace(node, new, weight * scale, ATOM)
+    if name in site.project.definitions and not is_owner:
+        yield site.replace(node, f"{owner}()", 0.3 * site.fit(node, CALLABLES), ATOM)
+    is_async = site.functions and isinstance(site.functions[0], ast.AsyncFunctionDef)
+    if is_async and isinstance(node, ast.Call) and not isinstance(parent, ast.Await):
+        yield site.replace(node, f"await {owner}", 0.5)
 
 
 def extra_call(site: Site, node: Any) -> Iterator[Edit]:
-    if isinstance(node, ast.Call):
-        if len(node.args) == 1:
-            inner = node.args[0]
-            replace = site.replace if site.atom(inner)[0] != "(" else site.replace_loosely
-            yield replace(node, site.text_of(inner), 0.25)
-        if isinstance(node.func, ast.Attribute):
-            yield site.replace(node, site.text_of(node.func.value), 0.25)
-        if not _members(node):
-            yield site.replace(node, site.text_of(node.func), 0.15)
+    if not isinstance(node, ast.Call) or isinstance(site.parent(node), (ast.Expr, ast.Raise)):
+        return
+    for argument in node.args[:2]:
+        if not isinstance(argument, (ast.Starred, ast.Constant)):
+            yield site.replace(node, site.text_of(argument), 0.12 / len(node.args) ** 2)
+    if (
+        isinstance(node.func, ast.Attribute)
+        and last_name(node.func.value) not in site.usage.globals
+    ):
+        yield site.replace(node, site.text_of(node.func.value), 0.04 if node.args else 0.12)
+    if not node.args and not node.keywords:
+        weight = 0.8 if "not callable" in site.clues.messages else 0.03
+        yield site.replace(node, site.text_of(node.func), weight)
 
 
 def forgiving_lookup(site: Site, node: Any) -> Iterator[Edit]:
     is_lookup = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-    if is_lookup and "KeyError" in site.clues.messages:
+    if is_lookup and "KeyError" in site.clues.messages and not isinstance(node.slice, ast.Slice):
         owner = site.text_of(node.value)
         key = site.text_of(node)[len(owner) + 1 : -1]
-        for default in ("", ", 0"):
-            yield site.replace(node, f"{owner}.get({key}{default})", 0.4)
+        for default, weight in (("", 0.3), (", 0", 0.25), (", []", 0.1), (f", {key}", 0.1)):
+            yield site.replace(node, f"{owner}.get({key}{default})", weight, ATOM)
 
 
-RULES = (
-    swapped_members,
-    extra_member,
-    missing_argument,
-    missing_element,
-    missing_call,
-    extra_call,
-    forgiving_lookup,
-)
+RULES = (missing_call, extra_call, forgiving_lookup)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any, Iterator
 
-from .site import COLLECTIONS, Edit, Site, fading
+from .brackets import AND, COMPARISON, NOT, OR
+from .clauses import clauses_for
+from .edit import Edit, shared
+from .site import Site
 
 PLAIN = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
@@ -16,59 +20,92 @@ def _is_whole_condition(site: Site, node: Any) -> bool:
 
 
 def _is_condition(site: Site, node: Any) -> bool:
-    return _is_whole_condition(site, node) or isinstance(site.parent(node), ast.BoolOp)
+    parent = site.parent(node)
+    if isinstance(parent, ast.BoolOp):  # The last operand of `name or default` is a value.
+        return (
+            node is not parent.values[-1]
+            or _is_condition(site, parent)
+            or site.type_of(node) in ("bool", "")
+        )
+    return _is_whole_condition(site, node)
 
 
 def _is_negation(node: Any) -> bool:
     return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
 
 
+def _may_be_none(site: Site, node: Any) -> float:
+    return 0.05 if site.type_of(node) == "bool" else 0.3 if isinstance(node, ast.Call) else 1.0
+
+
 def inverted(site: Site, node: Any) -> Iterator[Edit]:
     if not isinstance(node, (*PLAIN, ast.BoolOp)):
         return
     if _is_condition(site, node):
-        yield site.replace(node, f"not {site.atom(node)}", 0.6)
+        yield site.replace(
+            node, f"not {site.operand(node, NOT)}", 0.2 if isinstance(node, ast.BoolOp) else 0.5
+        )
     elif isinstance(site.parent(node), ast.Return):
-        yield site.replace(node, f"not {site.atom(node)}", 0.3 * site.fit(node, ("bool",)))
+        yield site.replace(node, f"not {site.operand(node, NOT)}", 0.3 * site.fit(node, ("bool",)))
 
 
 def truthiness_or_none(site: Site, node: Any) -> Iterator[Edit]:
     if _is_negation(node) and isinstance(node.operand, PLAIN):
-        yield site.replace(node, f"{site.text_of(node.operand)} is None", 0.55)
+        yield site.replace(
+            node, f"{site.text_of(node.operand)} is None", 0.4 * _may_be_none(site, node.operand)
+        )
     elif isinstance(node, PLAIN) and _is_condition(site, node):
-        yield site.replace(node, f"{site.text_of(node)} is not None", 0.55)
+        yield site.replace(
+            node, f"{site.text_of(node)} is not None", 0.4 * _may_be_none(site, node)
+        )
     elif isinstance(node, ast.Compare) and site.text_of(node.comparators[0]) == "None":
         is_absent = isinstance(node.ops[0], (ast.Is, ast.Eq))
-        yield site.replace(node, "not " * is_absent + site.atom(node.left), 0.45)
+        yield site.replace(node, "not " * is_absent + site.operand(node.left, NOT), 0.25)
     elif isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) and len(node.values) == 2:
-        value, fallback = map(site.atom, node.values)
+        value, fallback = (site.operand(each, COMPARISON + 1) for each in node.values)
         if isinstance(node.values[0], PLAIN) and not _is_condition(site, node):
-            yield site.replace_loosely(node, f"{fallback} if {value} is None else {value}", 0.35)
+            yield site.replace(node, f"{fallback} if {value} is None else {value}", 0.2)
 
 
 def extra_clause(site: Site, node: Any) -> Iterator[Edit]:
-    is_answer = isinstance(node, (ast.Compare, ast.BoolOp)) and site.statement is site.parent(node)
-    if not (_is_whole_condition(site, node) or is_answer):
+    is_test = isinstance(node, (ast.Compare, ast.BoolOp)) or _is_negation(node)
+    is_answer = (is_test or site.type_of(node) == "bool") and site.statement is site.parent(node)
+    is_group = isinstance(node, ast.BoolOp) and isinstance(site.parent(node), ast.BoolOp)
+    if not (_is_whole_condition(site, node) or is_answer or is_group) or isinstance(
+        node, ast.Constant
+    ):
         return
-    text = site.text_of(node)
-    operand = f"({text})" if isinstance(getattr(node, "op", None), ast.Or) else text
-    own = [n for n in ast.walk(node) if isinstance(n, PLAIN[:2]) and n in site.nodes]
-    used = [site.text_of(n) for n in own if not site.is_called(n)]
-    names = [name for name in (*used, *site.variables) if name in site.types and name != "self"]
-    for name, weight in fading(names, 0.2, 6):
-        stricter, looser = [name, f"not {name}"], [name, f"not {name}"]
-        if site.types[name] == "NoneType" or "NoneType" in site.clues.messages:
-            stricter.insert(0, f"{name} is not None")
-            looser.insert(0, f"{name} is None")
-        for clause, faded in fading(stricter, weight, 3):
-            yield site.replace(node, f"{clause} and {operand}", faded)
-        for clause, faded in fading(looser, weight * 0.8, 3):
-            yield site.replace(node, f"{clause} or {text}", faded)
-    for index in ast.walk(node) if "IndexError" in site.clues.messages else ():
-        if isinstance(index, ast.Subscript) and site.fit(index.value, COLLECTIONS):
-            owner = site.text_of(index.value)
-            key = site.text_of(index)[len(owner) + 1 : -1]
-            yield site.replace(node, f"{key} < len({owner}) and {operand}", 0.3)
+    strict, loose = site.operand(node, AND), site.operand(node, OR)
+    scale, most = (0.3, 12) if is_group else (1.0, 90)
+    for clause, weight in shared(clauses_for(site, node), 1.6 * scale, most):
+        # A clause that protects the rest goes first; any other reads best at the end.
+        subject = re.sub(r"^not | is (not )?None$|^isinstance\((\w+),.*", r"\2", clause)
+        protects = (
+            bool(re.search(rf"(?<![\w.]){re.escape(subject)}(?!\w)", loose)) or "len(" in clause
+        )
+        is_absence = clause.startswith("not ") or clause.endswith("is None")
+        stricter, looser = (0.5, 1.0) if protects and is_absence else (1.0, 0.4)
+        yield site.replace(
+            node,
+            f"{clause} and {strict}" if protects else f"{strict} and {clause}",
+            weight * stricter,
+            AND,
+        )
+        yield site.replace(
+            node,
+            f"{clause} or {loose}" if protects else f"{loose} or {clause}",
+            weight * looser,
+            OR,
+        )
 
 
-RULES = (inverted, truthiness_or_none, extra_clause)
+def missing_fallback(site: Site, node: Any) -> Iterator[Edit]:
+    """`name or ""`, where a None got through."""
+    if not ("NoneType" in site.clues.messages and isinstance(node, PLAIN) and site.is_value(node)):
+        return
+    if site.type_of(node) in ("", "NoneType") and not _is_condition(site, node):
+        for empty in (site.literal(""), "0", "[]", "{}"):
+            yield site.replace(node, f"{site.text_of(node)} or {empty}", 0.05, OR)
+
+
+RULES = (inverted, truthiness_or_none, extra_clause, missing_fallback)

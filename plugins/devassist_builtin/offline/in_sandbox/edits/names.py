@@ -1,17 +1,21 @@
-"""The wrong variable, attribute, function or exception."""
+"""The wrong function, attribute, constant or keyword."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import difflib
 import functools
 import re
 import sys
 from typing import Any, Iterator
 
-from ..source import DEFINITIONS, Source, last_name, lines_of
-from .site import Edit, Site, fading, similarity
+from ..source import DEFINITIONS, last_name
+from .brackets import ATOM
+from .edit import Edit, fading, shared, similarity
+from .kinds import KNOWN, agreement
+from .project import accepts, dotted, parameters_of
+from .site import BUILTINS, Site
+from .variables import wanted_name
 
 MIXED_UP = (
     "min max",
@@ -41,151 +45,200 @@ MIXED_UP = (
     "union intersection difference",
     "copy deepcopy",
     "bisect_left bisect_right",
+    "isupper islower isspace",
+    "isinstance issubclass hasattr",
+    "getattr hasattr setattr",
+    "enumerate range zip",
+    "map filter",
+    "ord chr",
+    "abs int round",
+    "int str bool",
+    "list dict set",
+    "sort reverse",
+    "insert append",
+    "index count",
+    "encode decode",
+    "sub subn",
+    "findall finditer",
+    "group groups",
+    "split splitlines",
+    "update add",
+    "read readline readlines",
+    "load loads",
+    "dump dumps",
+    "heappush heappop heapify",
+    "now utcnow today",
     "ValueError TypeError KeyError IndexError AttributeError",
 )
-MAX_VARIABLES, MAX_OTHERS = 10, 6
+EVERYDAY = "len str int float list tuple set dict sorted reversed abs min max sum bool repr type"
+BUILT_IN_TYPES = {kind.__name__: kind for kind in (str, bytes, list, dict, set, tuple)}
 
 
+@functools.lru_cache(maxsize=None)
 def _mixed_up_with(name: str) -> list[str]:
-    return [other for group in map(str.split, MIXED_UP) if name in group for other in group]
-
-
-def _closest(name: str, options: Any) -> list[str]:
-    return sorted({*options} - {name}, key=lambda other: (-similarity(name, other), other))
+    groups = [group for group in map(str.split, MIXED_UP) if name in group]
+    return [other for group in groups for other in group if other != name]
 
 
 def _is_missing(site: Site, name: str) -> bool:
     return bool(re.search(rf"(name|attribute|variable) '{name}'", site.clues.messages))
 
 
-def other_variable(site: Site, node: Any) -> Iterator[Edit]:
-    is_field = isinstance(node, ast.Attribute) and last_name(node.value) == "self"
-    if not (isinstance(node, ast.Name) or is_field) or site.is_called(node):
-        return
-    old = site.text_of(node)
-    if old in ("self", "cls") or (isinstance(node.ctx, ast.Store) and not site.functions):
-        return
-    base = 0.6 if isinstance(node.ctx, ast.Load) else 0.25
-    if isinstance(node, ast.Name) and old not in site.variables:
-        base /= 2
-    names = [n for n in site.surroundings if isinstance(n, ast.Name)]
-    read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-    fields = [name for name in site.types if name.startswith("self.")]
-    options = {}
-    for new in (*site.variables, *fields):
-        kinds = {site.types.get(old), site.types.get(new)} - {None, "NoneType"}
-        weight = base * (0.7 + 0.5 * similarity(old, new)) * (0.3 if len(kinds) == 2 else 1)
-        if new in fields:
-            weight *= 0.9 if new == f"self.{old}" or is_field else 0.4
-        elif new not in read:  # A variable that nothing reads was probably meant for something.
-            weight *= 1.4
-        if new not in (old, "self", "cls"):
-            options[new] = min(weight, 1.0)
-    for new in sorted(options, key=options.__getitem__, reverse=True)[:MAX_VARIABLES]:
-        yield site.replace(node, new, options[new])
+def _suggested(site: Site, name: str) -> list[str]:
+    return re.findall(rf"'{name}'.*Did you mean:? '(\w+)'", site.clues.messages)
+
+
+def _likeness(old: str, new: str) -> float:
+    return 0.3 + 5 * similarity(old, new) ** 2
+
+
+def _call_fit(site: Site, node: Any, name: str) -> float:
+    """Whether a function of that name could take the call's arguments."""
+    call = site.parent(node)
+    functions = site.project.definitions.get(name)
+    if functions:
+        return 1.5 if any(accepts(function, call) for function in functions) else 0.03
+    calls = site.project.calls.get(name)
+    if calls:
+        return 1.2 if any(len(other.args) == len(call.args) for _, other in calls) else 0.2
+    return 0.4
 
 
 def other_global(site: Site, node: Any) -> Iterator[Edit]:
     if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
         return
-    if _is_missing(site, node.id):
-        known = [*site.variables, *site.module_names, *dir(builtins)]
-        for new, weight in fading(difflib.get_close_matches(node.id, known, 4, 0.5), 1.0, 4):
+    old, names = node.id, site.usage.globals
+    if _is_missing(site, old):
+        close = difflib.get_close_matches(old, sorted(site.visible), 4, 0.5)
+        for new, weight in fading((*_suggested(site, old), *close), 1.0, 4):
             yield site.replace(node, new, weight)
-    if node.id in site.variables:
+    is_local = old in site.variables_at(node) or old in ("self", "cls")
+    if is_local and not site.is_value(node):
         return
-    for new, weight in fading(_mixed_up_with(node.id), 0.8, MAX_OTHERS):
-        yield site.replace(node, new, weight)
-    if node.id in site.module_names:
-        kind = type(site.module_names[node.id])
-        alike = [name for name, bound_by in site.module_names.items() if type(bound_by) is kind]
-        for new, weight in fading(_closest(node.id, alike), 0.5, MAX_OTHERS):
-            yield site.replace(node, new, weight)
+    mixed = [] if is_local else [name for name in _mixed_up_with(old) if name in site.visible]
+    for new, weight in fading(mixed, 0.7 if len(mixed) < 3 else 0.4, 10):
+        yield site.replace(node, new, weight, ATOM)
+    inner = [n.name for n in site.scope.nodes[1:] if isinstance(n, DEFINITIONS)]
+    everyday = EVERYDAY.split() if site.is_called(node) or old in KNOWN else []
+    scores = {}
+    for new in (*inner, *names, *everyday):
+        is_alike = type(names.get(new)) is type(names.get(old))
+        if site.is_called(node):
+            fit = _call_fit(site, node, new) * (1 if is_alike else 0.3)
+        elif is_local:
+            fit = float(isinstance(names.get(new), (ast.Assign, ast.AnnAssign)))
+        else:
+            fit = 1 if is_alike else 0.1
+        if new != old and fit:
+            is_unused = not site.usage.reads[new] and new not in BUILTINS
+            is_near = new in site.scope.reads
+            scores[new] = fit * _likeness(old, new) * (3 if is_unused else 2 if is_near else 1)
+    budget = 0.08 if is_local else 0.4 if old in BUILTINS else 1.2
+    if isinstance(names.get(old), ast.Import):
+        budget = 0.1
+    for new, weight in shared(scores, budget, 5 if is_local else 24):
+        yield site.replace(node, new, weight, ATOM)
 
 
-def variable_for_constant(site: Site, node: Any) -> Iterator[Edit]:
-    if isinstance(node, ast.Constant) and site.functions:
-        kind = site.type_of(node)
-        alike = [name for name in site.variables if site.types.get(name) == kind]
-        for new, weight in fading(alike, 0.2, 4):
-            yield site.replace(node, new, weight)
-    elif isinstance(node, ast.Name) and site.is_value(node) and site.type_of(node) == "int":
-        yield from (site.replace(node, new, 0.08) for new in "01")
-
-
-@functools.lru_cache(maxsize=None)
-def _attributes_used(source: Source) -> dict[str, set[str]]:
-    """What the file takes from each name."""
-    used: dict[str, set[str]] = {}
-    for node in source.parents:
-        if isinstance(node, ast.Attribute):
-            used.setdefault(last_name(node.value), set()).add(node.attr)
-    return used
+def _attributes_of(site: Site, node: ast.Attribute) -> dict[str, float]:
+    """What the owner may have, by how sure that is."""
+    project, owner, kind = site.project, last_name(node.value), site.type_of(node.value)
+    options: dict[str, float] = {}
+    if kind in ("", "NoneType"):  # Whatever is taken from things that have this attribute too.
+        kind = next((k for k, t in BUILT_IN_TYPES.items() if hasattr(t, node.attr)), "")
+        for taken in project.taken_from.values():
+            if node.attr in taken and owner not in ("self", "cls"):
+                options.update(dict.fromkeys(taken, 0.25))
+    has = project.attributes.get(kind) or dir(BUILT_IN_TYPES.get(kind, object))
+    module = dotted(node.value)
+    if (
+        isinstance(site.usage.globals.get(module.partition(".")[0]), ast.Import)
+        and module in sys.modules
+    ):
+        has = list(vars(sys.modules[module]))
+    for name in has:
+        if not name.startswith("__"):
+            options[name] = 0.8 if name in project.attribute_reads else 0.25
+    for name, count in project.taken_from.get(owner, {}).items() if owner else ():
+        is_elsewhere = owner == "self" and kind in project.attributes and name not in has
+        options[name] = 0.1 if is_elsewhere else min(count, 9) ** 0.4
+    for around in site.source.ancestors(node) if owner in ("self", "cls") else ():
+        if isinstance(around, ast.ClassDef):
+            for member in (each for each in around.body if isinstance(each, DEFINITIONS)):
+                if not member.name.startswith("__"):
+                    options[member.name] = 1.5 if project.attribute_reads[member.name] else 3
+            options.update({field[5:]: 1.5 for field in site.fields})
+    return options
 
 
 def other_attribute(site: Site, node: Any) -> Iterator[Edit]:
     if not isinstance(node, ast.Attribute):
         return
-    owner = last_name(node.value)
-    known = {*site.attributes.get(site.type_of(node.value), ())}
-    known |= _attributes_used(site.source).get(owner, set())
-    if isinstance(site.module_names.get(owner), ast.Import) and owner in sys.modules:
-        known |= {name for name in vars(sys.modules[owner]) if not name.startswith("_")}
-    options = [*fading(_mixed_up_with(node.attr), 0.8, MAX_OTHERS)]
-    base = 1.0 if _is_missing(site, node.attr) else 0.45
-    for new, weight in fading(_closest(node.attr, known), base, MAX_OTHERS):
-        options.append((new, weight * (0.5 + similarity(node.attr, new) / 2)))
-    end = site.source.span(node)[1]
-    if site.source.text.endswith(node.attr, 0, end):
-        yield from (Edit(end - len(node.attr), end, new, weight) for new, weight in options)
-
-
-def other_exception(site: Site, node: Any) -> Iterator[Edit]:
-    named = re.findall(r"\b[A-Z]\w*(?:Error|Exception)\b", site.clues.messages)
-    named += sorted(name for name in site.clues.names if name.endswith(("Error", "Exception")))
-    named = [name for name in named if name != "AssertionError"]
-    for new, weight in fading(named, 0.9, 4):
-        if isinstance(node, ast.Raise) and node.exc:
-            yield site.replace(getattr(node.exc, "func", node.exc), new, weight)
-        elif isinstance(node, ast.Try):
-            for caught in filter(None, (handler.type for handler in node.handlers)):
-                yield from _catching(site, caught, new, weight)
-        elif isinstance(node, ast.ExceptHandler) and node.type:
-            yield from _catching(site, node.type, new, weight)
-
-
-def _catching(site: Site, caught: Any, name: str, weight: float) -> Iterator[Edit]:
-    yield site.replace(caught, name, weight * 0.8)
-    yield site.replace(caught, f"({site.text_of(caught).strip('()')}, {name})", weight * 0.7)
-
-
-def other_imported_name(site: Site, node: Any) -> Iterator[Edit]:
-    """A misspelt import, corrected by the names that the file uses and never defines."""
-    if not isinstance(node, (ast.Import, ast.ImportFrom)):
+    old, end, project = node.attr, site.source.span(node)[1], site.project
+    if not site.source.text.endswith(old, 0, end):
         return
-    used = {n.id for n in site.source.parents if isinstance(n, ast.Name)} - {*site.module_names}
-    start = site.source.span(node)[0]
-    for word in re.finditer(r"\w+", site.text_of(node)):
-        for new in difflib.get_close_matches(word[0], sorted(used), 2, 0.7):
-            yield Edit(start + word.start(), start + word.end(), new, 0.8)
+    owner, scores = site.text_of(node.value), _attributes_of(site, node)
+    scores.pop(old, None)
+    kind, parent = site.type_of(node), site.parent(node)
+    # In `self.a = b`, each side says what the other should be called.
+    wanted = (
+        last_name(parent.value)
+        if node in getattr(parent, "targets", ())
+        else wanted_name(site, node)
+    )
+    if isinstance(node.ctx, ast.Store) and wanted not in ("", old):
+        scores.setdefault(wanted, 1.0)
+    for new in scores:
+        is_method = new in project.called_methods or new in project.definitions
+        if site.is_called(node):
+            fit = _call_fit(site, node, new) * (
+                1 if is_method or not project.attribute_reads[new] else 0.1
+            )
+        else:
+            fit = 0.1 if new in project.called_methods else 1
+            other = site.types.get(f"{owner}.{new}") or project.usual_types.get(new, "")
+            fit *= agreement(kind, other) ** 0.6
+        fit *= 1 + 8 * similarity(wanted, new.lstrip("_")) ** 3 if wanted else 1
+        scores[new] *= fit * _likeness(old, new) * (2 if f"{owner}.{new}" in site.terms else 1)
+    mixed = _mixed_up_with(old)
+    budget = 3.0 if _is_missing(site, old) else 0.6 if mixed else 1.4
+    budget *= 0.3 if wanted == old.lstrip("_") else 1
+    options = [
+        *fading(_suggested(site, old), 1.0, 2),
+        *fading(mixed, 0.7 if len(mixed) < 3 else 0.5, 8),
+        *shared(scores, budget, 40),
+    ]
+    yield from (Edit(end - len(old), end, new, weight) for new, weight in options)
 
 
-def missing_import(site: Site, node: Any) -> Iterator[Edit]:
-    is_owner = isinstance(node, ast.Name) and isinstance(site.parent(node), ast.Attribute)
-    if is_owner and f"name '{node.id}' is not defined" in site.clues.messages:
-        body = site.source.tree.body[bool(ast.get_docstring(site.source.tree)) :]
-        first = next(each for each in body if getattr(each, "module", "") != "__future__")
-        start = site.source.line_starts[lines_of(first)[0] - 1]
-        gap = "\n\n" * isinstance(first, DEFINITIONS)
-        yield Edit(start, start, f"import {node.id}\n{gap}", 1.0)
+def missing_or_extra_attribute(site: Site, node: Any) -> Iterator[Edit]:
+    if not (isinstance(node, (ast.Name, ast.Attribute)) and site.is_value(node)):
+        return
+    if isinstance(node, ast.Attribute):
+        weight = 0.01 if last_name(node.value) in ("self", *site.usage.globals) else 0.07
+        yield site.replace(node, site.text_of(node.value), weight)
+    taken = site.project.taken_from.get(last_name(node), {})
+    scores = {n: count**0.5 for n, count in taken.items() if n not in site.project.called_methods}
+    for new, weight in shared(scores, 0.2, 5):
+        yield site.replace(node, f"{site.text_of(node)}.{new}", weight, ATOM)
 
 
-RULES = (
-    other_variable,
-    other_global,
-    variable_for_constant,
-    other_attribute,
-    other_exception,
-    other_imported_name,
-    missing_import,
-)
+def other_keyword_name(site: Site, node: Any) -> Iterator[Edit]:
+    if not (isinstance(node, ast.Call) and node.keywords):
+        return
+    name = last_name(node.func)
+    known = [k.arg for _, call in site.project.calls.get(name, ()) for k in call.keywords]
+    for function in site.project.definitions.get(name, ()):
+        known += parameters_of(function)[0][len(node.args) :]
+        known += [each.arg for each in function.args.kwonlyargs]
+    given = {keyword.arg for keyword in node.keywords}
+    for keyword in node.keywords:
+        start = site.source.text.rfind(f"{keyword.arg}", 0, site.source.span(keyword.value)[0])
+        if keyword.arg:
+            scores = {new: _likeness(keyword.arg, new) for new in known if new and new not in given}
+            budget = 2.0 if f"argument '{keyword.arg}'" in site.clues.messages else 0.4
+            for new, weight in shared(scores, budget, 6):
+                yield Edit(start, start + len(keyword.arg), new, weight)
+
+
+RULES = (other_global, other_attribute, missing_or_extra_attribute, other_keyword_name)

@@ -3,48 +3,43 @@
 from __future__ import annotations
 
 import ast
-import difflib
+import builtins
 import re
 import sys
 from functools import cached_property
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Iterable
 
-from ..clues import Clues, words_of
-from ..source import Source, is_docstring, last_name, lines_of, names_bound_by, own_nodes
+from ..source import FUNCTIONS, Source, last_name, lines_of, own_nodes
+from .brackets import ATOM, binding_of, binding_of_text, needed_by
+from .edit import Edit
+from .kinds import annotated, kind_of
+from .project import Project
+from .scope import bound_within, names_in
 
-ATOMS = (ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.Dict)
-NUMBERS = ("int", "float", "Decimal", "Fraction")
-COLLECTIONS = ("list", "tuple", "set", "dict", "str", "bytes")
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    """Offsets into the file's text."""
-    new: str
-    weight: float
-
-    def applied_to(self, text: str) -> str:
-        return text[: self.start] + self.new + text[self.end :]
+BUILTINS = frozenset(dir(builtins))
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 class Site:
-    def __init__(
-        self,
-        source: Source,
-        statement: Any,
-        clues: Clues,
-        types: dict[str, dict[str, str]],
-        attributes: dict[str, list[str]],
-    ) -> None:
+    def __init__(self, project: Project, source: Source, statement: Any) -> None:
+        self.project = project
         self.source = source
         self.statement = statement
-        self.clues = clues
-        self.attributes = attributes
+        self.clues = project.clues
+        self.usage = project.usage(source)
         self.functions = source.functions_around(statement)
-        first_line = lines_of(self.functions[0])[0] if self.functions else 0
-        self.types = types.get(f"{source.path}:{first_line}", {})
+        holder = self.functions[0] if self.functions else statement
+        self.scope = project.scope(source, holder)
+        self.loops: list[Any] = [
+            n
+            for n in source.ancestors(statement)
+            if isinstance(n, LOOPS) and n.lineno > holder.lineno
+        ]
+        self.types: dict[str, str] = {}
+        for function in reversed(self.functions):
+            self.types.update(project.types.get(f"{source.path}:{lines_of(function)[0]}", {}))
         self.text_of = source.text_of
+        self._kinds: dict[ast.AST, str] = {}
 
     @cached_property
     def nodes(self) -> list[Any]:
@@ -62,28 +57,57 @@ class Site:
     @cached_property
     def variables(self) -> list[str]:
         """The local names that may hold a value here, nearest first."""
-        found: list[tuple[int, str]] = []
-        around = self.source.ancestors(self.statement)
-        loops: list[Any] = [n for n in around if isinstance(n, (ast.For, ast.While))]
-        last_line = (loops[-1] if loops else self.statement).end_lineno
-        for node in ast.walk(self.functions[-1] if self.functions else self.statement):
-            if isinstance(node, ast.arg):
-                found.append((node.lineno, node.arg))
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                found.append((node.lineno, node.id))
-        found.sort(key=lambda pair: abs(pair[0] - self.statement.lineno))
-        return list(dict.fromkeys(name for line, name in found if line <= last_line))
+        line = self.statement.lineno
+        loop = self.loops[-1] if self.loops else None
+        distances: dict[str, int] = {}
+        for depth, function in enumerate(self.functions):
+            scope = self.project.scope(self.source, function)
+            for name, lines in scope.bindings.items():
+                is_set = min(lines) < line or min(lines) <= function.lineno
+                if depth or is_set or (loop and min(lines) <= loop.end_lineno):
+                    mentions = (*lines, *scope.reads.get(name, ()))
+                    distances.setdefault(name, min(abs(each - line) for each in mentions))
+        return sorted(distances.keys() - {"self", "cls", "_"}, key=lambda n: (distances[n], n))
+
+    def variables_at(self, node: ast.AST) -> list[str]:
+        inner = {name for each in self.source.ancestors(node) for name in bound_within(each)}
+        return list(dict.fromkeys([*sorted(inner - {"_"}), *self.variables]))
 
     @cached_property
-    def module_names(self) -> dict[str, Any]:
-        """With the statement that binds each."""
-        return {name: node for node in self.source.tree.body for name in names_bound_by(node)}
+    def visible(self) -> set[str]:
+        own = {"self", "cls"} & {n for f in self.functions for n in self._bindings(f)}
+        return {*self.variables, *own, *self.usage.globals, *BUILTINS}
 
     @cached_property
-    def surroundings(self) -> list[Any]:
-        """The nodes of the function, or of the statement where there is none."""
-        top = self.functions[0] if self.functions else self.statement
-        return [node for node in ast.walk(top) if not is_docstring(self.parent(node))]
+    def terms(self) -> dict[str, Any]:
+        """The function's short expressions that would mean something here."""
+        near = sorted(
+            self.scope.terms.items(), key=lambda term: abs(term[1].lineno - self.statement.lineno)
+        )
+        return {text: node for text, node in near[:30] if names_in(node) <= self.visible}
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """Each `self.name` that holds data."""
+        if "self" not in self.visible:
+            return []
+        seen = [name for name in self.types if name.startswith("self.")]
+        around = [n for n in self.source.ancestors(self.statement) if isinstance(n, ast.ClassDef)]
+        methods = [n for n in around[0].body if isinstance(n, FUNCTIONS)] if around else []
+        for method in (each for each in methods if each.name == "__init__"):
+            seen += self.project.scope(self.source, method).terms
+        seen = [*self.terms, *seen]
+        return [name for name in dict.fromkeys(seen) if re.fullmatch(r"self\.\w+", name)][:30]
+
+    def is_idle(self, name: str) -> bool:
+        """Nothing reads the value that the variable has here, so it was meant for something."""
+        if name not in self.scope.bindings:
+            return False
+        earlier = [line for line in self.scope.bindings[name] if line < self.statement.lineno]
+        since = max(earlier, default=0)
+        if self.loops and since >= self.loops[-1].lineno:
+            since = self.loops[-1].lineno - 1
+        return not any(line > since for line in self.scope.reads.get(name, ()))
 
     @cached_property
     def indent(self) -> str | None:
@@ -91,6 +115,21 @@ class Site:
         start = self.source.span(self.statement)[0]
         before = self.source.text[self.source.line_starts[self.statement.lineno - 1] : start]
         return None if before.strip() else before.replace("\f", "")
+
+    def literal(self, value: Any) -> str:
+        """In the quotes that the file prefers, or that an f-string leaves free."""
+        text = repr(value)
+        if isinstance(value, (str, bytes)) and self._quote == '"' and text.count("'") == 2:
+            return text if '"' in text else text.replace("'", '"')
+        return text
+
+    @cached_property
+    def _quote(self) -> str:
+        for node in self.nodes:
+            if isinstance(node, ast.JoinedStr):
+                return "'" if self.text_of(node).endswith('"') else '"'
+        text = self.source.text
+        return "'" if text.count("'") > text.count('"') - 3 * text.count('"""') else '"'
 
     def parent(self, node: ast.AST) -> Any:
         return self.source.parents.get(node)
@@ -106,50 +145,66 @@ class Site:
         is_part = isinstance(self.parent(node), (ast.Attribute, ast.Expr)) or self.is_called(node)
         return is_read and not is_part
 
-    def type_of(self, node: ast.AST) -> str:
-        """As seen in the failing tests; empty if unknown."""
-        if isinstance(node, ast.Constant):
-            return type(node.value).__name__
-        if isinstance(node, ast.Call) and last_name(node.func) in ("len", "int", "index", "find"):
-            return "int"
-        if isinstance(node, ast.BinOp):
-            return self.type_of(node.left) or self.type_of(node.right)
+    def is_index(self, node: ast.AST) -> bool:
         parent = self.parent(node)
-        if isinstance(parent, ast.Assign) and parent.value is node:
-            return self.types.get(self.text_of(parent.targets[0]), "")
-        return self.types.get(self.text_of(node), "")
+        return (
+            type(parent).__name__ in ("Slice", "Index")
+            or getattr(parent, "slice", None) is node
+            or (isinstance(parent, ast.Call) and last_name(parent.func) == "range")
+        )
+
+    def type_of(self, node: ast.AST) -> str:
+        """As seen in the failing tests, or as the code implies; empty if unknown."""
+        if node not in self._kinds:
+            self._kinds[node] = ""  # A name may be defined by itself.
+            kind = kind_of(node, self.type_of)
+            parent = self.parent(node)
+            if last_name(node):
+                kind = self.type_named(self.text_of(node))
+            elif not kind and isinstance(parent, ast.Assign) and parent.value is node:
+                kind = self.types.get(self.text_of(parent.targets[0]), "")
+            self._kinds[node] = kind
+        return self._kinds[node]
+
+    def type_named(self, name: str) -> str:
+        if name in self.types:
+            return self.types[name]
+        definition = self.scope.definitions.get(name)
+        definition = definition or getattr(self.usage.globals.get(name), "value", None)
+        kind = (annotated(definition) or self.type_of(definition)) if definition else ""
+        return kind or self.project.usual_types.get(name.rpartition(".")[2], "")
 
     def fit(self, node: ast.AST, kinds: Iterable[str]) -> float:
         """A factor for an edit that suits only these types."""
         kind = self.type_of(node)
-        return 0.4 if kind in ("", "NoneType") else float(kind in kinds)
+        return 0.3 if kind in ("", "NoneType") else float(kind in kinds)
 
-    def replace(self, node: ast.AST, new: str, weight: float) -> Edit:
-        return Edit(*self.source.span(node), new, weight)
-
-    def replace_loosely(self, node: ast.AST, new: str, weight: float) -> Edit:
-        """For `new` that has an operator: it gets brackets where its neighbours bind tighter."""
+    def replace(self, node: ast.AST, new: str, weight: float, binding: int | None = None) -> Edit:
+        """With brackets added or removed to suit. Giving `new`'s binding saves parsing it."""
         start, end = self.source.span(node)
-        parent = self.parent(node)
-        is_bracketed = self.source.text[start - 1 : start] + self.source.text[end : end + 1] == "()"
-        binds = isinstance(parent, (ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Await, ast.Starred))
-        if isinstance(parent, ast.Subscript):
-            binds = parent.value is node
-        elif isinstance(parent, (ast.Compare, ast.BoolOp)):
-            binds = bool(re.search(r" (or|if) ", new)) or (
-                isinstance(parent, ast.Compare) and bool(re.search(r"\b(not|and) ", new))
-            )
-        return Edit(start, end, f"({new})" if binds and not is_bracketed else new, weight)
+        if not isinstance(node, ast.expr) or not weight:
+            return Edit(start, end, new, weight)
+        binding = binding_of_text(new) if binding is None else binding
+        needed, text = needed_by(self.parent(node), node), self.source.text
+        if text[start - 1 : start] == "(" and text[end : end + 1] == ")" and self._is_grouped(node):
+            is_spare = binding_of(node) < needed <= binding or binding_of(node) < binding == ATOM
+            if is_spare and "\n" not in new and not text[start - 2].isalnum():
+                return Edit(start - 1, end + 1, new, weight)
+            return Edit(start, end, new, weight)
+        return Edit(start, end, f"({new})" if binding < needed else new, weight)
 
-    def atom(self, node: ast.AST) -> str:
-        """Its text, fit to be an operand of anything."""
+    def operand(self, node: ast.AST, binding: int = ATOM) -> str:
+        """Its text, fit to stand beside an operator that binds so tightly."""
         text = self.text_of(node)
-        return text if isinstance(node, ATOMS) else f"({text})"
+        is_closed = isinstance(node, ast.Tuple) and text[0] + text[-1] == "()"
+        return text if binding_of(node) >= binding or is_closed else f"({text})"
 
     def swap(self, one: ast.AST, other: ast.AST, weight: float) -> Edit:
-        (a, b), (c, d) = sorted((self.source.span(one), self.source.span(other)))
-        text = self.source.text
-        return Edit(a, d, text[c:d] + text[b:c] + text[a:b], weight)
+        first, second = sorted(
+            self.replace(a, self.text_of(b), weight or 1) for a, b in ((one, other), (other, one))
+        )
+        between = self.source.text[first.end : second.start]
+        return Edit(first.start, second.end, first.new + between + second.new, weight)
 
     def between(self, left: ast.AST, right: ast.AST) -> tuple[int, int] | None:
         """Where the operator between two operands is, past brackets and comments."""
@@ -158,19 +213,15 @@ class Site:
         found = re.search(r"is\s+not|not\s+in|[a-z]+|[-+*/%@&|^<>=!]+", gap)
         return (start + found.start(), start + found.end()) if found else None
 
+    def _bindings(self, function: ast.AST) -> Iterable[str]:
+        return self.project.scope(self.source, function).bindings
+
+    def _is_grouped(self, node: ast.AST) -> bool:
+        """The brackets around it are its own, and not a call's."""
+        return not isinstance(self.parent(node), (ast.Call, ast.ClassDef)) or self.is_called(node)
+
     def _names_are_in_place(self, nodes: list[ast.AST]) -> bool:
         names = [node for node in nodes if isinstance(node, ast.Name)]
         lines = lines_of(self.statement)
         placed = all(getattr(node, "lineno", lines[0]) in lines for node in nodes)
         return placed and bool(names) and all(self.text_of(name) == name.id for name in names)
-
-
-def similarity(one: str, other: str) -> float:
-    shares_a_word = bool(words_of(one) & words_of(other))
-    return max(difflib.SequenceMatcher(None, one, other).ratio(), 0.6 * shares_a_word)
-
-
-def fading(options: Iterable[Any], weight: float, most: int) -> Iterator[tuple[Any, float]]:
-    """The first few distinct options, each a little less likely than the one before."""
-    for place, option in zip(range(most), dict.fromkeys(options)):
-        yield option, weight / (1 + 0.2 * place)

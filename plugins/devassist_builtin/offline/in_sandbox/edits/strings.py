@@ -6,10 +6,12 @@ import ast
 import re
 from typing import Any, Iterator
 
-from .site import Edit, Site, fading, similarity
+from .edit import Edit, fading, shared, similarity
+from .site import Site
 
 LITERAL = re.compile(r"""([a-zA-Z]*)('''|\"\"\"|'|")(.*)\2""", re.DOTALL)
 LOOKS_LIKE_A_PATTERN = re.compile(r"\\[dwsb.]|\[.+\][*+?{]|\(\?|\.[*+]|^\^|\$$")
+SEPARATORS = (" ", ",", ", ", "\\n", ".", "-", "_", "/", ":", "0")
 QUANTIFIER = r"(?<![\\(*+?])"
 # What to find in a pattern, and what might have been meant.
 PATTERN_SLIPS = (
@@ -22,6 +24,15 @@ PATTERN_SLIPS = (
     (r"\\[dw]", (r"\\w", r"\\d", r"\\S")),
     (r"(?<!A-Z)a-z(?!A-Z)|(?<!a-z)A-Z(?!a-z)", ("a-zA-Z",)),
     (r"\{(\d+)\}", (r"{1,\1}", r"{\1,}")),
+    (r"\\[DWS]", (r"\\d", r"\\w", r"\\s")),
+    (r"\\s", (r"\\S", " ")),
+    (r"(?<=\[)\^", ("",)),
+    (r"(?<!\\)\[(?!\^)", ("[^",)),
+    (r"\\b", ("",)),
+    (r"1-9", ("0-9",)),
+    (r"\((?!\?)(?<!\\\()", ("(?:",)),
+    (r"\(\?:", ("(",)),
+    (r"\{(\d+),\d*\}", (r"{\1}", r"{\1,}", "+")),
     (r"^\^|\$$", ("",)),
     (r"^(?!\^)", ("^",)),
     (r"(?<!\$)\Z", ("$", r"\\b")),
@@ -55,16 +66,26 @@ def other_string(site: Site, node: Any) -> Iterator[Edit]:
     if not body or not isinstance(getattr(node, "value", None), str):
         return
     start, old, _ = body
-    nearby = [n.value for n in site.surroundings if isinstance(n, ast.Constant)]
-    options = [(new, 0.12) for new in ("", old.strip(), old.lower(), old.upper())]
-    options += [(new, 0.1) for new in (f"{old} ", f" {old}")]
-    for pool, weight in ((nearby, 0.4), (site.clues.literals, 0.3)):
-        strings = [_escaped(each) for each in pool if isinstance(each, str) and len(each) < 60]
-        strings = sorted({*strings[:60]} - {old}, key=lambda s: (-similarity(old[:60], s), s))
-        for new, faded in fading(strings, weight, 4):
-            options.append((new, faded * (0.3 + similarity(old[:60], new))))
+    options = [(new, 0.04) for new in ("", old.strip())]
+    options += [(new, 0.03) for new in (f"{old} ", f" {old}", f"{old}\\n")]
+    if "\\" not in old:
+        options += [(new, 0.04) for new in (old.lower(), old.upper(), old.title())]
+        options += [(new, 0.03) for new in (old[1:], old[:-1])]
+    if len(old) < 3 and not old.isalnum():
+        options += fading(SEPARATORS, 0.04, len(SEPARATORS))
+    # Prose is seldom swapped for other prose, but keys and marks are.
+    scale = 0.2 if len(old) > 20 else 1
+    pools = ((site.scope.constants, 0.5), (site.clues.literals, 0.2), (site.usage.strings, 0.25))
+    for pool, budget in pools:
+        strings = [
+            _escaped(each) for each in pool[:300] if isinstance(each, str) and len(each) < 60
+        ]
+        scores = {new: 0.2 + 6 * similarity(old[:60], new) ** 2 for new in strings if new != old}
+        options += shared(scores, budget * scale, 6)
+    quote = site.text_of(node)[-1]
     for new, weight in options:
-        yield _rewritten(site, node, start, start + len(old), new, weight)
+        if new.count(quote) <= old.count(quote):
+            yield _rewritten(site, node, start, start + len(old), new, weight)
 
 
 def corrected_string(site: Site, node: Any) -> Iterator[Edit]:
@@ -73,7 +94,7 @@ def corrected_string(site: Site, node: Any) -> Iterator[Edit]:
     for wrong, right in site.clues.corrections[:40] if old else []:
         for found in list(re.finditer(re.escape(_escaped(wrong)), old))[:3]:
             span = (start + found.start(), start + found.end())
-            yield _rewritten(site, node, *span, _escaped(right), 0.5 if len(wrong) > 1 else 0.3)
+            yield _rewritten(site, node, *span, _escaped(right), 0.5 if len(wrong) > 1 else 0.15)
 
 
 def other_digit(site: Site, node: Any) -> Iterator[Edit]:
@@ -86,13 +107,32 @@ def other_digit(site: Site, node: Any) -> Iterator[Edit]:
             )
 
 
+def _is_pattern(site: Site, node: Any, text: str) -> bool:
+    owner = getattr(getattr(site.parent(node), "func", None), "value", None)
+    is_given_to_re = getattr(owner, "id", "") == "re" and node in site.parent(node).args[:1]
+    return bool(text and (is_given_to_re or LOOKS_LIKE_A_PATTERN.search(text)))
+
+
+def wider_class(site: Site, node: Any) -> Iterator[Edit]:
+    """`[a-z]` lacks a character that the failing test's input has."""
+    start, old, _ = _body(site, node) or (0, "", "")
+    if not _is_pattern(site, node, old):
+        return
+    inputs = "".join(each for each in site.clues.literals if isinstance(each, str))
+    marks = [*re.findall(r"[-_.+ :/@#$,]", inputs), *["0-9"] * bool(re.search(r"\d", inputs))]
+    for found in list(re.finditer(r"(?<!\\)\[(?:\\.|[^]\\])+\]", old))[:4]:
+        end = start + found.end() - 1 - found[0].endswith("-]")
+        for mark, weight in fading((m for m in marks if m == "-" or m not in found[0]), 0.1, 5):
+            yield _rewritten(site, node, end, end, mark, weight)
+
+
 def other_pattern(site: Site, node: Any) -> Iterator[Edit]:
     start, old, prefix = _body(site, node) or (0, "", "")
-    if not LOOKS_LIKE_A_PATTERN.search(old):
+    if not _is_pattern(site, node, old):
         return
     for slip, meanings in PATTERN_SLIPS:
-        for found in list(re.finditer(slip, old))[:6]:
-            for meaning, weight in fading(meanings, 0.25, 3):
+        for found in list(re.finditer(slip, old))[:8]:
+            for meaning, weight in fading(meanings, 0.2, 3):
                 new = found.expand(meaning)
                 if "r" in prefix or new.count("\\") <= found[0].count("\\"):
                     span = (start + found.start(), start + found.end())
@@ -107,4 +147,4 @@ def missing_prefix(site: Site, node: Any) -> Iterator[Edit]:
         yield site.replace(node, f"r{site.text_of(node)}", 0.5)
 
 
-RULES = (other_string, corrected_string, other_digit, other_pattern, missing_prefix)
+RULES = (other_string, corrected_string, other_digit, other_pattern, wider_class, missing_prefix)

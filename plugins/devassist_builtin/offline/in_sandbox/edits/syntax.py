@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from ..source import Source
-from .site import Edit
+from .edit import Edit
 
 # What to find in a line, what might have been meant, and its weight.
 SLIPS = (

@@ -1,0 +1,75 @@
+"""A missing way out for a value that is None, empty or zero."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any, Iterator
+
+from ..source import DEFINITIONS, is_docstring
+from .edit import Edit, fading
+from .kinds import NUMBERS
+from .site import Site
+
+CRASH = re.compile(r"NoneType|IndexError|ZeroDivision|empty|StopIter|RecursionError|KeyError")
+
+
+def _tests(site: Site, name: str) -> Iterator[tuple[str, str, float]]:
+    """Each with its opposite."""
+    kind = site.type_named(name)
+    if kind == "NoneType" or "NoneType" in site.clues.messages:
+        yield f"{name} is None", f"{name} is not None", 1.0
+    if kind in NUMBERS:
+        yield f"{name} == 0", f"{name} != 0", 0.8
+        yield f"{name} < 0", f"{name} >= 0", 0.3
+        yield f"{name} <= 1", f"{name} > 1", 0.3
+    elif kind != "bool":
+        yield f"not {name}", name, 0.5 if kind == "NoneType" else 1.0
+
+
+def _ways_out(site: Site, name: str) -> Iterator[str]:
+    if site.loops:
+        yield "continue"
+    if "DID NOT RAISE" in site.clues.messages or "not raised" in site.clues.messages:
+        for error in sorted(n for n in site.clues.names & site.visible if n.endswith("Error")):
+            yield f"raise {error}({site.literal(f'invalid {name}')})"
+        return
+    returned = [n.value for n in site.scope.nodes if isinstance(n, ast.Return) and n.value]
+    kinds = {site.type_of(each) for each in returned}
+    values: list[Any] = [None, 0, "", [], False, True, 1]
+    values.sort(key=lambda value: type(value).__name__ not in kinds)
+    yield from [f"return {site.literal(value)}" for value in values] if returned else ["return"]
+    if returned:
+        yield f"return {name}"
+
+
+def missing_guard(site: Site, node: Any) -> Iterator[Edit]:
+    if node is not site.statement or not site.functions or site.indent is None:
+        return
+    if isinstance(node, (ast.ExceptHandler, *DEFINITIONS)) or site.text_of(node).startswith("elif"):
+        return
+    function = site.functions[0]
+    is_first = node is next(each for each in function.body if not is_docstring(each))
+    has_crashed = bool(CRASH.search(site.clues.messages)) or "RAISE" in site.clues.messages
+    used = {each.id for each in site.nodes if isinstance(each, ast.Name)}
+    if not is_first and not has_crashed:
+        return
+    start, end = (site.source.line_starts[line] for line in (node.lineno - 1, node.end_lineno))
+    step = (
+        "\t" if "\t" in site.indent else " " * (function.body[0].col_offset - function.col_offset)
+    )
+    names = [name for name in site.variables if is_first or name in used]
+    budget = (0.25 if is_first else 0.1) if has_crashed else 0.03
+    for name, weight in fading(names, budget, 4 if is_first else 2):
+        for test, opposite, share in _tests(site, name):
+            for way, faded in fading(_ways_out(site, name), weight * share, 8 if is_first else 4):
+                yield Edit(
+                    start, start, f"{site.indent}if {test}:\n{site.indent}{step}{way}\n", faded
+                )
+            is_simple = isinstance(node, (ast.Expr, ast.Assign, ast.AugAssign))
+            if is_simple and name in used and node.lineno == node.end_lineno:
+                line = site.source.text[start:end]
+                yield Edit(start, end, f"{site.indent}if {opposite}:\n{step}{line}", weight * share)
+
+
+RULES = (missing_guard,)
