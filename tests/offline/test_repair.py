@@ -279,3 +279,71 @@ def test_defeat_names_the_suspects_and_changes_nothing(offline_project):
     assert (result.status, result.changed) == ("not_fixed", [])
     assert result.summary.startswith("No small edit makes the tests pass (")
     assert "Top suspects: unit.py:2 in roman." in result.summary
+
+
+def test_another_spelling_of_the_same_edit_is_no_rival(offline_project):
+    offline_project.write_unit(
+        "def gap(a, b):\n    return b - a\n", ["gap(9, 2) == 7", "gap(1, 5) == -4"]
+    )
+    summary = offline_project.fix(test=UNITTEST).summary
+    assert offline_project.read().endswith("return a - b\n")
+    assert "also pass" not in summary
+
+
+def test_an_edit_against_the_docstring_is_only_a_lead(offline_project):
+    source = '''
+        def is_open(door):
+            """
+            >>> is_open("front")
+            True
+            """
+            return True
+        '''
+    offline_project.write_unit(source, ["is_open(None) is False", "is_open('vault') is False"])
+    result = offline_project.fix(test=UNITTEST)
+    assert (result.status, result.changed) == ("not_fixed", [])
+    assert "probably by luck, after changing `True` to `False`" in result.summary
+
+
+AREA = "def area(w, h):\n    return w + h\n"
+AREA_CHECKS = ["area(3, 5) == 15", "area(2, 7) == 14"]
+
+
+def test_two_independent_bugs(offline_project):
+    source = AREA + "\ndef top(values):\n    return min(values)\n"
+    offline_project.write_unit(source, [*AREA_CHECKS, "top([4, 9, 2]) == 9", "top([8, 3]) == 8"])
+    result = offline_project.fix(test=UNITTEST)
+    assert (result.status, "Also changed" in result.summary) == ("fixed", True)
+    assert offline_project.read() == source.replace("+", "*").replace("min", "max")
+
+
+def test_one_bug_of_two_is_a_partial_result(offline_project):
+    source = AREA + "\ndef roman(number):\n    raise NotImplementedError\n"
+    offline_project.write_unit(source, [*AREA_CHECKS, "roman(14) == 'XIV'"])
+    result = offline_project.fix(test=UNITTEST)
+    assert result.status == "partial"
+    assert result.summary.startswith("Some tests still fail. Changed `+` to `*`")
+
+
+def test_a_refused_edit_gives_way_to_the_next_best(offline_project):
+    offline_project.write_unit(
+        "def is_adult(age):\n    return age > 18\n",
+        ["is_adult(18)", "not is_adult(17)", "is_adult(40)"],
+    )
+    result = offline_project.fix(test=UNITTEST, verify=["matches_regex:^Changed .18. to .17."])
+    assert result.status == "fixed"
+    assert "age > 17" in offline_project.read()
+
+
+def test_a_cache_does_not_hide_the_fix(offline_project):
+    source = """
+        known = {}
+
+        def ways(steps):
+            if steps not in known:
+                known[steps] = 1 if steps < 2 else ways(steps - 1) + ways(steps - 3)
+            return known[steps]
+        """
+    offline_project.write_unit(source, ["ways(10) == 89", "ways(12) == 233", "ways(1) == 1"])
+    assert offline_project.fix().status == "fixed"
+    assert "ways(steps - 1) + ways(steps - 2)" in offline_project.read()

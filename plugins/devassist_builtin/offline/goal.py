@@ -32,6 +32,12 @@ class Goal:
         unmet |= needed.difference(run.with_outcome("passed"))
         return bool(run.results) and unmet <= self.excused
 
+    def is_advanced_by(self, run: SuiteRun) -> bool:
+        """Whether some failure is mended, and nothing is broken."""
+        passed = {*run.with_outcome("passed")}
+        is_whole = passed >= {*self.run.with_outcome("passed")} - self.excused
+        return is_whole and any(failure.id in passed for failure in self.failures)
+
     def as_params(self) -> dict[str, Any]:
         return {
             "failing": [failure.id for failure in self.failures],

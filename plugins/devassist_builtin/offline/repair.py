@@ -1,79 +1,142 @@
-"""Running the search, and confirming what it finds with a real run of the tests."""
+"""Searching for an edit, writing it if it deserves belief, and going on while tests still fail."""
 
+import dataclasses
 import time
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from devassist import ToolContext, ToolError
 
 from .drivers import drive
+from .fixes import Fix, in_order, is_believable, rivals_of
 from .goal import Goal
 from .suspects import Location, locate
 
-MAX_SECONDS = 60.0
-MAX_CONFIRMATIONS = 5
-GRACE_SECONDS = 3.0
+MAX_SECONDS, RETRY_SECONDS = 55.0, 20.0
+MAX_EDITS, MAX_CONFIRMATIONS = 5, 5
+GRACE_SECONDS = 2.0
+STATE_KEY = "offline.repair"
+FIX_FIELDS = [each.name for each in dataclasses.fields(Fix)]
 
 
-@dataclass(frozen=True)
-class Fix:
-    path: str
-    start: int
-    """An offset into the file's text."""
-    old: str
-    new: str
-    line: int
-    name: str
-    summary: str
-    likelihood: float
+class Step(NamedTuple):
+    fix: Fix
+    rivals: list[Fix]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Repair:
     location: Location
+    """The latest."""
     tried: int = 0
     untried: int = 0
-    written: Fix | None = None
-    others: list[Fix] = field(default_factory=list)
-    """They passed in the search too, and were not confirmed."""
+    written: list[Step] = field(default_factory=list)
+    leads: list[Fix] = field(default_factory=list)
+    """They pass, but more likely by luck."""
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.written) and not self.written[-1].fix.is_partial
 
 
-def repair(ctx: ToolContext) -> Repair:
+def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
     began = time.monotonic()
+    memory = ctx.state.setdefault(STATE_KEY, {"written": [], "refused": []})
+    if next_best:
+        _take_back(ctx, memory)
+    memory["written"] = []
     deadline = began + ctx.timeout * 0.9
-    location = locate(ctx)
-    if not location.suspects or not location.goal:
-        return Repair(location)
-    confirming = 2 * location.params["suite_seconds"] + GRACE_SECONDS
-    now = time.monotonic()
+    enough = began + (RETRY_SECONDS if next_best else MAX_SECONDS)
+    result = Repair(locate(ctx))
+    while result.location.suspects and (goal := result.location.goal):
+        fixes = _search(ctx, result, memory["refused"], enough, deadline)
+        if not (step := _write_the_best(ctx, goal, fixes, result, deadline)):
+            break
+        result.written.append(step)
+        memory["written"].append([step.fix.path, step.fix.start, step.fix.old, step.fix.new])
+        is_late = time.monotonic() + 2 * goal.run.seconds > min(enough, deadline)
+        if result.is_complete or is_late or len(result.written) == MAX_EDITS:
+            break
+        result.location = locate(ctx)
+    return result
+
+
+def _search(
+    ctx: ToolContext, result: Repair, refused: list[Any], enough: float, deadline: float
+) -> list[Fix]:
+    params, now = result.location.params, time.monotonic()
     available = deadline - now
-    seconds = min(began + MAX_SECONDS - now, max(available - confirming, available / 2))
-    seconds = max(seconds, min(available / 2, MAX_SECONDS / 4), 0.1)
-    reports = drive(ctx, "search", location.params | {"seconds": seconds}, seconds + GRACE_SECONDS)
+    confirming = 2 * params["suite_seconds"] + GRACE_SECONDS
+    seconds = min(enough - now, max(available - confirming, available / 2))
+    if not result.written:  # Even if locating took all the time.
+        seconds = max(seconds, min(available / 2, MAX_SECONDS / 4))
+    seconds = max(seconds, 0.1)
+    ctx.progress("Trying small edits", seconds)
+    params = params | {"seconds": seconds, "refused": refused}
+    reports = drive(ctx, "search", params, seconds + GRACE_SECONDS)
     tried = sum(report.get("tried", 0) for report in reports)
-    untried = max(0, sum(report.get("candidates", 0) for report in reports) - tried)
-    fixes = [Fix(**report["fix"]) for report in reports if "fix" in report]
-    fixes.sort(key=lambda fix: (-fix.likelihood, fix.path, fix.start, fix.new))
-    ctx.emit("offline_search", tried=tried, passing=len(fixes), seconds=time.monotonic() - now)
-    for rank, fix in enumerate(fixes[:MAX_CONFIRMATIONS]):
-        remaining = deadline - time.monotonic()
-        if remaining > 0 and _write_if_it_passes(ctx, location.goal, fix, remaining):
-            return Repair(location, tried, untried, fix, fixes[rank + 1 :])
-    return Repair(location, tried, untried)
+    result.tried += tried
+    result.untried = max(0, sum(report.get("candidates", 0) for report in reports) - tried)
+    found = [report["fix"] for report in reports if "fix" in report]
+    fixes = in_order([Fix(*map(each.get, FIX_FIELDS)) for each in found])
+    passing = sum(not fix.is_partial for fix in fixes)
+    cpu_seconds = sum(report.get("cpu_seconds", 0) for report in reports)
+    seconds = time.monotonic() - now
+    ctx.emit(
+        "offline_search", tried=tried, passing=passing, seconds=seconds, cpu_seconds=cpu_seconds
+    )
+    return fixes
 
 
-def _write_if_it_passes(ctx: ToolContext, goal: Goal, fix: Fix, timeout: float) -> bool:
-    original = ctx.sandbox.read_text(fix.path)
-    before, after = original[: fix.start], original[fix.start :]
-    if not after.startswith(fix.old) or ctx.tests.is_test_file(fix.path):
+def _write_the_best(
+    ctx: ToolContext, goal: Goal, fixes: list[Fix], result: Repair, deadline: float
+) -> Step | None:
+    result.leads = []
+    confirmations = 0
+    for rank, fix in enumerate(fixes):
+        rivals = rivals_of(fix, fixes[rank:])
+        if result.leads and not fix.is_partial:
+            continue
+        if not is_believable(fix, rivals):
+            result.leads = result.leads or [f for f in (fix, *rivals) if not f.is_partial]
+        elif confirmations < MAX_CONFIRMATIONS:
+            confirmations += 1
+            if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
+                return Step(written, rivals)
+    return None
+
+
+def _write_if_it_helps(ctx: ToolContext, goal: Goal, fix: Fix, timeout: float) -> Fix | None:
+    if timeout <= 0 and not fix.is_proven:
+        return None
+    if ctx.tests.is_test_file(fix.path) or not _replace(ctx, fix.path, fix.start, fix.old, fix.new):
+        return None
+    if fix.is_proven:
+        return fix
+    confirmed = None
+    try:
+        run = ctx.tests.run(timeout=timeout)
+        if goal.is_met_by(run) or (fix.is_partial and goal.is_advanced_by(run)):
+            confirmed = dataclasses.replace(fix, is_partial=not goal.is_met_by(run))
+    finally:
+        if not confirmed:
+            _replace(ctx, fix.path, fix.start, fix.new, fix.old)
+    return confirmed
+
+
+def _take_back(ctx: ToolContext, memory: dict[str, list[Any]]) -> None:
+    for path, start, old, new in reversed(memory["written"]):
+        if not _replace(ctx, path, start, new, old):
+            raise ToolError(f"next_best: {path} has changed since, so undo the edit yourself")
+        memory["refused"].append([path, start, new])
+
+
+def _replace(ctx: ToolContext, path: str, start: int, old: str, new: str) -> bool:
+    text = ctx.sandbox.read_text(path)
+    if not text.startswith(old, start):
         return False
     try:
-        ctx.sandbox.write_text(fix.path, before + fix.new + after.removeprefix(fix.old))
+        ctx.sandbox.write_text(path, text[:start] + new + text[start + len(old) :])
     except ToolError:  # The file's encoding may lack a character.
         return False
-    passes = False
-    try:
-        passes = goal.is_met_by(ctx.tests.run(timeout=timeout))
-    finally:
-        if not passes:
-            ctx.sandbox.write_text(fix.path, original)
-    return passes
+    return True

@@ -1,38 +1,53 @@
 """The search's result. Its first paragraph is the summary that a person sees."""
 
-from .repair import Fix, Repair
+from .fixes import Fix
+from .repair import Repair, Step
 from .suspect_text import by_place
 
+FIXED, PARTLY_FIXED = "Changed ", "Some tests still fail. Changed "
 NAMED_OTHERS = 3
 NAMED_SUSPECTS = 3
 
 
 def describe_repair(repair: Repair) -> str:
+    edits = " Also changed ".join(map(_step, repair.written))
+    if repair.is_complete:
+        state = "edit is" if len(repair.written) == 1 else "edits are"
+        return f"{FIXED}{edits}\n\nThe {state} written and the tests pass. Edits tried: {repair.tried}."
     if repair.written:
-        return _success(repair.written, repair.others, repair.tried)
+        rest = _defeat(repair, "further") if repair.leads else ""
+        return f"{PARTLY_FIXED}{edits} {rest}".strip() + "\n\nThis is written, and breaks no test."
     if not repair.location.suspects:
         return f"No small edit was tried: {repair.location.why_none}."
+    return f"{_defeat(repair, 'small')}\n\nThe files are as they were."
+
+
+def _defeat(repair: Repair, kind: str) -> str:
     untried = f"; time ran out with {repair.untried} to go" if repair.untried else ""
-    places = by_place(repair.location.suspects)[:NAMED_SUSPECTS]
-    top = [place[0] for place in places]
+    top = [place[0] for place in by_place(repair.location.suspects)[:NAMED_SUSPECTS]]
     top += [each for each in repair.location.suspects if each not in top]
+    suspects = f"Top suspects: {', '.join(map(str, top[:NAMED_SUSPECTS]))}."
+    if not repair.leads:
+        return f"No {kind} edit makes the tests pass ({repair.tried} tried{untried}). {suspects}"
     return (
-        f"No small edit makes the tests pass ({repair.tried} tried{untried}). "
-        f"Top suspects: {', '.join(map(str, top[:NAMED_SUSPECTS]))}."
-        "\n\nThe files are as they were."
+        f"No believable {kind} edit makes the tests pass ({repair.tried} tried). As a lead, they"
+        f" do pass, probably by luck, after changing {_some(repair.leads)}. {suspects}"
     )
 
 
-def _success(fix: Fix, others: list[Fix], tried: int) -> str:
-    summary = f"Changed {_edit(fix)}."
-    if others:
-        count = "1 other edit also passes"
-        if len(others) > 1:
-            count = f"{len(others)} other edits also pass"
-        named = "; ".join(map(_edit, others[:NAMED_OTHERS]))
-        more = f"; and {len(others) - NAMED_OTHERS} more" if len(others) > NAMED_OTHERS else ""
-        summary += f" {count} the tests, so review it: {named}{more}."
-    return f"{summary}\n\nThe edit is written and the tests pass with it. Edits tried: {tried}."
+def _step(step: Step) -> str:
+    text = f"{_edit(step.fix)}."
+    if not step.rivals:
+        return text
+    count = "1 other edit also passes"
+    if len(step.rivals) > 1:
+        count = f"{len(step.rivals)} other edits also pass"
+    return f"{text} {count} the tests, so review it: {_some(step.rivals)}."
+
+
+def _some(fixes: list[Fix]) -> str:
+    more = f"; and {len(fixes) - NAMED_OTHERS} more" if len(fixes) > NAMED_OTHERS else ""
+    return "; ".join(map(_edit, fixes[:NAMED_OTHERS])) + more
 
 
 def _edit(fix: Fix) -> str:

@@ -7,6 +7,7 @@ import re
 from devassist import Model, ModelConfig, ModelRequest, Provider, Reply, ToolCall, UsageError
 
 from ..arithmetic import NotArithmetic, evaluate
+from ..offline.repair_text import FIXED
 
 SET_A_MODEL = "export GEMINI_API_KEY, OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model"
 ASKING = re.compile(r"^(please )?(calculate|compute|evaluate|work out|what is|what's):?", re.I)
@@ -33,10 +34,13 @@ class Repairer:
         if "find_small_fix" not in results:
             return _calls(("locate_fault", {}), ("find_small_fix", {}))
         found = results["find_small_fix"]
-        if "finish" in results:
-            found = f"The final check refused what the search found. {found}"
-        elif found.startswith("Changed "):
+        answered = [message.answers.name for message in request.messages if message.answers]
+        if answered[-1] == "finish":  # The claim was refused, or the run would be over.
+            return _calls(("find_small_fix", {"next_best": True}))
+        if found.startswith(FIXED):
             return _calls(("finish", {"summary": found}))
+        if "finish" in results:
+            found = "The final check refused what the search found, and it has no other fix."
         cannot = "cannot read the request, and " * self._has_request
         limits = (
             f"The offline model {cannot}only tries small edits to Python; for more, {SET_A_MODEL}."

@@ -41,6 +41,14 @@ class SideEffects:
         sys.addaudithook(self._on_event)
 
     def undo(self) -> None:
+        self.restore_the_project()
+        with contextlib.suppress(OSError):
+            for name in os.listdir(self._temporary):
+                _remove(f"{self._temporary}/{name}")
+
+    def restore_the_project(self) -> None:
+        """The fork itself may call this, between two edits."""
+        self._is_saving = True
         if os.path.exists(self._journal):
             with open(self._journal) as journal:
                 entries = [json.loads(line) for line in journal if line.endswith("\n")]
@@ -51,9 +59,8 @@ class SideEffects:
                     if copy:
                         os.makedirs(os.path.dirname(path), exist_ok=True)
                         shutil.move(copy, path)
-        with contextlib.suppress(OSError):
-            for name in os.listdir(self._temporary):
-                _remove(f"{self._temporary}/{name}")
+        self._saved.clear()
+        self._is_saving = False
 
     def close(self) -> None:
         _remove(self._folder)

@@ -1,23 +1,31 @@
-"""Giving the functions that are already imported the code of an edit."""
+"""Showing an edit to a project that is already imported, and taking it back."""
 
 from __future__ import annotations
 import __future__
 
 import ast
 import gc
+import sys
+from functools import partial
 from types import CodeType, FunctionType
-from typing import Any, Collection, Iterator
+from typing import Any, Callable, Collection, Iterator
 
+from .candidates import Candidate
 from .edits import Edit
 from .probe import relative
+from .rebinding import Undo, plan_rebinding
 from .source import Source, compile_quietly, lines_of
 
 
 class Swapper:
-    def __init__(self, paths: Collection[str]) -> None:
+    def __init__(self, read: Callable[[str], Source]) -> None:
+        self._read = read
         self._live: dict[tuple[str, int, str], list[FunctionType]] = {}
         self._filenames: dict[str, str] = {}
+        self._modules: dict[str, Any] = {}
         self._originals: dict[tuple[str, int], Any] = {}
+
+    def find_what_is_imported(self, paths: Collection[str]) -> None:
         path_of: dict[str, str] = {}
         for each in gc.get_objects():
             if type(each) is FunctionType:
@@ -27,20 +35,28 @@ class Swapper:
                 path = path_of[code.co_filename]
                 if path in paths:
                     self._filenames[path] = code.co_filename
-                    self._live.setdefault((path, code.co_firstlineno, code.co_name), []).append(
-                        each
-                    )
+                    key = (path, code.co_firstlineno, code.co_name)
+                    self._live.setdefault(key, []).append(each)
+        for module in list(sys.modules.values()):
+            if type(module) is type(sys) and (file := vars(module).get("__file__")):
+                self._modules[relative(file)] = module
+        self._modules.pop("", None)
 
-    def plan(
-        self, source: Source, function_line: int, edit: Edit
-    ) -> list[tuple[FunctionType, CodeType]] | None:
-        """Each function and its new code. None where swapping cannot show the edit."""
+    def has_imported(self, path: str) -> bool:
+        return path in self._filenames or path in self._modules
+
+    def plan(self, candidate: Candidate) -> Callable[[], Undo] | None:
+        """What swaps the edit in. None where only a fresh import can show it."""
+        source, line = self._read(candidate.path), candidate.function_line
+        if not self.has_imported(source.path):
+            return partial(_set_code, [])  # The import hook will serve the edit.
+        if not line:
+            return plan_rebinding(candidate, self._read, self._modules)
         if source.path not in self._filenames:
-            return []  # Not imported yet, so the import hook serves the edit.
-        key = (source.path, function_line)
-        if key not in self._originals:
-            self._originals[key] = self._compile(source, function_line, None)
-        old, new = self._originals[key], self._compile(source, function_line, edit)
+            return None
+        if (source.path, line) not in self._originals:
+            self._originals[source.path, line] = self._compile(source, line, None)
+        old, new = self._originals[source.path, line], self._compile(source, line, candidate.edit)
         if not old or not new:
             return None
         edited = dict(_nested(new))
@@ -54,7 +70,7 @@ class Swapper:
                     return None
                 if function.__code__.co_code == code.co_code or code.co_name != "<lambda>":
                     swaps.append((function, edited[route]))
-        return swaps or None
+        return partial(_set_code, swaps) if swaps else None
 
     def _compile(self, source: Source, function_line: int, edit: Edit | None) -> Any:
         imports = [n for n in source.tree.body if getattr(n, "module", "") == "__future__"]
@@ -63,6 +79,21 @@ class Swapper:
             flags |= getattr(__future__, alias.name).compiler_flag
         text = function_alone(source, function_line, edit)
         return compile_quietly(text, self._filenames[source.path], flags)
+
+
+def _set_code(swaps: list[tuple[FunctionType, CodeType]]) -> Undo:
+    before = [(function, function.__code__) for function, _ in swaps]
+    for function, code in swaps:
+        function.__code__ = code
+    return partial(_set_code, before)
+
+
+def compiles(source: Source, candidate: Candidate) -> bool:
+    if candidate.function_line:
+        text = function_alone(source, candidate.function_line, candidate.edit)
+    else:
+        text = candidate.edit.applied_to(source.text)
+    return compile_quietly(text, source.path) is not None
 
 
 def function_alone(source: Source, function_line: int, edit: Edit | None) -> str:

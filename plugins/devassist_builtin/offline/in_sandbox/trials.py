@@ -1,8 +1,8 @@
-"""Running tests on an edit, in a fork, by one of two routes.
+"""Doing a job on an edit, in a fork, by one of two routes.
 
 The search starts just before the project is first imported. A fork made there and sent back to
 the test runner (`Resume`) imports the edited file afresh: slow, but right for any edit. One such
-fork, with no edit, stays alive as the warm server. Its own forks need only swap a function's code.
+fork, with no edit, stays alive as the warm server. Its own forks need only swap the edit in.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ import pickle
 import select
 import signal
 import sys
-from typing import Any, Callable, NamedTuple, NoReturn
+import time
+from typing import Any, Callable, NamedTuple, NoReturn, Sequence
 
 from . import pytest_setup
 from .candidates import Candidate
@@ -25,83 +26,93 @@ from .side_effects import SideEffects
 from .source import Source
 from .swapping import Swapper
 
-PASSED, NOT_STARTED, CANNOT_SWAP = "(passed)", "(not started)", "(cannot swap)"
-"""Any other verdict is the test that failed."""
-VERDICT_BYTES = 1 << 16
-SLOWDOWN, SPARE_SECONDS = 4, 0.15
-SHARE_OF_SUITE = 0.1
+CANNOT_SWAP = "(cannot swap)"
+BOARD_BYTES = 1 << 22
+SLOWDOWN = 4
+
+
+class Stage(NamedTuple):
+    """What a job has, in its fork."""
+
+    session: Session
+    post: Callable[[Any], None]
+    """The last thing posted is the job's result, even if the fork is then killed."""
+    effects: SideEffects
+    swapper: Swapper
 
 
 class Trial(NamedTuple):
+    job: Callable[[Stage], None]
+    """It must pickle."""
     candidate: Candidate | None
-    tests: list[str] | None
-    """None for all that must pass."""
-    judged_from: int = 0
-    """Tests before this place only prepare the ground."""
+    tests: Sequence[str] = ()
+    """Those that the job needs collected. Empty for all."""
 
 
 class Resume(BaseException):
     """Unwinds a new fork out of the search, back into the test runner."""
 
-    def __init__(self, trial: Trial | None, drive: Callable[[Session], NoReturn]) -> None:
-        self.candidate = trial.candidate if trial else None
-        self.drive = drive
+    def __init__(self, candidate: Candidate | None, drive: Callable[[Session], NoReturn]) -> None:
+        self.candidate, self.drive = candidate, drive
 
 
 class Bench:
     """Runs one trial at a time."""
 
     def __init__(
-        self, read: Callable[[str], Source], serve_edit: Callable[[Candidate], None]
+        self,
+        read: Callable[[str], Source],
+        serve_edit: Callable[[Candidate], None],
+        deadline: float,
     ) -> None:
-        self._read = read
-        self._serve_edit = serve_edit
-        self._verdict = mmap.mmap(-1, VERDICT_BYTES)  # Outlives a fork that is killed.
+        self._serve_edit, self._deadline = serve_edit, deadline
+        self._swapper = Swapper(read)
+        self._board = mmap.mmap(-1, BOARD_BYTES)
         self._effects = SideEffects()
-        self._done = -1
+        self._done = self._server_id = -1
         self._server: tuple[Any, Any] | None = None
-        self._durations: dict[str, float] = params["durations"]
-        self._failing = frozenset(params["failing"])
-        self._passing = frozenset(params["passing"])
-        # A failing test may stop early, and need as long as a passing one once it is fixed.
-        usual = sorted(self._durations.values()) or [0.0]
-        self._floor = usual[len(usual) * 9 // 10]
 
-    def run(self, trial: Trial, seconds_left: float, *, warm: bool) -> str:
-        tests = trial.tests
-        is_short = warm and tests is not None and all(map(self._is_timed, tests))
-        expected = sum(self._durations.get(test, 0) + self._floor for test in tests or ())
-        expected += 0 if is_short else params["suite_seconds"]
-        timeout = max(0.0, min(2 + 2 * SLOWDOWN * expected, seconds_left))
-        self._note(NOT_STARTED)
-        if not (warm and self._run_warm(trial, timeout)) or self._noted() == CANNOT_SWAP:
-            self._note(NOT_STARTED)
+    def run(self, trial: Trial, timeout: float, *, warm: bool) -> Any:
+        """What the job posted last, else None."""
+        self._post(None)
+        if not (warm and self._run_warm(trial, timeout)) or self._posted() == CANNOT_SWAP:
+            self._post(None)
             self._run_cold(trial, timeout)
         self._effects.undo()
-        return self._noted()
+        return self._posted()
 
     def close(self) -> None:
         self._effects.close()
+        if self._server:
+            with contextlib.suppress(OSError):
+                os.kill(self._server_id, signal.SIGKILL)
+                os.waitpid(self._server_id, 0)  # So that its processor time is counted.
+
+    def _bounded(self, seconds: float) -> float:
+        return max(0.0, min(seconds, self._deadline - time.monotonic()))
 
     def _run_cold(self, trial: Trial, timeout: float) -> None:
-        if self._fork(timeout):
+        if self._fork(self._bounded(timeout + 2 * SLOWDOWN * params["suite_seconds"])):
             fall_silent()
             die_after(1 + SLOWDOWN * params["suite_seconds"])
-            if trial.tests and not params["cannot_import"]:
+            if not params["cannot_import"]:
                 pytest_setup.only_files.update(test.partition("::")[0] for test in trial.tests)
-            raise Resume(trial, lambda session: self._run_tests(session, trial))
+            raise Resume(trial.candidate, lambda session: self._work(session, trial))
 
     def _run_warm(self, trial: Trial, timeout: float) -> bool:
         requests, replies = self._server = self._server or self._start_server()
+        request = pickle.dumps((trial, self._bounded(timeout)))
         try:
-            requests.write(pickle.dumps((trial, timeout)))
+            while request:
+                request = request[requests.write(request) :]
         except BrokenPipeError:
             return False
         return bool(replies.read(1))
 
     def _start_server(self) -> tuple[Any, Any]:
         (take_request, send_request), (take_reply, send_reply) = os.pipe(), os.pipe()
-        is_server = os.fork() == 0
+        self._server_id = os.fork()
+        is_server = self._server_id == 0
         for end in (send_request, take_reply) if is_server else (take_request, send_reply):
             os.close(end)
         if is_server:
@@ -111,28 +122,24 @@ class Bench:
 
     def _serve(self, session: Session, requests: int, replies: int) -> NoReturn:
         gc.unfreeze()  # Frozen objects are hidden from the swapper.
-        swapper = Swapper({suspect["path"] for suspect in params["suspects"]})
+        self._swapper.find_what_is_imported({suspect["path"] for suspect in params["suspects"]})
         gc.freeze()
         with contextlib.suppress(EOFError), open(requests, "rb") as incoming:
             while True:
                 trial, timeout = pickle.load(incoming)
-                self._swap_and_run(session, swapper, trial, timeout)
+                self._swap_and_work(session, trial, timeout)
                 os.write(replies, b".")
         os._exit(0)
 
-    def _swap_and_run(
-        self, session: Session, swapper: Swapper, trial: Trial, timeout: float
-    ) -> None:
+    def _swap_and_work(self, session: Session, trial: Trial, timeout: float) -> None:
         edited = trial.candidate
-        swaps = edited and swapper.plan(self._read(edited.path), edited.function_line, edited.edit)
-        if edited and swaps is None:
-            self._note(CANNOT_SWAP)
+        swap = self._swapper.plan(edited) if edited else None
+        if edited and swap is None:
+            self._post(CANNOT_SWAP)
         elif self._fork(timeout):
             if edited:
                 self._serve_edit(edited)  # For a late import, or a reload.
-                for function, code in swaps or ():
-                    function.__code__ = code
-            self._run_tests(session, trial)
+            self._work(session, trial, swap)
 
     def _fork(self, timeout: float) -> bool:
         """True in the fork. False in this process, once the fork and all it started are gone."""
@@ -152,43 +159,27 @@ class Bench:
         os.waitpid(child, 0)
         return False
 
-    def _run_tests(self, session: Session, trial: Trial) -> NoReturn:
+    def _work(
+        self, session: Session, trial: Trial, swap: Callable[[], Any] | None = None
+    ) -> NoReturn:
         try:
             sys.settrace(None)  # The project may measure its coverage.
-            self._note(self._first_failure(session, trial))
+            if swap:
+                die_after(1 + params["suite_seconds"])
+                swap()
+            if set(params["excused"]).issuperset(session.collection_errors):
+                trial.job(Stage(session, self._post, self._effects, self._swapper))
             os.write(self._done, b".")
         finally:
             os._exit(0)
 
-    def _first_failure(self, session: Session, trial: Trial) -> str:
-        excused = set(params["excused"])
-        if not excused.issuperset(session.collection_errors):
-            return NOT_STARTED
-        tests = list(session.tests) if trial.tests is None else trial.tests
-        known = {*params["failing"], *params["passing"]}
-        for place, (test, following) in enumerate(zip(tests, [*tests[1:], None])):
-            self._note(test)
-            die_after(SPARE_SECONDS + SLOWDOWN * self._seconds_for(test))
-            outcome = session.run(test, following) if test in session.tests else "failed"
-            is_fine = outcome == "passed" or (outcome == "skipped" and test not in known)
-            if not is_fine and place >= trial.judged_from and test not in excused:
-                return test
-        return PASSED if tests else NOT_STARTED
+    def _post(self, result: Any) -> None:
+        content = pickle.dumps(result)
+        self._board[: len(content)] = content
 
-    def _seconds_for(self, test: str) -> float:
-        if self._is_timed(test):
-            return max(self._durations[test], self._floor)
-        # One that is cut short by mistake is cut short unedited too, and then set aside.
-        share = SHARE_OF_SUITE if test in self._passing else 1.0
-        return float(max(self._durations.get(test, 0.0), share * params["suite_seconds"]))
-
-    def _is_timed(self, test: str) -> bool:
-        """Only failing tests were timed alone. Another may pay for a set-up that it once shared."""
-        return test in self._durations and test in self._failing
-
-    def _note(self, verdict: str) -> None:
-        content = verdict.encode("utf-8", "surrogatepass")[: VERDICT_BYTES - 1] + b"\0"
-        self._verdict[: len(content)] = content
-
-    def _noted(self) -> str:
-        return self._verdict[: self._verdict.find(b"\0", 0)].decode("utf-8", "replace")
+    def _posted(self) -> Any:
+        self._board.seek(0)
+        try:
+            return pickle.load(self._board)
+        except Exception:  # The fork was killed as it wrote.
+            return None

@@ -1,0 +1,49 @@
+"""The edits that passed in a search, and which of them deserve belief."""
+
+from dataclasses import dataclass
+
+from .in_sandbox.belief import BELIEVABLE
+
+LUCK_PER_RIVAL = 0.5
+"""Each other way of passing shows that these tests are easier to pass by luck."""
+
+
+@dataclass(frozen=True)
+class Fix:
+    path: str
+    start: int
+    """An offset into the file's text."""
+    old: str
+    new: str
+    line: int
+    name: str
+    summary: str
+    odds: float
+    """That it is right rather than lucky, if it had no rival."""
+    conduct: str
+    """Equal for edits that were seen to behave alike. Empty if too little was seen."""
+    is_partial: bool
+    is_proven: bool
+    """Whether the search saw the whole suite pass with it."""
+
+    def is_like(self, other: "Fix") -> bool:
+        return bool(self.conduct) and self.conduct == other.conduct
+
+
+def in_order(fixes: list[Fix]) -> list[Fix]:
+    """Those that mend everything come first."""
+    return sorted(fixes, key=lambda f: (f.is_partial, -f.odds, len(f.new), f.path, f.start, f.new))
+
+
+def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:
+    """The best spelling of each other behaviour that does as well in the tests."""
+    distinct = [fix]
+    for other in fixes:
+        is_a_peer = other is not fix and other.is_partial == fix.is_partial
+        if is_a_peer and not any(map(other.is_like, distinct)):
+            distinct.append(other)
+    return distinct[1:]
+
+
+def is_believable(fix: Fix, rivals: list[Fix]) -> bool:
+    return fix.odds >= BELIEVABLE * (1 + LUCK_PER_RIVAL * len(rivals))

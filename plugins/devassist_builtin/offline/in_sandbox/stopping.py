@@ -1,0 +1,55 @@
+"""Knowing when to stop. The lanes share what the best edits so far have scored."""
+
+from __future__ import annotations
+
+import mmap
+import time
+
+RIVAL_SHARE = 0.2
+"""An edit with less than this share of the best score is not worth a mention."""
+RIVAL_SECONDS = (0.3, 3.0)
+BETTER_SECONDS = 8.0
+PARTIAL_SHARE = 0.15
+BEST, BEST_PARTIAL, RIVALS_UNTIL, BETTER_UNTIL = range(4)
+
+
+class Stopwatch:
+    def __init__(self, deadline: float) -> None:
+        self.deadline = deadline
+        self._began = time.monotonic()
+        self._shared: memoryview[float] = memoryview(mmap.mmap(-1, 32)).cast("d")
+        self._shared[RIVALS_UNTIL] = self._shared[BETTER_UNTIL] = deadline
+
+    @property
+    def best(self) -> float:
+        return self._shared[BEST]
+
+    def note_a_fix(self, score: float, is_believable: bool) -> None:
+        if score > self.best:
+            self._shared[BEST] = score
+            spent = time.monotonic() - self._began
+            if is_believable:
+                rivals = min(max(spent / 2, RIVAL_SECONDS[0]), RIVAL_SECONDS[1])
+                self._stop_in(rivals, max(spent, BETTER_SECONDS))
+
+    def note_a_partial_fix(self, score: float, is_believable: bool) -> None:
+        """One edit may yet mend everything, but the other bugs need their share of the time."""
+        self._shared[BEST_PARTIAL] = max(score, self._shared[BEST_PARTIAL])
+        if is_believable:
+            seconds = PARTIAL_SHARE * (self.deadline - self._began)
+            self._stop_in(seconds, seconds)
+
+    def is_worth_trying(self, likelihood: float) -> bool:
+        """An edit scores no more than its likelihood, so only a likelier one can beat the best."""
+        until = self._shared[BETTER_UNTIL if likelihood > self.best else RIVALS_UNTIL]
+        return time.monotonic() < until and likelihood > RIVAL_SHARE * self.best
+
+    def is_worth_checking(self, score: float, is_partial: bool) -> bool:
+        if is_partial:
+            return not self.best and score > self._shared[BEST_PARTIAL]
+        return score > RIVAL_SHARE * self.best
+
+    def _stop_in(self, rivals: float, better: float) -> None:
+        now = time.monotonic()
+        for slot, seconds in ((RIVALS_UNTIL, rivals), (BETTER_UNTIL, better)):
+            self._shared[slot] = min(self._shared[slot], now + seconds)
