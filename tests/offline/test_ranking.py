@@ -1,10 +1,19 @@
 """Which statements are suspect, and how they are shown."""
 
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from devassist.testing import ScriptedModel, call, temporary_sandbox
+from devassist_builtin.offline.in_sandbox.changes import changed_lines
 from devassist_builtin.offline.in_sandbox.clues import Clues
+from devassist_builtin.offline.in_sandbox.evidence import Evidence, FailingRun
 from devassist_builtin.offline.in_sandbox.ranking import rank
 from devassist_builtin.offline.in_sandbox.source import Source
 from devassist_builtin.offline.suspect_text import describe_suspects
-from devassist_builtin.offline.suspects import Location, Suspect
+from devassist_builtin.offline.suspects import Location, Suspect, locate
 
 SHOP = Source(
     "shop.py",
@@ -23,25 +32,153 @@ def test_inline():
     assert Till().total(1, "book") == 7
 """,
 )
+TWINS = Source("shop.py", 'def a(x):\n    return x.up + "p"\ndef b(x):\n    return x.down + "q"\n')
 
 
-def ranked(failing, passing, tracebacks=()):
+def ranked(failing, passing=(), *, source=SHOP, frames=(), message="", request="", earlier=None):
     def read(_path):
-        return SHOP
+        return source
 
-    runs = [[{"shop.py": lines} for lines in group] for group in (failing, passing)]
-    suspects = rank(*runs, list(tracebacks), Clues([], read), {"shop.py": {1, 2}}, read)
-    return [(suspect["line"], suspect["name"]) for suspect in suspects]
+    evidence = Evidence(
+        [FailingRun.of_lines({"shop.py": failing})],
+        [{"shop.py": lines} for lines in passing],
+        [[("shop.py", line) for line in frames]],
+        {"shop.py": {1, 2}},
+    )
+    failure = {"id": "test_it", "file": "test_shop.py", "message": message, "detail": ""}
+    changed = changed_lines({"shop.py": earlier or source.text}, read)
+    return [each["line"] for each in rank(evidence, Clues([failure], read, request), read, changed)]
 
 
-def test_the_line_that_only_failures_run_leads_and_its_table_follows():
-    suspects = ranked([{6, 7, 8, 9, 12}], [{6, 7, 9}])
-    assert suspects[:2] == [(8, "Till.total"), (1, "RATES")]
-    assert {line for line, _ in suspects} == {1, 6, 7, 8, 9}
+def located(source, tests, **options):
+    """The text of each suspect line, from a real run."""
+    source, tests = (textwrap.dedent(text).lstrip("\n") for text in (source, tests))
+    files = {"unit.py": source, "test_unit.py": "from unit import *\n" + tests}
+    with temporary_sandbox(files, sandbox="namespace", **options) as ctx:
+        return [source.split("\n")[each.line - 1].strip() for each in locate(ctx).suspects]
 
 
-def test_the_line_that_raised_leads_among_equals():
-    assert ranked([{6, 7, 9}], [], [[("shop.py", 7)]])[0] == (7, "Till.total")
+def as_tests(*checks):
+    return "".join(f"def test_{n}():\n    assert {check}\n" for n, check in enumerate(checks))
+
+
+def test_the_line_that_only_failures_run_leads_and_brings_its_table():
+    suspects = ranked({6, 7, 8, 9, 12}, [{6, 7, -7, 9}] * 5)
+    assert suspects[0] == 8
+    assert set(suspects) == {1, 6, 7, 8, 9}
+
+
+def test_a_condition_that_only_failures_find_false():
+    source = """
+        def fee(age):
+            net = 5 + 5
+            if age > 18:
+                net += 5
+            return net
+        """
+    checks = [f"fee({age}) == 15" for age in range(18, 24)]
+    assert located(source, as_tests(*checks))[0] == "if age > 18:"
+
+
+@pytest.mark.parametrize(
+    "clue",
+    [
+        {"frames": [4]},
+        {"message": "AttributeError: 'X' object has no attribute 'down'"},
+        {"message": "AssertionError: assert '1q' == '1r'"},
+        {"request": "b() is wrong"},
+        {"request": "It goes down too far"},
+        {"earlier": TWINS.text.replace('"q"', '"r"')},
+        {"earlier": TWINS.text + "    print(x)\n"},
+    ],
+)
+def test_a_clue_decides_among_equals(clue):
+    assert ranked({2, 4}, source=TWINS)[0] == 2
+    assert ranked({2, 4}, source=TWINS, **clue)[0] == 4
+
+
+def test_an_unused_argument_decides_among_equals():
+    source = Source("shop.py", TWINS.text.replace("b(x)", "b(x, y)"))
+    assert ranked({2, 4}, source=source)[0] == 4
+
+
+def test_a_change_that_no_failing_test_can_feel_is_no_suspect():
+    assert 4 not in ranked({2}, source=TWINS, earlier=TWINS.text.replace('"q"', '"r"'))
+
+
+def test_checks_that_passed_clear_what_they_ran():
+    source = """
+        def area(w, h):
+            return w * h + 0 * w - 0 * h
+        def half(n):
+            return n / 3
+        """
+    test = "def test_it():\n    a = area(2, 3)\n    assert a == 6\n    assert half(6) == 3\n"
+    assert located(source, test)[0] == "return n / 3"
+
+
+def test_the_entry_of_a_table_that_the_failure_uses():
+    source = """
+        LEGS = {
+            "ant": 6,
+            "bird": 2,
+            "cat": 5,
+            "dog": 4,
+            "eel": 0,
+        }
+        def legs(animal):
+            return LEGS[animal]
+        """
+    checks = ["legs('ant') == 6", "legs('bird') == 2", "legs('cat') == 4", "legs('dog') == 4"]
+    assert located(source, as_tests(*checks))[0] == '"cat": 5,'
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.11", "3.13"])
+def test_what_passing_tests_ran_or_cached_is_cleared(version):
+    pythons = sorted(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"))
+    if not pythons:
+        pytest.skip(f"pyenv has no Python {version}")
+    source = """
+        import functools, unittest
+
+        @functools.lru_cache(None)
+        def base():
+            return int("1" + "0") * 1 + 0 * 2 - 0 * 3 + 0 * 4
+
+        scaled = lambda n: n * base() + 0 * 2 - 0 * 3
+
+        def price(n):
+            if n > 5:
+                return scaled(n) + 1
+            return scaled(n)
+        """
+    checks = [*(f"price({n}) == {n}0" for n in range(1, 6)), "price(6) == 59"]
+    tests = textwrap.indent(as_tests(*checks).replace("():", "(self):"), "    ")
+    options = {"python": str(pythons[0]), "test": "python -m unittest"}
+    suspects = located(source, f"class Checks(unittest.TestCase):\n{tests}", **options)
+    assert suspects[0] == "return scaled(n) + 1"
+
+
+def test_the_loop_that_never_ends():
+    source = """
+        def digits(number):
+            count = 0 * number + 0 * 2 - 0 * 3
+            while number >= 0:
+                number //= 10
+            return count
+        """
+    assert located(source, as_tests("digits(7) == 0"), test_timeout=3)[-1].startswith("count = ")
+
+
+def test_the_uncommitted_change_leads(offline_project):
+    source = "def total(a, b):\n    c = a + 1\n    return c * b + 0 * a - 0 * b\n"
+    offline_project.write_unit(source, ["total(1, 2) == 4"])
+    for command in ("init", "add .", "-c user.name=A -c user.email=a@example.com commit -m a"):
+        subprocess.run(["git", *command.split()], cwd=offline_project.folder, check=True)
+    offline_project.write({"unit.py": source.replace("+ 1", "+ 2")})
+    model = ScriptedModel(call("locate_fault"))
+    model.run("fix", offline_project.folder, sandbox="namespace")
+    assert model.results[0].startswith("Suspects, most likely first:\nunit.py:2 in total")
 
 
 def test_suspects_are_listed_and_then_shown():

@@ -6,7 +6,8 @@ from typing import Any
 from .suspects import Location, Suspect
 
 MAX_CHARACTERS = 5000
-LISTED, LISTED_PER_PLACE, SHOWN = 10, 3, 5
+LISTED_PER_PLACE = (3, 2, 2, 1, 1, 1)
+SHOWN = 5
 WINDOW_LINES, LINE_WIDTH = 36, 160
 RECORDED_RANKS, RECORDED_EXCERPTS, RECORDED_LINES = 30, 6, 24
 
@@ -15,8 +16,11 @@ def describe_suspects(location: Location, read_text: Callable[[str], str]) -> st
     if not location.suspects:
         return f"No suspects: {location.why_none}."
     places = by_place(location.suspects)
-    chosen = {suspect for place in places for suspect in place[:LISTED_PER_PLACE]}
-    listed = [suspect for suspect in location.suspects if suspect in chosen][:LISTED]
+    listed = [
+        suspect
+        for place, count in zip(places, LISTED_PER_PLACE, strict=False)
+        for suspect in place[:count]
+    ]
     text = "Suspects, most likely first:\n" + "\n".join(str(each)[:200] for each in listed)
     for place in places[:SHOWN]:
         lines = read_text(place[0].path).split("\n")
@@ -53,11 +57,11 @@ def recorded_excerpts(location: Location, read_text: Callable[[str], str]) -> li
 
 
 def by_place(suspects: list[Suspect]) -> list[list[Suspect]]:
-    """Grouped by function or constant, in the order of each group's best line."""
+    """Grouped by function or constant, in the order of the odds of all of a group's lines."""
     places: dict[tuple[str, int], list[Suspect]] = {}
     for suspect in suspects:
         places.setdefault((suspect.path, suspect.first), []).append(suspect)
-    return list(places.values())
+    return sorted(places.values(), key=lambda place: -sum(each.score**2 for each in place))
 
 
 def _window(suspect: Suspect, file_length: int, size: int) -> tuple[int, int]:

@@ -22,6 +22,7 @@ class Suspect:
     last: int
     """The lines of what `name` names."""
     score: float
+    """Its square is the odds that this is the culprit, against the first suspect's."""
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line} in {self.name}"
@@ -60,6 +61,12 @@ def _locate_afresh(ctx: ToolContext) -> Location:
     if not reports:
         return Location(why_none=f"the failing tests could not be traced in {seconds:.0f} s")
     findings = max(reports, key=lambda report: len(report["suspects"]))
-    suspects = [Suspect(**suspect) for suspect in findings["suspects"]]
+    suspects = [_as_suspect(suspect) for suspect in findings["suspects"]]
     why_none = "" if suspects else "the failing tests run no project code in their own process"
     return Location(suspects, why_none, goal, params | findings)
+
+
+def _as_suspect(found: dict[str, Any]) -> Suspect:
+    """A table is shown at the entry that the failing tests use."""
+    line = next(iter(found.get("entries", ())), found["line"])
+    return Suspect(found["path"], line, *(found[k] for k in ("name", "first", "last", "score")))

@@ -12,21 +12,37 @@ from .source import FUNCTIONS, Source, last_name
 
 FRAME = re.compile(r'File "(.+?)", line (\d+)|^(\S.*?\.py):(\d+):', re.MULTILINE)
 QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
+BLAMED = re.compile(r"(?:name|attribute|variable|argument:?) '(\w+)'")
+COMPARED = re.compile(
+    r"(?:AssertionError: )?(?:assert (.+?) (?:==|is) (.+)|(?:\w+ differ: )?(.+?) != (.+))"
+)
+CODE_NAME = re.compile(r"\w+(?=\()|(?<=[`.])\w+|\w+_\w+")
+STEM_LENGTH = 5
+FILLERS = {"the", "and", "for", "not", "with", "that", "this", "when", "than", "from", "have"}
+FILLERS |= {"has", "are", "was", "but", "its", "test", "self", "get"}
 
 
 class Clues:
-    def __init__(self, failures: list[dict[str, str]], read: Callable[[str], Source]) -> None:
+    def __init__(
+        self, failures: list[dict[str, str]], read: Callable[[str], Source], request: str = ""
+    ) -> None:
         self.messages = "\n".join(failure["message"] for failure in failures)
         self.tracebacks = [_frames(failure["detail"]) for failure in failures]
         """Each failure's files and lines, outermost first."""
         self.names: set[str] = set()
         """What the failing tests call and read."""
         self.literals: list[Any] = []
+        self._in_tests: list[Any] = []
         self.title_words: set[str] = set()
         self.corrections: list[tuple[str, str]] = []
         """Where two strings in a message differ: one's text, and the other's."""
+        self.blamed = set(BLAMED.findall(self.messages))
+        """Names that an error complains of."""
+        self.request_stems = stems_of(request)
+        self.request_names = set(CODE_NAME.findall(request))
+        compared = [pair for failure in failures for pair in _compared(failure["message"])]
         for failure in failures:
-            title = re.split(r"::|\.", failure["id"].partition("[")[0])[-1]
+            title = title_of(failure["id"])
             self.title_words |= words_of(title) - {"test"}
             with contextlib.suppress(OSError):
                 self._read_test(read(failure["file"]), title)
@@ -36,17 +52,57 @@ class Clues:
             if len(quoted) == 2:
                 self.corrections += [*_differences(*quoted), *_differences(*quoted[::-1])]
         self.corrections = list(dict.fromkeys(self.corrections))
+        ids = " ".join(failure["id"].partition("[")[2] for failure in failures)
+        written = set(map(str, self._in_tests))
+        # What a test expects is written in it. If that tells nothing, it is usually on the right.
+        self._results = [
+            (right, left)
+            if (left in written or left in ids) and not (right in written or right in ids)
+            else (left, right)
+            for left, right in compared
+        ]
+        self.wrong = {wrong for wrong, _ in self._results}
+        """The values that the tests got and did not want, as text."""
+
+    def is_stray(self, constant: object) -> bool:
+        """Whether this text is in a wrong result, and not in what was expected."""
+        if not isinstance(constant, str) or not constant.strip():
+            return False
+        return any(constant in wrong and constant not in right for wrong, right in self._results)
 
     def _read_test(self, source: Source, title: str) -> None:
         for test in source.parents:
             if isinstance(test, FUNCTIONS) and test.name == title:
                 nodes = [node for statement in test.body for node in ast.walk(statement)]
                 self.names.update(filter(None, map(last_name, nodes)))
-                self.literals += [node.value for node in nodes if isinstance(node, ast.Constant)]
+                constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
+                self.literals += constants
+                self._in_tests += constants
+
+
+def title_of(test_id: str) -> str:
+    return re.split(r"::|\.", test_id.partition("[")[0])[-1]
 
 
 def words_of(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
+def stems_of(text: str) -> set[str]:
+    """Roughly, so that `rounding` meets `round` and `quotes` meets `quoted`."""
+    words = words_of(text) - FILLERS
+    return {word.rstrip("s")[:STEM_LENGTH] for word in words if len(word) > 2}
+
+
+def _compared(message: str) -> Iterator[tuple[str, str]]:
+    match = COMPARED.match(message)
+    if match:
+        left, right = filter(None, match.groups())
+        yield _unquoted(left), _unquoted(right)
+
+
+def _unquoted(text: str) -> str:
+    return next(_quoted_strings(text), text) if QUOTED.fullmatch(text) else text
 
 
 def _frames(detail: str) -> list[tuple[str, int]]:

@@ -9,7 +9,7 @@ from typing import Collection
 
 from .probe import relative
 from .source import Lines
-from .tracing import Tracer, merge
+from .tracing import LineTracer, merge, tracing
 
 PATIENCE = 20
 
@@ -45,10 +45,10 @@ class ImportWatch:
         if not path or self._is_tracing:
             self._execute(loader, module)
             return
-        tracer = Tracer(self._sources, PATIENCE)
+        tracer = LineTracer(self._sources, PATIENCE)
         self._is_tracing = True
         try:
-            with tracer.tracing():
+            with tracing(tracer.on_call):
                 self._execute(loader, module)
         except (Exception, SystemExit):
             self.failed.append(tracer.lines)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import atexit
 import functools
 import gc
+import re
 import time
 from typing import Any
 
 from . import pytest_setup
+from .changes import changed_lines
 from .clues import Clues
+from .evidence import Evidence, FailingRun
 from .import_watch import ImportWatch
 from .probe import PROJECT, Session, params, relative, tell_host
 from .ranking import rank
@@ -18,7 +21,8 @@ from .spectrum import Spectrum
 
 MAX_TRACED_FAILURES = 10
 MAX_COVERING_TESTS = 30
-HANG_SECONDS = 1.0
+HANG_SECONDS = 0.5
+HUNG = re.compile(r"^timed out$|EndlessLoop")
 
 deadline = time.monotonic() + params["seconds"]
 sources = frozenset(params["sources"])
@@ -32,19 +36,20 @@ def drive(session: Session) -> None:
     spectrum = Spectrum(sources)
     failing = [test for test in params["failing"] if test in session.tests]
     _trace_failing(spectrum, session, failing)
-    if any(spectrum.failing):
+    if spectrum.reached():
         # Passing tests near the failing ones tell the most, so they get the time first.
         near = {session.tests[test] for test in failing}
         passed = set(params["passing"])
         passing = [test for test in session.tests if test in passed]
         passing.sort(key=lambda test: session.tests[test] not in near)
-        spectrum.trace_passing(session, passing, _at_most(max(1.0, params["suite_seconds"])))
+        seconds = _at_most(max(1.0, params["suite_seconds"]))
+        spectrum.trace_passing(session, passing, read, seconds)
     cannot_import = not set(session.collection_errors) <= set(params["excused"])
     _report(spectrum, cannot_import)
 
 
 def _trace_failing(spectrum: Spectrum, session: Session, failing: list[str]) -> None:
-    hung = {f["id"] for f in params["failures"] if f["message"] == "timed out"}
+    hung = {f["id"] for f in params["failures"] if HUNG.search(f["message"])}
     enough = time.monotonic() + _at_most(max(1.0, params["suite_seconds"] / 2))
     step = -(-len(failing) // MAX_TRACED_FAILURES) or 1
     for test in failing[::step]:
@@ -59,15 +64,17 @@ def _at_most(seconds: float) -> float:
 
 
 def _report(spectrum: Spectrum, cannot_import: bool) -> None:
-    clues = Clues(params["failures"], read)
+    clues = Clues(params["failures"], read, params["request"] or "")
     tracebacks = [
         [(relative(file), line) for file, line in frames if relative(file) in sources]
         for frames in clues.tracebacks
     ]
-    failing = spectrum.failing + (imports.failed if cannot_import else [])
-    imported: Lines = {path: set() for lines in failing for path in lines}
-    imported.update(imports.lines)
-    suspects = rank(failing, spectrum.passing.values(), tracebacks, clues, imported, read)
+    failed_imports = map(FailingRun.of_lines, imports.failed if cannot_import else [])
+    failing = [*spectrum.failing, *failed_imports]
+    untraced = max(0, len(params["failing"]) - len(failing))
+    passing = list(spectrum.passing.values())
+    evidence = Evidence(failing, passing, tracebacks, imports.lines, untraced, spectrum.cached)
+    suspects = rank(evidence, clues, read, changed_lines(params["earlier"], read))
     tell_host(
         suspects=suspects,
         covering=[_covering(suspect, spectrum) for suspect in suspects],

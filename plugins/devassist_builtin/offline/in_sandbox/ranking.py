@@ -1,155 +1,151 @@
-"""Scoring statements: by which tests run them, by the clues, and by who reads what they define."""
+"""Weighing all the signs against each statement, to put the likeliest culprit first."""
 
 from __future__ import annotations
 
 import ast
 import math
-from collections import Counter
-from typing import Any, Callable, Dict, Iterable, Iterator, Tuple
+from typing import Any, Iterable, Iterator
 
-from .clues import Clues, words_of
-from .source import (
-    FUNCTIONS,
-    Lines,
-    Source,
-    is_docstring,
-    last_name,
-    lines_of,
-    names_bound_by,
-    own_nodes,
-)
-
-Statement = Tuple[Source, Any]
-Scores = Dict[Statement, float]
+from .clues import Clues
+from .coverage_signs import coverage_signs
+from .definitions import Definitions
+from .entries import Usage, entries_of
+from .evidence import Evidence
+from .oddities import oddity_signs
+from .signs import Read, Sign, Signs, Statement, function_of, statements_in
+from .source import FUNCTIONS, Lines, Source, is_docstring, last_name, lines_of
+from .text_signs import text_signs
+from .timing_signs import timing_signs
+from .traceback_signs import traceback_signs
 
 MAX_SUSPECTS = 400
-RAISED_HERE, ON_THE_STACK = 0.5, 0.12
-CALLED_BY_TEST, NAMED_LIKE_TEST = 0.1, 0.15
-DEFINITION_SHARE, BUILDER_SHARE, DEFAULTS_SHARE = 0.85, 0.75, 0.7
+MAX_TABLE_DEPTH = 3
+SMALL_CHANGE = 5
+"""In statements. The more that changed beyond this, the less each is to blame."""
+
+# How much each sign adds to the logarithm of the odds. docs/offline-repair.md says where from.
+WEIGHTS = {
+    "run by failures": 2.6,
+    "ochiai": 3.3,
+    "takes a rare turn": 1.2,
+    "beside a rare line": 0.7,
+    "only before the failing check": -1.5,
+    "only for other checks": -2.3,
+    "in checks that passed": -0.4,
+    "ran last": 0.5,
+    "in the endless loop": 3.0,
+    "raised here": 3.3,
+    "on the stack": 0.5,
+    "feeds the error": 1.7,
+    "made the wrong value": 0.3,
+    "read by a suspect": -1.7,
+    "entries": 2.8,
+    "has a used entry": 1.4,
+    "never turns the other way": 0.7,
+    "has no effect": 2.5,
+    "after an unused name": 1.0,
+    "size": 0.9,
+    "called by the test": 0.1,
+    "named in the request": 0.6,
+    "named like the test": 0.6,
+    "shares words with the test": 0.7,
+    "named in the error": 1.2,
+    "holds the wrong text": 0.9,
+    "changed lately": 4.0,
+}
 
 
 def rank(
-    failing: list[Lines],
-    passing: Iterable[Lines],
-    tracebacks: list[list[tuple[str, int]]],
-    clues: Clues,
-    run_at_import: Lines,
-    read: Callable[[str], Source],
+    evidence: Evidence, clues: Clues, read: Read, changed: Lines | None = None
 ) -> list[dict[str, Any]]:
-    scores = _ochiai(failing, passing, read)
-    _add_names(scores, clues)
-    _add_tracebacks(scores, tracebacks, read)
-    _add_definitions(scores, run_at_import, read)
-    # Among equals, a statement that computes more has more that can be wrong.
-    ranked = [
-        _suspect(source, node, score * (1 + 0.002 * min(10, _complexity(node))))
-        for (source, node), score in scores.items()
-        if not is_docstring(node) and not _is_test_code(source, node)
-    ]
-    ranked.sort(key=lambda suspect: (-suspect["score"], suspect["path"], suspect["line"]))
-    unique = {(each["path"], each["line"]): each for each in reversed(ranked)}
-    ranked = [each for each in ranked if unique[each["path"], each["line"]] is each]
-    return [*_syntax_errors(tracebacks, read), *ranked][:MAX_SUSPECTS]
+    changed = changed or {}
+    signs = signs_against(evidence, clues, read, changed)
+    odds = {statement: _weigh(signs[statement]) for statement in signs}
+    best = max(odds.values(), default=0.0)
+    usage = Usage(evidence.failing, clues)
+    suspects: dict[tuple[str, int], dict[str, Any]] = {}
+    for source, node in sorted(odds, key=lambda s: (-odds[s], s[0].path, s[1].lineno)):
+        if len(suspects) == MAX_SUSPECTS:
+            break
+        used = usage.used_lines(node)
+        if used or entries_of(node):
+            used.update((n, 2.0) for n in changed.get(source.path, ()) if _is_on(n, source, node))
+        # The square of a score is the statement's odds against the first.
+        suspect = _suspect(source, node, math.exp((odds[source, node] - best) / 2), used)
+        suspects.setdefault((source.path, node.lineno), suspect)
+    return [*_syntax_errors(evidence.tracebacks, read), *suspects.values()]
 
 
-def _statements(lines: Lines, read: Callable[[str], Source]) -> set[Statement]:
-    found = set()
-    for path, numbers in lines.items():
-        source = read(path)
-        found |= {(source, source.statement_at[n]) for n in numbers if n in source.statement_at}
-    return found
+def signs_against(
+    evidence: Evidence, clues: Clues, read: Read, changed: Lines
+) -> dict[Statement, Signs]:
+    signs: dict[Statement, Signs] = {}
+    _add(signs, coverage_signs(evidence, read))
+    _add(signs, timing_signs(evidence.failing, read))
+    middling = sorted(each["ochiai"] for each in signs.values())[len(signs) // 2] if signs else 0
+    imported: Lines = {source.path: set() for source, _ in signs}
+    _add_definitions(signs, Definitions({**imported, **evidence.run_at_import}, read))
+    _add(signs, traceback_signs(evidence, clues, list(signs), read))
+    _add(signs, _change_signs(signs, changed, evidence.run_at_import, read))
+    signs = {s: each for s, each in signs.items() if not is_docstring(s[1]) and not _is_test(*s)}
+    for each in signs.values():
+        each.setdefault("ochiai", middling)
+    _add(signs, text_signs(list(signs), clues))
+    _add(signs, oddity_signs(list(signs)))
+    usage = Usage(evidence.failing, clues)
+    for (_, node), each in signs.items():
+        each["has a used entry"] = max(usage.used_lines(node).values(), default=0)
+    return signs
 
 
-def _ochiai(
-    failing: list[Lines], passing: Iterable[Lines], read: Callable[[str], Source]
-) -> Scores:
-    failed = Counter(each for lines in failing for each in _statements(lines, read))
-    passed = Counter(each for lines in passing for each in _statements(lines, read))
-    return {s: n / math.sqrt(len(failing) * (n + passed[s])) for s, n in failed.items()}
+def _add(signs: dict[Statement, Signs], found: Iterable[Sign]) -> None:
+    for statement, name, strength in list(found):
+        own = signs.setdefault(statement, {})
+        own[name] = max(strength, own.get(name, strength))
 
 
-def _add_names(scores: Scores, clues: Clues) -> None:
-    for source, node in scores:
-        name = getattr(source.holder(node), "name", "")
-        words = words_of(name)
-        shared = len(words & clues.title_words) / len(words) if words else 0
-        scores[source, node] *= (
-            1 + CALLED_BY_TEST * (name in clues.names) + NAMED_LIKE_TEST * shared
-        )
+def _weigh(signs: Signs) -> float:
+    return sum(WEIGHTS[name] * strength for name, strength in signs.items())
 
 
-def _add_tracebacks(
-    scores: Scores, tracebacks: list[list[tuple[str, int]]], read: Callable[[str], Source]
-) -> None:
-    best = max(scores.values(), default=1.0)
-    bonuses: Scores = {}
-    for frames in tracebacks:
-        for depth, (path, line) in enumerate(reversed(frames)):
-            for statement in _statements({path: {line}}, read):
-                bonus = ON_THE_STACK if depth else RAISED_HERE
-                bonuses[statement] = max(bonus, bonuses.get(statement, 0))
-    for statement, bonus in bonuses.items():
-        scores[statement] = scores.get(statement, best / 2) + bonus * best
+def _add_definitions(signs: dict[Statement, Signs], definitions: Definitions) -> None:
+    """A definition takes on the signs against its most suspect reader."""
+    readers = {statement: each for statement, each in signs.items() if "ochiai" in each}
+    for depth in range(1, MAX_TABLE_DEPTH + 1):  # One table may be built from another.
+        lifted: dict[Statement, Signs] = {}
+        for reader in sorted(readers, key=lambda s: -_weigh(readers[s])):
+            for definition in definitions.behind(reader):
+                lifted.setdefault(definition, {**readers[reader], "read by a suspect": depth})
+        readers = {}
+        for definition, taken in lifted.items():
+            # Each test uses few of a table's entries, so the passing ones clear few.
+            spread = math.log(len(entries_of(definition[1])) or 1) / 2
+            taken["entries"] = min(spread, -taken["ochiai"])
+            if definition not in signs or _weigh(taken) > _weigh(signs[definition]):
+                signs[definition] = readers[definition] = taken
 
 
-def _add_definitions(scores: Scores, run_at_import: Lines, read: Callable[[str], Source]) -> None:
-    """Tables, constants and defaults run once, at import, so coverage says nothing of them."""
-    definitions: dict[str, list[Statement]] = {}
-    for source in map(read, sorted(run_at_import)):
-        for name, node in _definitions(source):
-            definitions.setdefault(name, []).append((source, node))
-    at_import = _statements(run_at_import, read)
-    builders: dict[str, list[Statement]] = {}
-    for source, node in at_import:
-        for function in source.functions_around(node)[:1]:
-            builders.setdefault(function.name, []).append((source, node))
-
-    def lift(statement: Statement, score: float) -> None:
-        if score > scores.get(statement, 0):
-            scores[statement] = score
-
-    for (source, node), score in list(scores.items()):
-        for function in source.functions_around(node)[:1]:
-            arguments = function.args
-            if function.decorator_list or arguments.defaults or any(arguments.kw_defaults):
-                lift((source, function), score * DEFAULTS_SHARE)
-    for _ in range(3):  # One table may be built from another.
-        for (source, node), score in list(scores.items()):
-            loads = [n for n in own_nodes(node) if isinstance(getattr(n, "ctx", None), ast.Load)]
-            for name in set(map(last_name, loads)):
-                found = definitions.get(name, [])
-                for definition in [each for each in found if each[0] is source] or found[:5]:
-                    lift(definition, score * DEFINITION_SHARE)
-                for step in builders.get(name, []) if (source, node) in at_import else []:
-                    lift(step, score * BUILDER_SHARE)
+def _change_signs(
+    signs: dict[Statement, Signs], changed: Lines, run_at_import: Lines, read: Read
+) -> Iterator[Sign]:
+    """A change counts if the failing tests can have felt it."""
+    entered = {function_of(statement) for statement in signs} - {None}
+    at_import = statements_in({p: run_at_import[p] for p in changed if p in run_at_import}, read)
+    statements = statements_in(changed, read)
+    felt = {s for s in statements if s in signs or s in at_import or s[1] in entered}
+    strength = 1 / (1 + math.log(max(1, len(felt) / SMALL_CHANGE)) / 3)
+    for statement in statements:
+        if statement in signs or statement[1] in entered:
+            yield statement, "changed lately", strength
+        elif statement in felt or function_of(statement) in entered:
+            yield statement, "changed lately", strength / 2
 
 
-def _definitions(source: Source) -> Iterator[tuple[str, Any]]:
-    for node in source.parents:
-        if not isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)):
-            continue
-        functions = source.functions_around(node)
-        if isinstance(node, ast.Expr):
-            method = getattr(node.value, "func", None)  # As in `TABLE.update(...)`.
-            if not functions and isinstance(method, ast.Attribute) and last_name(method.value):
-                yield last_name(method.value), node
-        elif node.value and (not functions or _sets_a_fixed_field(functions[0], node)):
-            for name in names_bound_by(node):
-                yield name, node
+def _is_on(line: int, source: Source, statement: ast.AST) -> bool:
+    return source.statement_at.get(line) is statement
 
 
-def _sets_a_fixed_field(function: Any, node: Any) -> bool:
-    targets = getattr(node, "targets", None) or [node.target]
-    has_constants = any(isinstance(each, ast.Constant) for each in ast.walk(node.value))
-    return function.name == "__init__" and isinstance(targets[0], ast.Attribute) and has_constants
-
-
-def _complexity(statement: ast.AST) -> int:
-    kinds = (ast.operator, ast.cmpop, ast.boolop, ast.Constant, ast.Call, ast.Subscript)
-    return sum(isinstance(node, kinds) for node in own_nodes(statement))
-
-
-def _is_test_code(source: Source, statement: ast.AST) -> bool:
+def _is_test(source: Source, statement: ast.AST) -> bool:
     """A file may hold its own tests."""
     for node in (statement, *source.ancestors(statement)):
         if isinstance(node, FUNCTIONS) and node.name.startswith("test_"):
@@ -159,15 +155,14 @@ def _is_test_code(source: Source, statement: ast.AST) -> bool:
     return False
 
 
-def _suspect(source: Source, statement: Any, score: float) -> dict[str, Any]:
-    lines = lines_of(source.holder(statement))
-    place = {"path": source.path, "line": statement.lineno, "name": source.name_of(statement)}
-    return {**place, "first": lines[0], "last": lines[-1], "score": score}
+def _suspect(source: Source, node: Any, score: float, used: dict[int, float]) -> dict[str, Any]:
+    lines = lines_of(source.holder(node))
+    entries = sorted(used, key=lambda line: (-used[line], line))
+    place = {"path": source.path, "line": node.lineno, "name": source.name_of(node)}
+    return {**place, "first": lines[0], "last": lines[-1], "score": score, "entries": entries}
 
 
-def _syntax_errors(
-    tracebacks: list[list[tuple[str, int]]], read: Callable[[str], Source]
-) -> Iterator[dict[str, Any]]:
+def _syntax_errors(tracebacks: list[list[tuple[str, int]]], read: Read) -> Iterator[dict[str, Any]]:
     for path, line in dict.fromkeys(frames[-1] for frames in tracebacks if frames):
         if not read(path).is_valid:
             around = {"first": max(1, line - 8), "last": min(line + 8, len(read(path).lines))}

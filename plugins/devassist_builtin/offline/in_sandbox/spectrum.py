@@ -1,4 +1,4 @@
-"""Running the failing and the passing tests under the tracer, each time in a fork."""
+"""Running the failing and the passing tests to see what they run, each time in a fork."""
 
 from __future__ import annotations
 
@@ -8,18 +8,24 @@ import time
 from functools import partial
 from typing import Any, Callable, Collection
 
+from .clues import title_of
+from .evidence import FailingRun, Step
+from .failure_trace import FailureTracer
 from .limits import limit_space
+from .markers import Markers
 from .probe import Session, in_a_fork
 from .side_effects import SideEffects
-from .source import Lines
-from .tracing import Tracer, TypeTracer, merge
+from .signs import statements_in
+from .source import Lines, Source
+from .tracing import merge, tracing
 
-PASSING_PATIENCE = 25
+MAX_RUN_AGAIN = 3
+OVERTIME_SECONDS = 0.4
 
 
 class Spectrum:
     def __init__(self, sources: Collection[str]) -> None:
-        self.failing: list[Lines] = []
+        self.failing: list[FailingRun] = []
         self.passing: dict[str, Lines] = {}
         self.durations: dict[str, float] = {}
         self.lead_in: list[str] = []
@@ -28,6 +34,10 @@ class Spectrum:
         self.attributes: dict[str, list[str]] = {}
         self.touched_shared = False
         """Whether a failing test uses a file or a port that two forks cannot share."""
+        self.cached: set[tuple[str, int]] = set()
+        """See `Evidence.cached`."""
+        self._quick: dict[str, FailingRun] = {}
+        """The failing tests that cost little to run again."""
         self._sources = sources
 
     def trace_failing(self, session: Session, test: str, seconds: float) -> None:
@@ -40,7 +50,13 @@ class Spectrum:
             if run and run["outcome"] == "passed":
                 continue
             if run:
-                self.failing.append({path: set(lines) for path, lines in run["lines"].items()})
+                steps = [Step(*step) for step in run["steps"]]
+                hung = run["outcome"] == "hung"
+                self.failing.append(
+                    FailingRun(steps, files[test], hung, run["returned"], run["values"])
+                )
+                if not hung and not lead_in and run["seconds"] < OVERTIME_SECONDS:
+                    self._quick[test] = self.failing[-1]
                 self.durations[test] = run["seconds"]
                 self.lead_in = max(self.lead_in, list(lead_in), key=len)
                 self.touched_shared |= run["touched_shared"]
@@ -48,17 +64,39 @@ class Spectrum:
                 self.attributes.update(run["attributes"])
             return
 
-    def trace_passing(self, session: Session, tests: list[str], seconds: float) -> None:
+    def reached(self) -> Lines:
+        """By any failing test."""
+        reached: Lines = {}
+        for run in self.failing:
+            merge(reached, run.lines())
+        return reached
+
+    def trace_passing(
+        self, session: Session, tests: list[str], read: Callable[[str], Source], seconds: float
+    ) -> None:
         """As many as fit in the time."""
-        run = self._in_a_fork(partial(self._run_passing, session, tests), seconds)
+        reached = self.reached()
+        for path in reached:
+            read(path)  # Parsed once, for the fork and for the ranking.
+        enough = time.monotonic() + seconds
+        run = self._in_a_fork(
+            lambda: self._run_passing(session, tests, Markers(reached, read), enough),
+            seconds + OVERTIME_SECONDS,
+        )
+        for test, lines in run["again"].items() if run else ():
+            self.cached |= {
+                (source.path, node.lineno)
+                for source, node in statements_in(self._quick[test].lines(), read)
+                if node.lineno not in lines.get(source.path, ())
+            }
         for test, (lines, duration) in run["tests"].items() if run else ():
             self.passing[test] = {path: set(numbers) for path, numbers in lines.items()}
             self.durations[test] = duration
 
     def _run_failing(self, session: Session, tests: list[str]) -> dict[str, Any]:
-        tracer = TypeTracer(self._sources)
+        tracer = FailureTracer(self._sources, session.tests[tests[-1]], title_of(tests[-1]))
         outcome, seconds = "hung", 0.0
-        with contextlib.suppress(KeyboardInterrupt), tracer.tracing():
+        with contextlib.suppress(KeyboardInterrupt), tracing(tracer.on_call):
             for test, following in zip(tests, [*tests[1:], None]):
                 outcome, began = "hung", time.monotonic()
                 outcome = session.run(test, following)
@@ -66,25 +104,32 @@ class Spectrum:
         return {
             "outcome": outcome,
             "seconds": max(seconds, 0.0),
-            "lines": {path: list(filter(None, lines)) for path, lines in tracer.lines.items()},
-            "types": tracer.types,
-            "attributes": tracer.attributes,
+            "steps": tracer.steps(),
+            "returned": list(tracer.seen.returned.values()),
+            "values": list(tracer.seen.values),
+            "types": tracer.seen.types,
+            "attributes": tracer.seen.attributes,
         }
 
-    def _run_passing(self, session: Session, tests: list[str]) -> dict[str, Any]:
-        reached: Lines = {}
-        for lines in self.failing:
-            merge(reached, lines)
-        traced = {}
+    def _run_passing(
+        self, session: Session, tests: list[str], markers: Markers, enough: float
+    ) -> dict[str, Any]:
+        traced, again = {}, {}
         with contextlib.suppress(KeyboardInterrupt):
             for test, following in zip(tests, [*tests[1:], None]):
-                tracer, began = Tracer(reached, PASSING_PATIENCE), time.monotonic()
-                with tracer.tracing():
-                    outcome = session.run(test, following)
+                began = time.monotonic()
+                is_last = began > enough
+                outcome = session.run(test, None if is_last else following)
+                lines = markers.take()
                 if outcome == "passed":
-                    shared = {p: list(ran & reached[p]) for p, ran in tracer.lines.items()}
-                    traced[test] = (shared, max(time.monotonic() - began, 0.0))
-        return {"tests": traced}
+                    traced[test] = (lines, max(time.monotonic() - began, 0.0))
+                if is_last:
+                    break
+            for test in list(self._quick)[:MAX_RUN_AGAIN]:
+                if session.run(test) == "failed":
+                    again[test] = markers.take()
+                markers.take()
+        return {"tests": traced, "again": again}
 
     def _in_a_fork(self, work: Callable[[], dict[str, Any]], seconds: float) -> Any:
         effects = SideEffects()

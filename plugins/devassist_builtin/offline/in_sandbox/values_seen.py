@@ -1,0 +1,77 @@
+"""What functions return, and what their variables hold by then."""
+
+from __future__ import annotations
+
+import re
+from types import FrameType
+from typing import Any
+
+MAX_ATTRIBUTES = 150
+TYPED_RETURNS, VALUED_RETURNS = 3, 40
+MAX_VALUES, MAX_TEXT, MAX_ITEMS = 3000, 400, 20
+
+
+class ValuesSeen:
+    def __init__(self) -> None:
+        self.types: dict[str, dict[str, str]] = {}
+        """For each `path:first line` of a function, the type of each `name` and `self.name`."""
+        self.attributes: dict[str, list[str]] = {}
+        self.values: set[str] = set()
+        self.returned: dict[str, tuple[str, str, int]] = {}
+        self._returns: dict[tuple[str, int], int] = {}
+
+    def note(self, path: str, frame: FrameType, result: object) -> None:
+        code = frame.f_code
+        key = (path, code.co_firstlineno)
+        count = self._returns[key] = self._returns.get(key, 0) + 1
+        text = _as_text(result) if len(self.returned) < MAX_VALUES else ""
+        if text and text not in self.returned:
+            self.returned[text] = (text, path, frame.f_lineno or 0)
+        if count > VALUED_RETURNS or code.co_name.startswith("<"):
+            return
+        variables = dict(frame.f_locals)
+        if len(self.values) < MAX_VALUES:
+            self.values.update(map(_as_text, variables.values()))
+        if count <= TYPED_RETURNS:
+            variables.update({f"self.{k}": v for k, v in _fields(variables.get("self")).items()})
+            self._note_types(self.types.setdefault(f"{path}:{code.co_firstlineno}", {}), variables)
+
+    def _note_types(self, types: dict[str, str], variables: dict[str, Any]) -> None:
+        for name, value in variables.items():
+            kind = type(value).__name__
+            if value is not None or name not in types:
+                types[name] = kind
+            if kind not in self.attributes:
+                names = [*_fields(value), *type.__dir__(type(value))]
+                usable = {n for n in names if isinstance(n, str) and not n.startswith("__")}
+                self.attributes[kind] = sorted(usable)[:MAX_ATTRIBUTES]
+
+
+def _as_text(value: Any) -> str:
+    """Empty unless that is cheap, and runs none of the project's code."""
+    kind = type(value)
+    if kind is re.Match:
+        return _as_text(value.re.pattern)
+    if kind is list or kind is tuple:
+        is_plain = len(value) <= MAX_ITEMS and all(map(_is_plain, value))
+        return repr(value)[:MAX_TEXT] if is_plain else ""
+    if not _is_plain(value):
+        return ""
+    return str(value if kind is str else repr(value))
+
+
+def _is_plain(value: Any) -> bool:
+    kind = type(value)
+    if kind is str or kind is bytes:
+        return len(value) <= MAX_TEXT
+    if kind is int:
+        return bool(value.bit_length() <= MAX_TEXT)
+    return kind is float or kind is bool or value is None
+
+
+def _fields(value: object) -> dict[str, Any]:
+    """Without waking the object's own `__getattr__`."""
+    try:
+        return dict(object.__getattribute__(value, "__dict__"))
+    except Exception:
+        return {}
