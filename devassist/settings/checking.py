@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .files import as_table, read_table, versioned
+from .files import as_table, read_table, shown, versioned
 from .plugin_tables import checked_tables
 from .schema import ABOUT, FIELDS, Column
 
@@ -22,7 +22,7 @@ def known_name(key: object, origin: str, names: Collection[str] = FIELDS) -> str
     name = str(key).strip().lower().replace("-", "_")
     if name not in names:
         nearest = difflib.get_close_matches(name, names, 1, 0)[0]
-        raise UsageError(f"{origin}: there is no setting {key!r}; did you mean {nearest}?")
+        raise UsageError(f"{origin}: there is no setting {shown(key)}; did you mean {nearest}?")
     return name
 
 
@@ -47,7 +47,8 @@ def checked(name: str, value: object, label: str) -> Any:
             return about.choices[about.choices.index(text.lower())]
         return (text.lower() if name == "sandbox" else text) or field.default
     except (KeyError, TypeError, ValueError):
-        raise UsageError(f"{label} must be {expected}, not {value!r}") from None
+        given = type(value).__name__ if name == "breaker_store" else shown(value)
+        raise UsageError(f"{label} must be {expected}, not {given}") from None
 
 
 def _text(value: object) -> str:
@@ -65,7 +66,7 @@ def number(value: object, label: str, column: Column, most: float = math.inf) ->
         bounds = "from 0" if column.may_be_zero else "above 0"
         bounds = f"from 1 to {most}" if most < math.inf else f"{bounds}, up to a billion"
         raise UsageError(
-            f"{label} must be a {'whole ' * column.whole}number {bounds}, not {value!r}"
+            f"{label} must be a {'whole ' * column.whole}number {bounds}, not {shown(value)}"
         )
     return found
 
