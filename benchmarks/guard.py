@@ -1,11 +1,13 @@
 """How much longer a guarded call takes than a bare one. The two take turns.
 
-The model is a transport that answers at once, so no socket's noise is in the difference.
+The model is a transport that answers at once, so no socket's noise is in the difference. No two
+requests have the same size, so that a cache of prices cannot flatter it.
 """
 
 import asyncio
 import functools
 import inspect
+import random
 import statistics
 import sys
 import time
@@ -18,7 +20,7 @@ from common import describe_machine, report
 from devassist.guard import Guard
 
 ROUNDS, WARM_UP = 600, 50
-MESSAGES = [{"role": "user", "content": "Why does this test fail? " * 40}]
+TEXT = "Why does this test fail? " * 400
 REPLY = {"id": "r", "usage": {"input_tokens": 250, "output_tokens": 20}}
 
 
@@ -28,12 +30,12 @@ def client_of(kind):
     return kind(base_url="http://127.0.0.1", api_key="none", http_client=http(transport=transport))
 
 
-def responses(client):
-    return client.responses.create(model="gpt-6.2-sol", input=MESSAGES, max_output_tokens=500)
+def responses(client, prompt):
+    return client.responses.create(model="gpt-6.2-sol", input=prompt, max_output_tokens=500)
 
 
-def messages(client):
-    return client.messages.create(model="claude-sonnet-5-5", messages=MESSAGES, max_tokens=500)
+def messages(client, prompt):
+    return client.messages.create(model="claude-sonnet-5-5", messages=prompt, max_tokens=500)
 
 
 def model_calls(kind, call, context):
@@ -42,17 +44,18 @@ def model_calls(kind, call, context):
 
 
 def tool_calls(context):
-    return time.time, functools.partial(context.call_tool, time.time)
+    return len, functools.partial(context.call_tool, len)
 
 
 async def milliseconds(pair_of, context):
     """The median bare call, and the median of what its guarded twin took beyond it."""
     pair, rows = pair_of(context), []
-    for number in range(WARM_UP + ROUNDS):
-        row = [0, 0]
+    sizes = random.Random(0).sample(range(100, len(TEXT)), WARM_UP + ROUNDS)
+    for number, size in enumerate(sizes):
+        row, prompt = [0, 0], [{"role": "user", "content": TEXT[:size]}]
         for side in (number % 2, 1 - number % 2):
             began = time.perf_counter()
-            if inspect.isawaitable(result := pair[side]()):
+            if inspect.isawaitable(result := pair[side](prompt)):
                 await result
             row[side] = (time.perf_counter() - began) * 1000
         rows.append((row[0], row[1] - row[0]))

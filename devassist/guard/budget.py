@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
 from ..limits import Limits
 from ..models.protocol import TokenUsage
-from .prices import Price
+from .prices import Price, cost_ceiling, worst_cost
 
 SHORTEST_USEFUL_REPLY = 256
 
@@ -97,10 +97,9 @@ class Budget:
             cap = "max_tokens" if fitting < wanted else None
             if price:
                 money = Decimal(str(self.limits.max_cost)) - self._cost - self._held_cost
-                output_tokens = _affordable_reply(price, input_tokens, output_tokens, money)
+                output_tokens, cost = _affordable_reply(price, input_tokens, output_tokens, money)
                 if output_tokens < shortest:
                     raise LimitReached("max_cost")
-                cost = _worst_cost(price, input_tokens, output_tokens)
                 cap = "max_cost" if output_tokens < fitting else cap
             self._held_tokens += input_tokens + output_tokens
             self._held_cost += cost
@@ -109,8 +108,10 @@ class Budget:
     def settle(self, reservation: Reservation, usage: TokenUsage | None) -> None:
         """Book what the call used. If the service did not say, that is all that was reserved."""
         price, cost = reservation.price, reservation.cost
-        if usage and price:
+        if price and usage:
             cost = price(usage)
+        elif price:
+            cost = worst_cost(price, reservation.input_tokens, reservation.output_tokens)
         used = usage or reservation
         with self._lock:
             self._release(reservation)
@@ -129,15 +130,14 @@ class Budget:
         self._held_cost -= reservation.cost
 
 
-def _worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
-    """Writing to a cache usually costs more than plain input, and may happen unasked."""
-    plain = TokenUsage(input_tokens=input_tokens, output_tokens=output_tokens)
-    written = replace(plain, cache_write_tokens=input_tokens)
-    return max(map(price, (plain, written, replace(plain, cache_read_tokens=input_tokens))))
-
-
-def _affordable_reply(price: Price, input_tokens: int, wanted: int, money: Decimal) -> int:
-    bare, full = (_worst_cost(price, input_tokens, count) for count in (0, wanted))
-    if full <= money:
-        return wanted
-    return int((money - bare) * wanted / (full - bare)) if bare < money else 0
+def _affordable_reply(
+    price: Price, input_tokens: int, wanted: int, money: Decimal
+) -> tuple[int, Decimal]:
+    """Its tokens, and the money to hold. Near the cap, nothing is rounded."""
+    for bound in (cost_ceiling, worst_cost):
+        if (full := bound(price, input_tokens, wanted)) <= money:
+            return wanted, full
+    if (bare := worst_cost(price, input_tokens, 0)) >= money:
+        return 0, bare
+    tokens = int((money - bare) * wanted / (full - bare))
+    return tokens, worst_cost(price, input_tokens, tokens)

@@ -1,12 +1,13 @@
 """What a guarded agent is given."""
 
+import contextlib
 import functools
 import importlib
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ..errors import ToolError
+from ..errors import ToolError, UsageError
 from .breaker import Breaker
 from .deadline import Abandoned, call_within
 from .outcome import GuardUsage
@@ -72,34 +73,75 @@ class GuardContext:
             raise ToolError(f"{tool!r} is no tool. Use one of: {', '.join(self._tools)}.")
         function = self._tools[tool] if isinstance(tool, str) else tool
         call = functools.partial(function, *args, **kwargs)
-        name = tool if isinstance(tool, str) else name_of(tool)
+        name = tool if isinstance(tool, str) else self._breaker_name(tool)
         if _is_async(function):
             return self._awaited(name, call)
-        with self._session.tool_call(name):
-            if (timeout := self._session.rules.tool_timeout) is None:
-                return call()  # In the caller's thread, to which its connections may be tied.
-            budget = self._session.budget
-            end = budget.seconds + timeout
-            try:
-                return call_within(call, lambda: min(end - budget.seconds, budget.seconds_left()))
-            except Abandoned:
-                raise TimeoutError(f"{name} gave no result in {timeout:g} s") from None
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._session.tool_call(name))
+            result = self._called(name, call)
+            if inspect.isawaitable(result):  # A lambda or a wrapper around an async function.
+                return self._finished(stack.pop_all(), result)
+            return result
+
+    def _called(self, name: str, call: Callable[[], Any]) -> Any:
+        session = self._session
+        if (timeout := session.rules.tool_timeout) is None:
+            return call()  # In the caller's thread, to which its connections may be tied.
+        end = session.budget.seconds + timeout
+        try:
+            # In a list, so that an awaitable is left for the caller's own loop.
+            return call_within(
+                lambda: [call()], lambda: min(end - session.budget.seconds, session.seconds_left())
+            )[0]
+        except Abandoned:
+            raise TimeoutError(f"{name} gave no result in {timeout:g} s") from None
 
     async def _awaited(self, name: str, call: Callable[[], Awaitable[Any]]) -> Any:
+        with self._session.tool_call(name):
+            return await self._within_timeout(call())
+
+    async def _finished(self, stack: contextlib.ExitStack, begun: Awaitable[Any]) -> Any:
+        with stack:
+            return await self._within_timeout(begun)
+
+    def _within_timeout(self, call: Awaitable[Any]) -> Awaitable[Any]:
         import asyncio
 
-        with self._session.tool_call(name):
-            return await asyncio.wait_for(call(), self._session.rules.tool_timeout)
+        return asyncio.wait_for(call, self._session.rules.tool_timeout)
+
+    def _breaker_name(self, function: Callable[..., Any]) -> str:
+        given = (name for name, tool in self._tools.items() if tool == function)
+        return next(given, None) or _qualified_name(function)
 
     def _client(self, module: str, name: str) -> Any:
-        kind = getattr(importlib.import_module(module), name)
-        given = next((client for client in self._clients if isinstance(client, kind)), None)
-        return self.guarded(kind() if given is None else given)
+        sdk = importlib.import_module(module)
+        twin = name.removeprefix("Async") if name.startswith("Async") else f"Async{name}"
+        for client in self._clients:
+            if isinstance(client, getattr(sdk, name)):
+                return self.guarded(client)
+        if any(isinstance(client, getattr(sdk, twin)) for client in self._clients):
+            # One made from the environment would have another endpoint and key.
+            raise UsageError(f"clients has an {twin} but no {name}; add one with the same settings")
+        return self.guarded(getattr(sdk, name)())
 
 
 def name_of(function: Callable[..., Any]) -> str:
     inner = function.func if isinstance(function, functools.partial) else function
     return str(getattr(inner, "__name__", type(inner).__name__))
+
+
+def _qualified_name(function: Any) -> str:
+    """With a method's class, or a lambda's place. It is the same in every process."""
+    function = function.func if isinstance(function, functools.partial) else function
+    name, owner = name_of(function), getattr(function, "__self__", None)
+    if name == "<lambda>":
+        code = inspect.unwrap(function).__code__
+        column = next((start for _, _, start, _ in code.co_positions() if start), 0)
+        return f"{function.__module__}.lambda:{code.co_firstlineno}:{column}"
+    if owner is not None and not inspect.ismodule(owner):
+        return f"{(owner if isinstance(owner, type) else type(owner)).__name__}.{name}"
+    scope = getattr(function, "__qualname__", "").split(".")[-2:-1]
+    return name if scope == ["<locals>"] else ".".join([*scope, name])
 
 
 def _is_async(function: Callable[..., Any]) -> bool:

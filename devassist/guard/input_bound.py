@@ -60,14 +60,11 @@ class InputBound:
     """How many of its parts are files or the like."""
 
 
-def estimate_of(api: Api, body: Json, counts: Counts, warn: Callable[[str], None]) -> int:
+def estimate_of(api: Api, body: Json, counts: Counts, cannot_bound: Callable[[str], None]) -> int:
     """For an adapter, which cannot ask the service to count what the request does not show."""
     bound = bound_of(api, body, counts)
     if bound.unseen:
-        warn(
-            "A request refers to input that the service holds or fetches. It is counted only"
-            " after the call, which may therefore pass a cap."
-        )
+        cannot_bound(bound.unseen)
     return bound.tokens + bound.files * FILE_TOKENS
 
 

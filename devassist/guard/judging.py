@@ -45,16 +45,19 @@ class Judge:
         return Candidate(answer or "", context=context, output=output)
 
     def _time_for_a_check(self) -> float:
-        return min(self._budget.seconds_left(), self._rules.tool_timeout or 120)
+        # A timer may fire a little early, and the time-out would not be known for the cap.
+        return min(self._budget.seconds_left() + 0.005, self._rules.tool_timeout or 120)
 
     def _begin_check(self, verifier: Verifier) -> float:
         self._events.emit("verifier_started", name=verifier.name)
         return self._budget.seconds
 
     def _end_check(self, outcome: VerifierOutcome, began: float) -> None:
-        self.outcomes.append(outcome)
         seconds = round(self._budget.seconds - began, 3)
         self._events.emit("verifier_run", **vars(outcome), seconds=seconds)
+        if not outcome.passed:
+            self._budget.seconds_left()  # A check that the time cap cut has rejected nothing.
+        self.outcomes.append(outcome)
 
     def _verdict(self) -> str | None:
         feedback = feedback_of(self.outcomes) or None
@@ -73,5 +76,5 @@ def as_text(output: object) -> str:
         return output or ""
     try:
         return json.dumps(output, default=plain, ensure_ascii=False)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RecursionError):
         return str(output)

@@ -1,7 +1,7 @@
 """The model calls of one guarded run. Each holds its room in the budget until it ends."""
 
 import dataclasses
-import sys
+import itertools
 import threading
 import time
 
@@ -9,6 +9,7 @@ from ..events import Events
 from ..models.protocol import TokenUsage
 from ..settings.schema import OTHER_REPLY_TOKENS
 from .budget import Budget, LimitReached, Reservation
+from .progress import Progress
 from .rules import Rules
 from .services import was_turned_away
 
@@ -19,14 +20,16 @@ LONGEST_WAIT_SECONDS = 120
 class ModelCall:
     """End it with exactly one of its methods; any later one does nothing."""
 
-    def __init__(self, meter: "Meter", model: str, reservation: Reservation, number: int) -> None:
+    def __init__(
+        self, meter: "Meter", model: str, reservation: Reservation, is_async: bool
+    ) -> None:
         self.max_output_tokens = reservation.output_tokens
         """The reply's limit, which must be sent with the request."""
         self.lowered_by = reservation.lowered_by
         """The cap that made that limit lower than was asked for."""
-        self.owner = caller()
+        self.progress = Progress(is_async)
         self._meter, self._reservation = meter, reservation
-        self._fields = {"id": f"model-{number}", "model": model}
+        self._fields = {"id": f"model-{next(meter.numbers)}", "model": model}
         self._began = meter.budget.seconds
 
     def announce(self) -> None:
@@ -46,6 +49,20 @@ class ModelCall:
                 f"A call to {self._fields['model']} gave no usage; the figures are upper bounds."
             )
         self._tell("model_call", usage=usage and dataclasses.asdict(usage), cost_usd=cost)
+
+    def cap_that_cut(self, usage: TokenUsage | None, says_so: bool = False) -> str | None:
+        """Half an answer must not pass for a whole one. `says_so`: that it stopped at its limit."""
+        is_full = usage is not None and usage.output_tokens >= self.max_output_tokens
+        return self.lowered_by if says_so or is_full else None
+
+    def answered_from_cache(self) -> None:
+        """No request was made."""
+        with self._meter.lock:
+            if not self._end():
+                return
+            self._meter.budget.release(self._reservation)
+            self._meter.calls -= 1
+        self._tell("model_call", usage=dataclasses.asdict(TokenUsage()), cost_usd=0.0)
 
     def refused(self, cause: str) -> None:
         """It was never sent, or the service turned it away, so it cost nothing."""
@@ -84,7 +101,7 @@ class ModelCall:
 class Meter:
     def __init__(self, rules: Rules, budget: Budget, events: Events) -> None:
         self.budget, self.events, self._rules = budget, events, rules
-        self.calls = 0
+        self.calls, self.numbers = 0, itertools.count(1)
         self.open_calls: set[ModelCall] = set()
         self.lock = threading.RLock()  # A collected stream may end its call at any moment.
 
@@ -96,6 +113,7 @@ class Meter:
         output_tokens: int | None,
         least: int,
         since: float,
+        is_async: bool,
     ) -> ModelCall | None:
         """None if calls in flight hold the room, since most of it will come back."""
         rules, price = self._rules, self._rules.price_of(provider, model)
@@ -107,9 +125,9 @@ class Meter:
             if rules.max_model_calls is not None and self.calls >= rules.max_model_calls:
                 raise LimitReached("max_model_calls")
             self.budget.seconds_left()
-            # Its own open stream would never end while it waits.
-            me, is_patient = caller(), time.monotonic() - since < LONGEST_WAIT_SECONDS
-            may_wait = is_patient and any(call.owner != me for call in list(self.open_calls))
+            may_wait = time.monotonic() - since < LONGEST_WAIT_SECONDS and any(
+                call.progress.is_worth_waiting_for(is_async) for call in list(self.open_calls)
+            )
             try:
                 shortest = wanted if may_wait else least
                 reservation = self.budget.reserve(input_tokens, wanted, price, least=shortest)
@@ -118,14 +136,7 @@ class Meter:
                     return None
                 raise
             self.calls += 1
-            call = ModelCall(self, f"{provider}:{model}".lstrip(":"), reservation, self.calls)
+            call = ModelCall(self, f"{provider}:{model}".lstrip(":"), reservation, is_async)
             self.open_calls.add(call)
         call.announce()
         return call
-
-
-def caller() -> object:
-    """The task, or with no event loop the thread."""
-    asyncio = sys.modules.get("asyncio")
-    task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
-    return task or threading.current_thread()

@@ -1,6 +1,9 @@
 """What a request costs, in US dollars."""
 
+import functools
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ..models.protocol import TokenUsage
@@ -30,17 +33,46 @@ def stated_price(
     return price
 
 
-def listed_price(provider: str, model: str) -> Price | None:
-    """From the installed genai-prices, with no request. None if it does not know the model."""
-    from genai_prices import Usage, calc_price
+@dataclass(frozen=True)
+class _Listed:
+    provider: str
+    model: str
 
-    def price(usage: TokenUsage) -> Decimal:
+    def __call__(self, usage: TokenUsage) -> Decimal:
+        from genai_prices import Usage, calc_price
+
         cached = usage.cache_read_tokens + usage.cache_write_tokens
         counts = Usage(**vars(usage) | {"input_tokens": max(usage.input_tokens, cached)})
-        return calc_price(counts, model, provider_id=provider).total_price
+        return calc_price(counts, self.model, provider_id=self.provider).total_price
 
+
+def listed_price(provider: str, model: str) -> Price | None:
+    """From the installed genai-prices, with no request. None if it does not know the model."""
+    price = _Listed(provider, model)
     try:
         price(TokenUsage())
     except LookupError:
         return None
     return price
+
+
+def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
+    """Writing to a cache usually costs more than plain input, and may happen unasked."""
+    plain = TokenUsage(input_tokens=input_tokens, output_tokens=output_tokens)
+    written = replace(plain, cache_write_tokens=input_tokens)
+    return max(map(price, (plain, written, replace(plain, cache_read_tokens=input_tokens))))
+
+
+def cost_ceiling(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
+    """Never below `worst_cost`. A listed price is slow, so its input is rounded up and cached."""
+    if not isinstance(price, _Listed):
+        return worst_cost(price, input_tokens, output_tokens)
+    step = max(256, 1 << input_tokens.bit_length() >> 4)
+    rounded = input_tokens + -input_tokens % step
+    return _worst_in_minute(price, rounded, output_tokens, time.time() // 60)
+
+
+@functools.lru_cache(1024)
+def _worst_in_minute(price: _Listed, input_tokens: int, output_tokens: int, _: float) -> Decimal:
+    """Some prices change with the time of day."""
+    return worst_cost(price, input_tokens, output_tokens)

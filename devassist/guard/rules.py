@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,15 +58,13 @@ def rules_of(given: Mapping[str, Any]) -> Rules:
     counts = {
         n: int(number(given[n], n, Column(whole=True))) for n in COUNTS if given[n] is not None
     }
-    rates, warnings = checked("prices", dict(given["prices"] or {}), "prices"), []
+    rates, warnings = rows_of("prices", given["prices"]), []
     policy = policy_values()
     for name in policy.keys() & NUMBERS:
         if values.setdefault(name, policy[name]) > policy[name]:
             warnings.append(f"{name} is lowered to {policy[name]:g}, the policy's ceiling.")
             values[name] = policy[name]
     rates = ({} if "max_cost" in policy else rates) | policy.get("prices", {})
-    checks = given["verify"]
-    is_one = isinstance(checks, str | Verifier) or callable(checks)
     return Rules(
         limits=Limits(**{name: values[name] for name in CAPS if name in values}),
         needs_prices="max_cost" in values,
@@ -75,10 +73,20 @@ def rules_of(given: Mapping[str, Any]) -> Rules:
         max_reply_tokens=values.get("max_reply_tokens"),
         tool_timeout=values.get("tool_timeout"),
         prices={model: stated_price(**row) for model, row in rates.items()},
-        verifiers=tuple(map(_verifier, [checks] if is_one else checks)),
+        verifiers=tuple(map(_verifier, one_or_many(given["verify"]))),
         strict=bool(given["strict"]),
         warnings=tuple(warnings),
     )
+
+
+def rows_of(name: str, given: object) -> Any:
+    return checked(name, dict(given) if isinstance(given, Mapping) else given or {}, name)
+
+
+def one_or_many(given: object) -> list[Any]:
+    if isinstance(given, Iterable) and not (isinstance(given, str) or callable(given)):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def options_in(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import itertools
 import logging
 import secrets
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any, Self
 
@@ -22,8 +21,9 @@ from ..telemetry.switch import tracing_for_a_library
 from .breaker import Breaker, BreakerOpen
 from .budget import Budget, LimitReached
 from .judging import Judge
-from .metering import POLL_SECONDS, Meter, ModelCall, caller
+from .metering import POLL_SECONDS, Meter, ModelCall
 from .outcome import GuardResult, GuardUsage
+from .progress import caller
 from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
 from .rules import Rules
 from .verifiers import VerificationFailed, feedback_of
@@ -45,7 +45,7 @@ class Session:
         rules: Rules,
         breakers: Mapping[str, Breaker],
         listener: Listener | None,
-        store_faults: deque[str],
+        running: set["Session"],
     ) -> None:
         self.rules, self.breakers = rules, breakers
         self.budget, self.events = Budget(rules.limits), Events(_log_warnings)
@@ -54,7 +54,7 @@ class Session:
         self.attempt = 0
         self.retry_feedback: str | None = None
         self.meter = Meter(rules, self.budget, self.events)
-        self._listener, self._store_faults = listener, store_faults
+        self._listener, self._running = listener, running
         self._exits = contextlib.ExitStack()
         self._judge = Judge(rules, self.budget, self.events)
         self._ending: str | None = None
@@ -69,9 +69,11 @@ class Session:
         self.events.emit("run_started", run=secrets.token_hex(8), command="guard")
         for warning in self.rules.warnings:
             self.events.warn(warning)
+        self._running.add(self)
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        self._running.discard(self)
         with self._exits:
             for call in list(self.meter.open_calls):
                 call.broke_off("the run ended first")
@@ -90,8 +92,8 @@ class Session:
     def result(self) -> GuardResult[Any]:
         """Once the session has been left."""
         assert self._result
-        is_paused = self._result.stop_reason == "interrupted"
-        if self.rules.strict and not is_paused and feedback_of(self._judge.outcomes):
+        is_unfinished = self._result.stop_reason in ("interrupted", "cancelled")
+        if self.rules.strict and not is_unfinished and feedback_of(self._judge.outcomes):
             raise VerificationFailed(self._judge.outcomes, self._result)
         return self._result
 
@@ -132,7 +134,7 @@ class Session:
             if isinstance(refusal, BreakerOpen):
                 self._ending = "breaker_open"
             elif isinstance(refusal, LimitReached):
-                self._cap = self._cap or refusal.reason
+                self.met(refusal.reason)
 
     @contextlib.asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:
@@ -161,7 +163,7 @@ class Session:
         """
         asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
-            while not (call := self.meter.try_to_begin(*asked)):
+            while not (call := self.meter.try_to_begin(*asked, is_async=False)):
                 time.sleep(POLL_SECONDS)
         return call
 
@@ -177,7 +179,7 @@ class Session:
 
         asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
         with self._refusing():
-            while not (call := self.meter.try_to_begin(*asked)):
+            while not (call := self.meter.try_to_begin(*asked, is_async=True)):
                 await asyncio.sleep(POLL_SECONDS)
         return call
 
@@ -196,8 +198,6 @@ class Session:
                 yield
             is_error = False
         finally:
-            while self._store_faults:
-                self.events.warn(self._store_faults.pop())
             seconds = round(self.budget.seconds - began, 3)
             self.events.emit(
                 "tool_call", **fields, decision=decision, is_error=is_error, seconds=seconds
@@ -222,9 +222,27 @@ class Session:
         except LimitReached as limit:
             raise self.refused(limit) from None
 
+    def met(self, cap: str | None) -> None:
+        """The result names the first."""
+        self._cap = self._cap or cap
+
+    def cannot_bound(self, what: str) -> None:
+        """The one rule of clients and adapters for a request that may cost more than it reserves."""
+        if self.rules.needs_prices:
+            raise UsageError(f"max_cost cannot be kept with {what}, whose cost has no known bound")
+        self.events.warn(f"The cost of {what} has no known bound, so a call may pass a cap.")
+
+    def seconds_left(self) -> float:
+        """Raises `LimitReached` if there are none."""
+        try:
+            return self.budget.seconds_left()
+        except LimitReached as limit:
+            raise self.refused(limit) from None
+
     def refused(self, limit: LimitReached) -> BaseException:
         """The result names the cap even if the agent catches the exception."""
-        self._cap, me = self._cap or limit.reason, caller()
+        self.met(limit.reason)
+        me = caller()
         self.refusals[me] = self.refusals.get(me, 0) + 1
         return Runaway(limit.reason) if self.refusals[me] > REFUSALS_TO_IGNORE else limit
 

@@ -349,10 +349,7 @@ def test_the_thinking_budget_stays_under_the_limit(model, cap, fits):
     result = run(
         client_of(model, "messages"), lambda c: ask(c, "messages", **options), max_tokens=cap
     )
-    assert (result.stop_reason, len(model.requests)) == (
-        "completed" if fits else "max_tokens",
-        fits,
-    )
+    assert (result.stop_reason, len(model.requests)) == ("max_tokens", fits)
     assert all(1024 <= r["thinking"]["budget_tokens"] < r["max_tokens"] for r in model.requests)
 
 
@@ -457,3 +454,46 @@ def test_anthropics_own_span_is_off(model):
 def test_only_a_client_can_be_guarded():
     with pytest.raises(UsageError, match="not an OpenAI or Anthropic client"):
         Guard().run(lambda context: context.guarded("gpt"))
+
+
+@every_api
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_that_a_cap_cut_is_returned_and_the_cap_named(model, api, stream):
+    result = run(
+        client_of(model, api), lambda c: ask(c, api, limit=900, stream=stream), max_tokens=600
+    )
+    assert result.stop_reason == "max_tokens" and result.output
+
+
+@pytest.mark.parametrize("case", ["unread streams", "in the loop", "in a thread that blocks it"])
+def test_a_call_waits_only_for_those_that_will_end(model, case):
+    model.delay = 0.2
+
+    async def agent(context):
+        def call(is_async, **more):
+            return ask(
+                context.guarded(client_of(model, "chat", is_async)), "chat", limit=1000, **more
+            )
+
+        first = asyncio.create_task(call(True, stream=case == "unread streams"))
+        while not (model.requests or first.done()):
+            await asyncio.sleep(0.005)
+        if case == "unread streams":
+            await read_async(call(True, stream=True))
+        elif case == "in the loop":
+            call(False)
+        else:
+            with ThreadPoolExecutor() as pool:
+                pool.submit(call, False).result()
+        return await read_async(first)
+
+    result = asyncio.run(Guard(max_tokens=1800, max_seconds=20).run(agent))
+    assert (result.stop_reason, len(model.requests)) == ("max_tokens", 2)
+    assert tokens(result) == model.billed
+
+
+def test_a_given_client_is_not_replaced_by_the_environments(model):
+    guard = Guard(clients=client_of(model, "chat"))
+    assert guard.run(lambda context: ask(context.openai, "chat")).ok
+    with pytest.raises(UsageError, match="no AsyncOpenAI"):
+        guard.run(lambda context: context.async_openai)

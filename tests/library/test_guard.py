@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from devassist import TokenUsage, ToolError, UsageError
-from devassist.guard import BreakerOpen, Guard, LimitReached, VerificationFailed
+from devassist.guard import BreakerOpen, Guard, LimitReached, VerificationFailed, listed_price
+from devassist.guard.prices import cost_ceiling, worst_cost
 
 PRICES = {"m": {"input": 0, "output": 1000}}  # A tenth of a cent a token.
 
@@ -191,3 +192,72 @@ def test_it_imports_little_and_its_spans_join_the_applications():
         "agent_run>agent_attempt",
         "request>agent_run",
     ], done.stderr.decode()
+
+
+@pytest.mark.parametrize("timeout", [None, 9])
+def test_an_async_tool_behind_a_lambda_is_booked_when_it_ends(timeout):
+    async def fails():
+        flaky()
+
+    async def agent(ctx):
+        for _ in range(4):
+            with contextlib.suppress(ConnectionError):
+                await ctx.call_tool("t")
+
+    guard = Guard(tools={"t": lambda: fails()}, tool_timeout=timeout)
+    assert asyncio.run(guard.run(agent)).stop_reason == "breaker_open"
+
+
+def test_the_time_cap_is_named_when_it_cuts_a_tool_or_a_verifier():
+    def agent(ctx):
+        with contextlib.suppress(LimitReached):
+            ctx.call_tool(time.sleep, 1)
+
+    assert Guard(max_seconds=0.1, tool_timeout=9).run(agent).stop_reason == "max_seconds"
+    guard = Guard(max_seconds=0.1, max_attempts=1, strict=True, verify=lambda _: time.sleep(1))
+    assert guard.run(str).stop_reason == "max_seconds"
+
+
+def test_lambdas_and_methods_have_breakers_of_their_own():
+    guard, tools = Guard(), [lambda: 1, lambda: 2, [].copy, {}.copy, threading.Event().is_set]
+    guard.run(lambda ctx: [ctx.call_tool(tool) for tool in tools * 2])
+    assert list(guard.circuit_breakers)[2:] == ["list.copy", "dict.copy", "Event.is_set"]
+
+
+def test_a_store_that_is_down_is_warned_of_when_a_breaker_is_used_directly(tmp_path, caplog):
+    guard = Guard(breaker_store=tmp_path)  # A folder is no database.
+    assert guard.circuit_breakers["x"].state == "closed" and "is down" in caplog.text
+    assert "is down" in guard.run(lambda ctx: ctx.circuit_breakers["x"].state).warnings[0]
+
+
+def test_a_generator_is_no_agent():
+    async def agent(ctx):
+        yield
+
+    for each in (agent, lambda ctx: (n for n in "a")):
+        with pytest.raises(UsageError, match="generator"):
+            Guard().run(each)
+
+
+@pytest.mark.parametrize(
+    "name", ["verify", "clients", "tools", "breaker_store", "breakers", "prices", "on_event"]
+)
+def test_an_argument_may_be_none_but_not_of_the_wrong_type(name):
+    assert Guard(**{name: None}).run(str).ok
+    with pytest.raises(UsageError):
+        Guard(**{name: 5})
+
+
+@pytest.mark.parametrize("value", ['"URL\nx: [1', "\n  url: URL", "[URL]", "!!int URL", "*secret"])
+def test_a_config_error_quotes_no_password(value, tmp_path):
+    path = tmp_path / "g.yaml"
+    path.write_text("breaker_store: " + value.replace("URL", "redis://:secret@127.0.0.1"))
+    with pytest.raises(UsageError) as raised:
+        Guard.from_config(path)
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("tokens", [0, 257, 4097, 199_999, 200_001])
+def test_a_cached_price_is_never_too_low(tokens):
+    price = listed_price("anthropic", "claude-sonnet-5-5")
+    assert cost_ceiling(price, tokens, 500) >= worst_cost(price, tokens, 500)

@@ -13,6 +13,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain_anthropic import ChatAnthropic
+from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel, FakeListLLM
 from langchain_core.messages import HumanMessage
@@ -199,7 +200,7 @@ def retrying(request):
     server.stop()
 
 
-@pytest.mark.parametrize("fault", ["hang", 504])
+@pytest.mark.parametrize("fault", ["hang", 502, 504, 524])
 def test_the_sdks_retry_does_not_get_the_room_of_a_time_out(retrying, run, fault):
     server, model = retrying
     server.faults = [fault]
@@ -419,3 +420,69 @@ def test_without_the_extra():
     code = "import sys; sys.modules['langgraph'] = None; import devassist.guard.langgraph"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert re.fullmatch(r"ImportError: .*devassist-agent\[langgraph\]'", error.splitlines()[-1])
+
+
+def test_the_sdks_retries_count_as_model_calls(retrying):
+    server, model = retrying
+    server.faults = [500] * 3
+    result = guard_graph(agent(model), Guard(max_model_calls=1)).invoke(ASK)
+    assert (result.stop_reason, len(server.requests)) == ("max_model_calls", 1)
+
+
+def test_a_reply_that_a_cap_cut_names_the_cap(retrying, run):
+    result = run(single(node_of(retrying[1].bind(max_tokens=900))), Guard(max_tokens=600))
+    assert (result.stop_reason, result.usage.model_calls) == ("max_tokens", 1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"service_tier": "priority"},
+        {"extra_body": {"service_tier": "priority"}},
+        {"extra_body": {"model": "unpriced"}},
+    ],
+)
+def test_what_changes_the_price_is_refused_under_a_cost_cap(serve, options):
+    server, model = serve("Done.", **options)
+    guard = Guard(max_cost=1, prices={"scripted": {"input": 1, "output": 1}})
+    with pytest.raises(UsageError, match="max_cost"):
+        guard_graph(agent(model), guard).invoke(ASK)
+    assert not server.requests
+
+
+def test_a_batch_inside_a_stream_does_not_wait_for_it(retrying):
+    server, model = retrying
+
+    def node(state):
+        for _ in model.stream("a"):
+            model.batch(["x", "y"])
+
+    result = guard_graph(single(node), Guard(max_tokens=700, max_seconds=20)).invoke(ASK)
+    assert (result.stop_reason, len(server.requests)) == ("max_tokens", 1)
+
+
+def test_a_cache_hit_is_not_booked(retrying):
+    server, model = retrying
+    model.cache = InMemoryCache()
+    graph = single(lambda _: {"messages": [model.invoke("same").text for _ in range(4)]})
+    result = guard_graph(graph, Guard(max_tokens=1000)).invoke(ASK)
+    assert (result.ok, result.usage.model_calls, spent(result)) == (True, 1, sum(server.billed))
+
+
+def test_feedback_does_not_reach_the_next_turn(run):
+    class Hinted(MessagesState):
+        retry_feedback: str
+
+    def node(state):
+        return {"messages": [("ai", "good" if state.get("retry_feedback") else "bad")]}
+
+    graph = StateGraph(Hinted).add_node(node).add_edge(START, "node").compile(InMemorySaver())
+    guard = Guard(verify="matches_regex:good")
+    assert [run(graph, guard, ASK, THREAD).attempts for _ in range(2)] == [2, 2]
+
+
+def test_an_input_may_hold_itself():
+    notes = []
+    notes.append({"parent": notes})
+    result = guard_graph(single(lambda _: {}, Notes), Guard()).invoke({"notes": notes})
+    assert result.ok and result.output["notes"][0] is not notes[0]

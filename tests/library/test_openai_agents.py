@@ -383,3 +383,56 @@ def test_the_example(capsys):
     asyncio.get_event_loop().close()
     titles = [line.partition(":")[0] for line in capsys.readouterr().out.splitlines()]
     assert titles == ["Cap", "Breaker", "Verifier"]
+
+
+@pytest.mark.parametrize("status", [502, 504, 524])
+def test_a_gateways_failure_keeps_its_room(run, script, status):
+    server = script(Fault(status, headers=NOW))
+    agent = agent_of(server, model_settings=ModelSettings(max_tokens=1000))
+    assert (run(Guard(max_tokens=1500), agent).stop_reason, len(server.requests)) == (
+        "max_tokens",
+        1,
+    )
+
+
+def test_an_image_is_not_reserved_by_its_bytes(run, script):
+    server, image = (
+        script("Done."),
+        {"type": "input_image", "image_url": "data:image/png;base64,AA"},
+    )
+    result = run(Guard(max_tokens=2000), agent_of(server), [{"role": "user", "content": [image]}])
+    assert (result.stop_reason, server.requests) == ("max_tokens", [])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model_settings": ModelSettings(extra_args={"service_tier": "priority"})},
+        {"model_settings": ModelSettings(extra_body={"model": "unpriced"})},
+        {"tools": [agents.WebSearchTool()]},
+    ],
+)
+def test_what_changes_the_price_is_refused_under_a_cost_cap(run, script, options):
+    server = script("Done.")
+    with pytest.raises(UsageError, match="max_cost"):
+        run(Guard(max_cost=1, prices=PRICES), agent_of(server, **options))
+    assert not server.requests
+
+
+def test_a_stream_outlives_a_time_out_and_can_be_cancelled_in_a_verifier(script):
+    async def main():
+        checking = asyncio.Event()
+
+        async def hangs(_):
+            checking.set()
+            await asyncio.sleep(600)
+
+        guard = Guard(verify=["is_json_object", hangs], strict=True)
+        stream = GuardedRunner(guard).run_streamed(agent_of(script("Prose.")), "Go.")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(stream.result(), 0.01)
+        await asyncio.wait_for(checking.wait(), 20)
+        stream.cancel()
+        return await asyncio.wait_for(stream.result(), 20)
+
+    assert asyncio.run(main()).stop_reason == "cancelled"

@@ -26,9 +26,13 @@ def guarded(client: Client, session: Session | Callable[[], Session | None]) -> 
     A function is asked for the session at each request; with None the request goes unguarded.
     """
     source: Source = session if callable(session) else lambda: session
+    check_client(client)
+    return cast(Client, _copy(client, (*getattr(client, "_guard_sources", ()), source)))
+
+
+def check_client(client: object) -> None:
     if not (_is_a(client, "openai", "OpenAI") or _is_a(client, "anthropic", "Anthropic")):
         raise UsageError(f"{type(client).__name__} is not an OpenAI or Anthropic client")
-    return cast(Client, _copy(client, (*getattr(client, "_guard_sources", ()), source)))
 
 
 def _is_a(client: object, module: str, name: str) -> bool:

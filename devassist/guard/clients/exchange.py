@@ -4,14 +4,14 @@ import contextlib
 import datetime
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import httpx2
 
-from ...errors import UsageError
 from ..bodies import Api, Json, table
 from ..budget import LimitReached
+from ..extras import extras_in
 from ..input_bound import (
     COUNTERS,
     FRAMING_TOKENS,
@@ -22,11 +22,12 @@ from ..input_bound import (
     question_for_the_counter,
 )
 from ..metering import ModelCall
+from ..progress import Progress
 from ..services import is_openai_itself, is_refusal, price_list
 from ..session import Session
 from . import reply_limit
-from .endpoints import api_of, extras_in, refusal
-from .replies import EventTap, parsed, usage_in
+from .endpoints import api_of, refusal
+from .replies import STOPPED_AT_LIMIT, EventTap, parsed, usage_in
 
 Source = Callable[[], Session | None]
 OF_THE_ENCODED_BODY = ("content-encoding", "content-length", "transfer-encoding")
@@ -56,10 +57,8 @@ class Exchange:
             raise refusal("a signed request, whose reply limit cannot be lowered")
         if not isinstance(body.get("model"), str):
             raise refusal("a request that names no model")
-        for extra in extras_in(api, body):
-            self._cannot_bound(extra)
-        if api == "messages" and b'"ttl":"1h"' in request.content:
-            self._cannot_bound("the one-hour cache")
+        for extra in extras_in(api, body, request.content):
+            session.cannot_bound(extra)
         self._counts = _counts.setdefault(session, {})
         self._input = bound_of(api, body, self._counts)
         self._options = table(body.get("stream_options"))
@@ -85,7 +84,7 @@ class Exchange:
     def needs(self) -> tuple[str, str, int, int | None, int]:
         """The arguments of `begin_model_call`."""
         if self._input.unseen:
-            self._cannot_bound(self._input.unseen)
+            self.session.cannot_bound(self._input.unseen)
         asked = reply_limit.asked_for(self._api, self._body)
         provider = price_list(self._provider, self._request.url.host)
         least = reply_limit.least_for(self._body)
@@ -123,6 +122,18 @@ class Exchange:
     def tap(self) -> EventTap:
         return EventTap(self._settle, hides_usage=self._adds_usage)
 
+    def handed_over(self, events: Iterable[bytes]) -> Iterator[bytes]:
+        """While the caller has one, nothing reads the stream."""
+        for event in events:
+            self._note_a_cut(event)
+            self.progress.pause()
+            yield event
+            self.progress.resume()
+
+    @property
+    def progress(self) -> Progress:
+        return self._call.progress
+
     def abandon(self) -> None:
         """Does nothing once the reply has been booked."""
         self._call.broke_off("the stream ended early")
@@ -132,6 +143,7 @@ class Exchange:
         status, shown = response.status_code, self.shown(response, content=content)
         if response.is_success:
             self._settle(parsed(content))
+            self._note_a_cut(content)
             return shown
         end = self._call.refused if is_refusal(status) else self._call.broke_off
         end(f"HTTP {status}")
@@ -157,6 +169,10 @@ class Exchange:
         shown.elapsed = datetime.timedelta(seconds=time.monotonic() - self._began)
         return shown
 
+    def _note_a_cut(self, data: bytes) -> None:
+        if self._call.lowered_by and STOPPED_AT_LIMIT.search(data):
+            self.session.met(self._call.lowered_by)
+
     def _settle(self, reply: Json) -> None:
         usage = usage_in(self._api, reply)
         if usage and can_be_reused(self._body):
@@ -164,6 +180,7 @@ class Exchange:
             if isinstance(reply.get("id"), str):
                 self._counts[reply["id"]] = usage.input_tokens + usage.output_tokens
         self._call.settle(usage)
+        self.session.met(self._call.cap_that_cut(usage))
         if usage and usage.output_tokens > self._call.max_output_tokens:
             self.session.events.warn(
                 f"{self._body['model']} passed its reply limit, so a cap may be passed."
@@ -181,10 +198,3 @@ class Exchange:
         headers = [pair for pair in old.headers.raw if pair[0].lower() != b"content-length"]
         content = encode(body).encode(errors="backslashreplace")
         return type(old)(old.method, url, headers=headers, content=content, extensions=extensions)
-
-    def _cannot_bound(self, what: str) -> None:
-        if self.session.rules.needs_prices:
-            raise UsageError(f"max_cost cannot be kept with {what}, whose cost has no known bound")
-        self.session.events.warn(
-            f"The cost of {what} has no known bound, so a call may pass a cap."
-        )

@@ -9,6 +9,9 @@ from ..bodies import Api, Json, listed, table
 
 EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 MATTERS = re.compile(rb'"usage"\s*:\s*\{|\[DONE\]|message_stop|response\.(?:compl|incompl|failed)')
+STOPPED_AT_LIMIT = re.compile(
+    rb'"(?:finish_|stop_)?reason"\s*:\s*"(?:length|max_(?:output_)?tokens)"'
+)
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 
 

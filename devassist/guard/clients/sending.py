@@ -50,19 +50,21 @@ def _chunks(response: httpx2.Response, exchange: Exchange) -> Iterator[bytes]:
 class _Stream(httpx2.SyncByteStream):
     def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
         self._response, self._exchange = response, exchange
+        exchange.progress.pause()
         self._is_begun = self._is_closed = False
         self._read: queue.SimpleQueue[bytes | Exception | None] = queue.SimpleQueue()
 
     def __iter__(self) -> Iterator[bytes]:
         exchange, tap = self._exchange, self._exchange.tap()
         self._is_begun = True
+        exchange.progress.resume()
         threading.Thread(target=self._pump, name="devassist-stream", daemon=True).start()
         with contextlib.closing(self), exchange.watching():
             while (chunk := self._read.get(timeout=max(0, exchange.seconds_left()))) is not None:
                 if isinstance(chunk, Exception):
                     raise chunk
-                yield from tap.feed(chunk)
-            yield from tap.flush()
+                yield from exchange.handed_over(tap.feed(chunk))
+            yield from exchange.handed_over(tap.flush())
 
     def close(self) -> None:
         self._is_closed = True

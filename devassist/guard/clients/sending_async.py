@@ -42,17 +42,19 @@ async def _in_time(waiting: Awaitable[T], exchange: Exchange) -> T:
 class _Stream(httpx2.AsyncByteStream):
     def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
         self._response, self._exchange = response, exchange
+        exchange.progress.pause()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         exchange, tap, chunks = self._exchange, self._exchange.tap(), self._response.aiter_bytes()
+        exchange.progress.resume()
         try:
             with exchange.watching():
                 while (chunk := await _in_time(anext(chunks, None), exchange)) is not None:
                     if exchange.seconds_left() <= 0:
                         raise TimeoutError
-                    for event in tap.feed(chunk):
+                    for event in exchange.handed_over(tap.feed(chunk)):
                         yield event
-                for event in tap.flush():
+                for event in exchange.handed_over(tap.flush()):
                     yield event
         finally:
             await self.aclose()

@@ -6,12 +6,13 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
+from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
 from ..budget import LimitReached
 from ..session import Session
-from .feedback import answer_in, copied, with_feedback
+from .feedback import answer_in, copied, with_feedback, without_feedback
 from .gate import Gate
 
 Graph = Pregel[Any, Any, Any, Any]
@@ -31,6 +32,14 @@ class Attempts:
         self._session, self._graph, self._feedback = session, graph, feedback
         self._input, self._config = input, config or {}
         self.gate = Gate(session)
+
+    def clear_old_feedback(self) -> None:
+        if thread := self._thread_with_feedback():
+            self._clear(thread[0].get(thread[1]))
+
+    async def clear_old_feedback_async(self) -> None:
+        if thread := self._thread_with_feedback():
+            self._clear(await thread[0].aget(thread[1]))
 
     def __iter__(self) -> Iterator[tuple[Any, RunnableConfig]]:
         session, input = self._session, copied(self._input)
@@ -75,6 +84,22 @@ class Attempts:
     async def judge_async(self, output: Any) -> None:
         if self._is_finished(output):
             await self._session.judge_async(output, answer_in(self.gate.state))
+
+    def _thread_with_feedback(self) -> tuple[BaseCheckpointSaver[Any], RunnableConfig] | None:
+        saver = self._graph.checkpointer
+        if "retry_feedback" not in self._graph.channels or not isinstance(
+            saver, BaseCheckpointSaver
+        ):
+            return None
+        place = merge_configs(self._graph.config, self._config).get("configurable", {})
+        if "thread_id" not in place:
+            return None
+        place = {"checkpoint_ns": "", **place, "thread_id": str(place["thread_id"])}
+        return saver, {"configurable": place}
+
+    def _clear(self, checkpoint: Checkpoint | None) -> None:
+        if checkpoint and checkpoint["channel_values"].get("retry_feedback"):
+            self._input = without_feedback(self._graph, self._input)
 
     def _is_finished(self, output: Any) -> bool:
         if self.gate.is_interrupted:

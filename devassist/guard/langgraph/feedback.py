@@ -16,15 +16,41 @@ from ..judging import as_text
 
 def copied(value: Any) -> Any:
     """Data is copied, since nodes and reducers change it in place. Clients and the like are not."""
-    if type(value) is dict:
-        return {key: copied(each) for key, each in value.items()}
-    if type(value) in (list, tuple, set):
-        return type(value)(map(copied, value))
+    try:
+        return _copied(value, {})
+    except RecursionError:
+        return copy.copy(value)
+
+
+def _copied(value: Any, copies: dict[int, Any]) -> Any:
+    """A copy is noted before it is filled, since it may hold itself."""
+    if id(value) in copies:
+        return copies[id(value)]
     is_record = dataclasses.is_dataclass(value) and not isinstance(value, type | Command)
-    if (is_record or isinstance(value, BaseModel)) and hasattr(value, "__dict__"):
-        value = copy.copy(value)
-        vars(value).update(copied(vars(value)))
-    return value
+    is_record = (is_record or isinstance(value, BaseModel)) and hasattr(value, "__dict__")
+    if type(value) in (tuple, set):
+        return type(value)(_copied(each, copies) for each in value)
+    if not (is_record or type(value) in (dict, list)):
+        return value
+    twin = copies[id(value)] = copy.copy(value)
+    if type(value) is list:
+        twin[:] = [_copied(each, copies) for each in value]
+    else:
+        fields = vars(twin) if is_record else twin
+        fields.update({key: _copied(each, copies) for key, each in fields.items()})
+    return twin
+
+
+def without_feedback(graph: Pregel[Any, Any, Any, Any], input: Any) -> Any:
+    """The input of a new turn, made to clear what an earlier turn left in the thread."""
+    blank = {
+        "retry_feedback": ""
+        if getattr(graph.channels["retry_feedback"], "typ", None) is str
+        else None
+    }
+    if isinstance(input, BaseModel) and not getattr(input, "retry_feedback", True):
+        return input.model_copy(update=blank)
+    return {**blank, **input} if isinstance(input, Mapping) else input
 
 
 def answer_in(state: Any) -> str | None:

@@ -28,6 +28,7 @@ class Sending:
     model: object = None
     has_begun: bool = False
     """Some of its reply has come."""
+    cache_hits: int = 0
 
 
 class CapMet(LimitReached, GraphBubbleUp):

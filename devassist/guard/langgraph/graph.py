@@ -37,6 +37,7 @@ class GuardedGraph:
     ) -> GuardResult[Any]:
         with self._guard._session() as session:
             attempts = Attempts(session, self._graph, self._feedback, input, config)
+            attempts.clear_old_feedback()
             for given in attempts:
                 with attempts.stoppable():
                     with attempts.gate.entered():
@@ -49,6 +50,7 @@ class GuardedGraph:
     ) -> GuardResult[Any]:
         with self._guard._session() as session:
             attempts = Attempts(session, self._graph, self._feedback, input, config)
+            await attempts.clear_old_feedback_async()
             for given in attempts:
                 with attempts.stoppable():
                     async with session.in_time():
@@ -75,6 +77,7 @@ class GuardedGraph:
         with self._guard._session() as session:
             progress.session = session
             attempts = Attempts(session, self._graph, self._feedback, input, config)
+            attempts.clear_old_feedback()
             for given in attempts:
                 chunks: Any = self._graph.stream(*given, **options)
                 with attempts.stoppable(), contextlib.closing(chunks):
@@ -94,6 +97,7 @@ class GuardedGraph:
         with self._guard._session() as session:
             progress.session = session
             attempts = Attempts(session, self._graph, self._feedback, input, config)
+            await attempts.clear_old_feedback_async()
             for given in attempts:
                 chunks: Any = self._graph.astream(*given, **options)
                 with attempts.stoppable():

@@ -7,7 +7,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from ...errors import UsageError
-from ..bodies import Api
+from ..bodies import Api, table
+from ..extras import SETTINGS, extras_in
 from ..input_bound import estimate_of
 from ..services import price_list
 from .sdk_clients import SdkClients
@@ -35,8 +36,13 @@ class Request:
         self.retries = self._clients.retries
         """That the model's SDK would make. They are turned off, and left to the caller."""
         self.provider = price_list(PROVIDERS.get(provider, provider), self._clients.host)
-        self.name = names.get("ls_model_name") or type(model).__name__
         self._fields = {name: getattr(model, name, None) for name in type(model).model_fields}
+        passed_on = {**table(self._fields.get("model_kwargs")), **options}
+        passed_on |= table((self._fields | passed_on).get("extra_body"))
+        self._passed_on = passed_on
+        self.name = str(
+            passed_on.get("model") or names.get("ls_model_name") or type(model).__name__
+        )
         # A later one overrides an earlier.
         self._tables = [t for top in (self._fields, options) for t in _tables_in(top)]
         self._replies: int = self._setting("n") or 1
@@ -49,7 +55,9 @@ class Request:
         floor = thinking.get("budget_tokens", 0) + 1 if isinstance(thinking, dict) else 1
         self.least_output: int = (floor if self._can_lower else own or 1) * self._replies
 
-    def most_input(self, messages: Sequence[BaseMessage], warn: Callable[[str], None]) -> int:
+    def most_input(
+        self, messages: Sequence[BaseMessage], cannot_bound: Callable[[str], None]
+    ) -> int:
         sent = [
             {
                 "content": m.content,
@@ -62,7 +70,10 @@ class Request:
         body |= {name: value for name in ("tools", "thinking") if (value := self._setting(name))}
         api: Api = "messages" if self.provider == "anthropic" else "chat"
         tools = TOOL_PROMPT_TOKENS if api == "chat" and "tools" in body else 0
-        return estimate_of(api, body, {}, warn) + tools
+        settings = {name: value for name, value in self._fields.items() if name in SETTINGS}
+        for extra in extras_in(api, settings | self._passed_on | {"messages": sent}):
+            cannot_bound(extra)
+        return estimate_of(api, body, {}, cannot_bound) + tools
 
     def limited_to(self, tokens: int) -> tuple[BaseChatModel, dict[str, Any]]:
         """The model, or a shallow copy of it, and the options to call it with."""
@@ -104,14 +115,14 @@ def _is_limit(value: object) -> bool:
     return isinstance(value, int) and value > 0
 
 
-def _lowered(table: Mapping[str, Any], limit: int) -> dict[str, Any]:
+def _lowered(given: Mapping[str, Any], limit: int) -> dict[str, Any]:
     """The entries to replace. To some servers, zero or less means no limit."""
     changes: dict[str, Any] = {
         name: limit
         for name in LIMITS
-        if isinstance(table.get(name), int) and not 0 < table[name] <= limit
+        if isinstance(given.get(name), int) and not 0 < given[name] <= limit
     }
     for name in PASSED_ON:
-        if isinstance(table.get(name), dict) and (inner := _lowered(table[name], limit)):
-            changes[name] = table[name] | inner
+        if isinstance(given.get(name), dict) and (inner := _lowered(given[name], limit)):
+            changes[name] = given[name] | inner
     return changes

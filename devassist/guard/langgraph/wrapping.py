@@ -13,7 +13,13 @@ from langchain_core.tools import BaseTool
 from . import models, tools
 
 WRAPPERS = {
-    BaseChatModel: (models.generate, models.agenerate, models.stream, models.astream),
+    BaseChatModel: (
+        models.generate,
+        models.agenerate,
+        models.stream,
+        models.astream,
+        models._convert_cached_generations,
+    ),
     BaseTool: (tools.run, tools.arun),
 }
 _lock = threading.Lock()
@@ -24,6 +30,6 @@ def wrap_once() -> None:
     with _lock:
         for base in WRAPPERS.keys() - _wrapped:
             for wrap in WRAPPERS[base]:
-                original = getattr(base, wrap.__name__)
-                setattr(base, wrap.__name__, functools.wraps(original)(wrap(original)))
+                if original := getattr(base, wrap.__name__, None):  # One is private, and may go.
+                    setattr(base, wrap.__name__, functools.wraps(original)(wrap(original)))
             _wrapped.add(base)

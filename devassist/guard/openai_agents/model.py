@@ -85,8 +85,9 @@ class GuardedModel:
         run = self._run
         with run.unless_stopped():
             size = request.most_input_tokens(run, self._provider)
+            name = str(request.passed_on().get("model") or self._name)
             call = await run.session.begin_model_call_async(
-                self._provider, self._name, size, request.reply_limit()
+                self._provider, name, size, request.reply_limit()
             )
             is_chat = isinstance(self._inner, OpenAIChatCompletionsModel)
             limited = request.limited_to(call.max_output_tokens, is_chat and self._is_vendor)
@@ -121,10 +122,8 @@ class Sent:
         self._call.settle(used)
         for key in filter(None, (response_id, self.arguments["conversation_id"])):
             self._run.remembered[key] = used.input_tokens + used.output_tokens
-        if self._call.lowered_by and used.output_tokens >= self._call.max_output_tokens:
-            raise LimitReached(
-                self._call.lowered_by
-            )  # Half an answer must not pass for a whole one.
+        if cap := self._call.cap_that_cut(used):
+            raise LimitReached(cap)
 
     def fail(self, error: BaseException) -> None:
         if usage := getattr(error, "_terminal_usage", None):

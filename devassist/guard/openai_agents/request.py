@@ -7,11 +7,19 @@ from typing import Any
 from agents import FunctionTool, ModelSettings
 
 from ...errors import UsageError
-from ..bodies import Api
+from ..bodies import Api, Json
+from ..extras import SETTINGS, extras_in
 from ..input_bound import estimate_of
 from .state import Run
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+TOOL_TYPES = {
+    "ComputerTool": "computer",
+    "LocalShellTool": "local_shell",
+    "ShellTool": "shell",
+    "ApplyPatchTool": "apply_patch",
+    "CustomTool": "custom",
+}
 CONVERSION_TOKENS = 192  # The SDK has yet to put the request into its API's form.
 
 
@@ -31,7 +39,7 @@ class Request:
     prompt: Any = None
 
     def most_input_tokens(self, run: Run, provider: str) -> int:
-        """Warns of input that cannot be measured from here."""
+        """What cannot be bounded from here is refused or warned of."""
         settings, schema = self.model_settings, self.output_schema
         functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]
         parts = [
@@ -51,15 +59,24 @@ class Request:
             "previous_response_id": self.conversation_id or self.previous_response_id,
             "tools": [{}] if self.tools or self.handoffs else [],
         }
-        warn = run.session.events.warn
-        for tool in self.tools:
-            if not isinstance(tool, FunctionTool):
-                warn(
-                    f"{type(tool).__name__} is not a function tool: its calls and fees are outside"
-                    " the caps and breakers."
-                )
         api: Api = "messages" if provider == "anthropic" else "responses"
-        return estimate_of(api, body, run.remembered, warn) + CONVERSION_TOKENS
+        session, others = run.session, [t for t in self.tools if not isinstance(t, FunctionTool)]
+        sent = {"input": self.input, "tools": list(map(_as_sent, others))}
+        for extra in (*extras_in(api, sent), *extras_in(api, self.passed_on())):
+            session.cannot_bound(extra)
+        for tool in others:
+            session.events.warn(
+                f"{type(tool).__name__} is not a function tool: its calls and fees are outside"
+                " the caps and breakers."
+            )
+        return estimate_of(api, body, run.remembered, session.cannot_bound) + CONVERSION_TOKENS
+
+    def passed_on(self) -> Json:
+        """Settings that reach the request's body as they are. They may name another model."""
+        body = {name: getattr(self.model_settings, name, None) for name in SETTINGS}
+        for extra in self._extras().values():
+            body |= extra
+        return body
 
     def reply_limit(self) -> int | None:
         """The agent's own, wherever it has put it."""
@@ -90,3 +107,10 @@ class Request:
     def _extras(self) -> dict[str, dict[str, Any]]:
         places = {name: getattr(self.model_settings, name) for name in ("extra_args", "extra_body")}
         return {name: dict(extra) for name, extra in places.items() if extra}
+
+
+def _as_sent(tool: object) -> Json:
+    """Enough of it to tell whether the service runs it."""
+    known = (TOOL_TYPES.get(kind.__name__) for kind in type(tool).__mro__)
+    fields = {name: getattr(tool, name, None) for name in ("environment", "execution")}
+    return fields | {"type": next(filter(None, known), type(tool).__name__)}

@@ -1,6 +1,7 @@
 """`Runner`'s three methods, under a guard."""
 
 import asyncio
+import contextlib
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -77,7 +78,8 @@ class GuardedStream:
         self._events: asyncio.Queue[tuple[int, StreamEvent] | None] = asyncio.Queue()
         self._current: RunResultStreaming | None = None
         self._is_cancelled = False
-        self._task = loop.create_task(_attempts(guard, arguments, self._stream))
+        self._check: asyncio.Timeout | None = None
+        self._task = loop.create_task(_attempts(guard, arguments, self._stream, self._checking))
         self._task.add_done_callback(lambda _: self._events.put_nowait(None))
 
     async def stream_events(self) -> AsyncIterator[StreamEvent]:
@@ -90,16 +92,35 @@ class GuardedStream:
             self.cancel()
             raise
         self._events.put_nowait(None)  # For a later reader.
-        await self._task
+        await self.result()
 
     async def result(self) -> GuardedRunResult:
-        """Waits for the run to end, whether or not its events are read."""
-        return await self._task
+        """Waits for the run to end, whether or not its events are read.
+
+        To give up waiting does not end the run; `cancel` does.
+        """
+        return await asyncio.shield(self._task)
 
     def cancel(self, mode: Literal["immediate", "after_turn"] = "immediate") -> None:
         self._is_cancelled = True
         if self._current:
             self._current.cancel(mode)
+        if self._check and not self._check.expired():
+            self._check.reschedule(0)
+
+    @contextlib.asynccontextmanager
+    async def _checking(self) -> AsyncIterator[None]:
+        """Around the verifiers, so that `cancel` stops them."""
+        try:
+            async with asyncio.timeout(None) as self._check:
+                yield
+        except TimeoutError:
+            if not self._is_cancelled:
+                raise
+        finally:
+            self._check = None
+        if self._is_cancelled:
+            raise _Cancelled(None)
 
     async def _stream(self, arguments: Arguments, attempt: int) -> Result:
         if self._is_cancelled:
@@ -125,7 +146,10 @@ class _Cancelled(Exception):
 
 
 async def _attempts(
-    guard: Guard, arguments: Arguments, start: Callable[[Arguments, int], Awaitable[Result]]
+    guard: Guard,
+    arguments: Arguments,
+    start: Callable[[Arguments, int], Awaitable[Result]],
+    checking: Callable[[], contextlib.AbstractAsyncContextManager[None]] = contextlib.nullcontext,
 ) -> GuardedRunResult:
     result: Result | None = None
     with guard._session() as session, guarding(run := Run(session)):
@@ -136,6 +160,11 @@ async def _attempts(
                 async with session.in_time():
                     try:
                         result = await start(arguments, session.attempt)
+                        if result.interruptions:
+                            session.end("interrupted")
+                        else:
+                            async with checking():
+                                await session.judge_async(result.final_output)
                     except _Cancelled as cancelled:
                         result = cancelled.stream or result
                         session.end("cancelled")
@@ -145,11 +174,6 @@ async def _attempts(
                         if not isinstance(error, MaxTurnsExceeded):
                             raise
                         session.end("max_turns")
-                    else:
-                        if result.interruptions:
-                            session.end("interrupted")
-                        else:
-                            await session.judge_async(result.final_output)
                     if run.limit:
                         raise run.limit
     return GuardedRunResult(**vars(session.result()), run_result=result)

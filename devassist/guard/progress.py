@@ -1,0 +1,59 @@
+"""Whether an open model call will end by itself, so that another may wait for its room."""
+
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+STALLED_SECONDS = 1
+
+
+class Progress:
+    def __init__(self, is_async: bool) -> None:
+        self._owner = caller()
+        self._loop = _running_loop() if is_async else None
+        self._paused: float | None = None
+        self._pinged: float | None = None
+
+    def pause(self) -> None:
+        """Until `resume`, it is up to its holder, as an open stream is between two reads."""
+        self._paused = time.monotonic()
+
+    def resume(self) -> None:
+        self._owner, self._paused = caller(), None
+
+    def is_worth_waiting_for(self, is_async: bool) -> bool:
+        """For the current task or thread. Unless `is_async`, its wait blocks the thread."""
+        if self._owner is caller() or _is_long_ago(self._paused):
+            return False
+        if self._loop is None:
+            return True
+        return is_async if self._loop is _running_loop() else self._answers(self._loop)
+
+    def _answers(self, loop: "AbstractEventLoop") -> bool:
+        """Another thread's loop may have stopped, or be blocked on the very thread that waits."""
+        if self._pinged is None:
+            self._pinged = time.monotonic()
+            try:
+                loop.call_soon_threadsafe(setattr, self, "_pinged", None)
+            except RuntimeError:  # It is closed.
+                return False
+        return not _is_long_ago(self._pinged)
+
+
+def caller() -> object:
+    """The task, or with no event loop the thread."""
+    task = _running_loop() and sys.modules["asyncio"].current_task()
+    return task or threading.current_thread()
+
+
+def _running_loop() -> "AbstractEventLoop | None":
+    find = getattr(sys.modules.get("asyncio"), "_get_running_loop", None)
+    return find() if find else None
+
+
+def _is_long_ago(moment: float | None) -> bool:
+    return moment is not None and time.monotonic() - moment > STALLED_SECONDS
