@@ -8,16 +8,16 @@ from typing import Any, Callable, Iterator, NamedTuple
 from .clues import Clues
 from .edits import Edit, Project, Site, edits_at, history, syntax
 from .edits.edit import shared_start
-from .source import Source, is_docstring, lines_of
+from .source import Source, is_docstring, lines_of, own_nodes
 
 MAX_IMPORTING_COST = 4.0
-RANK_DECAY = 0.03
 ROOMY_STATEMENT = 25.0
 """Where the weights add up to more than this, as in a long table, each edit is less likely."""
-FLOOR, CROWD = 0.0002, 2500
+FLOOR, CROWD = 0.00002, 1000
 """The least likelihood worth a try. It rises with each such number of candidates already made."""
 MAX_STUDIED = 400_000
 """Characters of the project to learn its idioms from."""
+UNUSED_ENTRY = 0.1
 MAX_REVERTS = 150
 QUOTE_WIDTH = 70
 
@@ -59,12 +59,11 @@ def candidates_for(
         least = FLOOR * (1 + len(unique) / CROWD) ** 2 / (suspicion or FLOOR)
         if least >= 1:
             break
-        for statement, edits in _edits(project, source, suspect["line"], least):
-            share = min(1.0, ROOMY_STATEMENT / (sum(edit.weight for edit in edits) or 1)) ** 0.5
+        for statement, edits in _edits(project, source, suspect, least):
             swappable = _function_to_swap(source, statement, findings)
-            for edit in edits:
+            for edit, share in edits:
                 line = _line_if_inside(source, swappable, edit)
-                keep(Candidate(source.path, edit, suspicion * share * edit.weight, place, line))
+                keep(Candidate(source.path, edit, suspicion * share, place, line))
         if time.monotonic() > deadline:
             break
     # An edit that needs a fresh import waits, and the longer the larger the project is.
@@ -87,17 +86,37 @@ def _study(findings: dict[str, Any], read: Callable[[str], Source]) -> Project:
 
 
 def _suspicion(suspects: list[dict[str, Any]], place: int) -> float:
-    return float((suspects[place]["score"] / suspects[0]["score"]) ** 2 / (1 + RANK_DECAY * place))
+    return float((suspects[place]["score"] / suspects[0]["score"]) ** 2)
 
 
 def _edits(
-    project: Project, source: Source, line: int, least: float
-) -> Iterator[tuple[Any, list[Edit]]]:
+    project: Project, source: Source, suspect: dict[str, Any], least: float
+) -> Iterator[tuple[Any, list[tuple[Edit, float]]]]:
+    """For each statement on the line, its edits, each with its share of the line's suspicion."""
     if not source.is_valid:
-        edits = syntax.edits_near(source, line)
-        yield None, [edit for edit in edits if source.text[edit.start : edit.end] != edit.new]
-    for statement in source.statements_on(line):
-        yield statement, list(edits_at(Site(project, source, statement), least))
+        edits = syntax.edits_near(source, suspect["line"])
+        yield None, [(e, e.weight) for e in edits if source.text[e.start : e.end] != e.new]
+    for statement in source.statements_on(suspect["line"]):
+        entries = _entry_shares(statement, suspect.get("entries", []))
+        weighed = []
+        for edit in edits_at(Site(project, source, statement, least), entries):
+            line = source.line_of(edit.essence(source.text)[0]) if entries else 0
+            weighed.append(
+                (edit, edit.weight * (entries.get(line, UNUSED_ENTRY) if entries else 1))
+            )
+        share = min(1.0, ROOMY_STATEMENT / (sum(weight for _, weight in weighed) or 1)) ** 0.5
+        yield statement, [(edit, weight * share) for edit, weight in weighed]
+
+
+def _entry_shares(statement: Any, entries: list[int]) -> dict[int, float]:
+    """For the lines of a table's entries that the failing tests used, the surest first."""
+    shares = {line: max(UNUSED_ENTRY, 1 / (1 + 0.3 * place)) for place, line in enumerate(entries)}
+    for node in own_nodes(statement) if entries else ():
+        first = getattr(node, "lineno", 0)
+        if first in entries and first != statement.lineno:
+            for line in range(first, node.end_lineno + 1):
+                shares.setdefault(line, shares[first])
+    return shares
 
 
 def _reverts(findings: dict[str, Any], read: Callable[[str], Source]) -> Iterator[Candidate]:
@@ -116,7 +135,8 @@ def _reverts(findings: dict[str, Any], read: Callable[[str], Source]) -> Iterato
             near = [p for p in places if top - 1 <= suspects[p]["line"] <= last + 1]
             around = [p for p in places if suspects[p]["first"] <= first <= suspects[p]["last"]]
             place = (near or around or places or [0])[0]
-            suspicion = max(0.5, _suspicion(suspects, place)) if near else 0.4 if around else 0.1
+            # Above any other edit's, if the failing tests come near the change.
+            suspicion = 1 + _suspicion(suspects, place) if near else 1.0 if around else 0.1
             line = _line_if_inside(source, _function_to_swap(source, statement, findings), edit)
             yield Candidate(path, edit, suspicion * edit.weight, place, line, is_revert=True)
 

@@ -53,6 +53,7 @@ class Source:
         self.is_valid = tree is not None
         self.tree: ast.Module = tree or ast.parse("")
         self.parents: dict[ast.AST, ast.AST] = {}
+        self._spans: dict[ast.AST, tuple[int, int]] = {}
         self.statement_at: dict[int, Any] = {}
         """The innermost statement on each line."""
         for node in ast.walk(self.tree):
@@ -67,8 +68,10 @@ class Source:
         return self.line_starts[line - 1] + len(before.decode(errors="ignore"))
 
     def span(self, node: Any) -> tuple[int, int]:
-        start = self.offset(node.lineno, node.col_offset)
-        return start, self.offset(node.end_lineno, node.end_col_offset)
+        if node not in self._spans:
+            start = self.offset(node.lineno, node.col_offset)
+            self._spans[node] = start, self.offset(node.end_lineno, node.end_col_offset)
+        return self._spans[node]
 
     def line_of(self, offset: int) -> int:
         return min(bisect.bisect_right(self.line_starts, offset), len(self.lines))

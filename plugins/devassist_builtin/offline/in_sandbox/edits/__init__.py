@@ -6,7 +6,8 @@ how often people need that edit at such a node. To add a kind, add a rule to `RU
 
 from __future__ import annotations
 
-from typing import Iterator
+import math
+from typing import Collection, Iterator
 
 from ..source import is_docstring
 from . import (
@@ -46,16 +47,17 @@ RULES = (
 MAX_NODES = 600
 
 
-def edits_at(site: Site, least: float = 0.0) -> Iterator[Edit]:
-    """Those whose rule gives them more than the `least` weight."""
+def edits_at(site: Site, first_lines: Collection[int] = ()) -> Iterator[Edit]:
+    """In a table too long to cover, the entries on `first_lines` go first."""
     source, idioms = site.source, site.project.idioms
-    for node in () if is_docstring(site.statement) else site.nodes[:MAX_NODES]:
-        for rule in RULES:
-            for edit in rule(site, node):
-                if edit.weight > least and source.text[edit.start : edit.end] != edit.new:
-                    # As odds, so that likely edits keep their order and stay below 1.
-                    odds = 1.2 * edit.weight * idioms.factor(source, edit)
-                    yield Edit(edit.start, edit.end, edit.new, odds / (1 + odds**2) ** 0.5)
+    nodes = sorted(site.nodes, key=lambda node: node.lineno not in first_lines)
+    for node in () if is_docstring(site.statement) else nodes[:MAX_NODES]:
+        for edit in (edit for rule in RULES for edit in rule(site, node)):
+            is_wanted = edit.weight > site.least and source.text[edit.start : edit.end] != edit.new
+            if is_wanted and site.can_hold(node, edit.new):
+                # Squeezed, so that likely edits keep their order and stay below 1.
+                raw = edit.weight * idioms.factor(source, edit)
+                yield Edit(edit.start, edit.end, edit.new, raw / math.hypot(raw, 0.8))
 
 
 __all__ = ["Edit", "Project", "Site", "edits_at", "history", "syntax"]

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 from ..source import last_name
 from .edit import Edit, fading, shared, similarity
 from .kinds import agreement, annotated
-from .project import accepts, parameters_of
+from .project import accepts, dotted, parameters_of
 from .scope import names_in
 from .site import Site
 
@@ -38,52 +38,13 @@ USUAL = {
     "splitlines": (1, "True"),
     "open": (2, '"w"', '"rb"', 'encoding="utf-8"'),
 }
-COMPLETE = frozenset(
-    [
-        "len",
-        "abs",
-        "bool",
-        "repr",
-        "type",
-        "ord",
-        "chr",
-        "float",
-        "list",
-        "tuple",
-        "set",
-        "reversed",
-        "any",
-        "all",
-        "isinstance",
-        "hasattr",
-        "append",
-        "extend",
-        "add",
-        "join",
-        "lower",
-        "upper",
-        "keys",
-        "values",
-        "items",
-        "str",
-        "divmod",
-        "super",
-    ]
+# Those that are complete with one argument, and those that are not.
+COMPLETE = re.compile(
+    r"len|abs|bool|repr|type|ord|chr|float|list|tuple|set|reversed|any|all|str|super|divmod"
+    r"|isinstance|hasattr|append|extend|add|lower|upper|keys|values|items"
 )
-NEED_TWO = frozenset(
-    [
-        "isinstance",
-        "issubclass",
-        "hasattr",
-        "getattr",
-        "divmod",
-        "pow",
-        "map",
-        "filter",
-        "zip",
-        "replace",
-        "insert",
-    ]
+NEED_TWO = re.compile(
+    r"isinstance|issubclass|hasattr|getattr|divmod|pow|map|filter|zip|replace|insert|partial"
 )
 TYPES = (
     "str",
@@ -97,6 +58,8 @@ TYPES = (
     "(list, tuple)",
     "(int, float)",
 )
+RE_NEEDS = {"compile": 1, "escape": 1, "sub": 3, "subn": 3}
+PROTOCOLS = ("__call__", "__iter__", "__len__", "__name__")
 ORDER_IS_FREE = ("min", "max", "gcd", "hypot")
 FLAGS = ("IGNORECASE", "MULTILINE", "DOTALL", "VERBOSE")
 MAX_NEIGHBOURS = 4
@@ -152,7 +115,7 @@ def extra_member(site: Site, node: Any) -> Iterator[Edit]:
     weight = 0.5 if is_long else 0.08
     if isinstance(node, ast.Call):
         name = last_name(node.func)
-        if name in COMPLETE and not is_long:
+        if COMPLETE.fullmatch(name) and not is_long:
             return
         if len(members) == 1:
             yield Edit(site.source.span(node.func)[1], site.source.span(node)[1], "()", weight / 2)
@@ -176,6 +139,7 @@ def _spare(site: Site, call: ast.Call, parameter: str = "", kind: str = "") -> d
     scores.update(dict.fromkeys(site.fields, 0.4))
     scores.update(dict.fromkeys(site.terms.keys() - {site.text_of(call)}, 0.25))
     scores.update({"self": 0.5} if "self" in site.visible else {})
+    scores.update(dict.fromkeys(site.compounds, 0.3))
     for member in _members(call):
         if site.text_of(member) in scores:
             scores[site.text_of(member)] *= 0.2
@@ -213,7 +177,7 @@ def _by_signature(site: Site, call: ast.Call, function: Any) -> Iterator[tuple[s
     for name in free:
         place = names.index(name) if name in names else len(names) + len(call.args) + 1
         budget = 3.0 if place < required else 1.2 / len(free) ** 0.5
-        is_next = place == len(call.args) and not call.keywords
+        is_next = place == len(call.args) and (place < required or not call.keywords)
         for value, weight in shared(
             _values_for(site, call, function, name), budget, 12 if is_next else 5
         ):
@@ -254,7 +218,12 @@ def _by_custom(site: Site, call: ast.Call, is_short: bool) -> Iterator[tuple[str
     if name in ("isinstance", "issubclass"):
         classes = [each for each in site.usage.globals if each[0].isupper() and not each.isupper()]
         yield from fading((*TYPES, *classes), 0.4, 30)
-    elif has_room:
+    elif name in ("hasattr", "getattr") and len(call.args) == 1:
+        taken = [*site.project.taken_from.get(last_name(call.args[0]), ())]
+        near = [each.attr for each in site.scope.nodes if isinstance(each, ast.Attribute)]
+        taken.sort(key=lambda each: each not in near)
+        yield from fading(map(site.literal, (*taken, *PROTOCOLS)), 0.4, 24)
+    elif has_room or is_short:
         scores = _spare(site, call)
         constants = [c for c in (0, 1, None, *site.scope.constants) if len(repr(c)) < 14]
         scores.update(dict.fromkeys(map(site.literal, constants[:12]), 0.25))
@@ -267,15 +236,18 @@ def missing_argument(site: Site, node: Any) -> Iterator[Edit]:
     if not isinstance(node, ast.Call):
         return
     name, members, callees = last_name(node.func), _members(node), _callees(site, node)
+    if node.keywords and node.args and members[-1] is node.args[-1]:
+        return  # As in `f(a=1, *b)`.
     if members and site.source.span(members[0])[1] == site.source.span(node)[1]:
         return  # A generator, which would need brackets of its own.
-    is_short = bool(
-        re.search(rf"{name}\b.* (missing|takes|expected|requires)", site.clues.messages)
-    )
+    is_short = name in site.project.miscalled and "takes" not in site.clues.messages
     is_short |= name == "format" and "Replacement index" in site.clues.messages
     is_short |= bool(callees) and not any(accepts(function, node) for function in callees)
-    is_short |= name in NEED_TWO and len(members) == 1 and not callees
-    if name in COMPLETE and not callees and not is_short and (members or name != "str"):
+    is_short |= bool(NEED_TWO.fullmatch(name)) and len(members) == 1 and not callees
+    is_short |= dotted(node.func).startswith("re.") and len(members) < RE_NEEDS.get(name, 2)
+    is_joining = name == "join" and site.type_of(getattr(node.func, "value", node)) == "str"
+    is_complete = (COMPLETE.fullmatch(name) or is_joining) and not callees and not is_short
+    if is_complete and (members or name in ("lower", "upper", "keys", "values", "items", "super")):
         return
     options = [*shared(_as_elsewhere(site, node), 0.8, 8)]
     for function in callees:

@@ -6,11 +6,11 @@ import ast
 import functools
 from typing import Any, Iterator
 
-from ..source import last_name
+from ..source import Source, last_name
 from .brackets import ATOM, CHOICE
 from .edit import Edit, shared
 from .kinds import CALLABLES, COLLECTIONS, ITERABLES, LAZY, MAPPINGS, NUMBERS, TEXTS
-from .project import dotted, parameters_of, subject
+from .project import Project, dotted, parameters_of, subject
 from .site import BUILTINS, Site
 
 ANY = ()
@@ -28,7 +28,7 @@ WRAPPERS = (
     ("str({})", ANY, 0.08),
     ("repr({})", ANY, 0.02),
     ("bool({})", ANY, 0.015),
-    ("type({})", ANY, 0.01),
+    ("type({})", ANY, 0.015),
     ("len({})", COLLECTIONS, 0.12),
     ("list({})", ITERABLES, 0.08),
     ("tuple({})", ("list", "set", *LAZY), 0.04),
@@ -62,49 +62,71 @@ WRAPPABLE = (
 )
 
 
-@functools.lru_cache(maxsize=1)
-def _unary_functions(site: Site) -> dict[str, float]:
+@functools.lru_cache(maxsize=None)
+def _unary_functions(project: Project, source: Source, owner: ast.AST) -> dict[str, float]:
+    """Those of the file, and of the class `owner`, that take one argument."""
+    usage = project.usage(source)
     scores: dict[str, float] = {}
-    for call in site.usage.calls:
-        is_used = not isinstance(site.parent(call), (ast.Expr, ast.Raise))
-        if is_used and len(call.args) == 1 and not call.keywords and dotted(call.func):
-            is_near = abs(call.lineno - site.statement.lineno) < 30
-            template = dotted(call.func) + "({})"
-            scores[template] = max(scores.get(template, 0), 0.4 if is_near else 0.1)
-    for name, statement in site.usage.globals.items():
+    for name, statement in usage.globals.items():
         # An import that nothing uses was made for a call that has gone.
         if isinstance(statement, (ast.ImportFrom, ast.ClassDef)) and name != "annotations":
-            is_unused = isinstance(statement, ast.ImportFrom) and not site.usage.reads[name]
-            scores.setdefault(name + "({})", 2.0 if is_unused else 0.08)
-    around = list(site.source.ancestors(site.statement))
-    for function in site.usage.functions:
+            is_unused = isinstance(statement, ast.ImportFrom) and not usage.reads[name]
+            scores[name + "({})"] = 2.0 if is_unused else 0.08
+    for call in usage.calls:
+        if _is_wrapping(source, call):
+            scores[dotted(call.func) + "({})"] = 0.12
+    for function in usage.functions:
         names, required = parameters_of(function)
-        owner = site.parent(function)
-        if names and required <= 1 and owner in around and not function.name.startswith("__"):
-            is_method = isinstance(owner, ast.ClassDef)
-            is_unused = function.name not in site.project.calls
-            weight = 2.0 if is_unused and function.name[0] == "_" else 0.25
-            scores["self." * is_method + function.name + "({})"] = weight
+        parent = source.parents[function]
+        is_reachable = parent in (owner, source.tree) and not function.name.startswith("__")
+        if names and required <= 1 and is_reachable:
+            is_unused = function.name not in project.calls and function.name[0] == "_"
+            prefix = "self." * isinstance(parent, ast.ClassDef)
+            scores[prefix + function.name + "({})"] = 2.0 if is_unused else 0.25
     return scores
+
+
+def _is_wrapping(source: Source, call: ast.Call) -> bool:
+    is_used = not isinstance(source.parents[call], (ast.Expr, ast.Raise))
+    return is_used and len(call.args) == 1 and not call.keywords and bool(dotted(call.func))
+
+
+@functools.lru_cache(maxsize=1)
+def _wrappers_at(site: Site) -> dict[str, float]:
+    classes = (n for n in site.source.ancestors(site.statement) if isinstance(n, ast.ClassDef))
+    scores = dict(_unary_functions(site.project, site.source, next(classes, site.source.tree)))
+    for term in site.scope.terms.values():
+        if isinstance(term, ast.Call) and _is_wrapping(site.source, term):
+            scores[dotted(term.func) + "({})"] = 0.5
+    scores.update(
+        {name + "({})": 1.0 for name in site.variables if site.type_named(name) in CALLABLES}
+    )
+    return {template: score for template, score in scores.items() if _is_usable(site, template)}
 
 
 def _own_wrappers(site: Site, node: Any) -> dict[str, float]:
     """The project's own functions of one argument, and what it does to such values elsewhere."""
     project = site.project
-    scores = dict(_unary_functions(site))
+    scores = dict(_wrappers_at(site))
+    # Methods that need no argument: the value's own, as seen at run time or in the code.
+    has = project.attributes.get(site.type_of(node)) or project.taken_from.get(last_name(node), ())
+    for name in has:
+        if any(parameters_of(each)[1] <= 0 for each in project.definitions.get(name, ())):
+            scores[f"{{}}.{name}()"] = 0.4 if name in project.called_methods else 0.1
     for template, count in project.applied_to.get(subject(node), {}).items():
-        scores[template] = scores.get(template, 0) + min(count, 4) * (
-            1.5 if last_name(node) else 0.5
-        )
-    return {
-        template: score
-        for template, score in scores.items()
-        if _is_usable(site, template) and not template.endswith((".append({})", ".add({})"))
-    }
+        if _is_usable(site, template) and not template.endswith((".append({})", ".add({})")):
+            evidence = min(count, 4) * (1.5 if last_name(node) else 0.5)
+            scores[template] = scores.get(template, 0) + evidence
+    return scores
 
 
 def _is_usable(site: Site, template: str) -> bool:
     return template[0] == "{" or template.partition("(")[0].partition(".")[0] in site.visible
+
+
+def _is_compared_by_identity(parent: Any) -> bool:
+    is_identity = isinstance(parent, ast.Compare) and isinstance(parent.ops[0], (ast.Is, ast.IsNot))
+    return is_identity and not isinstance(parent.comparators[0], ast.Constant)
 
 
 def missing_call(site: Site, node: Any) -> Iterator[Edit]:
@@ -124,6 +146,7 @@ def missing_call(site: Site, node: Any) -> Iterator[Edit]:
     for template, suited, weight in WRAPPERS:
         is_done = template == f"{kind}({{}})" and not name and kind != "int"
         if _is_usable(site, template) and not is_done:
+            weight *= 10 if template == "type({})" and _is_compared_by_identity(parent) else 1
             fit = site.fit(node, suited) if suited else 0.3 if kind == "str" else 1
             # A variable may have been of another type before it was given its last value.
             options.append(
@@ -138,7 +161,7 @@ def missing_call(site: Site, node: Any) -> Iterator[Edit]:
         ):
             return
     for template, weight in options:
-        if weight:
+        if weight * scale > site.least:
             new = template.replace("{}", owner if template[0] == "{" else argument)
             yield site.replace(node, new, weight * scale, ATOM)
     if name in site.project.definitions and not is_owner:

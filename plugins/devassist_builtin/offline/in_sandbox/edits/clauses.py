@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import functools
 import re
 from typing import Any, Iterator
 
@@ -16,6 +15,7 @@ from .scope import names_in
 from .site import BUILTINS, Site
 
 MAX_CLAUSE = 70
+VARIABLE = re.compile(r"""(?<![\w.'"])\w+\b(?!=)""")
 OPPOSITES = {" is not ": " is ", " not in ": " in ", " != ": " == ", " >= ": " < ", " <= ": " > "}
 OPPOSITES.update({one: other for other, one in OPPOSITES.items()})
 
@@ -42,28 +42,23 @@ def _opposite(site: Site, node: Any) -> str:
     return f"not {site.operand(node, NOT)}"
 
 
-@functools.lru_cache(maxsize=None)
-def _names(node: ast.AST) -> set[str]:
-    return names_in(node)
-
-
 def _written_elsewhere(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
     visible = site.visible | {*site.variables_at(condition)}
-    used = _names(condition) & {*site.variables_at(condition)}
+    used = names_in(condition) & {*site.variables_at(condition)}
     by_distance = sorted(site.usage.clauses, key=lambda n: abs(n.lineno - condition.lineno))
     for place, node in enumerate(by_distance[:150]):
         is_long = (
             node.lineno != node.end_lineno or node.end_col_offset - node.col_offset > MAX_CLAUSE
         )
-        if is_long or not _names(node):
+        if is_long or not names_in(node):
             continue
-        text, strangers = site.operand(node, NOT), _names(node) - visible
+        text, strangers = site.operand(node, NOT), names_in(node) - visible
         score = 1.2 / (1 + 0.06 * place)
         if not strangers:
             yield text, score
             yield _opposite(site, node), score / 2
         # The same test, of one of this condition's variables.
-        others = strangers or _names(node) & {*site.variables}
+        others = strangers or names_in(node) & {*site.variables}
         if len(others) == 1 and not isinstance(node, ast.Name):
             for name in sorted(used - others)[:3]:
                 yield _renamed(text, min(others), name), score / 4
@@ -72,7 +67,7 @@ def _written_elsewhere(site: Site, condition: Any) -> Iterator[tuple[str, float]
 def _mirrored(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
     """One of its own clauses, of a variable that plays a like part: `x > 0 and y > 0`."""
     for node in getattr(condition, "values", [condition])[:3]:
-        for old in sorted(_names(node) & {*site.variables}) if not last_name(node) else ():
+        for old in sorted(names_in(node) & {*site.variables}) if not last_name(node) else ():
             for new in site.variables[:10]:
                 score = agreement(site.type_named(old), site.type_named(new)) * (
                     0.3 + similarity(old, new)
@@ -81,14 +76,14 @@ def _mirrored(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
 
 
 def _renamed(text: str, old: str, new: str) -> str:
-    return re.sub(rf"(?<![\w.'\"]){old}\b(?!=)", new, text)
+    return VARIABLE.sub(lambda name: new if name[0] == old else name[0], text)
 
 
 def _type_checks(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
     checks = [call for call in site.usage.calls if last_name(call.func) == "isinstance"]
     checks.sort(key=lambda call: abs(call.lineno - condition.lineno))
     classes = [dotted(call.args[-1]) for call in checks[:8] if call.args]
-    for name in sorted(_names(condition) & {*site.variables})[:2]:
+    for name in sorted(names_in(condition) & {*site.variables})[:2]:
         for kind, score in fading(filter(None, ("str", *classes)), 0.4, 5):
             if kind.partition(".")[0] in site.visible:
                 yield f"isinstance({name}, {kind})", score
@@ -99,7 +94,7 @@ def _usual(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
     inside = [n for n in ast.walk(condition) if n in site.nodes and not site.is_called(n)]
     own = [site.text_of(n) for n in inside if isinstance(n, (ast.Name, ast.Attribute))]
     own = [text for text in own if text.partition(".")[0] not in site.usage.globals]
-    guarded = {name for each in getattr(site.statement, "body", ()) for name in _names(each)}
+    guarded = {name for each in getattr(site.statement, "body", ()) for name in names_in(each)}
     messages = site.clues.messages
     numbers = []
     for place, name in enumerate(dict.fromkeys((*own, *site.variables[:14], *site.fields[:12]))):
@@ -132,7 +127,9 @@ def _lookups(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
     for node in lookups[:6]:
         owner = site.text_of(node.value)
         key = site.text_of(node)[len(owner) + 1 : -1]
-        if ":" not in key and _names(node) and _names(node) <= site.visible:
-            if not key.lstrip("-").isdigit():
+        if ":" not in key and names_in(node) and names_in(node) <= site.visible:
+            if key.isdigit():
+                yield f"len({owner}) > {key}", 8 if "IndexError" in messages else 1
+            elif not key.lstrip("-").isdigit():
                 yield f"{key} < len({owner})", 6 if "IndexError" in messages else 0.3
             yield f"{key} in {owner}", 6 if "KeyError" in messages else 0.1

@@ -12,6 +12,9 @@ from .edit import Edit, shared
 from .site import Site
 
 PLAIN = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+PROTECTING = re.compile(
+    r"(?:not )?(?:(?:.+ in )?(?:\w+\.)*(\w+)(?: is(?: not)? None)?|(?:isinstance|hasattr)\((\w+).*)"
+)
 
 
 def _is_whole_condition(site: Site, node: Any) -> bool:
@@ -67,36 +70,50 @@ def truthiness_or_none(site: Site, node: Any) -> Iterator[Edit]:
             yield site.replace(node, f"{fallback} if {value} is None else {value}", 0.2)
 
 
+def _may_lack_a_clause(site: Site, node: Any) -> bool:
+    if isinstance(node, ast.Constant):
+        return False
+    if site.statement is site.parent(node) and isinstance(node, ast.BoolOp):
+        return True
+    is_answer = site.statement is site.parent(node) and site.type_of(node) == "bool"
+    return is_answer or _is_whole_condition(site, node)
+
+
 def extra_clause(site: Site, node: Any) -> Iterator[Edit]:
-    is_test = isinstance(node, (ast.Compare, ast.BoolOp)) or _is_negation(node)
-    is_answer = (is_test or site.type_of(node) == "bool") and site.statement is site.parent(node)
     is_group = isinstance(node, ast.BoolOp) and isinstance(site.parent(node), ast.BoolOp)
-    if not (_is_whole_condition(site, node) or is_answer or is_group) or isinstance(
-        node, ast.Constant
-    ):
+    if not (is_group or _may_lack_a_clause(site, node)):
         return
     strict, loose = site.operand(node, AND), site.operand(node, OR)
-    scale, most = (0.3, 12) if is_group else (1.0, 90)
-    for clause, weight in shared(clauses_for(site, node), 1.6 * scale, most):
+    mentioned = set(re.findall(r"\w+", loose))
+    budget, most = (0.5, 12) if is_group else (1.6, 90)
+    for clause, weight in shared(clauses_for(site, node), budget, most):
         # A clause that protects the rest goes first; any other reads best at the end.
-        subject = re.sub(r"^not | is (not )?None$|^isinstance\((\w+),.*", r"\2", clause)
-        protects = (
-            bool(re.search(rf"(?<![\w.]){re.escape(subject)}(?!\w)", loose)) or "len(" in clause
-        )
+        guard = PROTECTING.fullmatch(clause)
+        is_first = "len(" in clause or bool(guard and (guard[1] or guard[2]) in mentioned)
         is_absence = clause.startswith("not ") or clause.endswith("is None")
-        stricter, looser = (0.5, 1.0) if protects and is_absence else (1.0, 0.4)
-        yield site.replace(
-            node,
-            f"{clause} and {strict}" if protects else f"{strict} and {clause}",
-            weight * stricter,
-            AND,
-        )
-        yield site.replace(
-            node,
-            f"{clause} or {loose}" if protects else f"{loose} or {clause}",
-            weight * looser,
-            OR,
-        )
+        stricter, looser = (0.5, 1.0) if is_first and is_absence else (1.0, 0.4)
+        both = f"{clause} and {strict}" if is_first else f"{strict} and {clause}"
+        either = f"{clause} or {loose}" if is_first else f"{loose} or {clause}"
+        yield site.replace(node, both, weight * stricter, AND)
+        yield site.replace(node, either, weight * looser, OR)
+
+
+def missing_test(site: Site, node: Any) -> Iterator[Edit]:
+    """`return True` or `while True`, where it should depend on something."""
+    is_fixed = isinstance(node, ast.Constant) and isinstance(node.value, bool)
+    if is_fixed and isinstance(site.parent(node), (ast.Return, ast.While)):
+        for clause, weight in shared(clauses_for(site, node), 0.6, 30):
+            yield site.replace(node, clause, weight)
+
+
+def wider_base_case(site: Site, node: Any) -> Iterator[Edit]:
+    """`n == 0` for `n <= 1`."""
+    if isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq):
+        bound = site.text_of(node.comparators[0])
+        if bound in ("0", "1"):
+            yield site.replace(
+                node, f"{site.operand(node.left, COMPARISON + 1)} <= {int(bound) + 1}", 0.06
+            )
 
 
 def missing_fallback(site: Site, node: Any) -> Iterator[Edit]:
@@ -108,4 +125,11 @@ def missing_fallback(site: Site, node: Any) -> Iterator[Edit]:
             yield site.replace(node, f"{site.text_of(node)} or {empty}", 0.05, OR)
 
 
-RULES = (inverted, truthiness_or_none, extra_clause, missing_fallback)
+RULES = (
+    inverted,
+    truthiness_or_none,
+    extra_clause,
+    missing_test,
+    wider_base_case,
+    missing_fallback,
+)

@@ -7,8 +7,9 @@ import re
 from typing import Any, Iterator
 
 from ..source import DEFINITIONS, is_docstring
-from .edit import Edit, fading
+from .edit import Edit, fading, shared
 from .kinds import NUMBERS
+from .scope import names_in
 from .site import Site
 
 CRASH = re.compile(r"NoneType|IndexError|ZeroDivision|empty|StopIter|RecursionError|KeyError")
@@ -37,10 +38,28 @@ def _ways_out(site: Site, name: str) -> Iterator[str]:
     returned = [n.value for n in site.scope.nodes if isinstance(n, ast.Return) and n.value]
     kinds = {site.type_of(each) for each in returned}
     values: list[Any] = [None, 0, "", [], False, True, 1]
+    expected = [each for each in site.clues.literals if 0 < len(str(each)) < 4]
+    values += [each for each in expected if type(each).__name__ in kinds][:2]
     values.sort(key=lambda value: type(value).__name__ not in kinds)
     yield from [f"return {site.literal(value)}" for value in values] if returned else ["return"]
     if returned:
         yield f"return {name}"
+
+
+def _guards_elsewhere(site: Site) -> dict[tuple[str, str], float]:
+    """Those that other functions have, and that would mean something here."""
+    scores: dict[tuple[str, str], float] = {}
+    for guard in site.usage.guards:
+        way = guard.body[0]
+        is_foreign = site.source.holder(guard) is not site.functions[0]
+        if (
+            is_foreign
+            and (site.loops or not isinstance(way, ast.Continue))
+            and names_in(guard) <= site.visible
+        ):
+            key = (site.text_of(guard.test), site.text_of(way))
+            scores[key] = scores.get(key, 0) + 0.5
+    return scores
 
 
 def missing_guard(site: Site, node: Any) -> Iterator[Edit]:
@@ -52,17 +71,17 @@ def missing_guard(site: Site, node: Any) -> Iterator[Edit]:
     is_first = node is next(each for each in function.body if not is_docstring(each))
     has_crashed = bool(CRASH.search(site.clues.messages)) or "RAISE" in site.clues.messages
     used = {each.id for each in site.nodes if isinstance(each, ast.Name)}
-    if not is_first and not has_crashed:
-        return
     start, end = (site.source.line_starts[line] for line in (node.lineno - 1, node.end_lineno))
     step = (
         "\t" if "\t" in site.indent else " " * (function.body[0].col_offset - function.col_offset)
     )
     names = [name for name in site.variables if is_first or name in used]
-    budget = (0.25 if is_first else 0.1) if has_crashed else 0.03
+    budget = (0.25 if is_first else 0.1) * (1 if has_crashed else 0.25)
+    for (test, way), weight in shared(_guards_elsewhere(site), 0.2, 8):
+        yield Edit(start, start, f"{site.indent}if {test}:\n{site.indent}{step}{way}\n", weight)
     for name, weight in fading(names, budget, 4 if is_first else 2):
         for test, opposite, share in _tests(site, name):
-            for way, faded in fading(_ways_out(site, name), weight * share, 8 if is_first else 4):
+            for way, faded in fading(_ways_out(site, name), weight * share, 10 if is_first else 5):
                 yield Edit(
                     start, start, f"{site.indent}if {test}:\n{site.indent}{step}{way}\n", faded
                 )

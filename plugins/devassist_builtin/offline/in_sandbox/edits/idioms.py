@@ -42,7 +42,7 @@ class Idioms:
         before = self._own[old]
         after = {phrase for line in new.split("\n") for phrase in _phrases(line)}
         gained, lost = after - before, before - after
-        familiar = len(self._counts.keys() & gained) / (len(gained) + 0.5)
+        familiar = sum(phrase in self._counts for phrase in gained) / (len(gained) + 0.5)
         # The line as it stands is in the counts, and is no evidence for itself.
         was_familiar = sum(self._counts[phrase] > 1 for phrase in lost) / (len(lost) + 0.5)
         return float(MORE_FAMILIAR**familiar / LESS_FAMILIAR**was_familiar)

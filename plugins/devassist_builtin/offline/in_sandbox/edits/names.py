@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import difflib
 import functools
-import re
 import sys
 from typing import Any, Iterator
 
@@ -71,6 +70,10 @@ MIXED_UP = (
     "ValueError TypeError KeyError IndexError AttributeError",
 )
 EVERYDAY = "len str int float list tuple set dict sorted reversed abs min max sum bool repr type"
+EVERYDAY += (
+    " isinstance hasattr getattr range enumerate zip map filter any all round next iter divmod"
+)
+TAKE_TWO = ("isinstance", "hasattr", "getattr", "zip", "map", "filter", "divmod", "min", "max")
 BUILT_IN_TYPES = {kind.__name__: kind for kind in (str, bytes, list, dict, set, tuple)}
 
 
@@ -80,14 +83,11 @@ def _mixed_up_with(name: str) -> list[str]:
     return [other for group in groups for other in group if other != name]
 
 
-def _is_missing(site: Site, name: str) -> bool:
-    return bool(re.search(rf"(name|attribute|variable) '{name}'", site.clues.messages))
-
-
 def _suggested(site: Site, name: str) -> list[str]:
-    return re.findall(rf"'{name}'.*Did you mean:? '(\w+)'", site.clues.messages)
+    return [site.project.suggestions[name]] if name in site.project.suggestions else []
 
 
+@functools.lru_cache(maxsize=None)
 def _likeness(old: str, new: str) -> float:
     return 0.3 + 5 * similarity(old, new) ** 2
 
@@ -101,14 +101,20 @@ def _call_fit(site: Site, node: Any, name: str) -> float:
     calls = site.project.calls.get(name)
     if calls:
         return 1.2 if any(len(other.args) == len(call.args) for _, other in calls) else 0.2
-    return 0.4
+    return 0.4 if (len(call.args) > 1) == (name in TAKE_TWO) else 0.1
+
+
+def _is_misfit(site: Site, node: Any) -> bool:
+    """The function that is called cannot take these arguments."""
+    name = last_name(node)
+    return name in site.project.miscalled or _call_fit(site, node, name) < 0.05
 
 
 def other_global(site: Site, node: Any) -> Iterator[Edit]:
     if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
         return
     old, names = node.id, site.usage.globals
-    if _is_missing(site, old):
+    if old in site.project.undefined:
         close = difflib.get_close_matches(old, sorted(site.visible), 4, 0.5)
         for new, weight in fading((*_suggested(site, old), *close), 1.0, 4):
             yield site.replace(node, new, weight)
@@ -124,7 +130,7 @@ def other_global(site: Site, node: Any) -> Iterator[Edit]:
     for new in (*inner, *names, *everyday):
         is_alike = type(names.get(new)) is type(names.get(old))
         if site.is_called(node):
-            fit = _call_fit(site, node, new) * (1 if is_alike else 0.3)
+            fit = _call_fit(site, node, new) * (1 if is_alike else 0.5)
         elif is_local:
             fit = float(isinstance(names.get(new), (ast.Assign, ast.AnnAssign)))
         else:
@@ -133,10 +139,14 @@ def other_global(site: Site, node: Any) -> Iterator[Edit]:
             is_unused = not site.usage.reads[new] and new not in BUILTINS
             is_near = new in site.scope.reads
             scores[new] = fit * _likeness(old, new) * (3 if is_unused else 2 if is_near else 1)
-    budget = 0.08 if is_local else 0.4 if old in BUILTINS else 1.2
+    budget = 0.08 if is_local else 0.5 if old in BUILTINS else 1.2
+    if site.is_called(node) and _is_misfit(site, node):
+        budget = 3.0
     if isinstance(names.get(old), ast.Import):
         budget = 0.1
-    for new, weight in shared(scores, budget, 5 if is_local else 24):
+    for new, weight in shared(
+        scores, budget, 5 if is_local else 40 if site.is_called(node) else 24
+    ):
         yield site.replace(node, new, weight, ATOM)
 
 
@@ -197,11 +207,13 @@ def other_attribute(site: Site, node: Any) -> Iterator[Edit]:
         else:
             fit = 0.1 if new in project.called_methods else 1
             other = site.types.get(f"{owner}.{new}") or project.usual_types.get(new, "")
-            fit *= agreement(kind, other) ** 0.6
+            fit *= agreement(kind, other) ** 0.4
+            fit *= 4 if new in project.attribute_reads and not project.attribute_reads[new] else 1
         fit *= 1 + 8 * similarity(wanted, new.lstrip("_")) ** 3 if wanted else 1
         scores[new] *= fit * _likeness(old, new) * (2 if f"{owner}.{new}" in site.terms else 1)
     mixed = _mixed_up_with(old)
-    budget = 3.0 if _is_missing(site, old) else 0.6 if mixed else 1.4
+    budget = 3.0 if old in site.project.undefined else 0.6 if mixed else 1.4
+    budget *= 2 if site.is_called(node) and _is_misfit(site, node) else 1
     budget *= 0.3 if wanted == old.lstrip("_") else 1
     options = [
         *fading(_suggested(site, old), 1.0, 2),

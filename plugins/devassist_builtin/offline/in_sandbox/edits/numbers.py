@@ -79,12 +79,15 @@ def other_truth_value(site: Site, node: Any) -> Iterator[Edit]:
             for new in EMPTY_VALUES:
                 yield site.replace(node, site.literal(new), 0.06)
     elif isinstance(node, (ast.List, ast.Dict)) and site.text_of(node) in ("[]", "{}"):
-        for text in ("[]", "{}", "None", "[[]]", "[0]", "[1]", "set()"):
+        filled = [f"[{name}]" for name in site.variables[:3]]
+        for text in ("[]", "{}", "None", "[[]]", "[0]", "[1]", "set()", *filled):
             yield site.replace(node, text, 0.05)
 
 
 def off_by_one(site: Site, node: Any) -> Iterator[Edit]:
-    kinds = (ast.Name, ast.Attribute, ast.Call, ast.BinOp, ast.Subscript)
+    kinds = (ast.Name, ast.Attribute, ast.Call, ast.BinOp, ast.Subscript, ast.UnaryOp)
+    if isinstance(getattr(node, "operand", None), ast.Constant):
+        return
     if not (isinstance(node, kinds) and site.is_value(node)):
         return
     parent, fit = site.parent(node), site.fit(node, NUMBERS)
@@ -104,7 +107,10 @@ def off_by_one(site: Site, node: Any) -> Iterator[Edit]:
     if scale:
         for step in ("+ 1", "- 1"):
             yield site.replace(node, f"{site.operand(node, SUM)} {step}", scale, SUM)
-    if fit:
+    if fit and isinstance(parent, ast.BinOp):
+        for by in ("* 2", "** 2"):
+            yield site.replace(node, f"{site.operand(node)} {by}", 0.02 * fit)
+    if fit and not isinstance(node, ast.UnaryOp):
         yield site.replace(node, f"-{site.operand(node, SIGN)}", 0.05 * fit, SIGN)
 
 
@@ -149,7 +155,7 @@ def missing_term(site: Site, node: Any) -> Iterator[Edit]:
             scores[term] = (6.0 if site.is_idle(term) else 1.0) * (1 if other else 0.3)
     left, factor = site.operand(node, SUM), site.operand(node, PRODUCT)
     budget = (0.2 if is_result else 0.08) * (1 if kind else 0.4)
-    for term, weight in shared(scores, budget, 6 if is_result else 3):
+    for term, weight in shared(scores, budget, 8 if is_result else 5):
         yield site.replace(node, f"{left} + {term}", weight, SUM)
         if not is_number:
             yield site.replace(node, f"{term} + {left}", weight, SUM)
@@ -158,7 +164,7 @@ def missing_term(site: Site, node: Any) -> Iterator[Edit]:
         for by in ("*", "/", "%") if is_result else ():
             yield site.replace(node, f"{factor} {by} {term}", weight * 0.4, PRODUCT)
         for bound in ("max", "min") if is_result else ():
-            yield site.replace(node, f"{bound}({term}, {site.text_of(node)})", weight * 0.5, ATOM)
+            yield site.replace(node, f"{bound}({term}, {site.text_of(node)})", weight * 0.8, ATOM)
     for by in ("* 2", "/ 2", "// 2", "** 2", "* 100") if is_result and kind in NUMBERS else ():
         yield site.replace(node, f"{site.operand(node) if '**' in by else factor} {by}", 0.015)
 

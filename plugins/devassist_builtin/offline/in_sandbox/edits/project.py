@@ -15,6 +15,12 @@ from .scope import Scope
 
 NUMBER = r"-?\d{1,15}(?:\.\d{1,15})?"
 
+UNDEFINED = re.compile(r"(?:name|attribute|variable) '(\w+)'")
+MISCALLED = re.compile(
+    r"\b(\w+)(?:\(\))? (?:takes|missing|got an|expected \w+ \w*\s?argument|requires)"
+)
+SUGGESTION = re.compile(r"'(\w+)'[^'\n]*Did you mean:? '(\w+)'")
+
 
 class Usage:
     """One file's."""
@@ -27,6 +33,10 @@ class Usage:
         self.attributes: list[ast.Attribute] = []
         self.functions: list[Any] = []
         self.strings: list[str] = []
+        self.guards: list[ast.If] = []
+        """Each `if` of two lines that only leaves."""
+        self.steps: list[Any] = []
+        """Calls of a method of `self` that are statements, and fit on a line."""
         self.clauses: list[Any] = []
         """The parts of its conditions."""
         for node, parent in source.parents.items():
@@ -36,9 +46,18 @@ class Usage:
                 self.attributes.append(node)
             elif isinstance(node, ast.Call):
                 self.calls.append(node)
+                is_step = isinstance(parent, ast.Expr) and node.lineno == node.end_lineno
+                if is_step and dotted(node.func).startswith("self."):
+                    self.steps.append(node)
             elif isinstance(node, ast.Constant):
                 if isinstance(node.value, str) and len(node.value) < 30:
                     self.strings.append(node.value)
+            elif isinstance(node, ast.If) and node.end_lineno == node.lineno + 1:
+                if (
+                    isinstance(node.body[0], (ast.Return, ast.Raise, ast.Continue))
+                    and not node.orelse
+                ):
+                    self.guards.append(node)
             elif isinstance(node, FUNCTIONS):
                 self.functions.append(node)
             is_clause = isinstance(parent, ast.BoolOp) or getattr(parent, "test", None) is node
@@ -64,6 +83,11 @@ class Project:
         self.types = types
         self.attributes = attributes
         self.idioms = Idioms(sources)
+        self.undefined = set(UNDEFINED.findall(clues.messages))
+        """Names that an error could not find."""
+        self.miscalled = set(MISCALLED.findall(clues.messages))
+        """Functions that an error says were given the wrong arguments."""
+        self.suggestions: dict[str, str] = dict(SUGGESTION.findall(clues.messages))
         self._usages: dict[Source, Usage] = {}
         self._scopes: dict[ast.AST, Scope] = {}
         self.definitions: dict[str, list[Any]] = defaultdict(list)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter, defaultdict
+import functools
+from collections import defaultdict
 from typing import Any
 
 from ..source import DEFINITIONS, Source, is_docstring
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+STEPS = (ast.AugAssign, ast.Assign, ast.Expr)
 MAX_TERM = 40
 
 
@@ -26,7 +28,8 @@ class Scope:
         self.constants: list[Any] = []
         self.terms: dict[str, Any] = {}
         """Short expressions such as `self.size`, `len(a)` and `a[i]`, by their text."""
-        self.mentions: Counter[str] = Counter()
+        self.steps: list[Any] = []
+        """Assignments and calls that are statements of one line."""
         for node in self.nodes:
             if isinstance(node, ast.Constant):
                 self.constants.append(node.value)
@@ -38,6 +41,8 @@ class Scope:
                 self.bindings[node.name].append(node.lineno)
             elif isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
                 self._note_term(source, node)
+            elif isinstance(node, STEPS) and node.lineno == node.end_lineno:
+                self.steps += [] if is_docstring(node) else [node]
 
     def _bind(self, source: Source, holder: Any, node: Any) -> None:
         walls = (*DEFINITIONS, ast.Lambda, *COMPREHENSIONS)
@@ -60,11 +65,10 @@ class Scope:
             return
         # Before Python 3.12, positions inside an f-string cannot be trusted.
         if not any(isinstance(each, ast.JoinedStr) for each in source.ancestors(node)):
-            text = source.text_of(node)
-            self.terms.setdefault(text, node)
-            self.mentions[text] += 1
+            self.terms.setdefault(source.text_of(node), node)
 
 
+@functools.lru_cache(maxsize=None)
 def names_in(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import math
 import re
 import sys
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Any, Iterable
 from ..source import FUNCTIONS, Source, last_name, lines_of, own_nodes
 from .brackets import ATOM, binding_of, binding_of_text, needed_by
 from .edit import Edit
-from .kinds import annotated, kind_of
+from .kinds import COLLECTIONS, annotated, kind_of
 from .project import Project
 from .scope import bound_within, names_in
 
@@ -21,7 +22,9 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 class Site:
-    def __init__(self, project: Project, source: Source, statement: Any) -> None:
+    def __init__(self, project: Project, source: Source, statement: Any, least: float = 0) -> None:
+        self.least = least
+        """Edits of no more than this weight are not wanted."""
         self.project = project
         self.source = source
         self.statement = statement
@@ -52,6 +55,8 @@ class Site:
             unplaced.update(node for node in inside if isinstance(node, ast.JoinedStr))
             if sys.version_info < (3, 12) and not self._names_are_in_place(inside):
                 unplaced.update(inside)
+        for pattern in (node for node in nodes if type(node).__name__ == "match_case"):
+            unplaced.update(ast.walk(pattern.pattern))  # It looks like an expression, and is none.
         return [n for n in nodes if getattr(n, "end_lineno", None) and n not in unplaced]
 
     @cached_property
@@ -99,6 +104,21 @@ class Site:
         seen = [*self.terms, *seen]
         return [name for name in dict.fromkeys(seen) if re.fullmatch(r"self\.\w+", name)][:30]
 
+    @cached_property
+    def compounds(self) -> list[str]:
+        """Small expressions that would give a use to a variable that has none here."""
+        found = []
+        for name in [each for each in self.variables if self.is_idle(each)][:2]:
+            kind = self.type_named(name)
+            found += [f"len({name})"] if kind in ("", *COLLECTIONS) else []
+            for other in (each for each in self.variables[:8] if each != name):
+                other_kind = self.type_named(other)
+                if other_kind in ("list", "tuple", "dict") and kind not in ("list", "dict"):
+                    found.append(f"{other}[{name}]")
+                elif kind == other_kind and kind in ("int", "float", "str", "list"):
+                    found.append(f"{other} + {name}")
+        return found
+
     def is_idle(self, name: str) -> bool:
         """Nothing reads the value that the variable has here, so it was meant for something."""
         if name not in self.scope.bindings:
@@ -131,6 +151,17 @@ class Site:
         text = self.source.text
         return "'" if text.count("'") > text.count('"') - 3 * text.count('"""') else '"'
 
+    def can_hold(self, node: ast.AST, new: str) -> bool:
+        """Before Python 3.12, an f-string's field takes no backslash and not its own quote."""
+        for string in self.source.ancestors(node) if self._has_f_string else ():
+            if isinstance(string, ast.JoinedStr) and string in self.nodes:
+                return "\\" not in new and self.text_of(string)[-1] not in new
+        return True
+
+    @cached_property
+    def _has_f_string(self) -> bool:
+        return any(isinstance(node, ast.JoinedStr) for node in self.nodes)
+
     def parent(self, node: ast.AST) -> Any:
         return self.source.parents.get(node)
 
@@ -147,6 +178,8 @@ class Site:
 
     def is_index(self, node: ast.AST) -> bool:
         parent = self.parent(node)
+        if isinstance(parent, ast.Tuple):  # As in `table[i, j]`.
+            return self.is_index(parent)
         return (
             type(parent).__name__ in ("Slice", "Index")
             or getattr(parent, "slice", None) is node
@@ -182,7 +215,7 @@ class Site:
     def replace(self, node: ast.AST, new: str, weight: float, binding: int | None = None) -> Edit:
         """With brackets added or removed to suit. Giving `new`'s binding saves parsing it."""
         start, end = self.source.span(node)
-        if not isinstance(node, ast.expr) or not weight:
+        if not isinstance(node, ast.expr) or weight <= self.least:
             return Edit(start, end, new, weight)
         binding = binding_of_text(new) if binding is None else binding
         needed, text = needed_by(self.parent(node), node), self.source.text
@@ -201,7 +234,7 @@ class Site:
 
     def swap(self, one: ast.AST, other: ast.AST, weight: float) -> Edit:
         first, second = sorted(
-            self.replace(a, self.text_of(b), weight or 1) for a, b in ((one, other), (other, one))
+            self.replace(a, self.text_of(b), math.inf) for a, b in ((one, other), (other, one))
         )
         between = self.source.text[first.end : second.start]
         return Edit(first.start, second.end, first.new + between + second.new, weight)

@@ -135,43 +135,40 @@ def forgotten_step(site: Site, node: Any) -> Iterator[Edit]:
     if isinstance(node, (ast.ExceptHandler, *DEFINITIONS)) or site.text_of(node).startswith("elif"):
         return
     present = {site.text_of(each) for each in _block(site)}
-    scores = {text: score for text, score in _steps(site) if text not in present}
+    steps = sorted((*_steps_elsewhere(site), *_steps_called_for(site)))
+    scores = {text: score for text, score in steps if text not in present}
     start = _whole_lines(site, node)[0]
     is_end = _block(site)[-1] is node and not isinstance(node, JUMPS)
-    for text, weight in shared(scores, 0.15, 10):
+    for text, weight in shared(scores, 0.2, 14):
         yield Edit(start, start, f"{site.indent}{text}\n", weight)
         if is_end:
             yield _added_after(site, text, weight * 1.2)
 
 
-def _steps(site: Site) -> Iterator[tuple[str, float]]:
-    for other in site.scope.nodes:
-        is_step = isinstance(other, (ast.AugAssign, ast.Assign, ast.Expr)) and not is_docstring(
-            other
-        )
-        if is_step and other.lineno == other.end_lineno and names_in(other) <= site.visible:
-            is_near = abs(other.lineno - site.statement.lineno) < 15
-            yield (
-                site.text_of(other),
-                (0.3 if isinstance(other, ast.Assign) else 1) * (1 if is_near else 0.3),
-            )
+def _steps_elsewhere(site: Site) -> Iterator[tuple[str, float]]:
+    for step in site.scope.steps:
+        if names_in(step) <= site.visible:
+            score = 1.0 if abs(step.lineno - site.statement.lineno) < 15 else 0.3
+            yield site.text_of(step), score * (0.3 if isinstance(step, ast.Assign) else 1)
+    for call in site.usage.steps[:60]:
+        if names_in(call) <= site.visible:
+            yield site.text_of(call), 0.15
+
+
+def _steps_called_for(site: Site) -> Iterator[tuple[str, float]]:
+    for name in sorted(site.project.undefined & {last_name(node) for node in site.nodes}):
+        for empty in (0, [], "", None, False, {}, 1):
+            yield f"{name} = {site.literal(empty)}", 8
     for name in site.variables[:8]:
-        kind = site.type_named(name)
-        is_fixed = len(site.scope.bindings.get(name, ())) == 1
-        start = site.scope.definitions.get(name)
+        kind, start = site.type_named(name), site.scope.definitions.get(name)
         if site.loops and kind == "int" and isinstance(start, ast.Constant):
-            yield f"{name} += 1", 6 if is_fixed else 0.5
+            yield f"{name} += 1", 6 if len(site.scope.bindings[name]) == 1 else 0.5
         elif kind in ("list", "set") and start and site.text_of(start) in ("[]", "set()"):
-            method = "append" if kind == "list" else "add"
-            is_filled = any(
-                last_name(n) == method and last_name(n.value) == name
-                for n in site.scope.nodes
-                if isinstance(n, ast.Attribute)
-            )
-            for other, score in fading(
-                (n for n in site.variables if n != name), 0.5 if is_filled else 4, 4
-            ):
-                yield f"{name}.{method}({other})", score
+            filling = f"{name}.{'append' if kind == 'list' else 'add'}("
+            is_filled = filling in site.text_of(site.functions[0])
+            others = (other for other in site.variables if other != name)
+            for other, score in fading(others, 0.5 if is_filled else 4, 4):
+                yield f"{filling}{other})", score
         elif site.is_idle(name) and "self" in site.visible:
             yield f"self.{name} = {name}", 6
 

@@ -80,8 +80,19 @@ def other_string(site: Site, node: Any) -> Iterator[Edit]:
         strings = [
             _escaped(each) for each in pool[:300] if isinstance(each, str) and len(each) < 60
         ]
-        scores = {new: 0.2 + 6 * similarity(old[:60], new) ** 2 for new in strings if new != old}
+        scores = {new: 0.1 + 12 * similarity(old[:60], new) ** 3 for new in strings if new != old}
         options += shared(scores, budget * scale, 6)
+    # A misspelt key or name is one letter or so from a word that is written elsewhere.
+    if len(old) > 2 and old.isidentifier():
+        words = [
+            *site.usage.strings,
+            *(each for each in site.clues.literals if isinstance(each, str)),
+        ]
+        words += site.project.attribute_reads
+        close = [
+            new for new in words if abs(len(new) - len(old)) < 2 and similarity(old, new) > 0.62
+        ]
+        options += fading((_escaped(new) for new in close if new != old), 0.4, 4)
     quote = site.text_of(node)[-1]
     for new, weight in options:
         if new.count(quote) <= old.count(quote):

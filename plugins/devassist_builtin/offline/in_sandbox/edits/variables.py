@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import Any, Iterator
 
 from ..source import last_name
@@ -47,6 +46,10 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
     needed = "int" if type(parent).__name__ == "Slice" else ""
     if isinstance(parent, (ast.BinOp, ast.Compare)) and site.type_of(neighbours[0]) in NUMBERS:
         needed = site.type_of(neighbours[0])
+    is_tested = getattr(parent, "test", None) is node or isinstance(parent, ast.BoolOp)
+    is_tested |= isinstance(getattr(parent, "op", None), ast.Not)
+    if isinstance(parent, ast.Compare) and isinstance(parent.ops[0], (ast.In, ast.NotIn)):
+        needed = "list" if node is not parent.left else ""
     scores = {}
     for new, score in options.items():
         if new == old or new in beside:
@@ -54,6 +57,8 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
         name = new.rpartition(".")[2]
         new_kind = site.type_of(site.terms[new]) if new in site.terms else site.type_named(new)
         fit = max(agreement(kind, new_kind), agreement(needed, new_kind) if needed else 0)
+        if is_tested:
+            fit = max(fit, 0.6)
         if isinstance(parent, ast.Attribute):
             if site.project.taken_from.get(name, {}).get(parent.attr):
                 fit = 3.0
@@ -73,7 +78,7 @@ def _variables(site: Site, node: Any) -> dict[str, float]:
 
 def _doubt(site: Site, node: ast.Name) -> float:
     """How much the name looks out of place."""
-    if re.search(rf"(name|variable) '{node.id}'", site.clues.messages):
+    if node.id in site.project.undefined:
         return 3.0
     if node.id in {site.text_of(each) for each in _neighbours(site, node)}:
         return 2.5
@@ -103,13 +108,13 @@ def other_target(site: Site, node: Any) -> Iterator[Edit]:
         return
     read = site.scope.reads
     unbound = [n for n in read if n not in site.visible and n != node.id]
-    options = {**dict.fromkeys(site.variables[:20], 1.0), **dict.fromkeys(unbound, 0.5)}
+    options = {**dict.fromkeys(site.variables[:40], 1.0), **dict.fromkeys(unbound, 0.5)}
     options.update({n: 8.0 for n in unbound if f"'{n}'" in site.clues.messages})
     options.update({name: 3.0 for name in site.fields if name == f"self.{node.id}"})
     is_wasted = not site.loops and max(read.get(node.id, [0])) <= site.statement.lineno
     is_first = node.id not in site.variables
     budget = 2.0 if is_wasted else 0.08 if is_first else 0.5
-    for new, weight in shared(_suitability(site, node, options), budget, 12):
+    for new, weight in shared(_suitability(site, node, options), budget, 24):
         yield site.replace(node, new, weight, ATOM)
 
 
@@ -142,11 +147,16 @@ def constant_for_term(site: Site, node: Any) -> Iterator[Edit]:
     is_operand = isinstance(site.parent(node), (ast.BinOp, ast.Compare, ast.AugAssign))
     kinds = {site.type_of(each) for each in (node, *_neighbours(site, node))}
     if is_operand or site.is_index(node) or "int" in kinds:
-        kinds |= {"int"} if kinds & {"", *NUMBERS} else set()
-        pool = [each for each in (1, 0, 2, *site.scope.constants) if len(repr(each)) < 16]
+        is_arithmetic = isinstance(site.parent(node), (ast.BinOp, ast.AugAssign))
+        kinds |= {"int"} if kinds & {"", *NUMBERS} or is_arithmetic else set()
+        pool = [
+            each for each in (1, 0, 2, *site.scope.constants, -1, 10, 100) if len(repr(each)) < 16
+        ]
         is_open = is_operand and "" in kinds
         values = [v for v in pool if type(v).__name__ in kinds or (is_open and isinstance(v, str))]
-        for new, weight in fading(map(site.literal, values), 0.06 if is_operand else 0.02, 10):
+        for new, weight in fading(
+            map(site.literal, values), 0.06 if is_operand else 0.02, 16 if is_operand else 6
+        ):
             yield site.replace(node, new, weight)
 
 
