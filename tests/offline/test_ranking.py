@@ -102,6 +102,11 @@ def test_an_unused_argument_decides_among_equals():
     assert ranked({2, 4}, source=source)[0] == 4
 
 
+def test_a_constant_that_is_a_default_argument():
+    source = Source("shop.py", "STEP = 2\nOTHER = 3\ndef a(x, by=STEP):\n    return x + by\n")
+    assert set(ranked({4}, source=source)) == {1, 3, 4}
+
+
 def test_a_change_that_no_failing_test_can_feel_is_no_suspect():
     assert 4 not in ranked({2}, source=TWINS, earlier=TWINS.text.replace('"q"', '"r"'))
 
@@ -187,6 +192,13 @@ def test_suspects_are_listed_and_then_shown():
         "Suspects, most likely first:\nshop.py:1 in RATES\n\n"
         'shop.py (RATES):\n   1 RATES = {"book": 5}'
     )
+
+
+def test_a_function_with_several_likely_lines_is_listed_first():
+    alone = Suspect("shop.py", 1, "RATES", 1, 1, 1.0)
+    several = [Suspect("shop.py", line, "Till.total", 5, 9, 0.9) for line in (6, 7)]
+    shown = describe_suspects(Location([alone, *several]), lambda _: SHOP.text)
+    assert shown.split("\n")[1] == "shop.py:6 in Till.total"
 
 
 def test_long_functions_are_cut_to_a_window_around_the_suspect():

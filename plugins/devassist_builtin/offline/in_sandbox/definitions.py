@@ -27,22 +27,24 @@ class Definitions:
     def behind(self, reader: Statement) -> Iterator[Statement]:
         """What the statement relies on that coverage cannot see."""
         source, node = reader
-        function = function_of(reader)
         names = names_read_by(node)
-        if function and (function.decorator_list or not names.isdisjoint(_defaulted(function))):
-            yield source, function
-        for name in names:
+        for function in source.functions_around(node):
+            defaults = [default for name, default in _defaults(function) if name in names]
+            if defaults or function.decorator_list:
+                yield source, function
+            names |= {last_name(each) for default in defaults for each in ast.walk(default)} - {""}
+        for name in sorted(names):
             found = self._by_name.get(name, [])
             yield from [each for each in found if each[0] is source] or found[:MAX_NAMESAKES]
             if reader in self._at_import:
                 yield from self._builders.get(name, [])
 
 
-def _defaulted(function: Any) -> list[str]:
+def _defaults(function: Any) -> list[tuple[str, ast.AST]]:
     spec = function.args
     positional = zip(reversed([*spec.posonlyargs, *spec.args]), spec.defaults)
     pairs = [*positional, *zip(spec.kwonlyargs, spec.kw_defaults)]
-    return [argument.arg for argument, default in pairs if default]
+    return [(argument.arg, default) for argument, default in pairs if default]
 
 
 def _definitions(source: Source) -> Iterator[tuple[str, Any]]:

@@ -53,4 +53,5 @@ class Usage:
         held = self._held[str(value)] / self._runs
         if not isinstance(value, str):
             return held / 4  # Numbers meet by chance.
-        return 0.5 * held + 0.4 * (value in self._written) if value else 0.0
+        is_within = len(value) > 1 and any(value in text for text in self._written)
+        return 0.5 * held + 0.2 * (value in self._written) + 0.2 * is_within if value else 0.0

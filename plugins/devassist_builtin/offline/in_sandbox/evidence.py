@@ -24,7 +24,7 @@ class FailingRun(NamedTuple):
     returned: Sequence[tuple[str, str, int]] = ()
     """Each plain value that the project returned, as text, with the first file and line to do so."""
     values: Sequence[str] = ()
-    """The plain values that its variables held."""
+    """The plain values that its variables held towards the end."""
 
     @classmethod
     def of_lines(cls, lines: Lines) -> FailingRun:

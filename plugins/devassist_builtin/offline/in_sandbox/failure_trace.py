@@ -62,6 +62,7 @@ class FailureTracer:
 
     def _on_test_event(self, frame: FrameType, event: str, _argument: Any) -> Any:
         if event in ("line", "return"):
+            self.seen.begin_step()
             self._moves = {}
             self._steps.append(((frame.f_lineno or 0) if event == "line" else 0, self._moves))
             if len(self._steps) > MAX_STEPS:

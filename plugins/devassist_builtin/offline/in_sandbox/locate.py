@@ -21,10 +21,13 @@ from .spectrum import Spectrum
 
 MAX_TRACED_FAILURES = 10
 MAX_COVERING_TESTS = 30
+PLAIN_RUNS = 1.5
+"""When to stop running tests, so as to be done in the time of two."""
 HANG_SECONDS = 0.5
 HUNG = re.compile(r"^timed out$|EndlessLoop")
 
-deadline = time.monotonic() + params["seconds"]
+began = time.monotonic()
+deadline = began + params["seconds"]
 sources = frozenset(params["sources"])
 read = functools.partial(read_source, PROJECT)
 imports = ImportWatch(sources)
@@ -42,7 +45,8 @@ def drive(session: Session) -> None:
         passed = set(params["passing"])
         passing = [test for test in session.tests if test in passed]
         passing.sort(key=lambda test: session.tests[test] not in near)
-        seconds = _at_most(max(1.0, params["suite_seconds"]))
+        left = PLAIN_RUNS * params["suite_seconds"] - (time.monotonic() - began)
+        seconds = _at_most(max(left, params["suite_seconds"] / 2, 0.6))
         spectrum.trace_passing(session, passing, read, seconds)
     cannot_import = not set(session.collection_errors) <= set(params["excused"])
     _report(spectrum, cannot_import)
@@ -74,7 +78,9 @@ def _report(spectrum: Spectrum, cannot_import: bool) -> None:
     untraced = max(0, len(params["failing"]) - len(failing))
     passing = list(spectrum.passing.values())
     evidence = Evidence(failing, passing, tracebacks, imports.lines, untraced, spectrum.cached)
-    suspects = rank(evidence, clues, read, changed_lines(params["earlier"], read))
+    used = {*imports.lines, *spectrum.reached()}
+    earlier = {path: text for path, text in params["earlier"].items() if path in used}
+    suspects = rank(evidence, clues, read, changed_lines(earlier, read))
     tell_host(
         suspects=suspects,
         covering=[_covering(suspect, spectrum) for suspect in suspects],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any, Collection, Iterator
 
-from .signs import Sign, Statement, function_of
+from .signs import Sign, Statement, function_of, nodes_in
 
 INERT = (ast.Name, ast.Attribute, ast.BinOp, ast.BoolOp, ast.Compare, ast.Subscript, ast.Tuple)
 SMALL_FUNCTION = 4
@@ -20,9 +20,15 @@ def oddity_signs(statements: Collection[Statement]) -> Iterator[Sign]:
             yield statement, "has no effect", 1
     for function, members in by_function.items():
         unread = _first_unread_line(function) if function else 0
-        later = [each for each in members if 0 < unread <= each[1].lineno]
+        later = [each for each in members if 0 < unread <= each[1].lineno and _has_room(each[1])]
         for statement in later:
             yield statement, "after an unused name", min(1, SMALL_FUNCTION / len(later)) ** 0.5
+
+
+def _has_room(statement: ast.AST) -> bool:
+    """For the unused name, in another's place or as an argument."""
+    nodes = nodes_in(statement)
+    return any(isinstance(n, ast.Call) or getattr(n, "id", "self") != "self" for n in nodes)
 
 
 def _first_unread_line(function: Any) -> int:

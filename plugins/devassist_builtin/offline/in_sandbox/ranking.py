@@ -23,11 +23,11 @@ MAX_TABLE_DEPTH = 3
 SMALL_CHANGE = 5
 """In statements. The more that changed beyond this, the less each is to blame."""
 
-# How much each sign adds to the logarithm of the odds. docs/offline-repair.md says where from.
+# How much each sign adds to the logarithm of the odds. Most are fitted: see docs/offline-repair.md.
 WEIGHTS = {
     "run by failures": 2.6,
     "ochiai": 3.3,
-    "takes a rare turn": 1.2,
+    "takes a rare turn": 1.4,
     "beside a rare line": 0.7,
     "only before the failing check": -1.5,
     "only for other checks": -2.3,
@@ -38,10 +38,10 @@ WEIGHTS = {
     "on the stack": 0.5,
     "feeds the error": 1.7,
     "made the wrong value": 0.3,
-    "read by a suspect": -1.7,
-    "entries": 2.8,
+    "read by a suspect": -1.0,
+    "entries": 2.4,
     "has a used entry": 1.4,
-    "never turns the other way": 0.7,
+    "never turns the other way": 0.5,
     "has no effect": 2.5,
     "after an unused name": 1.0,
     "size": 0.9,
@@ -50,7 +50,7 @@ WEIGHTS = {
     "named like the test": 0.6,
     "shares words with the test": 0.7,
     "named in the error": 1.2,
-    "holds the wrong text": 0.9,
+    "holds the wrong text": 0.6,
     "changed lately": 4.0,
 }
 

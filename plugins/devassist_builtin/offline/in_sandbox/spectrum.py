@@ -106,7 +106,7 @@ class Spectrum:
             "seconds": max(seconds, 0.0),
             "steps": tracer.steps(),
             "returned": list(tracer.seen.returned.values()),
-            "values": list(tracer.seen.values),
+            "values": tracer.seen.values(),
             "types": tracer.seen.types,
             "attributes": tracer.seen.attributes,
         }

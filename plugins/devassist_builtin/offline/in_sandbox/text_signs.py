@@ -9,11 +9,11 @@ from typing import Any, Collection, Iterator
 
 from .clues import Clues, stems_of
 from .entries import entries_of
-from .signs import Sign, Statement, constants_in, nodes_in
+from .signs import Sign, Statement, constants_in, function_of, nodes_in
 from .source import last_name
 
 PARTS = (ast.Name, ast.Attribute, ast.Constant, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
-MAX_PARTS = 40
+MAX_PARTS, LEAST_IN_CONSTANT, CHARACTERS_A_PART = 20, 5, 4
 
 
 def text_signs(statements: Collection[Statement], clues: Clues) -> Iterator[Sign]:
@@ -23,9 +23,7 @@ def text_signs(statements: Collection[Statement], clues: Clues) -> Iterator[Sign
     for statement in statements:
         source, node = statement
         nodes = nodes_in(node)
-        parts = sum(isinstance(each, PARTS) for each in nodes)
-        parts_each = parts / (len(entries_of(node)) or 1)
-        yield statement, "size", math.log(1 + min(parts_each, MAX_PARTS))
+        yield statement, "size", math.log(1 + _parts_in(statement))
         name = getattr(source.holder(node), "name", "")
         yield statement, "called by the test", name in clues.names
         yield statement, "named in the request", name in clues.request_names
@@ -37,6 +35,18 @@ def text_signs(statements: Collection[Statement], clues: Clues) -> Iterator[Sign
         names = {*map(last_name, nodes), *(getattr(each, "arg", "") for each in nodes)}
         yield statement, "named in the error", not names.isdisjoint(clues.blamed)
         yield statement, "holds the wrong text", any(map(clues.is_stray, constants_in(nodes)))
+
+
+def _parts_in(statement: Statement) -> float:
+    """How much there is to get wrong: for a table, in one entry."""
+    node = statement[1]
+    parts: float = sum(isinstance(each, PARTS) for each in nodes_in(node))
+    is_constant = isinstance(node, (ast.Assign, ast.AnnAssign)) and not function_of(statement)
+    if is_constant:  # Its text is likely a pattern or a format, in which every character counts.
+        texts = [each for each in constants_in(nodes_in(node)) if isinstance(each, str)]
+        parts += sum(map(len, texts)) / CHARACTERS_A_PART
+    parts /= len(entries_of(node)) or 1
+    return min(max(parts, LEAST_IN_CONSTANT * is_constant), MAX_PARTS)
 
 
 def _stems_in(statement: Any) -> set[str]:

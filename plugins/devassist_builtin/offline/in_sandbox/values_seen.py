@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, deque
 from types import FrameType
 from typing import Any
 
 MAX_ATTRIBUTES = 150
+RECENT_STEPS = 3
 TYPED_RETURNS, VALUED_RETURNS = 3, 40
 MAX_VALUES, MAX_TEXT, MAX_ITEMS = 3000, 400, 20
 
@@ -16,23 +18,34 @@ class ValuesSeen:
         self.types: dict[str, dict[str, str]] = {}
         """For each `path:first line` of a function, the type of each `name` and `self.name`."""
         self.attributes: dict[str, list[str]] = {}
-        self.values: set[str] = set()
+        self._values: deque[set[str]] = deque([set()], RECENT_STEPS + 1)
         self.returned: dict[str, tuple[str, str, int]] = {}
-        self._returns: dict[tuple[str, int], int] = {}
+        self._returns: Counter[tuple[str, int]] = Counter()
+        self._returns_in_step: Counter[tuple[str, int]] = Counter()
+
+    def begin_step(self) -> None:
+        """The test goes on to its next line. Only the values of its last few are kept."""
+        if self._values[-1]:
+            self._values.append(set())
+            self._returns_in_step.clear()
+
+    def values(self) -> list[str]:
+        return list(set().union(*self._values))
 
     def note(self, path: str, frame: FrameType, result: object) -> None:
         code = frame.f_code
         key = (path, code.co_firstlineno)
-        count = self._returns[key] = self._returns.get(key, 0) + 1
+        self._returns[key] += 1
+        self._returns_in_step[key] += 1
         text = _as_text(result) if len(self.returned) < MAX_VALUES else ""
         if text and text not in self.returned:
             self.returned[text] = (text, path, frame.f_lineno or 0)
-        if count > VALUED_RETURNS or code.co_name.startswith("<"):
+        if self._returns_in_step[key] > VALUED_RETURNS or code.co_name.startswith("<"):
             return
         variables = dict(frame.f_locals)
-        if len(self.values) < MAX_VALUES:
-            self.values.update(map(_as_text, variables.values()))
-        if count <= TYPED_RETURNS:
+        if len(self._values[-1]) < MAX_VALUES:
+            self._values[-1].update(map(_as_text, variables.values()))
+        if self._returns[key] <= TYPED_RETURNS:
             variables.update({f"self.{k}": v for k, v in _fields(variables.get("self")).items()})
             self._note_types(self.types.setdefault(f"{path}:{code.co_firstlineno}", {}), variables)
 
