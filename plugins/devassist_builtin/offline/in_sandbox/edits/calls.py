@@ -189,7 +189,7 @@ def extra_call(site: Site, node: Any) -> Iterator[Edit]:
 
 def forgiving_lookup(site: Site, node: Any) -> Iterator[Edit]:
     is_lookup = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
-    if is_lookup and "KeyError" in site.clues.messages and not isinstance(node.slice, ast.Slice):
+    if is_lookup and "KeyError" in site.clues.messages and ":" not in site.text_of(node):
         owner = site.text_of(node.value)
         key = site.text_of(node)[len(owner) + 1 : -1]
         for default, weight in (("", 0.3), (", 0", 0.25), (", []", 0.1), (f", {key}", 0.1)):

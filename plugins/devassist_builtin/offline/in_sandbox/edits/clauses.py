@@ -7,7 +7,7 @@ import re
 from typing import Any, Iterator
 
 from ..source import last_name
-from .brackets import NOT
+from .brackets import COMPARISON, NOT
 from .edit import fading, similarity
 from .kinds import COLLECTIONS, NUMBERS, agreement
 from .project import dotted
@@ -23,7 +23,7 @@ OPPOSITES.update({one: other for other, one in OPPOSITES.items()})
 def clauses_for(site: Site, condition: Any) -> dict[str, float]:
     """Each with a score."""
     scores: dict[str, float] = {}
-    for origin in (_written_elsewhere, _mirrored, _type_checks, _usual, _lookups):
+    for origin in (_written_elsewhere, _mirrored, _other_bound, _type_checks, _usual, _lookups):
         for clause, score in origin(site, condition):
             scores[clause] = scores.get(clause, 0) + score
     for present in getattr(condition, "values", [condition]):
@@ -73,6 +73,20 @@ def _mirrored(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
                     0.3 + similarity(old, new)
                 )
                 yield _renamed(site.operand(node, NOT), old, new), score
+
+
+def _other_bound(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
+    """The other end of a range: `a >= 0 and a < size`."""
+    for node in getattr(condition, "values", [condition])[:3]:
+        if isinstance(node, ast.Compare) and isinstance(
+            node.ops[0], (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+        ):
+            signs = (">=", ">") if isinstance(node.ops[0], (ast.Lt, ast.LtE)) else ("<", "<=")
+            numbers = [name for name in site.variables if site.type_named(name) in NUMBERS]
+            lengths = [term for term in site.terms if term.startswith("len(")]
+            left = site.operand(node.left, COMPARISON + 1)
+            for bound, score in fading(("0", *lengths[:2], *numbers[:3], "1"), 0.8, 7):
+                yield from ((f"{left} {sign} {bound}", score) for sign in signs if bound != left)
 
 
 def _renamed(text: str, old: str, new: str) -> str:

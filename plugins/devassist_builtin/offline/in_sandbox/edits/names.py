@@ -63,6 +63,7 @@ MIXED_UP = (
     "split splitlines",
     "update add",
     "read readline readlines",
+    "isnan isinf isfinite",
     "load loads",
     "dump dumps",
     "heappush heappop heapify",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any, Iterator, cast
 
-from ..source import names_bound_by
+from ..source import last_name, names_bound_by
 from .brackets import ATOM, PRODUCT, SIGN, SUM
 from .edit import Edit, fading, shared
 from .kinds import NUMBERS, SEQUENCES
@@ -153,6 +153,12 @@ def missing_term(site: Site, node: Any) -> Iterator[Edit]:
             not other or other in (NUMBERS if is_number else [kind])
         ):
             scores[term] = (6.0 if site.is_idle(term) else 1.0) * (1 if other else 0.3)
+    if isinstance(node, ast.BinOp) and is_result and is_number:  # As in `max(b, a + b)`.
+        for part in filter(last_name, (node.left, node.right)):
+            for bound in ("max", "min"):
+                yield site.replace(
+                    node, f"{bound}({site.text_of(part)}, {site.text_of(node)})", 0.05, ATOM
+                )
     left, factor = site.operand(node, SUM), site.operand(node, PRODUCT)
     budget = (0.2 if is_result else 0.08) * (1 if kind else 0.4)
     for term, weight in shared(scores, budget, 8 if is_result else 5):

@@ -20,6 +20,7 @@ class Scope:
         self.nodes: list[Any] = [
             node for node in ast.walk(holder) if not is_docstring(source.parents[node])
         ]
+        self.text = source.text_of(holder)
         self.bindings: dict[str, list[int]] = defaultdict(list)
         """The lines that bind each local name."""
         self.reads: dict[str, list[int]] = defaultdict(list)

@@ -49,6 +49,8 @@ def _added_after(site: Site, line: str, weight: float) -> Edit:
 def _may_stand(site: Site, old: str, new: str) -> bool:
     if new in ("break", "continue"):
         return bool(site.loops)
+    if old == "yield":
+        return isinstance(site.statement.value, ast.Yield) and bool(site.statement.value.value)
     if new == "elif":
         block = _block(site)
         before = block[: block.index(site.statement)][-1:]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any, Iterator
 
 from ..source import last_name
@@ -12,6 +13,8 @@ from .kinds import NUMBERS, agreement
 from .project import parameters_of
 from .site import Site
 
+LEADING = re.compile(r"(?:\w+[(\[]|\w+ (?:[-+*/%<>]|[=!<>]=|in) )\Z")
+TRAILING = re.compile(r" (?:[-+*/%<>]|[=!<>]=|in|is) |\[")
 IDLE = 6.0
 """How much likelier a variable is if nothing else reads it."""
 
@@ -42,14 +45,21 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
     old, kind, parent = site.text_of(node), site.type_of(node), site.parent(node)
     wanted, neighbours = wanted_name(site, node), _neighbours(site, node)
     beside = {site.text_of(each) for each in neighbours}
+    if isinstance(getattr(node, "ctx", None), ast.Store):
+        kind = ""  # What the target held was put there by the slip.
     # The slip may be why the type is what it is, so the place's own needs count as well.
     needed = "int" if type(parent).__name__ == "Slice" else ""
-    if isinstance(parent, (ast.BinOp, ast.Compare)) and site.type_of(neighbours[0]) in NUMBERS:
-        needed = site.type_of(neighbours[0])
+    if isinstance(parent, (ast.BinOp, ast.Compare)):
+        other = site.type_of(neighbours[0])
+        needed = other if other in (*NUMBERS, "str") else needed
     is_tested = getattr(parent, "test", None) is node or isinstance(parent, ast.BoolOp)
     is_tested |= isinstance(getattr(parent, "op", None), ast.Not)
     if isinstance(parent, ast.Compare) and isinstance(parent.ops[0], (ast.In, ast.NotIn)):
         needed = "list" if node is not parent.left else ""
+    # A name that stands before or after the same operator elsewhere plays the same part.
+    start, end = site.source.span(node)
+    before = LEADING.search(site.source.text, max(0, start - 30), start)
+    after = TRAILING.match(site.source.text, end)
     scores = {}
     for new, score in options.items():
         if new == old or new in beside:
@@ -65,6 +75,10 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
             elif new_kind in site.project.attributes and new_kind != "NoneType":
                 fit = 1.5 if parent.attr in site.project.attributes[new_kind] else 0.03
         score *= fit * (1 + 2 * similarity(last_name(node), name) ** 2)
+        if (after and new + after[0] in site.scope.text) or (
+            before and before[0] + new in site.scope.text
+        ):
+            score *= 3
         scores[new] = score * (1 + 4 * similarity(wanted, name) ** 2 if wanted else 1)
     return scores
 
@@ -99,7 +113,7 @@ def other_variable(site: Site, node: Any) -> Iterator[Edit]:
         budget *= 0.5
     if "self" in site.visible:
         options["self"] = 0.3
-    for new, weight in shared(_suitability(site, node, options), budget, 24):
+    for new, weight in shared(_suitability(site, node, options), budget, 30):
         yield site.replace(node, new, weight, ATOM)
 
 
@@ -144,13 +158,22 @@ def other_term(site: Site, node: Any) -> Iterator[Edit]:
 def constant_for_term(site: Site, node: Any) -> Iterator[Edit]:
     if not (isinstance(node, (ast.Name, ast.Attribute)) and site.is_value(node)):
         return
+    parent = site.parent(node)
+    if isinstance(parent, ast.Compare) and node is not parent.left:
+        is_identity = isinstance(parent.ops[0], (ast.Is, ast.IsNot))
+        yield site.replace(node, "None", 0.3 * is_identity, ATOM)
+    elif isinstance(parent, (ast.Return, ast.Assign)):
+        yield site.replace(node, "None", 0.02, ATOM)
     is_operand = isinstance(site.parent(node), (ast.BinOp, ast.Compare, ast.AugAssign))
     kinds = {site.type_of(each) for each in (node, *_neighbours(site, node))}
     if is_operand or site.is_index(node) or "int" in kinds:
         is_arithmetic = isinstance(site.parent(node), (ast.BinOp, ast.AugAssign))
         kinds |= {"int"} if kinds & {"", *NUMBERS} or is_arithmetic else set()
+        own = [each.value for each in site.nodes if isinstance(each, ast.Constant)][:4]
         pool = [
-            each for each in (1, 0, 2, *site.scope.constants, -1, 10, 100) if len(repr(each)) < 16
+            each
+            for each in (*own, 1, 0, 2, *site.scope.constants, -1, 10, 100)
+            if len(repr(each)) < 16
         ]
         is_open = is_operand and "" in kinds
         values = [v for v in pool if type(v).__name__ in kinds or (is_open and isinstance(v, str))]
