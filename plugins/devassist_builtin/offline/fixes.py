@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from .in_sandbox.belief import BELIEVABLE
 
-LUCK_PER_RIVAL = 0.5
-"""Each other way of passing shows that these tests are easier to pass by luck."""
+MAX_ELSEWHERE, MAX_AT_THE_SAME_SPOT = 2.5, 0.75
+"""What one rival can weigh. Between two strong edits it is better to choose, and to say so."""
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,9 @@ def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:
 
 
 def is_believable(fix: Fix, rivals: list[Fix]) -> bool:
-    return fix.odds >= BELIEVABLE * (1 + LUCK_PER_RIVAL * len(rivals))
+    """It must outweigh luck and its rivals together."""
+    against = BELIEVABLE
+    for rival in rivals:
+        is_same_spot = (rival.path, rival.start) == (fix.path, fix.start)
+        against += min(rival.odds, MAX_AT_THE_SAME_SPOT if is_same_spot else MAX_ELSEWHERE)
+    return fix.odds >= against

@@ -33,6 +33,8 @@ class Repair:
     written: list[Step] = field(default_factory=list)
     leads: list[Fix] = field(default_factory=list)
     """They pass, but more likely by luck."""
+    unconfirmed: Fix | None = None
+    """It passed in the search, and there was no time for the whole suite."""
 
     @property
     def is_complete(self) -> bool:
@@ -103,6 +105,9 @@ def _write_the_best(
             confirmations += 1
             if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
                 return Step(written, rivals)
+            if time.monotonic() >= deadline:
+                result.unconfirmed = None if fix.is_partial else fix
+                break
     return None
 
 

@@ -27,6 +27,8 @@ def _defeat(repair: Repair, kind: str) -> str:
     top = [place[0] for place in by_place(repair.location.suspects)[:NAMED_SUSPECTS]]
     top += [each for each in repair.location.suspects if each not in top]
     suspects = f"Top suspects: {', '.join(map(str, top[:NAMED_SUSPECTS]))}."
+    if repair.unconfirmed:
+        return f"Time ran out before the tests could confirm changing {_edit(repair.unconfirmed)}. {suspects}"
     if not repair.leads:
         return f"No {kind} edit makes the tests pass ({repair.tried} tried{untried}). {suspects}"
     return (

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Callable
 
-from .belief import BELIEVABLE, odds_of
+from .belief import BELIEVABLE, Prior
 from .candidates import Candidate, as_fix
 from .comparing import Comparer
 from .judging import Judge
 from .probe import params, tell_host
+from .running import DURATIONS, FAILING, PASSING
 from .source import Source
 from .stopping import Stopwatch
 
@@ -21,11 +22,10 @@ never run its function, since they then have a cause of their own."""
 
 class Appraiser:
     def __init__(
-        self, judge: Judge, stopwatch: Stopwatch, read: Callable[[str], Source], total: float
+        self, judge: Judge, stopwatch: Stopwatch, read: Callable[[str], Source], prior: Prior
     ) -> None:
         self._judge, self._stopwatch, self._read = judge, stopwatch, read
-        self._total = total
-        """The likelihood of all the candidates together."""
+        self._prior = prior
         self._comparer = Comparer(judge.run, read)
 
     def appraise(self, candidate: Candidate, lead: str, elsewhere: set[str]) -> None:
@@ -52,14 +52,20 @@ class Appraiser:
             if not is_worth_checking(score, bool(left)):
                 return
             stands, is_proven = True, False
-            if params["suite_seconds"] <= QUICK_SUITE_SECONDS:
+            if _suite_seconds() <= QUICK_SUITE_SECONDS:
                 stands, is_proven = judge.check_all(candidate, left)
             if not stands:
                 return
-            odds = odds_of(score, self._total)
+            odds = self._prior.odds_of(score, set(judge.failing) - left if left else FAILING)
             note = self._stopwatch.note_a_partial_fix if left else self._stopwatch.note_a_fix
             note(score, odds >= BELIEVABLE)
         name = params["suspects"][candidate.suspect]["name"]
         fix = as_fix(candidate, self._read(candidate.path), name)
         found = {"odds": odds, "conduct": comparison.conduct, "is_partial": bool(left)}
         tell_host(fix={**fix, **found, "is_proven": is_proven})
+
+
+def _suite_seconds() -> float:
+    """A fork saves the runner's start, which may be most of a small suite's time."""
+    seconds: float = params["suite_seconds"]
+    return min(seconds, sum(DURATIONS.values())) if PASSING.issubset(DURATIONS) else seconds

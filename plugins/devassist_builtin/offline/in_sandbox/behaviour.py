@@ -6,7 +6,7 @@ import contextlib
 import copy
 import inspect
 from types import CodeType, FrameType, FunctionType
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from .limits import die_after
 from .probe import relative
@@ -77,7 +77,7 @@ def observe(stage: Stage, tests: list[str], place: Place, probes: bool) -> None:
         stage.post(Behaviour(calls))
     if samples and probes:
         die_after(PROBE_SECONDS + seconds_allowed(tests[0]))
-        inputs = [(call, near) for call, given in samples for near in _inputs_near(given)]
+        inputs = [(call, near) for call, given in samples for near in _inputs_near(call, given)]
         answers = [_answer(*each) for each in inputs[:: len(inputs) // MAX_PROBES + 1]]
         stage.post(Behaviour(calls, hash(tuple(answers)) if len(set(answers)) > 1 else None))
 
@@ -93,10 +93,11 @@ def _answer(function: Any, arguments: dict[str, Any]) -> Any:
         return type(error).__name__
 
 
-def _inputs_near(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _inputs_near(function: Any, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield arguments
     for name, value in arguments.items():
-        yield from ({**arguments, name: near} for near in _values_near(value))
+        for near in (*_values_near(value), *_objects_near(value, function.__code__.co_names)):
+            yield {**arguments, name: near}
 
 
 def _values_near(value: Any) -> list[Any]:
@@ -115,3 +116,13 @@ def _values_near(value: Any) -> list[Any]:
         ]
         return [value[:0], value[1:], value[:-1], value[::-1], value * 2, *nudged]
     return []
+
+
+def _objects_near(value: Any, names: Sequence[str]) -> Iterator[Any]:
+    """With one field changed, among those that the function names."""
+    fields = getattr(value, "__dict__", None)
+    for name in names if type(fields) is dict else ():
+        for near in _values_near(vars(value).get(name)):
+            if (twin := copy.copy(value)) is not value:
+                vars(twin)[name] = near
+                yield twin

@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Collection, NamedTuple
+
 BELIEVABLE = 1.0
-LUCK = 0.0003
-"""An edit that holds this share of all the candidates' likelihood is as often lucky as right."""
+LUCK = 0.0012
+"""An edit with this share of all the likelihood, which mends one test, is as often lucky as right."""
+MAX_WITNESSES, CASE_SHARE = 16, 0.25
+SMALL_PROJECT_LINES, MAX_SMALLNESS = 300, 4.0
 
 
-def odds_of(score: float, total_likelihood: float) -> float:
-    return score / total_likelihood / LUCK
+class Prior(NamedTuple):
+    total: float
+    """The likelihood of all the candidates together."""
+    lines: int
+    """In the suspect files. Where there are few, little but a slip can be wrong."""
+
+    def odds_of(self, score: float, mended: Collection[str]) -> float:
+        # Failing tests resemble each other, and the cases of one test most of all.
+        tests = len({test.partition("[")[0] for test in mended}) or 1
+        count = tests + CASE_SHARE * max(0, len(mended) - tests)
+        witnesses: float = min(count, MAX_WITNESSES) ** 0.5
+        smallness = min(max(1.0, SMALL_PROJECT_LINES / (self.lines or 1)), MAX_SMALLNESS)
+        return score / self.total / LUCK * witnesses * smallness

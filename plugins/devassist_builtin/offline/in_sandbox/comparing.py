@@ -14,7 +14,7 @@ from .source import Source
 from .trials import Trial
 
 MAX_TESTS, MAX_FAILING = 12, 3
-VALUES_COST, PATHS_COST, EXAMPLE_COST = 2.0, 1.0, 1e4
+VALUES_COST, PATHS_COST, EXAMPLE_COST = 2.0, 1.0, 1e5
 
 
 class Comparison(NamedTuple):

@@ -8,6 +8,7 @@ import traceback
 from typing import Callable
 
 from .appraising import Appraiser
+from .belief import Prior
 from .candidates import Candidate
 from .judging import Judge
 from .lane import Lane
@@ -28,7 +29,8 @@ def search(
     read: Callable[[str], Source],
     serve_edit: Callable[[Candidate], None],
 ) -> None:
-    total = sum(each.likelihood for each in candidates)
+    lines = sum(len(read(path).lines) for path in {each.path for each in candidates})
+    prior = Prior(sum(each.likelihood for each in candidates), lines)
     refused = set(map(tuple, params["refused"]))
     candidates = [c for c in candidates if (c.path, c.edit.start, c.edit.new) not in refused]
     candidates.sort(key=lambda each: -each.likelihood)
@@ -45,7 +47,7 @@ def search(
             try:
                 bench = Bench(read, serve_edit, deadline)
                 judge = Judge(bench, read, deadline, turn)
-                appraiser = Appraiser(judge, stopwatch, read, total)
+                appraiser = Appraiser(judge, stopwatch, read, prior)
                 Lane(candidates[number::count], stopwatch, read, judge, appraiser).work()
                 bench.close()
             except Exception:

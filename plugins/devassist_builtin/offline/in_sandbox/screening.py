@@ -70,7 +70,9 @@ def screen(stage: Stage, tasks: list[Task], rejecters: list[str], control: Rehea
     """Posts a mark for each task, as far as it gets."""
     marks: list[str] = []
     began = time.process_time()
-    for test in {task.test for task in tasks}:  # A first run is slow, and may fill caches.
+    # A result that has changed since the rehearsal depends on the clock, and shows nothing.
+    steady = _by_place(_record(stage, control.test)).items() & control.steady.items()
+    for test in {task.test for task in tasks} - {control.test}:  # A first run is slow.
         _passes(stage, test, seconds_allowed(test))
     for task in tasks:
         stage.post([*marks, UNSURE])  # For an edit that hangs, or kills the fork.
@@ -78,8 +80,7 @@ def screen(stage: Stage, tasks: list[Task], rejecters: list[str], control: Rehea
         if time.process_time() > began + max(BATCH_SECONDS, 40 * control.seconds):
             break
     stage.post([UNSURE if mark == REJECTED else mark for mark in marks])
-    now = _by_place(_record(stage, control.test))
-    if all(now.get(place) == each for place, each in control.steady.items()):
+    if steady <= _by_place(_record(stage, control.test)).items():
         stage.post(marks)
 
 

@@ -19,7 +19,7 @@ from .probe import PROJECT, Session, params, relative, tell_host
 from .source import compile_quietly, read_source
 from .trials import Resume
 
-GENERATING_SHARE = 0.1
+GENERATING_SHARE = 0.25
 
 deadline = time.monotonic() + params["seconds"]
 sources = frozenset(params["sources"])

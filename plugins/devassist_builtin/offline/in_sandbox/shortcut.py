@@ -16,7 +16,7 @@ def passes_quickly(session: Any, test: str) -> bool:
     """Only for the screen, which checks that the test then does what it does in the runner."""
     call = _direct_call(session, test)
     if not call:
-        return session.run(test) == "passed"
+        return bool(session.run(test) == "passed")
     sink = io.StringIO()
     try:
         with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):

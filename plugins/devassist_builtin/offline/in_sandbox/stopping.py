@@ -29,15 +29,15 @@ class Stopwatch:
             self._shared[BEST] = score
             spent = time.monotonic() - self._began
             if is_believable:
-                rivals = min(max(spent / 2, RIVAL_SECONDS[0]), RIVAL_SECONDS[1])
-                self._stop_in(rivals, max(spent, BETTER_SECONDS))
+                self._stop_in(max(spent, BETTER_SECONDS))
+            rivals = min(max(spent / 2, RIVAL_SECONDS[0]), RIVAL_SECONDS[1])
+            self._shared[RIVALS_UNTIL] = min(time.monotonic() + rivals, self.deadline)
 
     def note_a_partial_fix(self, score: float, is_believable: bool) -> None:
         """One edit may yet mend everything, but the other bugs need their share of the time."""
         self._shared[BEST_PARTIAL] = max(score, self._shared[BEST_PARTIAL])
         if is_believable:
-            seconds = PARTIAL_SHARE * (self.deadline - self._began)
-            self._stop_in(seconds, seconds)
+            self._stop_in(PARTIAL_SHARE * (self.deadline - self._began))
 
     def is_worth_trying(self, likelihood: float) -> bool:
         """An edit scores no more than its likelihood, so only a likelier one can beat the best."""
@@ -49,7 +49,5 @@ class Stopwatch:
             return not self.best and score > self._shared[BEST_PARTIAL]
         return score > RIVAL_SHARE * self.best
 
-    def _stop_in(self, rivals: float, better: float) -> None:
-        now = time.monotonic()
-        for slot, seconds in ((RIVALS_UNTIL, rivals), (BETTER_UNTIL, better)):
-            self._shared[slot] = min(self._shared[slot], now + seconds)
+    def _stop_in(self, seconds: float) -> None:
+        self._shared[BETTER_UNTIL] = min(self._shared[BETTER_UNTIL], time.monotonic() + seconds)
