@@ -41,11 +41,18 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/hook.py
-	$(BIN)/python benchmarks/guard.py
+# CASES is a folder of real bugs; without it, only the algorithms are repaired.
+CASES ?= $(wildcard ../shared/cases)
+REPAIR = $(BIN)/python benchmarks/repair $(if $(CASES),--cases $(CASES))
+SPEED = speed scale hook guard peer
+
+bench: .venv/installed-dev
+ifdef MODEL
+	$(REPAIR) --model $(MODEL) --results "$$(mktemp)"
+else
+	missed=0; for name in $(SPEED); do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
+	$(REPAIR) --results "$$(mktemp)" && exit $$missed
+endif
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

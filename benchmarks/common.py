@@ -19,7 +19,8 @@ def measure(*command):
     with tempfile.TemporaryDirectory() as home:
         began = time.perf_counter()
         env = os.environ | {"DEVASSIST_HOME": home}
-        with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=env) as process:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        with subprocess.Popen(list(map(str, command)), env=env, **streams) as process:
             output = process.stdout.read()
             _, _, usage = os.wait4(process.pid, 0)
         return output, time.perf_counter() - began, usage.ru_maxrss / 1024

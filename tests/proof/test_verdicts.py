@@ -2,6 +2,7 @@
 
 import itertools
 import socketserver
+import sys
 import threading
 
 import pytest
@@ -216,7 +217,8 @@ def test_a_test_that_hangs_is_a_bug(project, fix):
 )
 def test_outcomes_come_whatever_the_command_sets(project, fix, command):
     lay_out(project, {"run.sh": "export PYTHONPATH=.\npytest -p no:terminal\n"})
-    assert fix(project, [FIX, FINISH], test=command).tests.fixed == ["test_stats.py::test_mean"]
+    result = fix(project, [FIX, FINISH], test=command, python=sys.executable)  # It has xdist.
+    assert result.tests.fixed == ["test_stats.py::test_mean"]
 
 
 def test_a_later_step_of_the_command_counts(project, fix):

@@ -5,6 +5,7 @@ cannot be reached through the graph.
 """
 
 import functools
+import logging
 import threading
 
 from langchain_core.language_models import BaseChatModel
@@ -33,3 +34,9 @@ def wrap_once() -> None:
                 if original := getattr(base, wrap.__name__, None):  # One is private, and may go.
                     setattr(base, wrap.__name__, functools.wraps(original)(wrap(original)))
             _wrapped.add(base)
+        logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_not_a_refusal)
+
+
+def _is_not_a_refusal(record: logging.LogRecord) -> bool:
+    """LangChain logs our callback's way of stopping a run as an error."""
+    return not record.getMessage().startswith("Error in Gate.")
