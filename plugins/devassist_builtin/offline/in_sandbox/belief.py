@@ -21,6 +21,6 @@ class Prior(NamedTuple):
         # Failing tests resemble each other, and the cases of one test most of all.
         tests = len({test.partition("[")[0] for test in mended}) or 1
         count = tests + CASE_SHARE * max(0, len(mended) - tests)
-        witnesses: float = min(count, MAX_WITNESSES) ** 0.5
+        witnesses: float = min(count, MAX_WITNESSES) ** 0.75
         smallness = min(max(1.0, SMALL_PROJECT_LINES / (self.lines or 1)), MAX_SMALLNESS)
         return score / self.total / LUCK * witnesses * smallness

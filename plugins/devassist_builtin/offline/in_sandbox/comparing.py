@@ -37,6 +37,7 @@ class Comparer:
     ) -> None:
         self._run, self._read = run, read
         self._originals: dict[tuple[Place, tuple[str, ...]], dict[str, Any]] = {}
+        self._failing_examples: dict[ast.AST, int | None] = {}
 
     def compare(self, candidate: Candidate, failing: list[str]) -> Comparison:
         source, edit = self._read(candidate.path), candidate.edit
@@ -52,6 +53,8 @@ class Comparer:
         passing = params["covering"][candidate.suspect]
         passing = passing[:: len(passing) // MAX_TESTS + 1]
         tests = [*sorted(failing)[:MAX_FAILING], *passing]
+        if is_local and self._breaks_an_example(candidate, source.holder(statement), tests):
+            return Comparison(breaks_an_example=True)
         job = partial(
             observe, tests=tests, place=place._replace(last=place.last + added), probes=is_local
         )
@@ -67,8 +70,7 @@ class Comparer:
             values += _results(before) != _results(after)
             paths += _paths(before, first, last, 0) != _paths(after, first, last, added)
         count = len(seen) + 1  # One test that changes says less than ten.
-        breaks = is_local and self._breaks_an_example(candidate, source.holder(statement), tests)
-        return Comparison(values / count, paths / count, conduct, breaks)
+        return Comparison(values / count, paths / count, conduct)
 
     def _breaks_an_example(self, candidate: Candidate, function: Any, tests: list[str]) -> bool:
         docstring = ast.get_docstring(function) or ""
@@ -77,7 +79,9 @@ class Comparer:
         job = partial(count_failing_examples, path=candidate.path, docstring=docstring)
         if not (after := self._run(candidate, Trial(job, candidate, tests))):
             return False
-        before = self._run(candidate, Trial(job, None, tests))
+        if function not in self._failing_examples:
+            self._failing_examples[function] = self._run(candidate, Trial(job, None, tests))
+        before = self._failing_examples[function]
         return before is not None and bool(after > before)
 
     def _original(self, route_of: Candidate, place: Place, tests: list[str]) -> dict[str, Any]:
