@@ -1,13 +1,22 @@
 """Waiting for a call no longer than we mean to. An SDK's own time-out is per read, not in all."""
 
 import contextvars
+import functools
 import inspect
+import os
+import queue
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Any
 
 THREAD_NAME = "devassist-call"
+MOST_IDLE = 2
+
+Jobs = queue.SimpleQueue[tuple[Callable[[], None], Any]]
+_idle: list[Jobs] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Abandoned(TimeoutError):
@@ -17,6 +26,7 @@ class Abandoned(TimeoutError):
 def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) -> Any:
     """What `function` returns, awaited if need be. `seconds_left` may give more as time passes."""
     outcome: Future[Any] = Future()
+    context, is_done = contextvars.copy_context(), threading.Lock()
 
     def work() -> None:
         try:
@@ -26,13 +36,35 @@ def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) 
             outcome.set_exception(error)
 
     seconds = seconds_left()
-    threading.Thread(
-        target=contextvars.copy_context().run, args=(work,), name=THREAD_NAME, daemon=True
-    ).start()
-    while not wait([outcome], max(0, seconds)).done:
+    is_done.acquire()
+    _idle_worker().put((functools.partial(context.run, work), is_done))
+    while not is_done.acquire(timeout=min(max(0, seconds), threading.TIMEOUT_MAX)):
         if (seconds := seconds_left()) <= 0:
             raise Abandoned
     return outcome.result()
+
+
+def _idle_worker() -> Jobs:
+    """Starting a thread would take longer than all the rest of a guarded call."""
+    try:
+        return _idle.pop()
+    except IndexError:
+        jobs: Jobs = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(jobs,), name=THREAD_NAME, daemon=True).start()
+        return jobs
+
+
+def _serve(jobs: Jobs) -> None:
+    thread, stays = threading.current_thread(), True
+    while stays:
+        work, is_done = jobs.get()
+        thread.name = THREAD_NAME
+        work()
+        del work  # It may hold a reply that is to be collected.
+        thread.name, stays = "devassist-idle", len(_idle) < MOST_IDLE
+        if stays:
+            _idle.append(jobs)
+        is_done.release()
 
 
 def any_call_is_running() -> bool:

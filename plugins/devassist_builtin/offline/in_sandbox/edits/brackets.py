@@ -13,7 +13,7 @@ TUPLE, CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, AWAIT, ATOM 
     *(0, 1, 2, 3, 4, 5),
     *(10, 11, 12, 13, 14, 15),
 )
-BINDING = {
+BINDING: dict[type, int] = {
     **dict.fromkeys((ast.Tuple, ast.Yield, ast.YieldFrom, ast.NamedExpr), TUPLE),
     **dict.fromkeys((ast.IfExp, ast.Lambda), CHOICE),
     ast.Or: OR,

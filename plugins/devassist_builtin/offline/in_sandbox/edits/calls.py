@@ -109,7 +109,8 @@ def _own_wrappers(site: Site, node: Any) -> dict[str, float]:
     project = site.project
     scores = dict(_wrappers_at(site))
     # Methods that need no argument: the value's own, as seen at run time or in the code.
-    has = project.attributes.get(site.type_of(node)) or project.taken_from.get(last_name(node), ())
+    in_the_code = list(project.taken_from.get(last_name(node), ()))
+    has = project.attributes.get(site.type_of(node)) or in_the_code
     for name in has:
         if any(parameters_of(each)[1] <= 0 for each in project.definitions.get(name, ())):
             scores[f"{{}}.{name}()"] = 0.4 if name in project.called_methods else 0.1

@@ -230,7 +230,7 @@ def missing_or_extra_attribute(site: Site, node: Any) -> Iterator[Edit]:
     if isinstance(node, ast.Attribute):
         weight = 0.01 if last_name(node.value) in ("self", *site.usage.globals) else 0.07
         yield site.replace(node, site.text_of(node.value), weight)
-    taken = site.project.taken_from.get(last_name(node), {})
+    taken: dict[str, int] = site.project.taken_from.get(last_name(node), {})
     scores = {n: count**0.5 for n, count in taken.items() if n not in site.project.called_methods}
     for new, weight in shared(scores, 0.2, 5):
         yield site.replace(node, f"{site.text_of(node)}.{new}", weight, ATOM)

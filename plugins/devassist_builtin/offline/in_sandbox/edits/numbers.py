@@ -100,8 +100,10 @@ def off_by_one(site: Site, node: Any) -> Iterator[Edit]:
     else:
         is_length = site.text_of(node).startswith("len(")
         scale = (0.35 if is_length else 0.15) * fit
-    if isinstance(getattr(node, "op", None), (ast.Add, ast.Sub)) and isinstance(
-        node.right, ast.Constant
+    if (
+        isinstance(node, ast.BinOp)
+        and isinstance(node.op, (ast.Add, ast.Sub))
+        and isinstance(node.right, ast.Constant)
     ):
         scale = 0.0  # The same as another number.
     if scale:

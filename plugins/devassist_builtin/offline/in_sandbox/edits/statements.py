@@ -159,7 +159,8 @@ def _steps_elsewhere(site: Site) -> Iterator[tuple[str, float]]:
 
 def _steps_called_for(site: Site) -> Iterator[tuple[str, float]]:
     for name in sorted(site.project.undefined & {last_name(node) for node in site.nodes}):
-        for empty in (0, [], "", None, False, {}, 1):
+        empties: list[object] = [0, [], "", None, False, {}, 1]
+        for empty in empties:
             yield f"{name} = {site.literal(empty)}", 8
     for name in site.variables[:8]:
         kind, start = site.type_named(name), site.scope.definitions.get(name)

@@ -70,7 +70,7 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
         if is_tested:
             fit = max(fit, 0.6)
         if isinstance(parent, ast.Attribute):
-            if site.project.taken_from.get(name, {}).get(parent.attr):
+            if parent.attr in site.project.taken_from.get(name, ()):
                 fit = 3.0
             elif new_kind in site.project.attributes and new_kind != "NoneType":
                 fit = 1.5 if parent.attr in site.project.attributes[new_kind] else 0.03
