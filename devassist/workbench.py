@@ -119,7 +119,8 @@ class Workbench(contextlib.ExitStack):
             suite = Suite(self.settings.test, is_custom=True)
         else:
             suite = default_suite(self.workspace, self.snapshot)
-        return dataclasses.replace(suite, loop_seconds=self.settings.loop_timeout)
+        seconds = min(self.settings.loop_timeout, self.settings.max_seconds / 4)
+        return dataclasses.replace(suite, loop_seconds=seconds)
 
     @functools.cached_property
     def earlier_texts(self) -> dict[str, str]:

@@ -37,7 +37,9 @@ class Observer:
             return ""
         is_quick = baseline.run.seconds < QUICK_SUITE_SECONDS
         only = None if is_quick else [*baseline.required, *edited_tests, *self._related(patch)]
-        timeout = min(bench.settings.test_timeout, 20 + 5 * baseline.run.seconds)
+        looping = any(case.looped for case in baseline.run.results.values())
+        needed = baseline.run.seconds + looping * bench.settings.loop_timeout
+        timeout = min(bench.settings.test_timeout, 20 + 5 * needed)
         run = bench.suite.run(bench.workspace, timeout, only=only)
         self._events.emit("tests_run", **run.counts())
         excused = {*baseline.run.with_outcome("failed")} - {*baseline.required}

@@ -25,7 +25,7 @@ class Count(unittest.TestCase):
 
 @pytest.mark.parametrize("command", ["python -m pytest", "python -m unittest"])
 @pytest.mark.parametrize(
-    ("code", "seconds"), [(STUCK, 1000), (RUNAWAY, 0.4)], ids=["stuck", "runaway"]
+    ("code", "seconds"), [(STUCK, 20), (RUNAWAY, 0.4)], ids=["stuck", "runaway"]
 )
 def test_an_endless_loop_fails_its_test_and_the_rest_run(command, code, seconds, tmp_path, fix):
     project = lay_out(tmp_path / "p", {"loops.py": code, "test_loops.py": TESTS})
@@ -36,10 +36,36 @@ def test_an_endless_loop_fails_its_test_and_the_rest_run(command, code, seconds,
     assert any("--loop-timeout" in warning for warning in result.warnings) == (code == RUNAWAY)
 
 
-def test_a_busy_loop_that_ends_is_left_alone(tmp_path, fix):
-    test = (
-        "import time\n\ndef test_busy():\n    end = time.process_time() + 0.8\n"
-        "    while time.process_time() < end:\n"
-        "        n = 9999\n        while n:\n            n = 0 * 7**n\n"
-    )
-    assert fix(lay_out(tmp_path / "p", {"test_busy.py": test}), GIVE_UP).status == "clean"
+HEALTHY = """\
+import signal, time, weakref
+import pytest
+
+def work(job=None):
+    end = time.process_time() + 0.7
+    while time.process_time() < end:
+        n = 9999
+        while n:
+            n = 0 * 7**n
+
+def test_a_finished_call_holds_nothing():
+    job = weakref.ref(held := type("Job", (), {})())
+    work(held)
+    del held
+    assert job() is None
+
+def test_an_alarm_ends_a_spin():
+    signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+    signal.setitimer(signal.ITIMER_REAL, 1.5)
+    with pytest.raises(ZeroDivisionError):
+        while True:
+            pass
+
+def test_signals_may_be_reset():
+    for number in (signal.SIGVTALRM, signal.SIGURG):
+        signal.signal(number, signal.SIG_DFL)
+    work()
+"""
+
+
+def test_healthy_loops_are_left_alone(tmp_path, fix):
+    assert fix(lay_out(tmp_path / "p", {"test_busy.py": HEALTHY}), GIVE_UP).status == "clean"

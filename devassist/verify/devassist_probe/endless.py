@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import ast
-import atexit
 import contextlib
 import functools
 import signal
+import struct
 import sys
-from types import FrameType
+import time
+from types import CodeType, FrameType
 from typing import Any, Iterator
 
 from .report import emit, plan, relative
 
 TICK = 0.1  # Of processor time, so that waiting and a busy machine count for nothing.
+SIGNAL = signal.SIGURG
+CYCLE_SHARE = 0.025  # Of the limit, for a loop that comes back to the same state.
 AGAIN_SECONDS = 1  # For a loop in which another test was already ended.
 LOOPS = (ast.While, ast.For, ast.AsyncFor)
 PURE_CALLS = {"abs", "divmod", "float", "int", "len", "max", "min", "ord", "round", "str", "sum"}
@@ -28,49 +31,84 @@ class EndlessLoop(BaseException):
     """Not an `Exception`, which the loop itself may catch."""
 
 
+class Sightings:
+    """Where one call's loops were seen. As the frame's idle `f_trace`, it ends with the frame."""
+
+    def __init__(self) -> None:
+        self.tick = 0
+        self.states: dict[int, list[object]] = {}
+
+    def __call__(self, *_: Any) -> None:
+        pass
+
+
 class Watch:
     def __init__(self) -> None:
-        self._runner: list[FrameType] = []
-        self._states: dict[tuple[FrameType, int], list[object]] = {}
+        self._runner: set[tuple[int, CodeType]] = set()
         self._ended: set[tuple[str, int]] = set()
+        self._ticks = 0
+        self._has_begun = False
 
     def begin_test(self) -> None:
-        self._runner, self._states = list(_outwards(sys._getframe())), {}
-        if plan["driver"] or signal.getsignal(signal.SIGVTALRM) != signal.SIG_DFL:
+        self._runner = {(id(frame), frame.f_code) for frame in _outwards(sys._getframe())}
+        if self._has_begun or plan["driver"] or signal.getsignal(SIGNAL) != signal.SIG_DFL:
             return
-        with contextlib.suppress(ValueError):  # Only the main thread may.
-            signal.signal(signal.SIGVTALRM, self._tick)
-            signal.siginterrupt(signal.SIGVTALRM, False)
-            signal.setitimer(signal.ITIMER_VIRTUAL, TICK, TICK)
-            # Python forgets its handlers as it exits, and the signal would then be fatal.
-            atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+        self._has_begun = True
+        with contextlib.suppress(ValueError, ImportError, OSError, AttributeError):
+            signal.signal(SIGNAL, self._tick)
+            signal.siginterrupt(SIGNAL, False)
+            _start_ticking()
 
     def _tick(self, _: int, innermost: FrameType | None) -> None:
-        earlier, self._states = self._states, {}
+        self._ticks += 1
         for frame in _outwards(innermost):
-            if frame in self._runner:
+            if (id(frame), frame.f_code) in self._runner:
                 return
-            place = frame.f_code.co_filename
-            for loop, is_nested in _loops_in(place):
-                if loop.lineno <= (frame.f_lineno or 0) <= (loop.end_lineno or 0):
-                    key = frame, loop.lineno
-                    states = self._states[key] = earlier.get(key, [])
-                    # An outer loop may begin it again from the same state, or a thread may end it.
-                    is_alone = frame is innermost and len(sys._current_frames()) == 1
-                    state = _state_of(frame, loop) if is_alone and not is_nested else None
-                    is_cycle = state is not None and states.count(state) > 1
-                    states.append(state)
-                    self._end_if_endless(place, loop.lineno, len(states) * TICK, is_cycle)
+            loops = _loops_in(frame.f_code.co_filename)
+            if loops and frame.f_trace is None and sys.gettrace() is None:
+                frame.f_trace = Sightings()
+            if isinstance(frame.f_trace, Sightings):
+                self._look_at(frame, frame.f_trace, frame is innermost)
+
+    def _look_at(self, frame: FrameType, seen: Sightings, is_innermost: bool) -> None:
+        earlier = seen.states if seen.tick == self._ticks - 1 else {}
+        seen.tick, seen.states = self._ticks, {}
+        place = frame.f_code.co_filename
+        for loop, is_nested in _loops_in(place):
+            if loop.lineno <= (frame.f_lineno or 0) <= (loop.end_lineno or 0):
+                states = seen.states[loop.lineno] = earlier.get(loop.lineno, [])
+                # An outer loop may begin it again from the same state.
+                is_closed = is_innermost and not is_nested and _nothing_can_step_in()
+                state = _state_of(frame, loop) if is_closed else None
+                is_cycle = state is not None and states.count(state) > 1
+                states.append(state)
+                self._end_if_endless(place, loop.lineno, len(states) * TICK, is_cycle)
 
     def _end_if_endless(self, place: str, line: int, seconds: float, is_cycle: bool) -> None:
         limit = plan["loop_seconds"]
         limit = min(limit, AGAIN_SECONDS) if (place, line) in self._ended else limit
-        if is_cycle or seconds >= limit:
+        if seconds >= (limit * CYCLE_SHARE if is_cycle else limit):
             self._ended.add((place, line))
-            self._states = {}
+            self._ticks += 1  # Every count begins again.
             emit("aside", seconds=seconds)
             how = "goes round with nothing changing" if is_cycle else "passed --loop-timeout"
             raise EndlessLoop(f"the while loop at {relative(place)}:{line} {how}")
+
+
+def _start_ticking() -> None:
+    """Unlike `setitimer`'s, this timer's signal is harmless once its handler is gone."""
+    import ctypes
+
+    libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
+    libc = libc if hasattr(libc, "timer_create") else ctypes.CDLL("librt.so.1")
+    event = struct.pack("Pii", 0, SIGNAL, 0).ljust(64, b"\0")
+    if libc.timer_create(time.CLOCK_THREAD_CPUTIME_ID, event, ctypes.byref(timer)) == 0:
+        libc.timer_settime(timer, 0, struct.pack("ll", 0, int(TICK * 1e9)) * 2, None)
+
+
+def _nothing_can_step_in() -> bool:
+    timers = (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
+    return len(sys._current_frames()) == 1 and not any(signal.getitimer(t)[0] for t in timers)
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:

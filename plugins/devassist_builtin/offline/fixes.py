@@ -1,11 +1,14 @@
 """The edits that passed in a search, and which of them deserve belief."""
 
+import keyword
 from dataclasses import dataclass
 
 from .in_sandbox.belief import BELIEVABLE
 
 MAX_ELSEWHERE, MAX_AT_THE_SAME_SPOT = 2.5, 0.75
 """What one rival can weigh. Between two strong edits it is better to choose, and to say so."""
+LONE_NAME_LUCK = 0.35
+"""Another name gives another value altogether, which fits by luck less often than a nudged one."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Fix:
     is_partial: bool
     is_proven: bool
     """Whether the search saw the whole suite pass with it."""
+
+    @property
+    def swaps_a_name(self) -> bool:
+        parts = f"{self.old}.{self.new}".split(".")
+        return all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
 
     def is_like(self, other: "Fix") -> bool:
         return bool(self.conduct) and self.conduct == other.conduct
@@ -47,7 +55,7 @@ def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:
 
 def is_believable(fix: Fix, rivals: list[Fix]) -> bool:
     """It must outweigh luck and its rivals together."""
-    against = BELIEVABLE
+    against = BELIEVABLE * (LONE_NAME_LUCK if fix.swaps_a_name and not rivals else 1)
     for rival in rivals:
         is_same_spot = (rival.path, rival.start) == (fix.path, fix.start)
         against += min(rival.odds, MAX_AT_THE_SAME_SPOT if is_same_spot else MAX_ELSEWHERE)
