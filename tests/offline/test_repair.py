@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from devassist_builtin.offline.in_sandbox.edits import history
+from devassist_builtin.offline.in_sandbox.source import Source
+
 UNITTEST = "python -m unittest"
 
 # name: (source, the slip, what was meant, checks)
@@ -347,3 +350,32 @@ def test_a_cache_does_not_hide_the_fix(offline_project):
     offline_project.write_unit(source, ["ways(10) == 89", "ways(12) == 233", "ways(1) == 1"])
     assert offline_project.fix().status == "fixed"
     assert "ways(steps - 1) + ways(steps - 2)" in offline_project.read()
+
+
+def test_a_revert_spares_the_new_statements_that_break_nothing():
+    head, tail = "def price(n, member=False):\n    total = n * 10\n", "    return total\n"
+    slip, feature = "    if n >= 100:\n        total -= n\n", "    if member:\n        total -= 5\n"
+    source, earlier = Source("unit.py", head + slip + feature + tail), head + tail
+    edits = sorted(history.reverts(source, earlier), key=lambda edit: -edit.weight)
+    texts = [edit.applied_to(source.text) for edit in edits]
+    assert texts.index(head + feature + tail) < texts.index(earlier)
+    spared = history.sparing(source, edits[texts.index(earlier)])
+    assert head + feature + tail in [edit.applied_to(source.text) for edit in spared]
+
+
+def test_an_edit_that_hangs_near_the_tests_gives_way(offline_project):
+    source = """
+        def find(xs, t):
+            lo, hi = 0, len(xs)
+            while lo < hi:
+                mid = (lo + hi) // 2
+                if xs[mid] < t:
+                    lo = mid
+                else:
+                    hi = mid
+            return lo
+        """
+    checks = [f"find([1, 3, 5], {t}) == {place}" for t, place in [(5, 2), (1, 0), (9, 3)]]
+    offline_project.write_unit(source, checks)
+    assert offline_project.fix(test=UNITTEST, test_timeout=2).status == "fixed"
+    assert "lo += mid" not in offline_project.read()

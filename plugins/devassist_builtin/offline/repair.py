@@ -10,11 +10,13 @@ from devassist import ToolContext, ToolError
 from .drivers import drive
 from .fixes import Fix, in_order, is_believable, rivals_of
 from .goal import Goal
+from .in_sandbox.belief import BELIEVABLE
 from .suspects import Location, locate
 
 MAX_SECONDS, RETRY_SECONDS = 55.0, 20.0
 MAX_EDITS, MAX_CONFIRMATIONS = 5, 5
-GRACE_SECONDS = 2.0
+GRACE_SECONDS, WRITING_SECONDS = 2.0, 0.3
+STEADY_SHARE = 0.02
 STATE_KEY = "offline.repair"
 FIX_FIELDS = [each.name for each in dataclasses.fields(Fix)]
 
@@ -22,6 +24,7 @@ FIX_FIELDS = [each.name for each in dataclasses.fields(Fix)]
 class Step(NamedTuple):
     fix: Fix
     rivals: list[Fix]
+    is_revert: bool = False
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Repair:
     """They pass, but more likely by luck."""
     unconfirmed: Fix | None = None
     """It passed in the search, and there was no time for the whole suite."""
+    reverts: set[Fix] = field(default_factory=set)
+    """The edits found that take back a part of the recent change."""
 
     @property
     def is_complete(self) -> bool:
@@ -47,7 +52,7 @@ def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
     if next_best:
         _take_back(ctx, memory)
     memory["written"] = []
-    deadline = began + ctx.timeout * 0.9
+    deadline = began + ctx.timeout - WRITING_SECONDS  # The final check has its own time.
     enough = began + (RETRY_SECONDS if next_best else MAX_SECONDS)
     result = Repair(locate(ctx))
     while result.location.suspects and (goal := result.location.goal):
@@ -68,19 +73,22 @@ def _search(
 ) -> list[Fix]:
     params, now = result.location.params, time.monotonic()
     available = deadline - now
-    confirming = 2 * params["suite_seconds"] + GRACE_SECONDS
+    # One run of the suite for the search to start, and one to confirm its edit.
+    confirming = 2 * params["suite_seconds"] + WRITING_SECONDS
     seconds = min(enough - now, max(available - confirming, available / 2))
     if not result.written:  # Even if locating took all the time.
         seconds = max(seconds, min(available / 2, MAX_SECONDS / 4))
     seconds = max(seconds, 0.1)
     ctx.progress("Trying small edits", seconds)
     params = params | {"seconds": seconds, "refused": refused}
-    reports = drive(ctx, "search", params, seconds + GRACE_SECONDS)
+    reports = drive(ctx, "search", params, max(seconds, min(seconds + GRACE_SECONDS, available)))
     tried = sum(report.get("tried", 0) for report in reports)
     result.tried += tried
     result.untried = max(0, sum(report.get("candidates", 0) for report in reports) - tried)
     found = [report["fix"] for report in reports if "fix" in report]
-    fixes = in_order([Fix(*map(each.get, FIX_FIELDS)) for each in found])
+    found = [each for each in found if not _has_a_steadier_rival(each, found)]
+    fixes = in_order([_fix(each) for each in found])
+    result.reverts.update(_fix(each) for each in found if each.get("is_revert"))
     passing = sum(not fix.is_partial for fix in fixes)
     cpu_seconds = sum(report.get("cpu_seconds", 0) for report in reports)
     seconds = time.monotonic() - now
@@ -88,6 +96,21 @@ def _search(
         "offline_search", tried=tried, passing=passing, seconds=seconds, cpu_seconds=cpu_seconds
     )
     return fixes
+
+
+def _fix(report: Any) -> Fix:
+    return Fix(*map(report.get, FIX_FIELDS))
+
+
+def _has_a_steadier_rival(fix: dict[str, Any], found: list[dict[str, Any]]) -> bool:
+    """Right code may also hang on odd input, so tripping counts only if a rival does not."""
+    return bool(fix.get("trips")) and any(
+        other["conduct"]
+        and not other["trips"]
+        and all(other[key] == fix[key] for key in ("path", "name", "is_partial"))
+        and other["odds"] >= max(BELIEVABLE, STEADY_SHARE * fix["odds"])
+        for other in found
+    )
 
 
 def _write_the_best(
@@ -104,7 +127,7 @@ def _write_the_best(
         elif confirmations < MAX_CONFIRMATIONS:
             confirmations += 1
             if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
-                return Step(written, rivals)
+                return Step(written, rivals, fix in result.reverts)
             if time.monotonic() >= deadline:
                 result.unconfirmed = None if fix.is_partial else fix
                 break

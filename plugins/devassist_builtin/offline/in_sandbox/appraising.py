@@ -7,14 +7,19 @@ from typing import Callable
 from .belief import BELIEVABLE, Prior
 from .candidates import Candidate, as_fix
 from .comparing import Comparer
+from .edits.history import sparing
 from .judging import Judge
 from .probe import params, tell_host
 from .running import DURATIONS, FAILING, PASSING
 from .source import Source
 from .stopping import Stopwatch
+from .swapping import compiles
 
 QUICK_SUITE_SECONDS = 4.0
 """A slower suite is run whole only for the best edits, by the host."""
+SMALL_LINES = 100
+TRIPPING_SHARE = 0.05
+"""An edit that trips on inputs near the tests' holds the search back only as one this much weaker."""
 SEPARATE_SHARE, ENTANGLED_SHARE = 0.5, 0.1
 """What is left of the score of an edit that mends only some failures. It keeps more if the others
 never run its function, since they then have a cause of their own."""
@@ -40,6 +45,8 @@ class Appraiser:
         left = judge.still_failing(candidate, lead)
         if left is None or not is_worth_checking(score_with(left), bool(left)):
             return
+        if candidate.is_revert and self._removes_too_much(candidate, lead, left):
+            return
         with judge.alone():
             untraced = judge.check_related(candidate)
             if untraced is None:
@@ -57,12 +64,33 @@ class Appraiser:
             if not stands:
                 return
             odds = self._prior.odds_of(score, set(judge.failing) - left if left else FAILING)
-            note = self._stopwatch.note_a_partial_fix if left else self._stopwatch.note_a_fix
-            note(score, odds >= BELIEVABLE)
+            score *= TRIPPING_SHARE if comparison.trips else 1
+            if left:
+                self._stopwatch.note_a_partial_fix(score, odds >= BELIEVABLE)
+            else:
+                is_small = self._prior.lines <= SMALL_LINES
+                is_believed = odds >= BELIEVABLE and not comparison.trips
+                self._stopwatch.note_a_fix(score, is_believed, is_small)
         name = params["suspects"][candidate.suspect]["name"]
         fix = as_fix(candidate, self._read(candidate.path), name)
         found = {"odds": odds, "conduct": comparison.conduct, "is_partial": bool(left)}
-        tell_host(fix={**fix, **found, "is_proven": is_proven})
+        notes = {
+            "is_proven": is_proven,
+            "trips": comparison.trips,
+            "is_revert": candidate.is_revert,
+        }
+        tell_host(fix={**fix, **found, **notes})
+
+    def _removes_too_much(self, revert: Candidate, lead: str, left: frozenset[str]) -> bool:
+        """Whether the failing tests do as well with one of the new statements left in."""
+        source = self._read(revert.path)
+        for edit in sparing(source, revert.edit):
+            smaller = revert._replace(edit=edit)
+            if compiles(source, smaller):
+                failing = self._judge.still_failing(smaller, lead)
+                if failing is not None and failing <= left:
+                    return True
+        return False
 
 
 def _suite_seconds() -> float:

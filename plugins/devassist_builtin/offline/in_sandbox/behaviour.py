@@ -32,6 +32,8 @@ class Behaviour(NamedTuple):
     """For each test, the lines and the result of each call."""
     probed: int | None = None
     """A digest of the function's answers to inputs near those of the tests."""
+    trips: bool = False
+    """On one of those inputs it never ended, or read a variable that it had not set."""
 
 
 class Watcher(Recorder):
@@ -78,8 +80,10 @@ def observe(stage: Stage, tests: list[str], place: Place, probes: bool) -> None:
     if samples and probes:
         die_after(PROBE_SECONDS + seconds_allowed(tests[0]))
         inputs = [(call, near) for call, given in samples for near in _inputs_near(call, given)]
+        stage.post(Behaviour(calls, trips=True))  # This stands if the fork is killed.
         answers = [_answer(*each) for each in inputs[:: len(inputs) // MAX_PROBES + 1]]
-        stage.post(Behaviour(calls, hash(tuple(answers)) if len(set(answers)) > 1 else None))
+        probed = hash(tuple(answers)) if len(set(answers)) > 1 else None
+        stage.post(Behaviour(calls, probed, "UnboundLocalError" in answers))
 
 
 def _answer(function: Any, arguments: dict[str, Any]) -> Any:

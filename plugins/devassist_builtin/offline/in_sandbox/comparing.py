@@ -24,6 +24,7 @@ class Comparison(NamedTuple):
     conduct: str = ""
     """Equal for edits that were seen to behave alike. Empty if too little was seen."""
     breaks_an_example: bool = False
+    trips: bool = False
 
     @property
     def closeness(self) -> float:
@@ -70,7 +71,7 @@ class Comparer:
             values += _results(before) != _results(after)
             paths += _paths(before, first, last, 0) != _paths(after, first, last, added)
         count = len(seen) + 1  # One test that changes says less than ten.
-        return Comparison(values / count, paths / count, conduct)
+        return Comparison(values / count, paths / count, conduct, trips=edited.trips)
 
     def _breaks_an_example(self, candidate: Candidate, function: Any, tests: list[str]) -> bool:
         docstring = ast.get_docstring(function) or ""

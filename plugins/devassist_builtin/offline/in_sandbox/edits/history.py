@@ -1,16 +1,17 @@
-"""Taking back a part of the change that git shows: one token, one line or one hunk."""
+"""Taking back a part of the change that git shows: one token, line, statement or hunk."""
 
 from __future__ import annotations
 
+import ast
 import difflib
 import re
-from typing import Iterator
+from typing import Any, Iterator
 
 from ..source import Source
 from .edit import Edit
 
 TOKEN = re.compile(r"""\s+|#.*|"[^"\n]*"|'[^'\n]*'|\w+|[-+*/%<>=!&|^]+|.""")
-MAX_LINES, MAX_TOKENS = 3000, 600
+MAX_LINES, MAX_TOKENS, MAX_STATEMENTS = 3000, 600, 12
 """Beyond these, comparing would take too long."""
 
 
@@ -31,6 +32,49 @@ def reverts(source: Source, earlier: str) -> Iterator[Edit]:
             if _code(source.lines[line]) != _code(then_line):
                 yield _trimmed(source.line_starts[line], source.lines[line], then_line, 0.9)
         yield _trimmed(start, now, then, 0.9 / max(1, b - a) ** 0.5)
+        for block in _blocks(source, start, start + len(now)) if b - a > max(1, d - c) else ():
+            for statement in block[:MAX_STATEMENTS]:
+                if _is_new(source, statement, then):
+                    size = statement.end_lineno - statement.lineno + 1
+                    yield Edit(*_extent(source, statement), "", 0.9 / size**0.5)
+
+
+def sparing(source: Source, revert: Edit) -> Iterator[Edit]:
+    """The same revert, but leaving in one of the new statements that it removes."""
+    block = next(_blocks(source, revert.start, revert.end), [])
+    for statement in block[:MAX_STATEMENTS] if len(block) > 1 else ():
+        start, end = _extent(source, statement)
+        kept = source.text[start:end]
+        if not revert.new.strip():
+            yield Edit(revert.start, revert.end, kept, revert.weight)
+        # In a rewrite, a plain statement may be only a step of what replaced the old code.
+        elif hasattr(statement, "body") and _is_new(source, statement, revert.new):
+            new = f"{revert.new}\n{kept}" if statement is block[-1] else kept + revert.new
+            yield Edit(revert.start, revert.end, new, revert.weight)
+
+
+def _blocks(source: Source, start: int, end: int) -> Iterator[list[Any]]:
+    """The statements wholly between two offsets, block by block, the outermost first."""
+    first, last = source.line_of(start), source.line_of(max(start, end - 1))
+    blocks: dict[int, list[Any]] = {}
+    for line in range(first, last + 1):
+        statement = source.statement_at.get(line)
+        if isinstance(statement, ast.stmt) and statement.lineno == line:
+            left, right = source.span(statement)
+            if start <= left and right <= end:
+                blocks.setdefault(statement.col_offset, []).append(statement)
+    return (blocks[column] for column in sorted(blocks))
+
+
+def _extent(source: Source, statement: Any) -> tuple[int, int]:
+    first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+    return source.line_starts[first - 1], source.line_starts[statement.end_lineno]
+
+
+def _is_new(source: Source, statement: Any, then: str) -> bool:
+    """Rather than a changed form of one of the earlier lines."""
+    head = source.lines[statement.lineno - 1].strip()
+    return not difflib.get_close_matches(head, [line.strip() for line in then.splitlines()], 1)
 
 
 def _changes(one: list[str], other: list[str], most: int) -> list[tuple[int, int, int, int]]:
