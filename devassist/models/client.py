@@ -22,6 +22,7 @@ from .replies import tidied
 
 T = TypeVar("T")
 
+NEEDED_FOR_A_TURN = ("jsonschema", "tenacity", "httpcore2")
 REQUEST_SECONDS = 600
 ATTEMPTS = 5
 FIRST_WAIT_SECONDS = 0.5
@@ -59,7 +60,7 @@ class ModelClient:
         def load() -> None:
             time.sleep(after)
             with contextlib.suppress(Exception):  # The first request will meet it again.
-                for module in self.rung.provider.imports:
+                for module in (*NEEDED_FOR_A_TURN, *self.rung.provider.imports):
                     importlib.import_module(module)
 
         if self.rung.provider.imports:

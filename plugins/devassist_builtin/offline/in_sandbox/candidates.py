@@ -15,6 +15,8 @@ ROOMY_STATEMENT = 25.0
 """Where the weights add up to more than this, as in a long table, each edit is less likely."""
 FLOOR, CROWD = 0.00002, 1000
 """The least likelihood worth a try. It rises with each such number of candidates already made."""
+MAX_A_STATEMENT = 800
+"""Or one long table would crowd out every line below it."""
 MAX_STUDIED = 400_000
 """Characters of the project to learn its idioms from."""
 UNUSED_ENTRY = 0.1
@@ -105,7 +107,8 @@ def _edits(
                 (edit, edit.weight * (entries.get(line, UNUSED_ENTRY) if entries else 1))
             )
         share = min(1.0, ROOMY_STATEMENT / (sum(weight for _, weight in weighed) or 1)) ** 0.5
-        yield statement, [(edit, weight * share) for edit, weight in weighed]
+        weighed.sort(key=lambda pair: -pair[1])
+        yield statement, [(edit, weight * share) for edit, weight in weighed[:MAX_A_STATEMENT]]
 
 
 def _entry_shares(statement: Any, entries: list[int]) -> dict[int, float]:
