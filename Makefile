@@ -46,7 +46,7 @@ CASES ?= $(wildcard ../shared/cases)
 REPAIR = $(BIN)/python benchmarks/repair $(if $(CASES),--cases $(CASES))
 SPEED = speed scale hook guard peer
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev $(FOR_TESTS)/installed
 ifdef MODEL
 	$(REPAIR) --model $(MODEL) --results "$$(mktemp)"
 else

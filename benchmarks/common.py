@@ -12,6 +12,9 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("devassist"))
 sys.path.insert(0, str(CHECKOUT / "tests"))  # For the scripted model.
+_PLAIN = Path(sys.prefix, "for-tests/plain/bin/python")
+PROJECT_PYTHON = _PLAIN if _PLAIN.exists() else sys.executable
+"""For the measured projects' tests: with pytest, and none of the plugins that we develop with."""
 
 
 def measure(*command):
@@ -27,7 +30,8 @@ def measure(*command):
 
 
 def fix(*arguments):
-    output, seconds, megabytes = measure(COMMAND, "fix", *arguments, "--dry-run", "--json")
+    flags = "--dry-run", "--json", "--python", PROJECT_PYTHON
+    output, seconds, megabytes = measure(COMMAND, "fix", *flags, *arguments)
     return json.loads(output), seconds, megabytes
 
 

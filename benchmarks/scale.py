@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import describe_machine, fix, measure, report
+from common import PROJECT_PYTHON, describe_machine, fix, measure, report
 from support.projects import BUGGY, TESTS, lay_out
 from support.scripted import FINISH, FIX, ScriptedModel
 
@@ -40,7 +40,7 @@ def main():
                 options = ("--test", "pytest test_stats.py", "--sandbox", SANDBOX)
                 runs.append(fix(project, *options, *model.flags))
             with contextlib.chdir(project):
-                pytest = (sys.executable, "-B", "-m", "pytest", "test_stats.py")
+                pytest = (PROJECT_PYTHON, "-B", "-m", "pytest", "test_stats.py")
                 tests = statistics.median(measure(*pytest)[1] for _ in range(RUNS))
         assert all(result["status"] == "fixed" for result, _, _ in runs)
         seconds, peak = statistics.median(run[1] for run in runs), max(run[2] for run in runs)
