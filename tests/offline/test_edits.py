@@ -199,7 +199,7 @@ def test_edits_that_often_overfit_weigh_little(slip, sound, overfit):
     [
         ("return a * 37 + b", "return a * 52 + len(items)", "return a * 37 + len(items)"),
         ("b = a.x(7)\n    return b", "return b", "b = a.x(7)\n    return b"),
-        ("return b", "b = 0\n    a = 0\n    return b", "return b"),
+        ("return b", "b = 0\n    a = 0\n    return b", "a = 0\n    return b"),
     ],
 )
 def test_taking_back_a_recent_change_comes_first(earlier, now, meant):
