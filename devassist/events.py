@@ -11,6 +11,9 @@ from .text import without_keys
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
+OPENINGS = ("run_started", "run_resumed")
+SUBJECTS = ("file_path", "directory", "pattern", "command", "selection", "expression", "task")
+"""The arguments that say what a tool call is about."""
 ACTED_ON_AGAIN = ("model_call", "checkpoint")
 
 

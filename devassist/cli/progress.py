@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..events import Event
+from ..events import OPENINGS, SUBJECTS, Event
 from ..text import harmless, one_line
 from .terminal import console
 
@@ -22,16 +22,6 @@ ACTIVITIES = {
     "observe": "testing the edits",
     "reflect": "final check, in a fresh sandbox",
 }
-OPENINGS = ("run_started", "run_resumed")
-SHOWN_ARGUMENTS = (
-    "file_path",
-    "directory",
-    "pattern",
-    "command",
-    "selection",
-    "expression",
-    "task",
-)
 
 
 class Progress:
@@ -174,5 +164,5 @@ class Progress:
 def _subject(arguments: str) -> str:
     with contextlib.suppress(ValueError, TypeError, RecursionError):
         values = json.loads(arguments)
-        return next((str(values[name]) for name in SHOWN_ARGUMENTS if name in values), "")
+        return next((str(values[name]) for name in SUBJECTS if name in values), "")
     return ""

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from ..events import Event
+from ..events import OPENINGS, Event
 from ..result import Result, Usage, result_of, total_usage
 from .store import JOURNAL_VERSION, RunRecord, find_run, runs_of
-
-OPENINGS = ("run_started", "run_resumed")
 
 
 @dataclass

@@ -71,6 +71,10 @@ def footprint(project: Path, patch: Patch) -> dict[str, Any]:
     }
 
 
+def is_in_place(project: Path, patch: Patch) -> bool:
+    return all(content_at(project, path) == (after and after.content) for path, _, after in patch)
+
+
 def content_at(project: Path, path: str) -> bytes | None:
     with contextlib.suppress(OSError):
         return (project / path).read_bytes() if (project / path).is_file() else None

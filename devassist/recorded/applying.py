@@ -13,7 +13,7 @@ from ..events import Event
 from ..journal.history import applying_among, histories_here, reading
 from ..journal.store import RunRecord, find_run
 from ..memory.remembering import note_applied, note_undone
-from ..project.apply import apply_patch, content_at, footprint
+from ..project.apply import apply_patch, content_at, footprint, is_in_place
 from ..project.patch import Change, FileState, Patch, inverse
 from ..project.survey import repository_root
 from ..result import Result, Status
@@ -30,7 +30,7 @@ def apply_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
         with record.held():
             project, patch = _patch_of(record)
             settings, traces = _settings(project), footprint(project, patch)
-            is_new = any(content_at(project, path) != (a and a.content) for path, _, a in patch)
+            is_new = not is_in_place(project, patch)
             with reading(record):
                 is_known = applying_among(record.events())
             apply_patch(project, patch)

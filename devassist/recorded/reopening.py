@@ -8,9 +8,8 @@ from typing import Any
 
 from ..assembly import Job
 from ..errors import Conflict, UsageError
-from ..events import Event
+from ..events import OPENINGS, Event
 from ..journal.checkpoint import Checkpoint, restored
-from ..journal.history import OPENINGS
 from ..loop.ladder import account_of
 from ..loop.state import Phase
 from ..project.patch import Change, Patch

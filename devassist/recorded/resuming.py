@@ -14,7 +14,7 @@ from ..journal.checkpoint import Checkpoint
 from ..journal.history import History, chosen_run, reading
 from ..models.recorded import RecordedReplies
 from ..plugin_host import PluginHost
-from ..project.apply import content_at
+from ..project.apply import is_in_place
 from ..project.snapshot import Snapshot
 from ..recording import Recording
 from ..result import Result, Status, result_of
@@ -74,7 +74,7 @@ def _finished_but_for_its_last_event(history: History) -> Result | None:
     if history.result or not applying or "result" not in applying:
         return None
     project, patch = history.record.load_patch()
-    if any(content_at(project, path) != (after and after.content) for path, _, after in patch):
+    if not is_in_place(project, patch):
         return None
     history.record.note("loop_complete", result=applying["result"])
     with reading(history.record):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..events import SUBJECTS
 from ..result import EXIT_CODES
 from ..text import clip, counted, harmless, one_line
 from .fields import Fields
 
 DETAIL_CHARACTERS = 6000
-SUBJECTS = ("file_path", "directory", "pattern", "command", "selection", "expression", "task")
 _TURNS_LEFT = re.compile(r"\[\d+ turns? left\]")
 
 

@@ -17,7 +17,7 @@ from opentelemetry.trace import (
     set_span_in_context,
 )
 
-from ..events import Event
+from ..events import OPENINGS, Event
 from . import attributes
 from .attributes import Attributes
 from .content import content_of, prompt
@@ -80,7 +80,7 @@ class SpanTree:
 
     def __call__(self, event: Event) -> None:
         kind, now = event["type"], self._tick(event.get("time"))
-        if kind in ("run_started", "run_resumed"):
+        if kind in OPENINGS:
             self._end_run(now, BROKE_OFF)
             self._run = self._open("agent_run", None, event, now, attributes.of_run(event))
         elif self._run is None:
