@@ -15,7 +15,7 @@ from .plugin_host import PluginHost
 from .project.survey import repository_root
 from .recording import Recording
 from .result import Result
-from .settings.schema import Settings
+from .settings.schema import Settings, lowered_to
 from .settings.sources import load_settings
 from .text import well_formed
 
@@ -31,10 +31,12 @@ def execute(
     *,
     providers: Iterable[Provider] = (),
     began: float | None = None,
+    ceilings: Mapping[str, float] | None = None,
+    run_id: str | None = None,
 ) -> Result:
     """Whole `Settings` are taken as they are. `providers` join those of the plugins.
 
-    The time cap counts from `began`, by the monotonic clock.
+    The time cap counts from `began`, by the monotonic clock. No limit is above its ceiling.
     """
     began = began or time.monotonic()
     events = Events(*listeners)
@@ -43,10 +45,11 @@ def execute(
         root = repository_root(project)
         if not isinstance(options, Settings):
             options = load_settings(options, project, root, events.warn)
+        options = lowered_to(ceilings or {}, options)
         with PluginHost(events.warn, options) as plugins:
             plugins.providers |= {provider.name: provider for provider in providers}
             run = Run(Job(command, project, root, request), options, plugins, events, began)
-            recording, record = Recording(run), RunRecord.create()
+            recording, record = Recording(run), RunRecord.create(run_id)
             with record.held():
                 return recording.execute(record)
     except FAILURES as error:

@@ -1,21 +1,43 @@
 """Gives a command a flag for each setting that applies to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import Any
 
 import click
 
+HERE = "PATH is the project. Default: here."
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
+verbose = click.option("--verbose", is_flag=True, help="Show every call and reply on stderr.")
 
 
 class WithSettings(click.Command):
-    """Values stay text, so that a flag is checked by the same code as a config key."""
+    """Values stay text, so that a flag is checked by the same code as a config key.
 
-    _has_settings = False
+    It takes the flags of the command that it is `like`, or `only` some, or all `without` some.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        like: str | None = None,
+        only: Collection[str] = (),
+        without: Collection[str] = (),
+        **rest: Any,
+    ) -> None:
+        super().__init__(name, **rest)
+        self._like, self._only, self._without = like or name, only, without
+        self._has_settings = False
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         if not self._has_settings:  # Only now, since one command is run and a dozen are not.
+            from ..settings.schema import ABOUT
+
+            usual = [name for name, about in ABOUT.items() if self._like in about.commands]
+            names = self._only or (*usual, "as_json", "verbose")
+            for name in names:
+                if name not in self._without:
+                    _flag(name)(self)
             self._has_settings = True
-            self.params += _flags_of(str(self.name))
         return super().get_params(ctx)
 
 
@@ -23,30 +45,20 @@ def optional(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.argument(name, required=False)
 
 
-def _flags_of(command: str) -> list[click.Parameter]:
+def _flag(name: str) -> Callable[[click.Command], click.Command]:
     from ..settings.schema import ABOUT, FIELDS, flag_of
 
-    like = "fix" if command in ("hook", "resume") else command
-    names = [name for name, about in ABOUT.items() if like in about.commands]
-    if command == "replay":
-        names = ["sandbox", "image", "python", "env"]  # What may differ on this machine.
-    flags: list[click.Parameter] = []
-    for name in names:
-        field, about = FIELDS[name], ABOUT[name]
-        is_list = field.type == tuple[str, ...]
-        notes = " Repeatable." * is_list
-        notes += f" Default: {field.default}." if about.is_limit and field.default else ""
-        flag = click.Option(
-            [flag_of(name)],
-            metavar=about.metavar,
-            help=about.help + notes,
-            is_flag=field.type is bool or None,
-            multiple=is_list,
-            callback=lambda _context, _flag, value: None if value in ((), False) else value,
-        )
-        flags.append(flag)
-    return [
-        *flags,
-        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object on stdout."),
-        click.Option(["--verbose"], is_flag=True, help="Show every call and reply on stderr."),
-    ]
+    if name not in FIELDS:
+        return {"as_json": as_json, "verbose": verbose}[name]
+    field, about = FIELDS[name], ABOUT[name]
+    is_list = field.type == tuple[str, ...]
+    notes = " Repeatable." * is_list
+    notes += f" Default: {field.default}." if about.is_limit and field.default else ""
+    return click.option(
+        flag_of(name),
+        metavar=about.metavar,
+        help=about.help + notes,
+        is_flag=field.type is bool or None,
+        multiple=is_list,
+        callback=lambda _context, _flag, value: None if value in ((), False) else value,
+    )

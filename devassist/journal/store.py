@@ -5,7 +5,6 @@ import json
 import os
 import re
 import secrets
-import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,11 +12,10 @@ from pathlib import Path
 from ..errors import EnvironmentProblem, UsageError
 from ..events import Event
 from ..project.patch import Patch, packed, unpacked
-from ..storage import home, private_database
+from ..storage import home, locked
 
 JOURNAL_VERSION = 1
 PATCH_VERSION = 1
-LOCK_SECONDS = 0.3  # Long enough to outlast someone who only looks.
 
 
 class StillGoing(UsageError):
@@ -32,9 +30,8 @@ class RunRecord:
         self.folder = home() / "runs" / run_id
 
     @classmethod
-    def create(cls) -> "RunRecord":
-        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        record = cls(f"{stamp}-{secrets.token_hex(3)}")
+    def create(cls, run_id: str | None = None) -> "RunRecord":
+        record = cls(run_id or new_run_id())
         try:
             record.folder.mkdir(mode=0o700, parents=True)
         except OSError as error:
@@ -43,18 +40,14 @@ class RunRecord:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """By one process at a time. SQLite's lock works everywhere, and ends with its holder."""
+        """By one process at a time."""
         with contextlib.ExitStack() as stack:
             try:
-                lock = private_database(self.folder / "lock", timeout=LOCK_SECONDS)
-                stack.callback(lock.close)
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+                stack.enter_context(locked(self.folder / "lock"))
+            except BlockingIOError:
+                raise StillGoing(f"run {self.id} is still going") from None
             except OSError as error:
                 raise self._cannot_write(error) from None
-            except sqlite3.Error as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                    raise StillGoing(f"run {self.id} is still going") from None
-                raise self._cannot_write(OSError(0, str(error))) from None
             yield
 
     def is_going(self) -> bool:
@@ -132,6 +125,10 @@ class RunRecord:
             f"Cannot record the run in {home()}: {error.strerror}. Set DEVASSIST_HOME.",
             "cannot_record",
         )
+
+
+def new_run_id(random_bytes: int = 3) -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(random_bytes)}"
 
 
 def find_run(run_id: str) -> RunRecord:

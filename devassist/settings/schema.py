@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -174,6 +175,14 @@ def for_the_record(settings: Settings) -> dict[str, Any]:
         if name != "breaker_store"
     }
     return values | {"env": [variable.partition("=")[0] for variable in settings.env]}
+
+
+def lowered_to(ceilings: Mapping[str, float], settings: Settings) -> Settings:
+    limits: dict[str, Any] = {
+        name: min(ceiling, getattr(settings, name) or ABOUT[name].unset)
+        for name, ceiling in ceilings.items()
+    }
+    return dataclasses.replace(settings, **limits)
 
 
 def flag_of(name: str) -> str:

@@ -1,0 +1,1 @@
+"""The commands. Each one parses, calls and prints, and imports what it needs only when run."""
