@@ -1,1 +1,1 @@
-"""A `fix` in a process of its own, so that many run at once and each can be stopped."""
+"""A run in a process of its own, so that many run at once and each can be stopped."""

@@ -23,11 +23,11 @@ def carry_out(order: Order) -> Outcome:
             if result := _applied_by(RunRecord(run_id)):
                 return Outcome(result=result)
         if order.repo is None:
-            return _fix(order, order.path or ".")
+            return _execute(order, order.path or ".")
         with checked_out(order.repo, order.ref) as (folder, commit):
             # The checkout is thrown away, so the patch in the result is all that there is.
             dry = dataclasses.replace(order, options=order.options | {"dry_run": True})
-            return dataclasses.replace(_fix(dry, str(folder)), commit=commit)
+            return dataclasses.replace(_execute(dry, str(folder)), commit=commit)
     except FAILURES as error:
         return Outcome(result=result_of_failure(error))
 
@@ -44,7 +44,7 @@ def _applied_by(record: RunRecord) -> Result | None:
     return None
 
 
-def _fix(order: Order, path: str) -> Outcome:
+def _execute(order: Order, path: str) -> Outcome:
     ceilings = dict(order.ceilings)
     if order.deadline:
         left = max(round(order.deadline - time.time(), 1), 0.1)
@@ -56,7 +56,13 @@ def _fix(order: Order, path: str) -> Outcome:
             seen[event["type"]] = event
 
     result = execute(
-        "fix", path, order.request, order.options, [listen], ceilings=ceilings, run_id=order.run
+        order.command,
+        path,
+        order.request,
+        order.options,
+        [listen],
+        ceilings=ceilings,
+        run_id=order.run,
     )
     usage, unsettled = result.usage, seen["loop_complete"].get("unsettled", {})
     cap = seen["run_started"].get("settings", {}).get(result.reason)

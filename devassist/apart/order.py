@@ -10,6 +10,7 @@ from ..result import Result, Status, result_of
 class Order:
     run: str
     """The id to record it under, known beforehand so that it can be followed, or found again."""
+    command: str = "fix"
     path: str | None = None
     repo: str | None = None
     ref: str | None = None
