@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import threading
 import time
+from typing import NamedTuple
 
 from ..events import Events
 from ..models.protocol import TokenUsage
@@ -15,6 +16,20 @@ from .services import was_turned_away
 
 POLL_SECONDS = 0.005
 LONGEST_WAIT_SECONDS = 120
+
+
+class PlannedCall(NamedTuple):
+    """The most that a model call could use."""
+
+    provider: str
+    """A genai-prices id, or empty."""
+    model: str
+    input_tokens: int
+    """No underestimate."""
+    output_tokens: int | None
+    """The reply's own limit, if it has one."""
+    least_output: int = 0
+    """The limit may be lowered to fit, but not below this."""
 
 
 class ModelCall:
@@ -105,17 +120,9 @@ class Meter:
         self.open_calls: set[ModelCall] = set()
         self.lock = threading.RLock()  # A collected stream may end its call at any moment.
 
-    def try_to_begin(
-        self,
-        provider: str,
-        model: str,
-        input_tokens: int,
-        output_tokens: int | None,
-        least: int,
-        since: float,
-        is_async: bool,
-    ) -> ModelCall | None:
+    def try_to_begin(self, planned: PlannedCall, since: float, is_async: bool) -> ModelCall | None:
         """None if calls in flight hold the room, since most of it will come back."""
+        provider, model, input_tokens, output_tokens, least = planned
         rules, price = self._rules, self._rules.price_of(provider, model)
         asked = filter(None, (output_tokens, rules.max_reply_tokens))
         wanted = min(asked, default=max(OTHER_REPLY_TOKENS, least))

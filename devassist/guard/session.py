@@ -21,7 +21,7 @@ from ..telemetry.switch import tracing_for_a_library
 from .breaker import Breaker, BreakerOpen
 from .budget import Budget, LimitReached
 from .judging import Judge
-from .metering import POLL_SECONDS, Meter, ModelCall
+from .metering import POLL_SECONDS, Meter, ModelCall, PlannedCall
 from .outcome import GuardResult, GuardUsage
 from .progress import caller
 from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
@@ -134,7 +134,7 @@ class Session:
             if isinstance(refusal, BreakerOpen):
                 self._ending = "breaker_open"
             elif isinstance(refusal, LimitReached):
-                self.met(refusal.reason)
+                self.note_cap(refusal.reason)
 
     @contextlib.asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:
@@ -149,37 +149,20 @@ class Session:
                 raise
             raise self.refused(LimitReached("max_seconds")) from None
 
-    def begin_model_call(
-        self,
-        provider: str,
-        model: str,
-        input_tokens: int,
-        output_tokens: int | None,
-        least: int = 0,
-    ) -> ModelCall:
-        """`provider` is a genai-prices id, or empty. `input_tokens` must be no underestimate.
-
-        The reply's limit may be lowered to fit, but not below `least`.
-        """
-        asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
+    def begin_model_call(self, planned: PlannedCall) -> ModelCall:
+        """Waits while calls in flight hold the room."""
+        since = time.monotonic()
         with self._refusing():
-            while not (call := self.meter.try_to_begin(*asked, is_async=False)):
+            while not (call := self.meter.try_to_begin(planned, since, is_async=False)):
                 time.sleep(POLL_SECONDS)
         return call
 
-    async def begin_model_call_async(
-        self,
-        provider: str,
-        model: str,
-        input_tokens: int,
-        output_tokens: int | None,
-        least: int = 0,
-    ) -> ModelCall:
+    async def begin_model_call_async(self, planned: PlannedCall) -> ModelCall:
         import asyncio
 
-        asked = provider, model, input_tokens, output_tokens, least, time.monotonic()
+        since = time.monotonic()
         with self._refusing():
-            while not (call := self.meter.try_to_begin(*asked, is_async=True)):
+            while not (call := self.meter.try_to_begin(planned, since, is_async=True)):
                 await asyncio.sleep(POLL_SECONDS)
         return call
 
@@ -222,7 +205,7 @@ class Session:
         except LimitReached as limit:
             raise self.refused(limit) from None
 
-    def met(self, cap: str | None) -> None:
+    def note_cap(self, cap: str | None) -> None:
         """The result names the first."""
         self._cap = self._cap or cap
 
@@ -241,7 +224,7 @@ class Session:
 
     def refused(self, limit: LimitReached) -> BaseException:
         """The result names the cap even if the agent catches the exception."""
-        self.met(limit.reason)
+        self.note_cap(limit.reason)
         me = caller()
         self.refusals[me] = self.refusals.get(me, 0) + 1
         return Runaway(limit.reason) if self.refusals[me] > REFUSALS_TO_IGNORE else limit

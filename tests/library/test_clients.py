@@ -102,7 +102,7 @@ def reserved(client, api, *requests):
     held = []
     with Guard(prices=PRICES)._session() as session:
         begin = session.begin_model_call
-        session.begin_model_call = lambda *asked: held.append(asked[2]) or begin(*asked)
+        session.begin_model_call = lambda call: held.append(call.input_tokens) or begin(call)
         for request in requests:
             ask(guarded(client, session), api, **request)
     return held

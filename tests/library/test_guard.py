@@ -11,6 +11,7 @@ import pytest
 
 from devassist import TokenUsage, ToolError, UsageError
 from devassist.guard import BreakerOpen, Guard, LimitReached, VerificationFailed, listed_price
+from devassist.guard.metering import PlannedCall
 from devassist.guard.prices import cost_ceiling, worst_cost
 
 PRICES = {"m": {"input": 0, "output": 1000}}  # A tenth of a cent a token.
@@ -106,7 +107,7 @@ def test_a_breaker_outlasts_the_run_and_ignores_bad_calls():
 
 def test_parallel_calls_wait_for_room_that_others_give_back():
     def one(session):
-        call = session.begin_model_call("", "m", 10, 1000)
+        call = session.begin_model_call(PlannedCall("", "m", 10, 1000))
         time.sleep(0.002)
         call.settle(TokenUsage(input_tokens=10, output_tokens=2))
         return call.max_output_tokens
@@ -118,11 +119,11 @@ def test_parallel_calls_wait_for_room_that_others_give_back():
 
 def test_a_caller_never_waits_for_its_own_open_call():
     with Guard(max_cost=1, prices=PRICES)._session() as session:
-        session.begin_model_call("", "m", 10, 1000)
+        session.begin_model_call(PlannedCall("", "m", 10, 1000))
         with pytest.raises(LimitReached):
-            session.begin_model_call("", "m", 10, 1000)
+            session.begin_model_call(PlannedCall("", "m", 10, 1000))
         with pytest.raises(UsageError, match="the price of openai:unheard-of"):
-            session.begin_model_call("openai", "unheard-of", 10, 10)
+            session.begin_model_call(PlannedCall("openai", "unheard-of", 10, 10))
     with pytest.raises(UsageError, match="is over"):
         session.context.call_tool(print)
 

@@ -21,7 +21,7 @@ from ..input_bound import (
     encode,
     question_for_the_counter,
 )
-from ..metering import ModelCall
+from ..metering import ModelCall, PlannedCall
 from ..progress import Progress
 from ..services import is_openai_itself, is_refusal, price_list
 from ..session import Session
@@ -81,14 +81,13 @@ class Exchange:
             # Anthropic calls its count an estimate.
             self._input.tokens, self._input.unseen = count + count // 20 + FRAMING_TOKENS, None
 
-    def needs(self) -> tuple[str, str, int, int | None, int]:
-        """The arguments of `begin_model_call`."""
+    def planned(self) -> PlannedCall:
         if self._input.unseen:
             self.session.cannot_bound(self._input.unseen)
         asked = reply_limit.asked_for(self._api, self._body)
         provider = price_list(self._provider, self._request.url.host)
         least = reply_limit.least_for(self._body)
-        return provider, self._body["model"], self._input.tokens, asked, least
+        return PlannedCall(provider, self._body["model"], self._input.tokens, asked, least)
 
     def request_under(self, call: ModelCall) -> httpx2.Request:
         """Call it inside `watching`."""
@@ -171,7 +170,7 @@ class Exchange:
 
     def _note_a_cut(self, data: bytes) -> None:
         if self._call.lowered_by and STOPPED_AT_LIMIT.search(data):
-            self.session.met(self._call.lowered_by)
+            self.session.note_cap(self._call.lowered_by)
 
     def _settle(self, reply: Json) -> None:
         usage = usage_in(self._api, reply)
@@ -180,7 +179,7 @@ class Exchange:
             if isinstance(reply.get("id"), str):
                 self._counts[reply["id"]] = usage.input_tokens + usage.output_tokens
         self._call.settle(usage)
-        self.session.met(self._call.cap_that_cut(usage))
+        self.session.note_cap(self._call.cap_that_cut(usage))
         if usage and usage.output_tokens > self._call.max_output_tokens:
             self.session.events.warn(
                 f"{self._body['model']} passed its reply limit, so a cap may be passed."

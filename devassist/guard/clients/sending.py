@@ -30,7 +30,7 @@ def metered(send: Send, source: Source, provider: str) -> Send:
             if question := exchange.request_to_count():
                 ask = functools.partial(send, question, **options | {"stream": False})
                 exchange.counted(call_within(ask, exchange.seconds_left))
-            request = exchange.request_under(exchange.session.begin_model_call(*exchange.needs()))
+            request = exchange.request_under(exchange.session.begin_model_call(exchange.planned()))
             response, content = call_within(lambda: fetch(request), exchange.seconds_left)
             if content is None:
                 return exchange.shown(response, stream=_Stream(response, exchange))

@@ -20,7 +20,7 @@ def metered_async(send: Send, source: Source, provider: str) -> Send:
             if question := exchange.request_to_count():
                 answer = send(question, **options | {"stream": False})
                 exchange.counted(await _in_time(answer, exchange))
-            call = await exchange.session.begin_model_call_async(*exchange.needs())
+            call = await exchange.session.begin_model_call_async(exchange.planned())
             request = exchange.request_under(call)
             response = await _in_time(send(request, **options | {"stream": True}), exchange)
             if exchange.is_streamed(response):

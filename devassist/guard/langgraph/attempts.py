@@ -87,9 +87,8 @@ class Attempts:
 
     def _thread_with_feedback(self) -> tuple[BaseCheckpointSaver[Any], RunnableConfig] | None:
         saver = self._graph.checkpointer
-        if "retry_feedback" not in self._graph.channels or not isinstance(
-            saver, BaseCheckpointSaver
-        ):
+        has_feedback = "retry_feedback" in self._graph.channels
+        if not (has_feedback and isinstance(saver, BaseCheckpointSaver)):
             return None
         place = merge_configs(self._graph.config, self._config).get("configurable", {})
         if "thread_id" not in place:

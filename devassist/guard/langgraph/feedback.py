@@ -43,11 +43,8 @@ def _copied(value: Any, copies: dict[int, Any]) -> Any:
 
 def without_feedback(graph: Pregel[Any, Any, Any, Any], input: Any) -> Any:
     """The input of a new turn, made to clear what an earlier turn left in the thread."""
-    blank = {
-        "retry_feedback": ""
-        if getattr(graph.channels["retry_feedback"], "typ", None) is str
-        else None
-    }
+    is_text = getattr(graph.channels["retry_feedback"], "typ", None) is str
+    blank = {"retry_feedback": "" if is_text else None}
     if isinstance(input, BaseModel) and not getattr(input, "retry_feedback", True):
         return input.model_copy(update=blank)
     return {**blank, **input} if isinstance(input, Mapping) else input

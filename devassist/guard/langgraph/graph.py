@@ -11,7 +11,7 @@ from ...errors import UsageError
 from ..library import Guard
 from ..outcome import GuardResult
 from .attempts import Attempts, Feedback, Graph
-from .streams import AsyncStream, Progress, Stream
+from .streams import AsyncStream, Stream, StreamState
 from .wrapping import wrap_once
 
 _END = object()
@@ -61,21 +61,21 @@ class GuardedGraph:
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Stream:
         """Read it to its end, then read its `result`."""
-        progress = Progress()
-        return Stream(self._chunks(progress, input, config, options), progress)
+        state = StreamState()
+        return Stream(self._chunks(state, input, config, options), state)
 
     def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncStream:
         """Read it to its end, then read its `result`."""
-        progress = Progress()
-        return AsyncStream(self._chunks_async(progress, input, config, options), progress)
+        state = StreamState()
+        return AsyncStream(self._chunks_async(state, input, config, options), state)
 
     def _chunks(
-        self, progress: Progress, input: Any, config: RunnableConfig | None, options: Any
+        self, state: StreamState, input: Any, config: RunnableConfig | None, options: Any
     ) -> Generator[Any, None, None]:
         with self._guard._session() as session:
-            progress.session = session
+            state.session = session
             attempts = Attempts(session, self._graph, self._feedback, input, config)
             attempts.clear_old_feedback()
             for given in attempts:
@@ -89,13 +89,13 @@ class GuardedGraph:
                             break
                         yield chunk
                     attempts.judge(attempts.streamed_output)
-        progress.result = session.result()
+        state.result = session.result()
 
     async def _chunks_async(
-        self, progress: Progress, input: Any, config: RunnableConfig | None, options: Any
+        self, state: StreamState, input: Any, config: RunnableConfig | None, options: Any
     ) -> AsyncGenerator[Any, None]:
         with self._guard._session() as session:
-            progress.session = session
+            state.session = session
             attempts = Attempts(session, self._graph, self._feedback, input, config)
             await attempts.clear_old_feedback_async()
             for given in attempts:
@@ -111,4 +111,4 @@ class GuardedGraph:
                                 break
                             yield chunk
                     await attempts.judge_async(attempts.streamed_output)
-        progress.result = session.result()
+        state.result = session.result()

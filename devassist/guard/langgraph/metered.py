@@ -1,7 +1,11 @@
 """The reservations and the booking of one call to a chat model."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -11,7 +15,7 @@ from ...models.protocol import TokenUsage
 from ..bodies import table
 from ..metering import ModelCall
 from ..services import Retries
-from .gate import Gate, Sending
+from .gate import Gate, Sending, sending, setting
 from .request import Request
 
 ABOUT_THE_RUN = ("tags", "metadata", "run_name", "run_id")
@@ -31,95 +35,91 @@ class Metered:
         self._gates = gates
         self._about = {name: options.pop(name) for name in ABOUT_THE_RUN if name in options}
         self._request = Request(model, options)
-        self._sizes = [self._request.most_input(prompt, self._cannot_bound) for prompt in prompts]
+        self._planned = [self._request.planned(prompt, self._cannot_bound) for prompt in prompts]
         self._retries = Retries(self._request.retries)
+        self._backoff = 0.0
 
-    def __enter__(self) -> Self:
+    @contextlib.contextmanager
+    def one_try(self) -> Iterator[None]:
+        """Books what is reserved inside. It swallows a failure that is worth another try."""
         self._calls: list[tuple[Gate, int, ModelCall]] = []
         self._usage: dict[int, UsageMetadata] = {}
         self._cached: set[int] = set()
         self._cut: set[int] = set()
-        self.sent = Sending()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        for gate, prompt, call in self._calls:
-            if error is None:
+        self._sent = Sending()
+        try:
+            yield
+        except BaseException as error:
+            self._book_failure(error)
+            if self._sent.has_begun or not isinstance(error, Exception):
+                raise
+            self._backoff = self._backoff_after(error)
+        else:
+            for gate, prompt, call in self._calls:
                 self._book(gate, prompt, call)
-            elif self.sent.model is None:
-                call.refused(type(error).__name__)
-            else:
-                # Of several prompts, those before the one that failed were billed.
-                call.failed(error, has_begun=self.sent.has_begun or len(self._sizes) > 1)
-
-    def pause_after(self, error: Exception) -> float:
-        """Before the next try. Raises `error` if there is to be none."""
-        if self.sent.has_begun:
-            raise error
-        pause = self._retries.pause_after(error)
-        self._about.pop("run_id", None)  # That run has ended.
-        for gate in self._gates:
-            with gate.guarding():
-                pause = min(pause, gate.session.budget.seconds_left())
-        return pause
 
     def reserve(self) -> tuple[BaseChatModel, dict[str, Any]]:
-        for gate, prompt, asked in self._needs():
+        """The model to call, and its options. After a failed try, it waits first."""
+        if self._backoff:
+            time.sleep(self._backoff)
+        for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
             with gate.guarding():
-                self._hold(gate, prompt, gate.session.begin_model_call(*asked))
+                self._hold(gate, prompt, gate.session.begin_model_call(planned))
         return self._granted()
 
     async def reserve_async(self) -> tuple[BaseChatModel, dict[str, Any]]:
-        for gate, prompt, asked in self._needs():
+        if self._backoff:
+            await asyncio.sleep(self._backoff)
+        for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
             with gate.guarding():
-                self._hold(gate, prompt, await gate.session.begin_model_call_async(*asked))
+                self._hold(gate, prompt, await gate.session.begin_model_call_async(planned))
         return self._granted()
 
-    def count(self, message: BaseMessage, prompt: int = 0) -> None:
-        self.sent.has_begun = True
-        if usage := getattr(message, "usage_metadata", None):
-            self._usage[prompt] = add_usage(self._usage.get(prompt), usage)
-        if _stopped_at_limit(message):
-            self._cut.add(prompt)
+    def sending(self) -> contextlib.AbstractContextManager[None]:
+        """Around the model's own code, and never across a yield to the reader of a stream."""
+        return setting(sending, self._sent)
+
+    def next_chunk(self, chunks: Iterator[BaseMessage]) -> BaseMessage | None:
+        self._resume()
+        with self.sending():
+            return self._handed_over(next(chunks, None))
+
+    async def next_chunk_async(self, chunks: AsyncIterator[BaseMessage]) -> BaseMessage | None:
+        self._resume()
+        with self.sending():
+            return self._handed_over(await anext(chunks, None))
 
     def count_all(self, result: Any) -> Any:
         for prompt, replies in enumerate(result.generations):
             if any(_stopped_at_limit(reply.message) for reply in replies):
                 self._cut.add(prompt)
             for reply in replies[:1]:  # Each of `n` replies carries the usage of all.
-                self.count(reply.message, prompt)
+                self._count(reply.message, prompt)
                 # LangChain marks a hit so, but on an object that a paid reply may share.
                 usage = getattr(reply.message, "usage_metadata", None) or {}
-                if (not usage or usage.get("total_cost") == 0) and len(
-                    self._cached
-                ) < self.sent.cache_hits:
+                looks_cached = not usage or usage.get("total_cost") == 0
+                if looks_cached and len(self._cached) < self._sent.cache_hits:
                     self._cached.add(prompt)
         return result
 
-    def pause(self) -> None:
-        """While the reader of a stream has a chunk."""
-        for _, _, call in self._calls:
-            call.progress.pause()
+    def _count(self, message: BaseMessage, prompt: int = 0) -> None:
+        self._sent.has_begun = True
+        if usage := getattr(message, "usage_metadata", None):
+            self._usage[prompt] = add_usage(self._usage.get(prompt), usage)
+        if _stopped_at_limit(message):
+            self._cut.add(prompt)
 
-    def resume(self) -> None:
+    def _handed_over(self, chunk: BaseMessage | None) -> BaseMessage | None:
+        """While the reader has it, nothing reads the stream."""
+        if chunk is not None:
+            self._count(chunk)
+            for _, _, call in self._calls:
+                call.progress.pause()
+        return chunk
+
+    def _resume(self) -> None:
         for _, _, call in self._calls:
             call.progress.resume()
-
-    def _needs(self) -> Iterator[tuple[Gate, int, tuple[str, str, int, int | None, int]]]:
-        request = self._request
-        for gate in self._gates:
-            for prompt, size in enumerate(self._sizes):
-                yield (
-                    gate,
-                    prompt,
-                    (
-                        request.provider,
-                        request.name,
-                        size,
-                        request.most_output,
-                        request.least_output,
-                    ),
-                )
 
     def _hold(self, gate: Gate, prompt: int, call: ModelCall) -> None:
         self._calls.append((gate, prompt, call))
@@ -141,11 +141,28 @@ class Metered:
             if owner is gate and lowest.max_output_tokens == self._limit:
                 gate.cap = gate.cap or lowest.cap_that_cut(usage, prompt in self._cut)
 
+    def _book_failure(self, error: BaseException) -> None:
+        for _, _, call in self._calls:
+            if self._sent.model is None:
+                call.refused(type(error).__name__)
+            else:
+                # Of several prompts, those before the one that failed were billed.
+                call.failed(error, has_begun=self._sent.has_begun or len(self._planned) > 1)
+
+    def _backoff_after(self, error: Exception) -> float:
+        """The seconds before the next try. Raises `error` if there is to be none."""
+        seconds = self._retries.pause_after(error)
+        self._about.pop("run_id", None)  # That run has ended.
+        for gate in self._gates:
+            with gate.guarding():
+                seconds = min(seconds, gate.session.budget.seconds_left())
+        return seconds
+
     def _granted(self) -> tuple[BaseChatModel, dict[str, Any]]:
         self._limit = min(call.max_output_tokens for _, _, call in self._calls)
         model, options = self._request.limited_to(self._limit)
-        self.resume()
-        self.sent.model = model
+        self._resume()
+        self._sent.model = model
         return model, options | self._about
 
 

@@ -1,9 +1,7 @@
 """Wrappers for `BaseChatModel`: reserve, call with the limit that was granted, and settle."""
 
-import asyncio
 import contextlib
 import functools
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
@@ -12,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import ensure_config
 
 from ..deadline import call_within
-from .gate import Gate, gates_of, sending, setting
+from .gate import Gate, gates_of, sending
 from .metered import Metered
 
 Method = Callable[..., Any]
@@ -26,15 +24,12 @@ def generate(original: Method) -> Method:
             return original(self, messages, stop, callbacks, **options)
         metered = Metered(gates, self, messages, options)
         while True:
-            try:
-                with metered:
-                    model, options = metered.reserve()
-                    call = functools.partial(original, model, messages, stop, callbacks, **options)
-                    with setting(sending, metered.sent), gates[-1].guarding():
-                        result = call_within(call, gates[-1].session.budget.seconds_left)
-                    return metered.count_all(result)
-            except Exception as error:
-                time.sleep(metered.pause_after(error))
+            with metered.one_try():
+                model, options = metered.reserve()
+                call = functools.partial(original, model, messages, stop, callbacks, **options)
+                with metered.sending(), gates[-1].guarding():
+                    result = call_within(call, gates[-1].session.budget.seconds_left)
+                return metered.count_all(result)
 
     return guarded
 
@@ -47,14 +42,11 @@ def agenerate(original: Method) -> Method:
             return await original(self, messages, stop, callbacks, **options)
         metered = Metered(gates, self, messages, options)
         while True:
-            try:
-                with metered:
-                    model, options = await metered.reserve_async()
-                    with setting(sending, metered.sent):
-                        result = await original(model, messages, stop, callbacks, **options)
-                    return metered.count_all(result)
-            except Exception as error:
-                await asyncio.sleep(metered.pause_after(error))
+            with metered.one_try():
+                model, options = await metered.reserve_async()
+                with metered.sending():
+                    result = await original(model, messages, stop, callbacks, **options)
+                return metered.count_all(result)
 
     return guarded
 
@@ -68,21 +60,12 @@ def stream(original: Method) -> Method:
             return
         metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
         while True:
-            try:
-                with metered:
-                    model, options = metered.reserve()
-                    with contextlib.closing(original(model, input, config, **options)) as chunks:
-                        while True:
-                            with setting(sending, metered.sent):
-                                chunk = next(chunks, None)
-                            if chunk is None:
-                                return
-                            metered.count(chunk)
-                            metered.pause()
-                            yield chunk
-                            metered.resume()
-            except Exception as error:
-                time.sleep(metered.pause_after(error))
+            with metered.one_try():
+                model, options = metered.reserve()
+                with contextlib.closing(original(model, input, config, **options)) as chunks:
+                    while (chunk := metered.next_chunk(chunks)) is not None:
+                        yield chunk
+                return
 
     return guarded
 
@@ -98,23 +81,12 @@ def astream(original: Method) -> Method:
             return
         metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
         while True:
-            try:
-                with metered:
-                    model, options = await metered.reserve_async()
-                    async with contextlib.aclosing(
-                        original(model, input, config, **options)
-                    ) as chunks:
-                        while True:
-                            with setting(sending, metered.sent):
-                                chunk = await anext(chunks, None)
-                            if chunk is None:
-                                return
-                            metered.count(chunk)
-                            metered.pause()
-                            yield chunk
-                            metered.resume()
-            except Exception as error:
-                await asyncio.sleep(metered.pause_after(error))
+            with metered.one_try():
+                model, options = await metered.reserve_async()
+                async with contextlib.aclosing(original(model, input, config, **options)) as chunks:
+                    while (chunk := await metered.next_chunk_async(chunks)) is not None:
+                        yield chunk
+                return
 
     return guarded
 

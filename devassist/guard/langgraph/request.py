@@ -10,6 +10,7 @@ from ...errors import UsageError
 from ..bodies import Api, table
 from ..extras import SETTINGS, extras_in
 from ..input_bound import estimate_of
+from ..metering import PlannedCall
 from ..services import price_list
 from .sdk_clients import SdkClients
 
@@ -35,12 +36,12 @@ class Request:
         self._clients = SdkClients(model)
         self.retries = self._clients.retries
         """That the model's SDK would make. They are turned off, and left to the caller."""
-        self.provider = price_list(PROVIDERS.get(provider, provider), self._clients.host)
+        self._provider = price_list(PROVIDERS.get(provider, provider), self._clients.host)
         self._fields = {name: getattr(model, name, None) for name in type(model).model_fields}
         passed_on = {**table(self._fields.get("model_kwargs")), **options}
         passed_on |= table((self._fields | passed_on).get("extra_body"))
         self._passed_on = passed_on
-        self.name = str(
+        self._name = str(
             passed_on.get("model") or names.get("ls_model_name") or type(model).__name__
         )
         # A later one overrides an earlier.
@@ -48,16 +49,16 @@ class Request:
         self._replies: int = self._setting("n") or 1
         self._can_lower = any(name in self._fields for name in LIMITS)
         own = self._own_limit()
-        self.most_output = own and own * self._replies
+        self._most_output = own and own * self._replies
         """None if the model sets no limit."""
         # Anthropic refuses a limit that is not above the budget for thinking.
         thinking = self._setting("thinking")
         floor = thinking.get("budget_tokens", 0) + 1 if isinstance(thinking, dict) else 1
-        self.least_output: int = (floor if self._can_lower else own or 1) * self._replies
+        self._least_output: int = (floor if self._can_lower else own or 1) * self._replies
 
-    def most_input(
+    def planned(
         self, messages: Sequence[BaseMessage], cannot_bound: Callable[[str], None]
-    ) -> int:
+    ) -> PlannedCall:
         sent = [
             {
                 "content": m.content,
@@ -68,12 +69,13 @@ class Request:
         passed_on = [self._fields.get(name) for name in PASSED_ON]
         body = self._options | {"messages": sent, "passed_on": passed_on}
         body |= {name: value for name in ("tools", "thinking") if (value := self._setting(name))}
-        api: Api = "messages" if self.provider == "anthropic" else "chat"
+        api: Api = "messages" if self._provider == "anthropic" else "chat"
         tools = TOOL_PROMPT_TOKENS if api == "chat" and "tools" in body else 0
         settings = {name: value for name, value in self._fields.items() if name in SETTINGS}
         for extra in extras_in(api, settings | self._passed_on | {"messages": sent}):
             cannot_bound(extra)
-        return estimate_of(api, body, {}, cannot_bound) + tools
+        size = estimate_of(api, body, {}, cannot_bound) + tools
+        return PlannedCall(self._provider, self._name, size, self._most_output, self._least_output)
 
     def limited_to(self, tokens: int) -> tuple[BaseChatModel, dict[str, Any]]:
         """The model, or a shallow copy of it, and the options to call it with."""
@@ -102,7 +104,7 @@ class Request:
         if largest := (self._model.profile or {}).get("max_output_tokens"):
             return largest
         raise UsageError(
-            f"nothing bounds the replies of {self.name}: it has no max_tokens field;"
+            f"nothing bounds the replies of {self._name}: it has no max_tokens field;"
             ' give it profile={"max_output_tokens": ...}'
         )
 

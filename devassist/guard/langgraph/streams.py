@@ -10,29 +10,29 @@ from ..session import Session
 
 
 @dataclass
-class Progress:
+class StreamState:
     session: Session | None = None
     result: GuardResult[Any] | None = None
 
 
 class _Stream:
-    _progress: Progress
+    _state: StreamState
 
     @property
     def attempt(self) -> int:
         """That the latest chunk belongs to, from 1."""
-        return self._progress.session.attempt if self._progress.session else 0
+        return self._state.session.attempt if self._state.session else 0
 
     @property
     def result(self) -> GuardResult[Any]:
-        if self._progress.result is None:
+        if self._state.result is None:
             raise UsageError("a stream has a result only once it has been read to its end")
-        return self._progress.result
+        return self._state.result
 
 
 class Stream(_Stream):
-    def __init__(self, chunks: Generator[Any, None, None], progress: Progress) -> None:
-        self._chunks, self._progress = chunks, progress
+    def __init__(self, chunks: Generator[Any, None, None], state: StreamState) -> None:
+        self._chunks, self._state = chunks, state
 
     def __iter__(self) -> Self:
         return self
@@ -45,8 +45,8 @@ class Stream(_Stream):
 
 
 class AsyncStream(_Stream):
-    def __init__(self, chunks: AsyncGenerator[Any, None], progress: Progress) -> None:
-        self._chunks, self._progress = chunks, progress
+    def __init__(self, chunks: AsyncGenerator[Any, None], state: StreamState) -> None:
+        self._chunks, self._state = chunks, state
 
     def __aiter__(self) -> Self:
         return self

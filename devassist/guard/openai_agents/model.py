@@ -13,7 +13,7 @@ from agents.retry import ModelRetryAdvice, ModelRetryAdviceRequest, ModelRetryNo
 from ...errors import UsageError
 from ...models.protocol import TokenUsage
 from ..budget import LimitReached
-from ..metering import ModelCall
+from ..metering import ModelCall, PlannedCall
 from ..services import Retries, is_openai_itself, price_list
 from .request import Request
 from .state import Run
@@ -29,10 +29,8 @@ class GuardedModel:
         if isinstance(self._openai, openai.AsyncOpenAI):
             vendor = "azure" if isinstance(self._openai, openai.AsyncAzureOpenAI) else "openai"
             host = self._openai.base_url.host
-            self._provider, self._is_vendor = (
-                price_list(vendor, host),
-                is_openai_itself(vendor, host),
-            )
+            self._provider = price_list(vendor, host)
+            self._is_vendor = is_openai_itself(vendor, host)
         else:
             self._provider, self._is_vendor, self._openai = "", False, None
 
@@ -86,9 +84,8 @@ class GuardedModel:
         with run.unless_stopped():
             size = request.most_input_tokens(run, self._provider)
             name = str(request.passed_on().get("model") or self._name)
-            call = await run.session.begin_model_call_async(
-                self._provider, name, size, request.reply_limit()
-            )
+            planned = PlannedCall(self._provider, name, size, request.reply_limit())
+            call = await run.session.begin_model_call_async(planned)
             is_chat = isinstance(self._inner, OpenAIChatCompletionsModel)
             limited = request.limited_to(call.max_output_tokens, is_chat and self._is_vendor)
             sent = Sent(run, limited, call)
