@@ -4,9 +4,12 @@ import ast
 
 import pytest
 
-from devassist_builtin.offline.in_sandbox.candidates import candidates_for
 from devassist_builtin.offline.in_sandbox.clues import Clues
-from devassist_builtin.offline.in_sandbox.edits import Project, Site, edits_at, syntax
+from devassist_builtin.offline.in_sandbox.edits import syntax
+from devassist_builtin.offline.in_sandbox.edits.candidates import candidates_for
+from devassist_builtin.offline.in_sandbox.edits.context.project import Project
+from devassist_builtin.offline.in_sandbox.edits.context.site import Site
+from devassist_builtin.offline.in_sandbox.edits.rulebook import edits_at
 from devassist_builtin.offline.in_sandbox.source import Source
 
 HEAD = "def f(a, b, items, text):\n    "
@@ -178,7 +181,7 @@ def test_candidates_are_distinct_and_compile():
     versions = [candidate.edit.applied_to(text) for candidate in candidates]
     assert len({text, *versions}) == len(versions) + 1
     assert all(map(ast.parse, versions))
-    assert all(0 < candidate.weight <= 1 for candidate in candidates)
+    assert all(0 < candidate.edit.weight <= 1 for candidate in candidates)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +193,7 @@ def test_candidates_are_distinct_and_compile():
 )
 def test_edits_that_often_overfit_weigh_little(slip, sound, overfit):
     text = f"{HEAD}{slip}\n"
-    weights = {each.edit.applied_to(text): each.weight for each in candidates_of(text, 2)}
+    weights = {each.edit.applied_to(text): each.edit.weight for each in candidates_of(text, 2)}
     assert weights[f"{HEAD}{sound}\n"] > 5 * weights[f"{HEAD}{overfit}\n"]
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from devassist.testing import ScriptedModel, call, temporary_sandbox
-from devassist_builtin.offline.in_sandbox.changes import changed_lines
 from devassist_builtin.offline.in_sandbox.clues import Clues
-from devassist_builtin.offline.in_sandbox.evidence import Evidence, FailingRun
-from devassist_builtin.offline.in_sandbox.ranking import rank
+from devassist_builtin.offline.in_sandbox.ranking.change_signs import changed_lines
+from devassist_builtin.offline.in_sandbox.ranking.weighing import rank
 from devassist_builtin.offline.in_sandbox.source import Source
+from devassist_builtin.offline.in_sandbox.tracing.evidence import Evidence, FailingRun
 from devassist_builtin.offline.suspect_text import describe_suspects
 from devassist_builtin.offline.suspects import Location, Suspect, locate
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from devassist_builtin.offline.in_sandbox.edits import history
+from devassist_builtin.offline.in_sandbox.edits.reverts import reverts, sparing
 from devassist_builtin.offline.in_sandbox.source import Source
 
 UNITTEST = "python -m unittest"
@@ -356,10 +356,10 @@ def test_a_revert_spares_the_new_statements_that_break_nothing():
     head, tail = "def price(n, member=False):\n    total = n * 10\n", "    return total\n"
     slip, feature = "    if n >= 100:\n        total -= n\n", "    if member:\n        total -= 5\n"
     source, earlier = Source("unit.py", head + slip + feature + tail), head + tail
-    edits = sorted(history.reverts(source, earlier), key=lambda edit: -edit.weight)
+    edits = sorted(reverts(source, earlier), key=lambda edit: -edit.weight)
     texts = [edit.applied_to(source.text) for edit in edits]
     assert texts.index(head + feature + tail) < texts.index(earlier)
-    spared = history.sparing(source, edits[texts.index(earlier)])
+    spared = sparing(source, edits[texts.index(earlier)])
     assert head + feature + tail in [edit.applied_to(source.text) for edit in spared]
 
 

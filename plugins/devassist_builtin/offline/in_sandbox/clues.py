@@ -6,9 +6,9 @@ import ast
 import contextlib
 import difflib
 import re
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
-from .source import FUNCTIONS, Source, last_name
+from .source import FUNCTIONS, Read, Source, last_name
 
 FRAME = re.compile(r'File "(.+?)", line (\d+)|^(\S.*?\.py):(\d+):', re.MULTILINE)
 QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
@@ -23,9 +23,7 @@ FILLERS |= {"has", "are", "was", "but", "its", "test", "self", "get"}
 
 
 class Clues:
-    def __init__(
-        self, failures: list[dict[str, str]], read: Callable[[str], Source], request: str = ""
-    ) -> None:
+    def __init__(self, failures: list[dict[str, str]], read: Read, request: str = "") -> None:
         self.messages = "\n".join(failure["message"] for failure in failures)
         self.tracebacks = [_frames(failure["detail"]) for failure in failures]
         """Each failure's files and lines, outermost first."""

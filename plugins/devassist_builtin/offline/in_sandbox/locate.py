@@ -9,15 +9,15 @@ import re
 import time
 from typing import Any
 
-from . import pytest_setup
-from .changes import changed_lines
 from .clues import Clues
-from .evidence import Evidence, FailingRun
-from .import_watch import ImportWatch
-from .probe import PROJECT, Session, params, relative, tell_host
-from .ranking import rank
+from .ranking.change_signs import changed_lines
+from .ranking.weighing import rank
+from .runner import pytest_setup
+from .runner.probe import PROJECT, Session, params, relative, tell_host
 from .source import Lines, read_source
-from .spectrum import Spectrum
+from .tracing.evidence import Evidence, FailingRun
+from .tracing.import_watch import ImportWatch
+from .tracing.spectrum import Spectrum
 
 MAX_TRACED_FAILURES = 10
 MAX_COVERING_TESTS = 30

@@ -13,11 +13,12 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any, Callable, NoReturn
 
-from . import lanes, pytest_setup
-from .candidates import Candidate, candidates_for
-from .probe import PROJECT, Session, params, relative, tell_host
+from .edits.candidates import Candidate, candidates_for
+from .runner import pytest_setup
+from .runner.probe import PROJECT, Session, params, relative, tell_host
+from .scheduling.cores import search_in_lanes
 from .source import compile_quietly, read_source
-from .trials import Resume
+from .trials.bench import Resume
 
 GENERATING_SHARE = 0.25
 
@@ -54,7 +55,7 @@ class Takeover:
             tell_host(candidates=len(candidates))
             self._compile_the_project()
             gc.freeze()  # A collection in a fork would copy every page.
-            lanes.search(candidates, deadline, read, self._serve_edit)
+            search_in_lanes(candidates, deadline, read, self._serve_edit)
         except Resume as resume:
             self.drive, self._edited = resume.drive, resume.candidate
             return

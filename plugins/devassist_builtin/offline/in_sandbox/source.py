@@ -11,10 +11,12 @@ import os
 import re
 import tokenize
 import warnings
-from typing import Any, Dict, Iterator, Set
+from typing import Any, Callable, Dict, Iterator, Set
 
 Lines = Dict[str, Set[int]]
 """Line numbers, by file."""
+Read = Callable[[str], "Source"]
+"""From a path in the project to its one `Source`."""
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
@@ -131,6 +133,14 @@ def last_name(node: ast.AST) -> str:
     if isinstance(node, ast.Name):
         return node.id
     return node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c`; empty for anything but a chain of names."""
+    if isinstance(node, ast.Attribute):
+        owner = dotted(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return last_name(node)
 
 
 def names_bound_by(statement: ast.AST) -> list[str]:

@@ -1,0 +1,1 @@
+"""What a rule knows about the code that it edits. Start at `site`."""

@@ -1,0 +1,1 @@
+"""Whether an edit passes, how it scores, and when to stop. Start at `appraising`."""

@@ -1,0 +1,26 @@
+"""What we use of the probe, which has this name only in the sandbox."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol, Sequence
+
+from devassist_probe import driving, report  # type: ignore[import-not-found]
+
+PROJECT: str = report.PROJECT
+params: dict[str, Any] = report.plan["params"]
+relative = report.relative
+tell_host = driving.tell_host
+in_a_fork = driving.in_a_fork
+fall_silent = driving.fall_silent
+
+
+class Session(Protocol):
+    tests: dict[str, str]
+    collection_errors: list[str]
+
+    def run(self, test_id: str, next_id: str | None = None) -> str: ...
+
+
+def in_pairs(tests: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Each with the next, so that the fixtures they share stay set up."""
+    return list(zip(tests, [*tests[1:], None]))

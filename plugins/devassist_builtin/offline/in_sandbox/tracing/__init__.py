@@ -1,0 +1,1 @@
+"""Running the tests to gather evidence. Start at `spectrum`."""
