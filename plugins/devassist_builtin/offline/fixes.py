@@ -9,6 +9,8 @@ MAX_ELSEWHERE, MAX_AT_THE_SAME_SPOT = 2.5, 0.75
 """What one rival can weigh. Between two strong edits it is better to choose, and to say so."""
 LONE_NAME_LUCK = 0.35
 """Another name gives another value altogether, which fits by luck less often than a nudged one."""
+STEADY_SHARE = 0.02
+"""An edit that trips gives way to one that does not, and has this share of its odds."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Fix:
     is_partial: bool
     is_proven: bool
     """Whether the search saw the whole suite pass with it."""
+    is_revert: bool = False
+    """It takes back a part of the recent change."""
+    trips: bool = False
+    """On an input near the tests' it never ended, or read a variable that it had not set."""
 
     @property
     def swaps_a_name(self) -> bool:
@@ -41,6 +47,17 @@ class Fix:
 def in_order(fixes: list[Fix]) -> list[Fix]:
     """Those that mend everything come first."""
     return sorted(fixes, key=lambda f: (f.is_partial, -f.odds, len(f.new), f.path, f.start, f.new))
+
+
+def has_a_steadier_rival(fix: Fix, fixes: list[Fix]) -> bool:
+    """Right code may also hang on odd input, so tripping counts only if a rival does not."""
+    return fix.trips and any(
+        other.conduct
+        and not other.trips
+        and (other.path, other.name, other.is_partial) == (fix.path, fix.name, fix.is_partial)
+        and other.odds >= max(BELIEVABLE, STEADY_SHARE * fix.odds)
+        for other in fixes
+    )
 
 
 def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:

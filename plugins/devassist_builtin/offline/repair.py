@@ -8,23 +8,19 @@ from typing import Any, NamedTuple
 from devassist import ToolContext, ToolError
 
 from .drivers import drive
-from .fixes import Fix, in_order, is_believable, rivals_of
+from .fixes import Fix, has_a_steadier_rival, in_order, is_believable, rivals_of
 from .goal import Goal
-from .in_sandbox.belief import BELIEVABLE
 from .suspects import Location, locate
 
 MAX_SECONDS, RETRY_SECONDS = 55.0, 20.0
 MAX_EDITS, MAX_CONFIRMATIONS = 5, 5
 GRACE_SECONDS, WRITING_SECONDS = 2.0, 0.3
-STEADY_SHARE = 0.02
 STATE_KEY = "offline.repair"
-FIX_FIELDS = [each.name for each in dataclasses.fields(Fix)]
 
 
 class Step(NamedTuple):
     fix: Fix
     rivals: list[Fix]
-    is_revert: bool = False
 
 
 @dataclass
@@ -38,8 +34,6 @@ class Repair:
     """They pass, but more likely by luck."""
     unconfirmed: Fix | None = None
     """It passed in the search, and there was no time for the whole suite."""
-    reverts: set[Fix] = field(default_factory=set)
-    """The edits found that take back a part of the recent change."""
 
     @property
     def is_complete(self) -> bool:
@@ -85,10 +79,8 @@ def _search(
     tried = sum(report.get("tried", 0) for report in reports)
     result.tried += tried
     result.untried = max(0, sum(report.get("candidates", 0) for report in reports) - tried)
-    found = [report["fix"] for report in reports if "fix" in report]
-    found = [each for each in found if not _has_a_steadier_rival(each, found)]
-    fixes = in_order([_fix(each) for each in found])
-    result.reverts.update(_fix(each) for each in found if each.get("is_revert"))
+    found = [Fix(**report["fix"]) for report in reports if "fix" in report]
+    fixes = in_order([fix for fix in found if not has_a_steadier_rival(fix, found)])
     passing = sum(not fix.is_partial for fix in fixes)
     cpu_seconds = sum(report.get("cpu_seconds", 0) for report in reports)
     seconds = time.monotonic() - now
@@ -96,21 +88,6 @@ def _search(
         "offline_search", tried=tried, passing=passing, seconds=seconds, cpu_seconds=cpu_seconds
     )
     return fixes
-
-
-def _fix(report: Any) -> Fix:
-    return Fix(*map(report.get, FIX_FIELDS))
-
-
-def _has_a_steadier_rival(fix: dict[str, Any], found: list[dict[str, Any]]) -> bool:
-    """Right code may also hang on odd input, so tripping counts only if a rival does not."""
-    return bool(fix.get("trips")) and any(
-        other["conduct"]
-        and not other["trips"]
-        and all(other[key] == fix[key] for key in ("path", "name", "is_partial"))
-        and other["odds"] >= max(BELIEVABLE, STEADY_SHARE * fix["odds"])
-        for other in found
-    )
 
 
 def _write_the_best(
@@ -127,7 +104,7 @@ def _write_the_best(
         elif confirmations < MAX_CONFIRMATIONS:
             confirmations += 1
             if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
-                return Step(written, rivals, fix in result.reverts)
+                return Step(written, rivals)
             if time.monotonic() >= deadline:
                 result.unconfirmed = None if fix.is_partial else fix
                 break

@@ -39,7 +39,7 @@ def _defeat(repair: Repair, kind: str) -> str:
 
 def _step(step: Step) -> str:
     text = f"{_edit(step.fix)}."
-    if step.is_revert:
+    if step.fix.is_revert:
         text += " This takes back part of your recent change."
     if not step.rivals:
         return text
