@@ -6,7 +6,7 @@ from typing import Any
 from devassist import Reply, TokenUsage
 
 from ._failures import Declined, ErrorReply, Unfinished
-from ._history import received_call
+from ._messages import received_call
 from ._streaming import Json, token_usage
 
 REASONING_TEXTS = ("text", "summary")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, TokenUsage, ToolCall
 
 from ._failures import Declined, Unfinished
-from ._history import in_turns, received_call, replayed
+from ._messages import in_turns, received_call, replayed
 from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:

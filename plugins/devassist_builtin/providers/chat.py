@@ -8,7 +8,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, ProviderErro
 
 from ._chat_stream import read_chunks
 from ._failures import Endpoint
-from ._history import as_function
+from ._messages import as_function
 from ._streaming import Events, Json, StreamingModel
 
 if TYPE_CHECKING:

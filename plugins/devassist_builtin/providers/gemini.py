@@ -9,7 +9,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, Token
 
 from ._failures import Declined, Unfinished
 from ._gemini_schema import gemini_schema
-from ._history import in_turns, received_call, replayed
+from ._messages import in_turns, received_call, replayed
 from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, UsageError
 
 from ._failures import Endpoint, ErrorReply, Unfinished
-from ._history import as_function, received_call
+from ._messages import as_function, received_call
 from ._streaming import Events, Json, StreamingModel, checked_url, token_usage
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, ToolCall
 
 from ._failures import Declined, ErrorReply, Unfinished
-from ._history import as_function, received_call, replayed
+from ._messages import as_function, received_call, replayed
 from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:

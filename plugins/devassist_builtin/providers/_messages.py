@@ -1,4 +1,4 @@
-"""Sending earlier turns back."""
+"""Turns, tools and calls, in the shapes that several providers' APIs share."""
 
 import itertools
 import json
