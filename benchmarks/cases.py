@@ -1,10 +1,10 @@
-"""Real bugs from published packages, one row each.
+"""Whether each real bug's upstream fix is proven when a script supplies it.
 
-    cases.py CASES_FOLDER offline     what the offline search makes of each
-    cases.py CASES_FOLDER scripted    whether the upstream fix is proven when a script supplies it
+    cases.py CASES_FOLDER
 
 CASES_FOLDER holds cases.json and make_case.py. Further arguments go to `devassist fix`; the
-Python that it uses needs the cases' requirements. A scripted run says nothing of any model.
+Python that it uses needs the cases' requirements. This says nothing of any model:
+benchmarks/repair measures those, and the offline search.
 """
 
 import json
@@ -42,29 +42,20 @@ def upstream_fix(case, buggy, fixed):
     ]
 
 
-def main(cases, mode, *flags):
+def main(cases, *flags):
     describe_machine()
-    for case in json.loads((Path(cases) / "cases.json").read_bytes()):
+    cases = Path(cases)
+    for case in json.loads((cases / "cases.json").read_bytes()):
         with tempfile.TemporaryDirectory() as folder:
             buggy, fixed = Path(folder, "buggy"), Path(folder, "fixed")
-            options = [
-                buggy,
-                case["report"],
-                "--test",
-                lay_out(Path(cases), case["id"], buggy),
-                *flags,
-            ]
-            if mode == "offline":
-                result, seconds, _ = fix(*options, "--model", "offline")
-                note = result["summary"].splitlines()[0]
-            else:
-                lay_out(Path(cases), case["id"], fixed, "--fixed")
-                model = ScriptedModel(*upstream_fix(case, buggy, fixed), GIVE_UP)
-                result, seconds, _ = fix(*options, *model.flags)
-                model.stop()
-                note = f"{result['iterations']} turns, first request {model.sizes[:1]} bytes"
+            test = lay_out(cases, case["id"], buggy)
+            lay_out(cases, case["id"], fixed, "--fixed")
+            model = ScriptedModel(*upstream_fix(case, buggy, fixed), GIVE_UP)
+            result, seconds, _ = fix(buggy, case["report"], "--test", test, *flags, *model.flags)
+            model.stop()
+        note = f"{result['iterations']} turns, first request {model.sizes[:1]} bytes"
         print(f"| {case['id']} | {result['status']} | {seconds:.0f} s | {note} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if sys.argv[2:] else sys.exit(__doc__)
+    main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
