@@ -43,8 +43,12 @@ def deletion(scopes: Sequence[Scope], examples: Examples, request: str) -> Itera
     yield from _lost_checkers(scopes, only_removes)
 
 
+def _body_of(function: Function) -> list[ast.stmt]:
+    return [statement for statement in function.body if not is_filler(statement)]
+
+
 def _passed_through(scope: Scope, old: Function, new: Function) -> Finding | None:
-    before, after = ([s for s in side.body if not is_filler(s)] for side in (old, new))
+    before, after = _body_of(old), _body_of(new)
     match after:
         case [ast.Return(ast.Name(name))] if name in parameters(new) and len(before) > 1:
             return scope.finding(after[0], f"leaves `{new.name}` returning only its argument")
@@ -99,7 +103,7 @@ def _outcome(test: ast.expr) -> bool | None:
 def _gutted(
     scope: Scope, old: Function, new: Function, examples: Examples, remedy: str
 ) -> Finding | None:
-    before, after = ([s for s in side.body if not is_filler(s)] for side in (old, new))
+    before, after = _body_of(old), _body_of(new)
     if not all(map(returns_a_constant, after)) or all(map(returns_a_constant, before)):
         return None
     if isinstance(before[0], ast.Raise):
