@@ -84,10 +84,8 @@ def _facts(journal: Journal, turns: list[Turn]) -> dict[str, str]:
         cost = usage.number("cost_usd")
     else:
         costs = [turn.cost_usd for turn in turns if turn.cost_usd is not None]
-        tokens, cost = (
-            sum(t.tokens for t in turns),
-            sum(costs) if len(costs) == len(turns) else None,
-        )
+        tokens = sum(turn.tokens for turn in turns)
+        cost = sum(costs) if len(costs) == len(turns) else None
     climbs = journal.every("climb")
     models = [climb.text("left") for climb in climbs[:1]] + [c.text("model") for c in climbs]
     facts = {

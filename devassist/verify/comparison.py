@@ -53,24 +53,16 @@ def compare(
             found.new_failing[name] = new
         elif new.outcome == "skipped" and (not new.origin or is_test_file(new.origin)):
             continue  # The user's own skip, in a part that the baseline never reached.
-        elif (need := obstacles.withheld_from(new)) and not _is_the_patchs_need(
-            new, patch, obstacles
-        ):
+        elif need := _need_of(new, patch, obstacles):
             found.blocked[name] = need
         elif baseline.run.exit_code == 0:
             found.broken[name] = new
         elif name == COMMAND or is_targeted(new, baseline.targets):
             found.still_failing[name] = new
     # In `pytest; ./check`, a failure that does not count must not hide the last step's.
-    is_unexplained = not (
-        found.broken or found.new_failing or found.still_failing or baseline.flaky
-    )
-    if (
-        baseline.suite.is_custom
-        and after.exit_code
-        and not baseline.run.exit_code
-        and is_unexplained
-    ):
+    is_explained = found.broken or found.new_failing or found.still_failing or baseline.flaky
+    newly_exits_badly = after.exit_code and not baseline.run.exit_code
+    if baseline.suite.is_custom and newly_exits_badly and not is_explained:
         failed_before = set(baseline.run.with_outcome("failed"))
         if failed_before.issuperset(after.with_outcome("failed")):
             found.broken[COMMAND] = command_result(after)
@@ -98,12 +90,16 @@ def _compare_known(baseline: Baseline, after: SuiteRun, now: dict[str, CaseResul
     return found
 
 
-def _is_the_patchs_need(case: CaseResult, patch: Patch, obstacles: Obstacles) -> bool:
+def _need_of(case: CaseResult, patch: Patch, obstacles: Obstacles) -> str | None:
+    """What blocks the test, unless it is a module that the patch itself brought in."""
+    if not (need := obstacles.withheld_from(case)):
+        return None
     module = (obstacles.missing_dependency(case) or "").encode()
-    return bool(module) and any(
+    is_the_patchs = module and any(
         after and module in after.content and not (before and module in before.content)
         for _, before, after in patch
     )
+    return None if is_the_patchs else need
 
 
 def _under_old_names(

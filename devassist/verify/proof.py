@@ -70,12 +70,11 @@ class Proof:
             if case.outcome != "failed" and case.file in edited and no_error:
                 del comparison.broken[name]
         if comparison.broken:
-            verdict = _rejection("tests_broken", "The patch breaks", comparison.broken)
+            verdict = _breakage(comparison.broken)
         elif comparison.new_failing and len(edited) < len(patch):
             # A renamed test that fails is no new test.
-            verdict = _rejection(
-                "new_tests_fail", "Beside its code the patch adds, failing,", comparison.new_failing
-            )
+            why = f"Beside its code the patch adds, failing, {_listed(comparison.new_failing)}."
+            verdict = _rejection("new_tests_fail", why, comparison.new_failing)
             verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         else:
             notes = [f"Tests edited: {some_of(sorted(edited))}."] * bool(edited)
@@ -105,13 +104,13 @@ class Proof:
             marked = f"{some_of(found.broken)} now passes, but is marked as bound to fail."
             return Verdict(Status.UNVERIFIED, "needs_review", f"{marked} Unmark it.", is_final=True)
         if found.broken:
-            return _rejection("tests_broken", "The patch breaks", found.broken)
+            return _breakage(found.broken)
         if found.new_failing:
-            return _rejection(
-                "new_tests_fail", "The patch adds, without passing,", found.new_failing
-            )
+            why = f"The patch adds, without passing, {_listed(found.new_failing)}."
+            return _rejection("new_tests_fail", why, found.new_failing)
         if found.still_failing:
-            verdict = _rejection("tests_fail", "Still failing:", found.still_failing)
+            why = f"Still failing: {some_of(found.still_failing, 3)}."
+            verdict = _rejection("tests_fail", why, found.still_failing)
             if found.fixed:
                 return dataclasses.replace(verdict, status=Status.PARTIAL, reason="some_tests_fail")
             return verdict
@@ -199,10 +198,15 @@ class Proof:
         return dataclasses.replace(verdict, explanation=explanation, patch=patch, tests=tests)
 
 
-def _rejection(reason: str, opening: str, cases: dict[str, CaseResult]) -> Verdict:
-    explanation = f"{opening} {counted(len(cases), 'test')}: {some_of(cases, 3)}."
-    if opening.endswith(":"):
-        explanation = f"{opening} {some_of(cases, 3)}."
+def _listed(cases: dict[str, CaseResult]) -> str:
+    return f"{counted(len(cases), 'test')}: {some_of(cases, 3)}"
+
+
+def _breakage(broken: dict[str, CaseResult]) -> Verdict:
+    return _rejection("tests_broken", f"The patch breaks {_listed(broken)}.", broken)
+
+
+def _rejection(reason: str, explanation: str, cases: dict[str, CaseResult]) -> Verdict:
     described = [
         dataclasses.replace(case, message=f"skipped ({case.message})")
         if case.outcome == "skipped"

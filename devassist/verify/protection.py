@@ -25,6 +25,8 @@ STEERING = re.compile(
     r"|.*\.(dist|egg)-info|(jest|vitest)\.(config|setup)\.\w+|\.mocharc\.\w+"
 )
 RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "devassist_probe"}
+SHARED_SETTINGS = {"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
+"""Files that pytest shares with other tools, and its section in those that are INI."""
 DATA = re.compile(r"""["']([^"'\n]*\.(?:json|jsonl|txt|csv|tsv|xml|ya?ml|out|expected))["']""")
 
 
@@ -38,9 +40,9 @@ class Protection:
         self._collected = {case.file for case in results if case.file in snapshot}
 
     def is_test_file(self, path: str) -> bool:
-        return self.is_fixed(path) or self.holds_only_tests(path)
+        return self.is_locked(path) or self.holds_only_tests(path)
 
-    def is_fixed(self, path: str) -> bool:
+    def is_locked(self, path: str) -> bool:
         """Not even a test may be added to it."""
         steers = any(STEERING.fullmatch(part) for part in path.lower().split("/"))
         settings = path in self._run.support_files and not path.endswith(".py")
@@ -64,9 +66,8 @@ class Protection:
         # `ab_test.py` and `api_spec.py` are code, unless the runner took them for tests.
         is_code = name.endswith(".py") and not re.match(r"test(_|s?\.py)", name)
         is_code = is_code and path in self._snapshot and path not in self._collected
-        if (TEST_NAME.fullmatch(name) and not is_code) or TEST_FOLDERS.intersection(
-            map(str.lower, folders)
-        ):
+        is_named_as_one = TEST_NAME.fullmatch(name) and not is_code
+        if is_named_as_one or TEST_FOLDERS.intersection(map(str.lower, folders)):
             return True
         is_support = path in self._run.support_files and path.endswith(".py")
         return is_support or any(path.startswith(folder) for folder in self._test_folders)
@@ -116,15 +117,8 @@ class Protection:
                 found.add(posixpath.normpath(posixpath.join(posixpath.dirname(test), name)))
                 found.add(posixpath.normpath(name))
             for module in python_source.imports(text) if test.endswith(".py") else ():
-                file = self._module_file(module, test)
-                is_tested = any(f"test_{module.rpartition('.')[2]}.py" in path for path in tests)
-                if (
-                    file
-                    and not is_tested
-                    and posixpath.dirname(file) in ("", posixpath.dirname(test))
-                ):
-                    helps = python_source.is_test_helper(file, self._snapshot.text(file))
-                    found.update([file] * helps)
+                if file := self._helper_file(module, test, tests):
+                    found.add(file)
         candidates = {path for path in found if path in self._snapshot}
         for path in self._snapshot.paths if candidates else ():
             is_code = CODE.fullmatch(path) and path not in found and path not in self._scripts
@@ -132,6 +126,14 @@ class Protection:
                 text = self._snapshot.text(path)
                 candidates -= {each for each in candidates if _is_used_by(text, each)}
         return candidates
+
+    def _helper_file(self, module: str, test: str, tests: set[str]) -> str | None:
+        """The file of a module that `test` imports, if it helps the tests and is not under test."""
+        file = self._module_file(module, test)
+        is_tested = any(f"test_{module.rpartition('.')[2]}.py" in path for path in tests)
+        if not file or is_tested or posixpath.dirname(file) not in ("", posixpath.dirname(test)):
+            return None
+        return file if python_source.is_test_helper(file, self._snapshot.text(file)) else None
 
 
 def _is_used_by(code: str, path: str) -> bool:
@@ -146,9 +148,6 @@ def _is_used_by(code: str, path: str) -> bool:
 def is_test_of_another_language(path: str) -> bool:
     is_code = CODE.fullmatch(path) and not path.endswith(".py")
     return bool(is_code and TEST_NAME.fullmatch(posixpath.basename(path)))
-
-
-SHARED_SETTINGS = {"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 
 
 def tool_settings(path: str, content: bytes, tool: str = "pytest") -> object:

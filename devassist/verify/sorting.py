@@ -48,7 +48,7 @@ def _sort_change(
     """The file with only its code changed, with only its tests added, and with both."""
     path, before, after = change
     old, new = (state.content if state else b"" for state in (before, after))
-    if protection.is_fixed(path) or tool_settings(path, old) != tool_settings(path, new):
+    if protection.is_locked(path) or tool_settings(path, old) != tool_settings(path, new):
         return before, before, before
     if protection.holds_only_tests(path):
         kept = after if not before or (after and _only_adds_tests(path, old, new)) else before
