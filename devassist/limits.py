@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+CAPS = ("max_cost", "max_tokens", "max_seconds", "max_tool_calls")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:

@@ -12,7 +12,7 @@ from .journal.checkpoint import Checkpoint, Checkpointer
 from .journal.keeper import SnapshotKeeper
 from .journal.store import JOURNAL_VERSION, RunRecord
 from .memory.remembering import RunMemory
-from .project.apply import footprint
+from .project.apply import footprint, stop_signals_ignored
 from .result import Result, Status
 from .settings.schema import for_the_record
 from .telemetry.switch import telemetry
@@ -34,10 +34,11 @@ class Recording:
 
         def announce(ending: Ending) -> None:
             """So that a kill in mid-patch leaves a run that can be finished, or undone."""
+            to_the_end.enter_context(stop_signals_ignored())  # Too late for "interrupted".
             result = run.result(ending, record.id).to_dict()
             events.emit("applying", **footprint(job.project, ending.patch), result=result)
 
-        with contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as to_the_end, contextlib.ExitStack() as stack:
             tracer = stack.enter_context(telemetry(events.warn))
             stack.enter_context(bench)
             keeper = SnapshotKeeper(record.id, run.keys.values(), bench.pace.budget, events)

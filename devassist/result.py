@@ -40,6 +40,11 @@ EXIT_CODES = {
 }
 
 
+def exit_code_of(status: Status, reason: str) -> int:
+    """A fix found under `--check`, or a replay that differs, gives 1."""
+    return 1 if reason in ("fix_found", "replay_differs") else EXIT_CODES[status]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Counts:
     passed: int
@@ -97,8 +102,8 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        """The command's. A fix found under `--check`, or a replay that differs, gives 1."""
-        return 1 if self.reason in ("fix_found", "replay_differs") else EXIT_CODES[self.status]
+        """The command's."""
+        return exit_code_of(self.status, self.reason)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""

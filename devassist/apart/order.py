@@ -5,6 +5,8 @@ from typing import Any
 
 from ..result import Result, Status, result_of
 
+LOST = "job_lost"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Order:
@@ -43,6 +45,11 @@ def outcome_of(fields: dict[str, Any]) -> Outcome:
     return Outcome(**fields | parts)
 
 
-def lost(run: str, cause: str) -> Outcome:
-    result = Result(status=Status.ENVIRONMENT_ERROR, reason="job_lost", run=run, summary=cause)
+def lost(run: str | None, cause: str) -> Outcome:
+    result = Result(status=Status.ENVIRONMENT_ERROR, reason=LOST, run=run, summary=cause)
     return Outcome(result=result, charged=None)
+
+
+def interrupted(charged: dict[str, float] | None) -> Outcome:
+    result = Result(status=Status.INTERRUPTED, reason="interrupted", summary="Interrupted.")
+    return Outcome(result=result, charged=charged)

@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from .commands.inspecting import doctor, memory, plugins
-from .commands.many import carry_out
+from .commands.many import batch, carry_out, worker
 from .commands.recorded import apply, replay, report, resume, runs, undo
 from .commands.serving import serve
 from .commands.working import ask, fix, hook, run
@@ -26,7 +26,7 @@ class InOrder(click.Group):
     commands=[
         *(fix, ask, run),
         *(runs, apply, undo, resume, replay, report),
-        *(hook, serve, carry_out),
+        *(hook, batch, worker, serve, carry_out),
         *(memory, doctor, plugins),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

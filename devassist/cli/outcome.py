@@ -24,6 +24,16 @@ def show_usage_error(message: str, as_json: bool) -> int:
     return show_result(result, as_json)
 
 
+def show_failure(error: Exception, as_json: bool) -> int:
+    from ..ending import result_of_failure
+
+    return show_result(result_of_failure(error), as_json)
+
+
+def colour_of(exit_code: int) -> str:
+    return {0: "green", 6: "yellow"}.get(exit_code, "red")
+
+
 def show_result(
     result: Result, as_json: bool, as_markdown: bool = False, is_replay: bool = False
 ) -> int:
@@ -63,7 +73,6 @@ def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
 
 
 def _verdict(result: Result) -> Text:
-    colour = {0: "green", 6: "yellow"}.get(result.exit_code, "red")
     facts = []
     if result.status not in ERRORS and (tests := result.tests):
         changed = f" -> {_counts(tests.after)}" if tests.after != tests.before else ""
@@ -80,7 +89,9 @@ def _verdict(result: Result) -> Text:
     label = (result.reason if result.reason == "replay_differs" else result.status).replace(
         "_", " "
     )
-    verdict = Text.assemble("\n", (label, f"bold {colour}"), "  ", " | ".join(facts))
+    verdict = Text.assemble(
+        "\n", (label, f"bold {colour_of(result.exit_code)}"), "  ", " | ".join(facts)
+    )
     if (confidence := result.confidence) and result.reason != "critic_rejected":
         reason = "".join(confidence.reasons[:1])  # The gravest; the report has them all.
         verdict.append(harmless(f"\nConfidence: {confidence.level}. {reason}"))

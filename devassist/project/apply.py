@@ -27,7 +27,7 @@ def apply_patch(project: Path, patch: Patch, since: str = "the run began") -> No
     plan = [
         (path, before and tuple(before), after and tuple(after)) for path, before, after in patch
     ]
-    with _stop_signals_ignored():
+    with stop_signals_ignored():
         writer = subprocess.run(
             [sys.executable, "-I", "-S", str(WRITER)],
             input=marshal.dumps((str(project), plan)),
@@ -44,7 +44,7 @@ def apply_patch(project: Path, patch: Patch, since: str = "the run began") -> No
 
 
 @contextlib.contextmanager
-def _stop_signals_ignored() -> Iterator[None]:
+def stop_signals_ignored() -> Iterator[None]:
     """The writer inherits this, and the run lives to report what really happened."""
     may_set = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if may_set else ()

@@ -49,6 +49,11 @@ def load_settings(
     return Settings(**_under_policy(values, policy, warn))
 
 
+def settings_for_any_project(options: Mapping[str, object]) -> Settings:
+    """To refuse a bad flag, variable or config once, before a command starts many runs."""
+    return load_settings(options, Path(os.devnull), Path(os.devnull), lambda _: None)
+
+
 def _vendors(ladder: str | None) -> set[str]:
     names = {spec.partition(":")[0].strip().lower() for spec in (ladder or "").split(",")}
     return names - {"", "offline"}

@@ -1,0 +1,56 @@
+"""A batch's flags, checked before any job starts."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..limits import CAPS
+from ..settings.checking import checked
+from ..settings.schema import flag_of
+from ..settings.sources import settings_for_any_project
+
+# On Temporal the workers set the pace. But every open job holds a share of the budget.
+OPEN_WORKFLOWS = 500
+OPEN_UNDER_A_BUDGET = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    options: dict[str, Any]
+    """For each job."""
+    caps: dict[str, float]
+    """For all together."""
+    deadline: float | None
+    parallel: int
+    mode: str
+    """`apply`, `dry_run` or `check`. A result of one is no answer to another."""
+
+
+def plan_of(flags: Mapping[str, Any], parallel: int | None, on_temporal: bool) -> Plan:
+    """Here `max_cost` is the whole batch's, and `max_job_cost` becomes each job's `max_cost`."""
+    options = {name: value for name, value in flags.items() if value is not None}
+    caps = {
+        name: checked(name, options.pop(name), flag_of(name)) for name in CAPS if name in options
+    }
+    for name in CAPS:
+        if (own := name.replace("max_", "max_job_")) in options:
+            options[name] = checked(name, options.pop(own), flag_of(own))
+    settings = settings_for_any_project(options)
+    mode = "check" if settings.check else "dry_run" if settings.dry_run else "apply"
+    if mode != "apply":
+        options[mode] = True  # Wherever it was set: a worker does not see our variables.
+    seconds = caps.pop("max_seconds", None)
+    remote = OPEN_UNDER_A_BUDGET if caps else OPEN_WORKFLOWS
+    return Plan(
+        options=options,
+        caps=caps,
+        deadline=seconds and time.time() + seconds,
+        parallel=parallel or (remote if on_temporal else cores()),
+        mode=mode,
+    )
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

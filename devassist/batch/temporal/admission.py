@@ -1,0 +1,56 @@
+"""What a job may ask of a worker. The sandbox, and where a key is sent, are the worker's to say."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...apart.order import Order
+from ...errors import UsageError
+from ...limits import CAPS
+from ...settings.schema import ABOUT, flag_of
+from ..jobs import check_source
+from .workflow import VERSION
+
+JOB_MAY_SET = {
+    *("model", "critic", "accept", "verify", "allow", "deny", "no_memory", "dry_run", "check"),
+    *("test", "target", "setup", "protect", "exclude", "allow_test_edits"),
+    *(name for name, about in ABOUT.items() if about.is_limit),
+}
+RUN_ID = re.compile(r"[\da-f-]{1,64}")
+NETWORK_ADDRESS = re.compile(r"(?!file:)[^/]+:", re.IGNORECASE)
+
+
+def check_job_options(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in JOB_MAY_SET:
+            raise UsageError(f"with --temporal, give {flag_of(name)} to `devassist worker`")
+
+
+def admitted(job: dict[str, Any], own: Mapping[str, Any], root: Path | None) -> Order:
+    """The job's order, with the worker's `own` options."""
+    if job.get("version") != VERSION:
+        raise UsageError("the job comes from a newer DevAssist; upgrade the worker")
+    try:
+        order = Order(**job["order"])
+        has_ids = all(map(RUN_ID.fullmatch, [order.run, *order.earlier]))
+        if not (has_ids and order.command == "fix" and set(order.ceilings) <= set(CAPS)):
+            raise ValueError
+        check_source(order.path, order.repo, order.ref)
+        check_job_options(order.options)
+        _check_place(order, root)
+    except (TypeError, ValueError):
+        raise UsageError("the job is not one that `devassist batch` sends") from None
+    if "model" in own and order.options.get("model", own["model"]) != own["model"]:
+        raise UsageError(f"the worker runs only --model {own['model']}")
+    return dataclasses.replace(order, options={**order.options, **own})
+
+
+def _check_place(order: Order, root: Path | None) -> None:
+    if not root or (order.repo and NETWORK_ADDRESS.match(order.repo)):
+        return
+    place = order.path or order.repo or ""
+    if not (os.path.isabs(place) and Path(os.path.realpath(place)).is_relative_to(root)):
+        raise UsageError(f"{place} is not a folder under the worker's --root")

@@ -1,0 +1,66 @@
+"""`devassist worker`: a line on stderr as each job starts and ends, and what a signal means."""
+
+import asyncio
+import signal
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from ..apart.order import Order
+from ..batch.plan import cores
+from ..errors import EnvironmentProblem, UsageError
+from ..extras import need_extra
+from ..result import Result
+from ..runner import project_at
+from ..settings.sources import settings_for_any_project
+from ..text import counted, one_line
+from .outcome import colour_of, show_failure
+from .terminal import console
+
+
+def run_worker(
+    address: str, queue: str, parallel: int | None, root: str | None, flags: dict[str, Any]
+) -> int:
+    options = {name: value for name, value in flags.items() if value is not None}
+    try:
+        need_extra("temporal")
+        settings_for_any_project(options)
+        folder = None if root is None else project_at(root)
+        asyncio.run(_work(address, queue, parallel or cores(), folder, options))
+    except (UsageError, EnvironmentProblem) as error:
+        return show_failure(error, as_json=False)
+    return 0
+
+
+async def _work(
+    address: str, queue: str, parallel: int, root: Path | None, options: dict[str, Any]
+) -> None:
+    from ..batch.temporal.connection import connect
+    from ..batch.temporal.worker import JobWorker
+
+    def stop() -> None:
+        worker.hurried = worker.draining.is_set()
+        worker.draining.set()
+        plan = "finishing the jobs in hand; signal again to hand them back"
+        _say("stopping", "handing the jobs back" if worker.hurried else plan)
+
+    client, worker = await connect(address), JobWorker(options, root, _on_start, _on_end)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    _say("ready", f"queue {queue} at {address}, {counted(parallel, 'job')} at a time")
+    await worker.work(client, queue, parallel)
+
+
+def _on_start(order: Order) -> None:
+    _say("started", f"{order.run}  {order.path or order.repo}")
+
+
+def _on_end(result: Result) -> None:
+    said = result.summary if result.exit_code else ", ".join(result.changed)
+    label = result.status.replace("_", " ")
+    _say(label, f"{result.run or ''}  {said}", colour_of(result.exit_code))
+
+
+def _say(label: str, text: str, style: str = "dim") -> None:
+    console(stderr=True).print(Text.assemble((f"{label:<11} ", style), one_line(text, 300)))

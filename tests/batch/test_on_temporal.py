@@ -1,0 +1,226 @@
+"""A real server, and workers with homes of their own, as on separate machines."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+from devassist import UsageError
+from devassist.apart.order import Outcome
+from devassist.batch.temporal.admission import admitted
+from devassist.batch.temporal.worker import small_enough
+from devassist.result import Result, Status
+from support.gate import Gate
+from support.machine import COMMAND, eventually, for_tests
+from support.projects import BUGGY, FIXED, commit_all
+from support.scripted import FINISH, FIX
+from support.temporal import DevServer
+
+
+@pytest.fixture(scope="module")
+def server():
+    with DevServer(for_tests("temporal") / "bin/temporal") as server:
+        yield server
+
+
+class Cluster:
+    def __init__(self, server, folder):
+        self.folder, self.workers = folder, []
+        self.flags = ["--temporal", server.address, "--queue", uuid.uuid4().hex]
+
+    def start_worker(self, *flags, home=None):
+        name = f"worker{len(self.workers)}"
+        env = os.environ | {"DEVASSIST_HOME": str(self.folder / (home or name))}
+        with open(log := self.folder / f"{name}.log", "w") as file:
+            command = [COMMAND, "worker", *self.flags, "--parallel", "1", *map(str, flags)]
+            self.workers.append(subprocess.Popen(command, env=env, stdout=file, stderr=file))
+        assert eventually(lambda: "ready" in log.read_text(), 60), log.read_text()
+        return self.workers[-1]
+
+    def events(self, kind):
+        journals = self.folder.glob("*/runs/*/journal.jsonl")
+        events = (json.loads(line) for path in journals for line in path.read_text().splitlines())
+        return [event for event in events if event["type"] == kind]
+
+    def logs(self):
+        return "".join(path.read_text() for path in self.folder.glob("worker*.log"))
+
+    def stop(self):
+        for worker in self.workers:
+            worker.kill()
+            worker.wait()
+        assert "Traceback" not in self.logs()
+
+
+@pytest.fixture
+def cluster(server, tmp_path):
+    cluster = Cluster(server, tmp_path)
+    yield cluster
+    cluster.stop()
+
+
+@pytest.mark.parametrize("budget", [[], ["--max-tokens", 10**6]], ids=["plain", "budget"])
+def test_a_killed_worker_loses_no_job_and_none_is_applied_twice(
+    cluster, batch, projects, script, budget
+):
+    gate, folders = Gate([FIX, FINISH], holds=2), projects(4)
+    model = script(gate)
+    doomed, _ = (cluster.start_worker(*model.flags) for _ in range(2))
+    process = batch.of(*folders).start(*cluster.flags, *budget)
+    gate.wait_for(2)
+    doomed.kill()
+    assert eventually(lambda: cluster.events("loop_complete"))  # Its run stops with it.
+    gate.open()
+    stderr = process.communicate(timeout=200)[1]
+
+    assert process.returncode == 0, stderr
+    assert batch.statuses == ["fixed"] * 4
+    assert all("+    return sum(values) / len(values)" in row["patch"] for row in batch.rows)
+    assert [(folder / "stats.py").read_text() for folder in folders] == [FIXED] * 4
+    assert (len(cluster.events("run_started")), len(cluster.events("applying"))) == (5, 4)
+
+
+def test_a_worker_killed_after_the_patch_went_in(cluster, batch, project, script):
+    gate = Gate([FIX, FINISH])
+    model = script(gate)
+    doomed = cluster.start_worker(*model.flags, home="shared")
+    process = batch.of(project).start(*cluster.flags)
+    gate.wait_for(1)
+    doomed.send_signal(signal.SIGSTOP)
+    gate.open()
+    assert eventually(lambda: (project / "stats.py").read_text() == FIXED, 120)
+    doomed.kill()
+    cluster.start_worker(*model.flags, home="shared")
+    process.communicate(timeout=200)
+    assert batch.statuses == ["fixed"] and batch.rows[0]["patch"]
+    assert len(cluster.events("run_started")) == len(model.requests) == 1
+
+
+def test_jobs_outlive_the_batch_that_sent_them(cluster, batch, projects, script):
+    gate, (a, b) = Gate([FIX, FINISH]), projects(2)
+    cluster.start_worker(*script(gate).flags)
+    batch.of(a, {"repo": commit_all(b)})
+    pending = Path(f"{batch.output}.pending")
+    for sitting in (1, 2):
+        process = batch.start(*cluster.flags)
+        gate.wait_for(1)
+        assert eventually(lambda n=sitting: pending.read_text().count("\n") == 2 * n)
+        process.kill()
+        process.wait()
+    gate.open()
+    assert eventually(lambda: len(cluster.events("loop_complete")) == 2, 120)
+    assert batch.run(*cluster.flags).returncode == 0
+    assert [(row["applied"], bool(row["patch"])) for row in batch.rows] == [
+        (True, True),
+        (False, True),
+    ]
+    assert len(cluster.events("run_started")) == 2 and not pending.exists()
+
+
+def test_an_interrupt_cancels_the_workflows(cluster, batch, projects, script):
+    gate, folders = Gate([FIX, FINISH]), projects(2)
+    cluster.start_worker(*script(gate).flags)
+    process = batch.of(*folders).start(*cluster.flags)
+    gate.wait_for(1)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert (process.returncode, batch.statuses) == (130, ["interrupted"] * 2)
+    assert eventually(lambda: cluster.events("loop_complete"))
+    gate.open()
+    assert [(folder / "stats.py").read_text() for folder in folders] == [BUGGY] * 2
+    assert batch.run(*cluster.flags).returncode == 0 and batch.statuses == ["fixed"] * 2
+
+
+def test_one_signal_drains_a_worker_and_two_hand_its_job_back(cluster, batch, project, script):
+    first, second = Gate([FIX, FINISH]), Gate([FIX, FINISH])
+    model = script(first, second)
+    hurried = cluster.start_worker(*model.flags)
+    process = batch.of(project).start(*cluster.flags)
+    first.wait_for(1)
+    hurried.terminate()
+    assert eventually(lambda: "signal again" in cluster.logs())
+    hurried.terminate()
+    assert hurried.wait(60) == 0
+    first.open()
+
+    draining = cluster.start_worker(*model.flags)
+    second.wait_for(1)
+    draining.terminate()
+    assert eventually(lambda: cluster.logs().count("signal again") == 2)
+    second.open()
+    assert draining.wait(120) == process.wait(60) == 0
+    assert batch.statuses == ["fixed"]
+
+
+def test_a_batch_outlasts_a_restart_of_the_server(batch, project, fixer, tmp_path):
+    with DevServer(for_tests("temporal") / "bin/temporal", tmp_path / "temporal.db") as server:
+        cluster = Cluster(server, tmp_path)
+        process = batch.of(project).start(*cluster.flags)
+        assert "No worker" in process.stderr.readline()
+        assert eventually(server.workflows)
+        server.stop()
+        server.start()
+        try:
+            cluster.start_worker(*fixer.flags)
+            assert process.wait(200) == 0 and batch.statuses == ["fixed"]
+        finally:
+            cluster.stop()
+
+
+def test_a_variable_here_keeps_workers_from_applying(cluster, batch, project, fixer, monkeypatch):
+    cluster.start_worker(*fixer.flags, "--root", project)
+    monkeypatch.setenv("DEVASSIST_DRY_RUN", "1")
+    batch.of(project, project.parent / "cwd").run(*cluster.flags)
+    assert batch.statuses == ["fixed", "usage_error"] and "--root" in batch.rows[1]["summary"]
+    assert (project / "stats.py").read_text() == BUGGY
+
+
+@pytest.mark.parametrize("command", ["batch", "worker"])
+def test_a_server_that_is_not_there(cli, batch, project, command):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*unused.getsockname())
+        jobs = [batch.of(project).jobs] if command == "batch" else []
+        done = cli(command, *jobs, "--temporal", address)
+    assert (done.returncode, done.stderr.count("\n")) == (5, 1)
+    assert f"Cannot use Temporal at {address}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("order", "cause"),
+    [
+        ({"options": {"sandbox": "none"}}, "--sandbox"),
+        ({"options": {"base_url": "http://127.0.0.1:1"}}, "--base-url"),
+        ({"options": {"mcp_servers": {}}}, "--mcp-servers"),
+        ({"options": {"patch": "x"}}, "--patch"),
+        ({"options": {"model": "openai"}}, "only --model chat:own"),
+        ({"ceilings": {"sandbox": "a"}}, "not one that"),
+        ({"run": "../elsewhere"}, "not one that"),
+        ({"earlier": ["../elsewhere"]}, "not one that"),
+        ({"command": "ask"}, "not one that"),
+        ({"path": "/srv/../etc"}, "--root"),
+        ({"path": None, "repo": "/etc"}, "--root"),
+        ({"path": None, "repo": "file:///etc"}, "--root"),
+        ({"path": None, "repo": "/srv/a", "ref": "--force"}, "ref must"),
+    ],
+)
+def test_what_a_job_may_not_ask_of_a_worker(order, cause):
+    def admit(order):
+        job = {"version": 1, "order": {"run": "1-a", "path": "/srv/a"} | order}
+        return admitted(job, {"model": "chat:own"}, Path("/srv"))
+
+    assert admit({"options": {"test": "make"}}).options == {"test": "make", "model": "chat:own"}
+    with pytest.raises(UsageError, match=cause):
+        admit(order)
+
+
+@pytest.mark.parametrize(("applied", "status"), [(True, "fixed"), (False, "environment_error")])
+def test_a_patch_too_large_to_send_is_not_passed_over_in_silence(applied, status):
+    large = Result(status=Status.FIXED, reason="", summary="", patch="x" * 2**21, applied=applied)
+    result = small_enough(Outcome(result=large)).result
+    assert (result.status, result.patch) == (status, "") and "too large" in result.summary

@@ -1,0 +1,116 @@
+"""The real scheduler, purse and ledger, with runs that only spend."""
+
+import asyncio
+import random
+import time
+
+import pytest
+
+from devassist.apart.order import Outcome, interrupted, lost
+from devassist.batch.jobs import BatchJob
+from devassist.batch.ledger import Ledger
+from devassist.batch.plan import Plan
+from devassist.batch.scheduler import Scheduler
+from devassist.result import Result, Status
+
+
+class Spenders:
+    """Each job makes the calls that it needs, for as long as the next one fits."""
+
+    tries = 1
+
+    def __init__(self, calls, cap="max_tokens"):
+        self.calls, self.cap, self.spent = calls, cap, 0
+        self.running, self.seen_together, self.orders = [], [], []
+
+    async def carry_out(self, order, stop):
+        self.orders.append(order)
+        self.running.append(order.path)
+        self.seen_together.append(list(self.running))
+        used, status = 0, Status.FIXED
+        for size in self.calls[order.path]:
+            await asyncio.sleep(0)
+            if size is None:
+                self.spent += order.ceilings[self.cap] - used
+                self.running.remove(order.path)
+                return lost(order.run, "Killed.")
+            if used + size > order.ceilings.get(self.cap, float("inf")):
+                status = Status.LIMIT
+                break
+            used, self.spent = used + size, self.spent + size
+        self.running.remove(order.path)
+        result = Result(status=status, reason=self.cap, summary="")
+        return Outcome(result=result, charged={self.cap: used}, met_ceiling=status is Status.LIMIT)
+
+
+@pytest.fixture
+def schedule(tmp_path):
+    def schedule(crew, paths, parallel, deadline=None, **caps):
+        plan = Plan(options={}, caps=caps, deadline=deadline, parallel=parallel, mode="apply")
+        jobs = [BatchJob(line=n, id=str(n), path=path) for n, path in enumerate(paths)]
+        rows = []
+        with Ledger(tmp_path / f"{time.monotonic_ns()}.jsonl", "apply") as ledger:
+            asyncio.run(Scheduler(plan, ledger, crew, rows.append).run(jobs))
+        assert sorted(row["line"] for row in rows) == list(range(len(jobs)))
+        return sorted(rows, key=lambda row: row["line"])
+
+    return schedule
+
+
+@pytest.mark.parametrize(("cap", "unit"), [("max_tokens", 1), ("max_cost", 2**-12)])
+def test_no_batch_passes_its_cap(schedule, cap, unit):
+    cut_short = 0
+    for seed in range(200):
+        chance = random.Random(seed)
+        calls = {
+            f"/{n}": [
+                None if chance.random() < 0.02 else chance.randint(1, 50) * unit
+                for _ in range(chance.randint(0, 6))
+            ]
+            for n in range(chance.randint(1, 30))
+        }
+        crew, budget, parallel = Spenders(calls, cap), chance.randint(1, 2000) * unit, seed % 8 + 1
+        crew.tries = chance.choice([1, 3])
+        rows = schedule(crew, calls, parallel, **{cap: budget})
+        assert crew.spent <= budget + 1e-9
+        assert max(map(len, crew.seen_together)) <= parallel
+        cut_short += any(row["status"] == "limit" for row in rows)
+    assert 50 < cut_short < 190
+
+
+def test_what_a_job_leaves_goes_to_the_others(schedule):
+    calls = {f"/{n}": [1] for n in range(9)} | {"/large": [40]}
+    rows = schedule(Spenders(calls), calls, 2, max_tokens=100)
+    assert {row["status"] for row in rows} == {"fixed"}
+
+
+def test_shares_too_small_for_one_call_mean_fewer_jobs_at_once(schedule):
+    calls = {f"/{n}": [30] for n in range(40)}
+    crew = Spenders(calls)
+    rows = schedule(crew, calls, 8, max_tokens=100)
+    assert [row["status"] for row in rows].count("fixed") == 3
+    assert len(crew.orders) < 25
+    assert rows[-1]["summary"] == "Not started: the batch's --max-tokens is used up."
+    assert not rows[-1]["finished"]
+
+
+def test_jobs_on_one_folder_take_turns(schedule):
+    paths = ["/a", "/a", "/a/inner", "/ab", "/c"]
+    crew = Spenders({path: [1, 1] for path in paths})
+    schedule(crew, paths, 5)
+    assert ["/a", "/ab", "/c"] in crew.seen_together
+    for running in crew.seen_together:
+        assert sum(path in ("/a", "/a/inner") for path in running) <= 1
+
+
+def test_the_deadline_stops_what_runs_and_starts_no_more(schedule):
+    class Stuck:
+        async def carry_out(self, order, stop):
+            await stop.wait()
+            return interrupted(charged={})
+
+    running, waiting = schedule(Stuck(), ["/a", "/b"], 1, deadline=time.time() + 0.05)
+    assert running["summary"] == "Stopped at the batch's --max-seconds."
+    assert waiting["summary"].startswith("Not started")
+    for row in (running, waiting):
+        assert (row["status"], row["reason"], row["finished"]) == ("limit", "max_seconds", False)
