@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,9 @@ from ..errors import UsageError
 from ..events import OPENINGS, Event
 from ..result import Result, Usage, result_of, total_usage
 from .store import JOURNAL_VERSION, RunRecord, find_run, runs_of
+
+MILESTONES = (*OPENINGS, "applying", "loop_complete", "applied", "undone", "discarded")
+_LEADING_TYPE = re.compile(rb'\{"type": "(\w+)"')
 
 
 @dataclass
@@ -47,10 +52,12 @@ class Sitting:
 
 
 class History:
-    def __init__(self, record: RunRecord) -> None:
-        self.record, self.id = record, record.id
+    """An `outline` holds only the milestones, and is much quicker to read."""
+
+    def __init__(self, record: RunRecord, *, outline: bool = False) -> None:
+        self.record, self.id, self._is_outline = record, record.id, outline
         with reading(record):
-            self.events = list(record.events())
+            self.events = list(events_among(record, MILESTONES) if outline else record.events())
             self.start = self.events[0]
             if self.start["type"] != "run_started":
                 raise ValueError
@@ -69,12 +76,37 @@ class History:
     def was_undone(self) -> bool:
         return not self.applying and bool(self.sittings[-1].last("undone"))
 
+    @property
+    def was_discarded(self) -> bool:
+        decisions = self.sittings[-1].every("applied", "undone", "discarded")
+        return bool(decisions) and decisions[-1]["type"] == "discarded"
+
     def usage(self) -> Usage:
         """Of all sittings. A result's already includes those before it."""
+        if self._is_outline and not self.result:
+            return History(self.record).usage()
         parts = [Usage(cost_usd=0)]
         for sitting in self.sittings:
             parts = [sitting.result.usage] if sitting.result else [*parts, sitting.usage_seen()]
         return total_usage(parts)
+
+
+def event_in(line: bytes) -> Event | None:
+    """None for a line that is torn or damaged."""
+    with contextlib.suppress(ValueError, RecursionError):
+        event = json.loads(line.decode("utf-8", "replace"))
+        return event if isinstance(event, dict) and "type" in event else None
+    return None
+
+
+def events_among(record: RunRecord, types: Collection[str]) -> Iterator[Event]:
+    """We write the type first, so the bulk of a journal need not be parsed."""
+    with open(record.folder / "journal.jsonl", "rb") as journal:
+        for line in journal:
+            if (leading := _LEADING_TYPE.match(line)) and leading[1].decode() not in types:
+                continue
+            if (event := event_in(line)) and event["type"] in types:
+                yield event
 
 
 def applying_among(events: Iterable[Event]) -> Event | None:
@@ -107,6 +139,14 @@ def histories_here() -> Iterator[History]:
     for record in runs_of(Path.cwd()):
         with contextlib.suppress(UsageError):
             yield History(record)
+
+
+def patches_here() -> Iterator[History]:
+    """Outlines of this folder's runs that made a patch, latest first."""
+    for record in runs_of(Path.cwd()):
+        with contextlib.suppress(UsageError):
+            if record.has_patch:
+                yield History(record, outline=True)
 
 
 def chosen_run(run_id: str | None, fits: Callable[[History], object], wanted: str) -> RunRecord:

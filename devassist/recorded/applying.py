@@ -1,4 +1,4 @@
-"""`apply` and `undo`: a person puts a run's patch in the project, or takes it out."""
+"""A person puts a run's patch in the project, takes it out, or turns it down."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from ..delivery import diff_text
 from ..ending import FAILURES, result_of_failure
 from ..errors import Conflict, UsageError
 from ..events import Event
-from ..journal.history import applying_among, histories_here, reading
+from ..journal.history import History, applying_among, patches_here, reading
 from ..journal.store import RunRecord, find_run
 from ..memory.remembering import note_applied, note_undone
 from ..project.apply import apply_patch, content_at, footprint, is_in_place
@@ -69,6 +69,18 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
     return _done("undone", f"Undid run {record.id}", record, project, undoing)
 
 
+def discard_recorded(record: RunRecord) -> None:
+    """The patch is kept, and `apply` still takes it by its run's id."""
+    with record.held():
+        history = History(record, outline=True)
+        if not record.has_patch:
+            raise UsageError(f"run {record.id} made no patch")
+        if history.applying:
+            raise UsageError(f"the patch of run {record.id} is applied; undo it first")
+        if not history.was_discarded:
+            record.note("discarded")
+
+
 def _patch_of(record: RunRecord) -> tuple[Path, Patch]:
     project, patch = record.load_patch()
     if not project.is_dir():
@@ -122,16 +134,16 @@ def _done(reason: str, deed: str, record: RunRecord, project: Path, patch: Patch
 
 
 def _latest_waiting() -> RunRecord:
-    for history in histories_here():
+    for history in patches_here():
         if history.applying:
             break  # An older patch was made for code that has changed since.
-        if history.record.has_patch:
+        if not history.was_discarded:
             return history.record
     raise UsageError("no run in this folder has a patch waiting; give a run's id")
 
 
 def _latest_applied() -> RunRecord:
-    applied = [(event["time"], h.id) for h in histories_here() if (event := h.applying)]
+    applied = [(event["time"], h.id) for h in patches_here() if (event := h.applying)]
     if not applied:
         raise UsageError("no run in this folder has a patch in place; give a run's id")
     return RunRecord(max(applied)[1])

@@ -30,7 +30,7 @@ class Row:
     request: str | None = None
     model: str | None = None
     patch: str | None = None
-    """`applied`, `undone` or `waiting`; None if there is none."""
+    """`applied`, `undone`, `discarded` or `waiting`; None if there is none."""
     tokens: int = 0
     cost_usd: float | None = None
 
@@ -39,31 +39,38 @@ def records_in(folder: Path | None) -> Iterator[RunRecord]:
     return runs_of(folder) if folder else (record for _, record in all_runs())
 
 
-def row_of(record: RunRecord) -> Row:
+def row_of(record: RunRecord, *, is_going: bool = False) -> Row:
+    """Whoever knows that the run `is_going` is spared the wait for its lock."""
     try:
-        history = History(record)
+        history = History(record, outline=True)
         with reading(record):
             start, usage = history.start, history.usage()
-            unended = "running" if not history.result and record.is_going() else "killed"
-            waiting = "waiting" if record.has_patch else None
+            is_going = is_going or (not history.result and record.is_going())
+            ending = history.result.status.value if history.result else "killed"
             return Row(
                 run=record.id,
-                status=history.result.status.value if history.result else unended,
+                status="running" if is_going else ending,
                 started=datetime.fromtimestamp(start["time"]).timestamp(),
                 command=str(start["command"]),
                 project=well_formed(start["project"]),
                 request=start["request"] and str(start["request"]),
                 model=str(history.sittings[-1].opening["model"]),
-                patch="applied"
-                if history.applying
-                else "undone"
-                if history.was_undone
-                else waiting,
+                patch=_fate_of_patch(history),
                 tokens=usage.input_tokens + usage.output_tokens,
                 cost_usd=usage.cost_usd,
             )
     except UsageError:
         return Row(run=well_formed(record.id), status="unreadable")
+
+
+def _fate_of_patch(history: History) -> str | None:
+    if history.applying:
+        return "applied"
+    if history.was_discarded:
+        return "discarded"
+    if history.was_undone:
+        return "undone"
+    return "waiting" if history.record.has_patch else None
 
 
 def prune(folder: Path | None, age: str, warn: Callable[[str], None]) -> list[str]:
