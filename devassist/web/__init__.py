@@ -1,0 +1,1 @@
+"""`devassist serve`: an HTTP API and a page over the runs of one folder. It needs the `web` extra."""

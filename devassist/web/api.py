@@ -1,0 +1,184 @@
+"""The HTTP API. A route that is released here stays for ever."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from starlette.exceptions import HTTPException
+
+from ..journal.store import RunRecord
+from ..result import Result
+from ..text import one_line
+from .following import follow
+from .gateway import Gateway
+from .refusal import Refusal
+from .schema import NewRun, Problem, Project, ProjectList, Run, RunList, invalid
+
+PREFIX, OPENAPI = "/api/v1", "/openapi.json"
+# Only for the description: the gate has checked the token before any route runs.
+BEARER = HTTPBearer(auto_error=False, description="DEVASSIST_TOKEN, or the one that was printed.")
+
+
+def _problems(meanings: dict[int | str, str]) -> dict[int | str, dict[str, Any]]:
+    schema = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {code: {"description": text, "content": schema} for code, text in meanings.items()}
+
+
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+Here = Annotated[Gateway, Depends(_gateway)]
+
+
+def _record(run: str, gateway: Here) -> RunRecord:
+    return gateway.records.find(run)
+
+
+Record = Annotated[RunRecord, Depends(_record)]
+router = APIRouter(
+    prefix=PREFIX,
+    dependencies=[Depends(BEARER)],
+    responses=_problems({"4XX": "Refused. `reason` names the cause."}),
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@router.get("/projects")
+def list_projects(gateway: Here) -> ProjectList:
+    """The folders under the root that look like projects. A run may name any other, too."""
+    return ProjectList(projects=[Project(project=name) for name in gateway.root.projects()])
+
+
+@router.post(
+    "/runs",
+    status_code=202,
+    responses={
+        429: {"model": Problem, "description": "`too_many_runs`: past `--parallel`."},
+        **_problems({403: "`outside_root` or `not_allowed`.", 503: "`cannot_start`, `stopping`."}),
+    },
+)
+async def start_run(wish: NewRun, gateway: Here, response: Response) -> Run:
+    """Answers once the run has begun. The project does not change until the patch is applied."""
+    record = await gateway.launcher.start(wish)
+    response.headers["Location"] = f"{PREFIX}/runs/{record.id}"
+    return await asyncio.to_thread(gateway.records.describe, record)
+
+
+@router.get("/runs")
+def list_runs(gateway: Here, limit: Annotated[int, Query(ge=1)] = 50) -> RunList:
+    """Latest first, with those that were started from a shell."""
+    return RunList(runs=gateway.records.latest(limit))
+
+
+@router.get("/runs/{run}")
+def get_run(record: Record, gateway: Here) -> Run:
+    """Its status, and what became of its patch."""
+    return gateway.records.describe(record)
+
+
+@router.get("/runs/{run}/events", response_class=EventSourceResponse)
+async def stream_events(
+    record: Record, gateway: Here, last_event_id: Annotated[int, Header(ge=0)] = 0
+) -> AsyncIterable[ServerSentEvent]:
+    """The journal's events, from the start or after `Last-Event-ID`. It ends with the run."""
+    async for number, event in follow(gateway, record, last_event_id):
+        name = one_line(str(event["type"]), 100)
+        yield ServerSentEvent(id=str(number), event=name, raw_data=json.dumps(event))
+
+
+@router.get(
+    "/runs/{run}/result",
+    response_model=Result,
+    responses=_problems({409: "`still_running`, or `no_result` if it was killed."}),
+)
+def get_result(record: Record, gateway: Here) -> Response:
+    """What `--json` prints. It is as the run ended: a later apply does not change `applied`."""
+    # Not by pydantic, which refuses text that was not UTF-8, such as a test's name.
+    text = json.dumps(gateway.records.result(record).to_dict())
+    return Response(text, media_type="application/json")
+
+
+@router.get(
+    "/runs/{run}/patch",
+    response_class=Response,
+    responses={
+        200: {"content": {"text/x-diff": {"schema": {"type": "string", "format": "binary"}}}},
+        **_problems({404: "`no_such_run` or `no_patch`.", 409: "`still_running`."}),
+    },
+)
+def get_patch(record: Record, gateway: Here) -> Response:
+    """The exact bytes for `git apply`, with paths from the repository's root."""
+    saved_as = f'attachment; filename="{record.id}.patch"'
+    headers = {"Content-Type": "text/x-diff", "Content-Disposition": saved_as}
+    return Response(gateway.records.diff(record), headers=headers)
+
+
+@router.post("/runs/{run}/cancel", responses=_problems({409: "Another process started it."}))
+async def cancel_run(record: Record, gateway: Here) -> Run:
+    """Answers once the run has stopped. One that has already ended is left as it is."""
+    await gateway.cancel(record)
+    await gateway.launcher.wait_for(record.id)
+    return await asyncio.to_thread(gateway.records.describe, record)
+
+
+@router.post(
+    "/runs/{run}/apply", responses=_problems({409: "`unproven`, `conflict` or `still_running`."})
+)
+def apply_patch(
+    record: Record,
+    gateway: Here,
+    unproven: Annotated[bool, Query(description="Take it even if no test proves it.")] = False,
+) -> Run:
+    """Changes the project: all files or none."""
+    gateway.records.apply(record, unproven=unproven)
+    return gateway.records.describe(record)
+
+
+@router.post("/runs/{run}/discard", responses=_problems({409: "It is applied, or still running."}))
+def discard_patch(record: Record, gateway: Here) -> Run:
+    """Marks the patch as turned down. It is kept, and can still be applied."""
+    gateway.records.discard(record)
+    return gateway.records.describe(record)
+
+
+@router.post("/runs/{run}/undo", responses=_problems({409: "`conflict`, or it is not applied."}))
+def undo_patch(record: Record, gateway: Here) -> Run:
+    """Takes an applied patch out again: all files or none."""
+    gateway.records.undo(record)
+    return gateway.records.describe(record)
+
+
+def api_of(gateway: Gateway) -> FastAPI:
+    api = FastAPI(
+        title="DevAssist",
+        summary="Repairs a bug in a sandbox and proves the fix with your own tests.",
+        version=version("devassist-agent"),
+        openapi_url=OPENAPI,
+        docs_url=None,  # Both of FastAPI's pages load scripts from another host.
+        redoc_url=None,
+        exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
+    )
+    api.state.gateway = gateway
+    api.include_router(router)
+    return api
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        place = first["loc"][1:] if first["type"] != "json_invalid" else ()
+        hint = "" if place else "; send a JSON object, as application/json"
+        error = invalid(place or ("body",), first["msg"] + hint, first["type"])
+    elif isinstance(error, HTTPException):
+        reason = "no_such_route" if error.status_code in (404, 405) else "invalid_request"
+        error = Refusal(error.status_code, reason, f"{error.detail}. See {OPENAPI}.")
+    assert isinstance(error, Refusal)
+    return error.response()

@@ -1,0 +1,130 @@
+"""What every request passes first, whether it is for the API or for Gradio."""
+
+from urllib.parse import urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .access import Access
+from .refusal import Refusal
+
+MAX_BODY_BYTES = 2**20
+# Gradio's own scripts are inline, and compile its templates.
+POLICY = (
+    "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval';"
+    " style-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none';"
+    " base-uri 'self'; form-action 'self'; frame-ancestors 'none'"
+)
+HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+NO_TOKEN = (
+    "Open the link that `devassist serve` printed, or send the header Authorization: Bearer TOKEN."
+)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, port: int) -> None:
+        self._app, self._access = app, access
+        self._cookie_name = f"devassist-{port}"  # Or two servers would overwrite each other's.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":  # Nothing here needs a websocket.
+            return await send({"type": "websocket.close", "code": 1008})
+        request, answer = Request(scope, receive), self._app
+        try:
+            self._check_host(request)
+            if request.method == "GET" and scope["path"] == "/" and "token" in request.query_params:
+                answer = self._trade_for_cookie(request)
+            else:
+                self._check_sender(request)
+                receive = _replaying(await _bounded_body(request), receive)
+        except Refusal as refusal:
+            is_a_person = "text/html" in request.headers.get("accept", "")
+            in_words = PlainTextResponse(refusal.detail, refusal.status)
+            answer = in_words if is_a_person else refusal.response()
+        except ClientDisconnect:
+            return None
+        return await answer(scope, receive, _with_headers(send, scope["path"]))
+
+    def _check_host(self, request: Request) -> None:
+        """A hostile site can point its own name at this machine, but cannot hide that name."""
+        if not self._access.knows_host(request.headers.get("host", "")):
+            detail = "This server does not answer to that name; start it with --allow-host NAME."
+            raise Refusal(400, "unknown_host", detail)
+
+    def _trade_for_cookie(self, request: Request) -> Response:
+        if not self._access.opens_page(request.query_params["token"]):
+            raise Refusal(401, "bad_token", f"This link is wrong or out of date. {NO_TOKEN}")
+        rest = urlencode({k: v for k, v in request.query_params.items() if k != "token"})
+        page = f"/?{rest}" if rest else "/"
+        response: Response = RedirectResponse(page, 303)
+        if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            # Clicked on another site. A redirect would still count as coming from there.
+            response = PlainTextResponse("Opening DevAssist", headers={"Refresh": f"0; url={page}"})
+        response.set_cookie(
+            self._cookie_name, self._access.cookie, httponly=True, samesite="strict"
+        )
+        return response
+
+    def _check_sender(self, request: Request) -> None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self._access.is_token(token.strip()):
+            return
+        if not self._access.is_cookie(request.cookies.get(self._cookie_name, "")):
+            raise Refusal(401, "bad_token", NO_TOKEN)
+        if not _is_from_our_page(request):
+            detail = "Another site sent this request. To open the page, type its address."
+            raise Refusal(403, "cross_origin", detail)
+
+
+def _is_from_our_page(request: Request) -> bool:
+    """SameSite is not enough: to a browser, another port of this host is the same site."""
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    if site not in (None, "same-origin", "none"):
+        return False
+    if origin is not None:
+        return origin.partition("://")[2].lower() == request.headers["host"].lower()
+    return request.method in ("GET", "HEAD")
+
+
+async def _bounded_body(request: Request) -> bytes:
+    """Read whole before any route runs, so that one which ignores its body is refused too."""
+    too_large = Refusal(413, "too_large", f"A request may hold {MAX_BODY_BYTES:,} bytes at most.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _with_headers(send: Send, path: str) -> Send:
+    async def send_guarded(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.update(HEADERS)
+            if not path.startswith("/assets/"):  # All else may quote the user's code.
+                headers["Cache-Control"] = "no-store"
+        await send(message)
+
+    return send_guarded

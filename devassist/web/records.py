@@ -1,0 +1,145 @@
+"""The recorded runs of the projects under the root, whoever started them. Its calls may block."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+
+from ..errors import EnvironmentProblem, UsageError
+from ..journal.history import History
+from ..journal.store import RunRecord, StillGoing, find_run
+from ..project.patch import unified_diff
+from ..project.survey import repository_root
+from ..recorded.applying import apply_recorded, discard_recorded, undo_recorded
+from ..recorded.listing import row_of
+from ..report.fields import Fields
+from ..result import Result, Status
+from ..storage import home
+from ..text import well_formed
+from .refusal import Refusal
+from .root import Root
+from .schema import Run
+
+STILL_GOING = "The run is still going."
+
+
+class Records:
+    def __init__(
+        self, root: Root, is_ours: Callable[[str], bool], warn: Callable[[str], None]
+    ) -> None:
+        self._root, self._is_ours, self._warn = root, is_ours, warn
+        # The page asks every second, so a journal is read again only when it has grown.
+        self._starts: dict[str, tuple[float, str]] = {}
+        self._ended: dict[str, tuple[int, Run]] = {}
+        self._changing_files = threading.Lock()
+
+    def find(self, run: str) -> RunRecord:
+        with contextlib.suppress(UsageError):
+            record = find_run(run)
+            if self._root.holds(record.start_event().get("project")):
+                return record
+        raise Refusal(404, "no_such_run", "There is no such run under this server's root.")
+
+    def latest(self, most: int) -> list[Run]:
+        holds = functools.cache(self._root.holds)
+        starts = [(start, run) for run in _recorded() if (start := self._start_of(run))]
+        ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
+        return [self.describe(RunRecord(run)) for run in ours[:most]]
+
+    def describe(self, record: RunRecord) -> Run:
+        is_ours, size = self._is_ours(record.id), size_of(record)
+        if (known := self._ended.get(record.id)) and known[0] == size:
+            return known[1]
+        row = row_of(record, is_going=is_ours)
+        run = Run(
+            run=row.run,
+            status=row.status,
+            started=row.started,
+            command=row.command and well_formed(row.command),
+            project=row.project and self._root.name_of(row.project),
+            request=row.request and well_formed(row.request),
+            patch=None if row.status == "running" else row.patch,
+            proven=row.status == Status.FIXED,
+        )
+        if run.status != "running":
+            self._ended[record.id] = size, run
+        return run
+
+    def is_going(self, record: RunRecord) -> bool:
+        return self._is_ours(record.id) or record.is_going()
+
+    def result(self, record: RunRecord) -> Result:
+        self._once_ended(record)
+        with _refusing("no_result"):
+            if result := History(record, outline=True).result:
+                return result
+        detail = f"The run was killed before it ended. To go on: devassist resume {record.id}"
+        raise Refusal(409, "no_result", detail)
+
+    def diff(self, record: RunRecord) -> bytes:
+        self._with_patch(record)
+        with _refusing("no_patch"):
+            project, patch = record.load_patch()
+        parts = project.relative_to(repository_root(project)).parts
+        return unified_diff(patch, "".join(f"{part}/" for part in parts))
+
+    def apply(self, record: RunRecord, *, unproven: bool) -> None:
+        if not self._with_patch(record).proven and not unproven:
+            detail = "No test proves this patch. Read it; to take it anyway, add ?unproven=true."
+            raise Refusal(409, "unproven", detail)
+        with self._changing_files:
+            _raise_unless_done(apply_recorded(record.id, self._warn))
+
+    def undo(self, record: RunRecord) -> None:
+        self._with_patch(record)
+        with self._changing_files:
+            _raise_unless_done(undo_recorded(record.id, self._warn))
+
+    def discard(self, record: RunRecord) -> None:
+        self._with_patch(record)
+        with self._changing_files, _refusing("not_possible"):
+            discard_recorded(record)
+
+    def _once_ended(self, record: RunRecord) -> Run:
+        if (run := self.describe(record)).status == "running":
+            raise Refusal(409, "still_running", STILL_GOING)
+        return run
+
+    def _with_patch(self, record: RunRecord) -> Run:
+        if not (run := self._once_ended(record)).patch:
+            raise Refusal(404, "no_patch", "The run made no patch.")
+        return run
+
+    def _start_of(self, run: str) -> tuple[float, str] | None:
+        if run not in self._starts and (event := RunRecord(run).start_event()):
+            self._starts[run] = Fields(event).number("time") or 0, str(event.get("project"))
+        return self._starts.get(run)
+
+
+def size_of(record: RunRecord) -> int:
+    with contextlib.suppress(OSError):
+        return (record.folder / "journal.jsonl").stat().st_size
+    return 0
+
+
+def _recorded() -> list[str]:
+    with contextlib.suppress(OSError):
+        return os.listdir(home() / "runs")
+    return []
+
+
+@contextlib.contextmanager
+def _refusing(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except StillGoing:
+        raise Refusal(409, "still_running", STILL_GOING) from None
+    except (UsageError, EnvironmentProblem) as error:
+        raise Refusal(409, reason, str(error)) from None
+
+
+def _raise_unless_done(result: Result) -> None:
+    if result.status is not Status.DONE:
+        reason = "conflict" if result.status is Status.CONFLICT else "not_possible"
+        raise Refusal(409, reason, result.summary)

@@ -1,0 +1,48 @@
+"""Serving until Ctrl-C or SIGTERM."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from .access import Access
+from .gate import Gate
+from .gateway import Gateway
+from .site import Site
+
+SECONDS_FOR_LAST_ANSWERS = 3
+
+
+class Server(uvicorn.Server):
+    def __init__(
+        self, gateway: Gateway, access: Access, listener: socket.socket, ready: Callable[[], None]
+    ) -> None:
+        config = uvicorn.Config(
+            Gate(Site(gateway), access, listener.getsockname()[1]),
+            loop="asyncio",
+            ws="none",
+            lifespan="on",
+            access_log=False,  # It would show the link's token.
+            log_level="error",
+            server_header=False,
+            timeout_graceful_shutdown=SECONDS_FOR_LAST_ANSWERS,
+        )
+        super().__init__(config)
+        self._launcher, self._listener, self._ready = gateway.launcher, listener, ready
+
+    def run_until_stopped(self) -> None:
+        with contextlib.suppress(KeyboardInterrupt):  # Uvicorn raises the signal again at its end.
+            self.run([self._listener])
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The runs stop first, so that whoever follows one sees how it ended."""
+        self._launcher.close()
+        while not self._launcher.is_idle and not self.force_exit:
+            await asyncio.sleep(0.05)
+        await super().shutdown(sockets)
