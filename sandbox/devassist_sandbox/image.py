@@ -51,6 +51,21 @@ def built(api: docker.APIClient, spec: SandboxSpec) -> str:
     return name
 
 
+def tar_of(files: Mapping[str, bytes], links: Mapping[str, str]) -> bytes:
+    """The same bytes for the same members, so a hash of it can name an image."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for path, content in files.items():
+            member = tarfile.TarInfo(path.lstrip("/"))
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+        for path, target in links.items():
+            member = tarfile.TarInfo(path.lstrip("/"))
+            member.type, member.linkname = tarfile.SYMTYPE, target
+            tar.addfile(member)
+    return archive.getvalue()
+
+
 def _default_base(api: docker.APIClient, version: str) -> str:
     base = DEFAULT_BASE.format(version=version)
     if not api.images(base):
@@ -81,8 +96,9 @@ def _build(
 ) -> None:
     # The SDK would send the engine every registry login. The base is there already.
     vars(api)["_set_auth_headers"] = lambda headers: None
+    members = {"Dockerfile": _dockerfile()} | {f"context/{p}": data for p, data in files.items()}
     steps = api.build(
-        fileobj=_archive(files),
+        fileobj=io.BytesIO(tar_of(members, {})),
         custom_context=True,
         tag=name,
         buildargs={"BASE": base, "NAME": name},
@@ -102,15 +118,3 @@ def _build(
             raise SandboxError(
                 f"the build on {base} failed:\n" + "\n".join(said or [step["error"]])
             )
-
-
-def _archive(files: Mapping[str, bytes]) -> io.BytesIO:
-    archive = io.BytesIO()
-    members = {"Dockerfile": _dockerfile()} | {f"context/{p}": data for p, data in files.items()}
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for path, content in members.items():
-            member = tarfile.TarInfo(path)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    archive.seek(0)
-    return archive
