@@ -4,14 +4,13 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
 from .errors import UsageError
 from .guard.verifiers import Verifier
 from .hooks import SandboxKind, VerifierKind
-from .models.protocol import Model, ModelConfig, ModelRequest, Provider, ProviderError, Reply
+from .models.protocol import Model, ModelConfig, Provider, Reply
 from .tools.definition import Tool
 
 MAX_CAUSE_CHARACTERS = 500
@@ -33,6 +32,17 @@ def contained(offer: Tool | Provider | VerifierKind | SandboxKind) -> object:
     return offer
 
 
+def checked_reply(reply: Reply) -> Reply:
+    """Raises `TypeError`, which `ModelClient` reports like any other fault of a provider."""
+    _check_type(reply, Reply)
+    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
+    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
+        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
+    return reply
+
+
 @contextlib.contextmanager
 def _failing_as(expected: type[Exception], subject: str) -> Iterator[None]:
     try:
@@ -46,14 +56,6 @@ def _failing_as(expected: type[Exception], subject: str) -> Iterator[None]:
 def _check_type(value: object, expected: type) -> None:
     if not isinstance(value, expected):
         raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")
-
-
-def _check_reply(reply: Reply) -> None:
-    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
-    if not all(isinstance(text, str) for text in texts):
-        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
-    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
-        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
 
 
 def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
@@ -74,25 +76,4 @@ def _create_verifier(kind: VerifierKind, argument: str) -> Verifier:
 
 def _create_model(provider: Provider, config: ModelConfig) -> Model:
     with _failing_as(UsageError, f"--model: the provider {provider.name}"):
-        return _ContainedModel(provider.create(config))
-
-
-class _ContainedModel:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    def complete(self, request: ModelRequest) -> Reply:
-        try:
-            reply = self._model.complete(request)
-            _check_type(reply, Reply)
-            _check_reply(reply)
-        except ProviderError:
-            raise
-        except (Exception, SystemExit) as error:
-            problem = f"its provider raised {described(error)}"
-            raise ProviderError(problem, may_be_billed=True) from None
-        return reply
-
-    def __getattr__(self, name: str) -> Any:
-        """For the methods that a model may lack, such as `count_tokens`."""
-        return getattr(self._model, name)
+        return provider.create(config)

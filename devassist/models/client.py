@@ -7,13 +7,14 @@ import functools
 import importlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ..events import Events
 from ..guard.budget import LimitReached, Reservation
 from ..guard.deadline import THREAD_NAME, Abandoned, call_within
 from ..pace import Pace
+from ..plugin_faults import checked_reply, described
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
 from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
@@ -133,11 +134,12 @@ class ModelClient:
     def _attempt(self, request: ModelRequest) -> Reply:
         if not self.rung.provider.reads_text:
             self._pace.for_work()
-            return self.rung.model.complete(request)
+            with _as_provider_error():
+                return self._complete(request)
         reservation = self._reserve(request)
         request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
         try:
-            reply: Reply = self._timed(self.rung.model.complete, request)
+            reply = self._timed(self._complete, request)
         except LimitReached:
             self._warn_of_unknown_bill(reservation)
             raise
@@ -153,6 +155,9 @@ class ModelClient:
         if not (reply.text.strip() or reply.calls or reply.cut_off):
             raise ProviderError("its reply was empty", transient=True)
         return reply
+
+    def _complete(self, request: ModelRequest) -> Reply:
+        return checked_reply(self.rung.model.complete(request))
 
     def _reserve(self, request: ModelRequest) -> Reservation:
         """Near a cap, a service that can count replaces our cautious bound."""
@@ -177,18 +182,14 @@ class ModelClient:
         # A little longer for the SDK, so that at the time cap it is we who give up first.
         call = functools.partial(method, dataclasses.replace(request, timeout=seconds + 1))
         try:
-            answer: T = call_within(call, lambda: deadline - self._budget.seconds)
+            with _as_provider_error():
+                answer: T = call_within(call, lambda: deadline - self._budget.seconds)
         except Abandoned:
             self._pace.for_work()
             problem = f"no reply in {seconds:.0f} s"
             raise ProviderError(
                 problem, transient=not self.rungs_above, may_be_billed=True
             ) from None
-        except ProviderError:
-            raise
-        except (Exception, SystemExit) as error:
-            problem = f"its provider raised {type(error).__name__}: {error}"
-            raise ProviderError(problem, may_be_billed=True) from None
         return answer
 
     def _warn_of_unknown_bill(self, held: Reservation) -> None:
@@ -207,3 +208,14 @@ class ModelClient:
                 " context. Raise OLLAMA_CONTEXT_LENGTH (Ollama), --ctx-size (llama.cpp) or"
                 " --max-model-len (vLLM)."
             )
+
+
+@contextlib.contextmanager
+def _as_provider_error() -> Iterator[None]:
+    """Around every call of a model's methods, a built-in's too."""
+    try:
+        yield
+    except (ProviderError, Abandoned):
+        raise
+    except (Exception, SystemExit) as error:
+        raise ProviderError(f"its provider raised {described(error)}", may_be_billed=True) from None

@@ -54,6 +54,16 @@ def test_a_malformed_reply_is_a_provider_error(install, project, fix, reply):
     assert result.exit_code == 4 and "must be str" in result.summary
 
 
+@pytest.mark.parametrize("reads_text", [True, False])
+@pytest.mark.parametrize(("reply", "cause"), [("1 / 0", "ZeroDivision"), ("None", "a Reply")])
+def test_a_fault_of_either_kind_of_provider_is_a_provider_error(
+    install, project, fix, reads_text, reply, cause
+):
+    install("slip", PROVIDER.format(reply).replace("Mine())", f"Mine(), {reads_text=})"))
+    result = fix(project, model="mine")
+    assert result.exit_code == 4 and cause in result.summary
+
+
 def test_a_call_stuck_in_a_thread_pool_does_not_hold_up_the_exit(install, project, cli, script):
     install("slip", POOLED)
     model = script(call("stuck"), [FIX, FINISH])
