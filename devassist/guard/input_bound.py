@@ -106,10 +106,8 @@ def _add_what_the_service_adds(api: Api, body: Json, counts: Counts, bound: Inpu
     for tool in tools:
         if tool.get("type") not in (None, "function", "custom", "namespace"):
             bound.tokens += BUILT_IN_TOOL_TOKENS
-    earlier = body.get("previous_response_id") or table(body.get("thread")).get(
-        "previous_message_id"
-    )
-    if earlier:
+    thread = table(body.get("thread"))
+    if earlier := body.get("previous_response_id") or thread.get("previous_message_id"):
         bound.tokens += counts.get(str(earlier), 0)
         bound.unseen = None if str(earlier) in counts else "a reply from before this run"
     for name in ("conversation", "prompt"):

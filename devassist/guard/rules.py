@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from ..limits import Limits
+from ..limits import CAPS, Limits
 from ..settings.checking import TRUTH, checked, known_name, number, policy_values
 from ..settings.files import read_table, versioned
 from ..settings.schema import Column
 from .prices import Price, listed_price, stated_price
 from .verifiers import Candidate, Verifier, is_json_object, matches_regex, non_empty
 
-CAPS = ("max_cost", "max_tokens", "max_seconds", "max_tool_calls")
 NUMBERS = (*CAPS, "max_reply_tokens", "tool_timeout")
 COUNTS = ("max_model_calls", "max_attempts")
 FILE_KEYS = (*NUMBERS, *COUNTS, "prices", "breakers", "breaker_store", "verify", "strict")
