@@ -46,7 +46,7 @@ class Gate:
                 answer = self._trade_for_cookie(request)
             else:
                 self._check_sender(request)
-                receive = _replaying(await _bounded_body(request), receive)
+                receive = replaying(await _bounded_body(request), receive)
         except Refusal as refusal:
             is_a_person = "text/html" in request.headers.get("accept", "")
             in_words = PlainTextResponse(refusal.detail, refusal.status)
@@ -109,7 +109,8 @@ async def _bounded_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """So that a body which has been read can be read again."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

@@ -12,6 +12,7 @@ from ..errors import UsageError
 from ..events import Events
 from ..journal.store import new_run_id
 from ..plugin_host import PluginHost
+from ..project.interpreter import find_interpreter
 from ..project.survey import repository_root
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
@@ -24,9 +25,19 @@ LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].
 def rehearse(root: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Run:
     """Puts a run together and leaves it, so that a bad setting stops the server's start."""
     settings, events = _settings(root, flags, warn), Events()
+    _check_paths(root, settings)
     with PluginHost(warn, settings) as plugins:
         job = Job("fix", root, repository_root(root), None)
         return Run(job, settings, plugins, events, time.monotonic())
+
+
+def _check_paths(root: Path, settings: Settings) -> None:
+    """A run looks at these only when it opens its sandbox."""
+    if settings.python and not (settings.image or settings.build_image):
+        find_interpreter(root, repository_root(root), settings.python)
+    for path in map(os.path.expanduser, settings.mount):
+        if os.path.isabs(path) and not os.path.exists(path):  # Another may be a project's own.
+            raise UsageError(f"--mount: {path} does not exist")
 
 
 def order_for(wish: NewRun, project: Path, flags: Mapping[str, Any]) -> Order:

@@ -1,20 +1,24 @@
 """Hands a request to the API or the page. Gradio's other routes cannot be reached."""
 
+import json
 import re
+from typing import Any
 
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from .api import OPENAPI, api_of
+from .gate import replaying
 from .gateway import Gateway
 from .page.layout import page_of
 from .refusal import Refusal
 
 # A list of what is open, so that a route which a later Gradio adds stays closed. Among the
 # closed are those that serve files, take uploads and proxy URLs.
-PAGE_NEEDS = re.compile(
-    r"(GET|HEAD) /(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static)(/\w[\w.-]*)+)"
-    r"|POST /gradio_api/run/predict"
+PAGE_FILES = re.compile(
+    r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static)(/\w[\w.-]*)+)"
 )
+PAGE_CALLS = "/gradio_api/run/predict"
 
 
 class Site:
@@ -22,12 +26,31 @@ class Site:
         self._api, self._page = api_of(gateway), page_of(gateway)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or PAGE_NEEDS.fullmatch(
-            f"{scope['method']} {scope['path']}"
-        ):
-            await self._page(scope, receive, send)
-        elif scope["path"].startswith("/api/") or scope["path"] == OPENAPI:
-            await self._api(scope, receive, send)
-        else:
-            refusal = Refusal(404, "no_such_route", f"Not Found. See {OPENAPI}.")
-            await refusal.response()(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await self._page(scope, receive, send)
+        method, path = scope["method"], scope["path"]
+        if path.startswith("/api/") or path == OPENAPI:
+            return await self._api(scope, receive, send)
+        try:
+            if (method, path) == ("POST", PAGE_CALLS):
+                receive = replaying(_without_files(await Request(scope, receive).body()), receive)
+            elif method not in ("GET", "HEAD") or not PAGE_FILES.fullmatch(path):
+                raise Refusal(404, "no_such_route", f"Not Found. See {OPENAPI}.")
+        except Refusal as refusal:
+            return await refusal.response()(scope, receive, send)
+        # Only the browser reads the query. Given `deep_link`, Gradio would load a page from /tmp.
+        return await self._page({**scope, "query_string": b""}, receive, send)
+
+
+def _without_files(call: bytes) -> bytes:
+    """Gradio copies or downloads any value that is shaped like a file, whatever the control."""
+
+    def check(value: dict[str, Any]) -> None:
+        if "path" in value:
+            raise ValueError
+
+    try:
+        json.loads(call, object_hook=check)
+    except (ValueError, RecursionError):
+        raise Refusal(422, "invalid_request", "The page takes JSON, and no files.") from None
+    return call

@@ -17,8 +17,7 @@ PROMPTS = {
     "ask": ("Your question", "How does it render results?"),
     "run": ("The task", "Add a --version flag"),
 }
-# No queue, so no stream to hold open. No preprocessing, in which Gradio would fetch
-# any input that is shaped like a file.
+# No queue, so no stream to hold open. The handlers check their inputs, as the API does.
 DIRECT: dict[str, Any] = {
     "queue": False,
     "preprocess": False,

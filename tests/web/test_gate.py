@@ -1,0 +1,141 @@
+import asyncio
+import re
+from urllib.parse import quote
+
+import pytest
+
+from devassist.web.access import Access
+from devassist.web.gate import MAX_BODY_BYTES, Gate
+from support.projects import BUGGY
+
+
+@pytest.fixture
+def browser(server):
+    """A client with the cookie and no token."""
+    with server.client() as client:
+        client.get(server.link)
+        yield client
+
+
+@pytest.fixture
+def whole(server):
+    with server.client(Authorization=f"Bearer {server.token}") as client:
+        yield client
+
+
+def test_nothing_answers_without_the_token(server, whole):
+    asset = re.search(r"/assets/[\w.-]+\.js", whole.get("/").text)[0]
+    paths = ["/", "/config", asset, "/openapi.json", "/api/v1/runs", "/gradio_api/run/predict"]
+    cookie = f"devassist-{server.url.rpartition(':')[2]}"
+    wrong = [{}, {"Authorization": "Bearer"}, {"Authorization": f"Bearer {server.token}x"}]
+    wrong += [
+        {"Authorization": b"Bearer \xff"},
+        {"Cookie": f"{cookie}="},
+        {"Cookie": f"{cookie}=x"},
+    ]
+    with server.client() as client:
+        for headers in wrong:
+            answers = [
+                client.request(m, p, headers=headers) for p in paths for m in ("GET", "POST")
+            ]
+            assert {answer.status_code for answer in answers} == {401}
+        assert answers[0].headers["www-authenticate"] == "Bearer"
+        assert client.get("/?token=wrong").status_code == 401
+        assert client.get(f"/api/v1/runs?token={server.token}").status_code == 401
+        assert client.get("/", headers={"Accept": "text/html"}).text.startswith("Open the link")
+
+
+def test_the_link_is_traded_for_a_cookie(server):
+    with server.client() as client:
+        answer = client.get(f"{server.link}&run=abc")
+        assert (answer.status_code, answer.headers["location"]) == (303, "/?run=abc")
+        cookie = answer.headers["set-cookie"]
+        assert "HttpOnly" in cookie and "SameSite=strict" in cookie
+        assert server.token not in cookie + server.printed
+        assert client.get("/").status_code == 200
+        assert client.get(f"/?token={server.token}").status_code == 303
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        *[(name, 200) for name in ("localhost:1", "[::1]:80", "127.0.0.1", "DEVBOX.test:443")],
+        *[(name, 400) for name in ("other.test", "localhost.other.test", "localhost:1@other.test")],
+        *[(name, 400) for name in ("0.0.0.0", "")],
+    ],
+)
+def test_the_host_is_checked(server, whole, host, status):
+    for path in ("/api/v1/projects", "/"):
+        assert whole.get(path, headers={"Host": host}).status_code == status
+    assert (whole.get(server.link, headers={"Host": host}).status_code == 400) == (status == 400)
+
+
+def test_the_cookie_serves_only_our_own_page(server, browser, shop, recorded):
+    apply = f"/api/v1/runs/{recorded(shop).id}/apply"
+    for headers in (
+        {},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Origin": server.url, "Sec-Fetch-Site": "same-site"},
+    ):
+        assert browser.post(apply, headers=headers).json()["reason"] == "cross_origin"
+    for headers in ({"Sec-Fetch-Site": "same-site"}, {"Origin": "http://127.0.0.1:1"}):
+        assert browser.get("/config", headers=headers).status_code == 403
+    assert (shop / "stats.py").read_text() == BUGGY
+    assert browser.post(apply, headers={"Origin": server.url}).status_code == 200
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_large_body_is_refused_before_any_route_runs(whole, shop, recorded, chunked):
+    def post(path, size):
+        return whole.post(path, content=iter([b" " * size]) if chunked else b" " * size)
+
+    apply = f"/api/v1/runs/{recorded(shop).id}/apply"
+    for path in (apply, "/api/v1/runs", "/gradio_api/run/predict"):
+        answer = post(path, MAX_BODY_BYTES + 1)
+        assert (answer.status_code, answer.json()["reason"]) == (413, "too_large")
+    assert (shop / "stats.py").read_text() == BUGGY
+    assert post(apply, MAX_BODY_BYTES).status_code == 200
+
+
+def test_gradio_s_other_routes_are_closed(server, whole, shop):
+    file, url = shop / "stats.py", quote(server.model.url, safe="")
+    paths = [f"/gradio_api/file={file}", f"/gradio_api/file={url}", f"/gradio_api/proxy={url}"]
+    paths += [f"/static/{'%2e%2e/' * 12}{file}", f"/assets/{file}", "/gradio_api/info", "/docs"]
+    paths += ["/monitoring", "/gradio_api/deep_link?session_hash=x", "/gradio_api/vibe-code"]
+    answers = [whole.get(path) for path in paths]
+    answers.append(whole.post("/gradio_api/upload", files={"files": ("a.txt", b"text")}))
+    answers.append(whole.post("/gradio_api/queue/join", json={"data": [], "session_hash": "x"}))
+    assert {(a.status_code, a.json()["reason"]) for a in answers} == {(404, "no_such_route")}
+
+
+def test_gradio_fetches_no_input_and_reports_to_nobody(server, whole):
+    config = whole.get("/config").json()
+    assert config["analytics_enabled"] is False
+    assert not config["connect_heartbeat"]
+    [projects] = [each for each in config["dependencies"] if "lastUsed" in (each["js"] or "")]
+    as_a_file = {"path": server.model.url, "meta": {"_type": "gradio.FileData"}}
+    for value, status in (("text", 200), ([as_a_file], 422)):
+        call = {"fn_index": projects["id"], "data": [value], "session_hash": "x"}
+        assert whole.post("/gradio_api/run/predict", json=call).status_code == status
+    assert re.search(r'"deep_link_state": *"none"', whole.get("/?deep_link=absent").text)
+
+
+def test_no_answer_may_be_framed_or_load_from_elsewhere(server, whole):
+    with server.client() as stranger:
+        answers = [whole.get("/"), whole.get("/api/v1/runs"), stranger.get("/")]
+    for answer in answers:
+        policy = answer.headers["content-security-policy"]
+        assert "frame-ancestors 'none'" in policy and "default-src 'self'" in policy
+        assert answer.headers["x-frame-options"] == "DENY"
+        assert answer.headers["cache-control"] == "no-store"
+
+
+def test_a_websocket_never_reaches_the_app():
+    sent = []
+
+    async def send(message):
+        sent.append(message["type"])
+
+    asyncio.run(Gate(None, Access(None, []), 1)({"type": "websocket"}, None, send))
+    assert sent == ["websocket.close"]
