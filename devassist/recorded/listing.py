@@ -43,9 +43,10 @@ def row_of(record: RunRecord, *, is_going: bool = False) -> Row:
     """Whoever knows that the run `is_going` is spared the wait for its lock."""
     try:
         history = History(record, outline=True)
+        if not (is_going or history.result or (is_going := record.is_going())):
+            history = History(record, outline=True)  # It may have ended while we tried its lock.
         with reading(record):
             start, usage = history.start, history.usage()
-            is_going = is_going or (not history.result and record.is_going())
             ending = history.result.status.value if history.result else "killed"
             return Row(
                 run=record.id,

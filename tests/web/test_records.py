@@ -1,0 +1,31 @@
+import pytest
+
+from devassist.journal.history import History
+from devassist.recorded.applying import apply_recorded, discard_recorded, undo_recorded
+from devassist.recorded.listing import row_of
+from devassist.result import Result, Status, Usage
+
+
+def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, recorded):
+    record = recorded(project, status=None)
+    result = Result(status=Status.FIXED, reason="tests_pass", summary="")
+    record.is_going = lambda: record.note("loop_complete", result=result.to_dict())
+    assert row_of(record).status == "fixed"
+
+
+def test_a_bare_apply_takes_the_patch_before_a_discarded_one(project, recorded, monkeypatch):
+    monkeypatch.chdir(project)
+    older, newer = recorded(project), recorded(project, after="other")
+    discard_recorded(newer)
+    assert apply_recorded(None, pytest.fail).run == older.id
+    assert undo_recorded(None, pytest.fail).run == older.id
+    discard_recorded(older)
+    assert row_of(older).patch == "discarded"
+    assert History(older).was_undone  # Or memory would offer the fix again.
+
+
+def test_an_outline_gives_the_usage_of_a_run_with_no_end(project, recorded):
+    call = {"type": "model_call", "usage": {"output_tokens": 10}, "total_tokens": 100}
+    ended = recorded(project, events=[call], usage=Usage(input_tokens=90, output_tokens=10))
+    assert len(History(ended, outline=True).events) == 2
+    assert row_of(ended).tokens == row_of(recorded(project, None, events=[call])).tokens == 100
