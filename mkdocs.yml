@@ -44,9 +44,13 @@ nav:
       - reports.md
       - memory.md
       - tracing.md
+  - Beyond one terminal:
+      - pipelines.md
+      - batch.md
+      - workers.md
+      - web.md
   - Extending:
       - plugins.md
-      - pipelines.md
   - Guarding your own agent:
       - The library: library.md
       - Its clients: library-clients.md

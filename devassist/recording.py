@@ -8,6 +8,7 @@ from importlib.metadata import version
 from .assembly import Run
 from .delivery import deliver, patch_file_of
 from .ending import Ending
+from .guard.budget import unsettled
 from .journal.checkpoint import Checkpoint, Checkpointer
 from .journal.keeper import SnapshotKeeper
 from .journal.store import JOURNAL_VERSION, RunRecord
@@ -64,7 +65,9 @@ class Recording:
             ending = deliver(ending, bench, record, self._patch_file, announce)
             result = run.result(ending, record.id)
             memory.finish(result, ending.patch)
-            events.emit("loop_complete", result=result.to_dict())
+            events.emit(
+                "loop_complete", result=result.to_dict(), unsettled=unsettled(bench.pace.budget)
+            )
             events.listeners.remove(record.append)
         return result
 

@@ -130,6 +130,11 @@ class Budget:
         self._held_cost -= reservation.cost
 
 
+def unsettled(budget: Budget) -> dict[str, float]:
+    """The room still taken by requests that broke off, and may be billed."""
+    return {"tokens": budget._held_tokens, "cost_usd": float(budget._held_cost)}
+
+
 def _affordable_reply(
     price: Price, input_tokens: int, wanted: int, money: Decimal
 ) -> tuple[int, Decimal]:

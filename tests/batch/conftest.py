@@ -59,4 +59,5 @@ def batch(tmp_path, cli):
     yield batch
     for process in batch.started:
         process.kill()
-        process.communicate()
+        process.wait()
+        process.stderr.close()

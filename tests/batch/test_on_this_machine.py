@@ -79,10 +79,10 @@ def test_without_output_rows_go_to_stdout_and_are_remembered(cli, batch, project
 
 
 def test_the_budget_is_for_all_jobs_together(batch, projects, script):
-    usage = {"prompt_tokens": 9000, "completion_tokens": 10}
+    usage = {"prompt_tokens": 5000, "completion_tokens": 10}
     model = script(Turn(calls=[FIX, FINISH], usage=usage))
     batch.of(*projects(4))
-    flags = "--max-tokens", 25_000, "--parallel", 1, *model.flags
+    flags = "--max-tokens", 14_000, "--parallel", 1, *model.flags
     assert batch.run(*flags).returncode == 3
     assert batch.statuses == ["fixed", "fixed", "limit", "limit"] and len(model.requests) == 2
     assert "its share of the batch's --max-tokens" in batch.rows[2]["summary"]
@@ -94,10 +94,11 @@ def test_a_request_that_may_be_billed_counts_against_the_batch(batch, projects, 
     def hang_up():
         raise ConnectionAbortedError
 
-    model = script(hang_up)
-    batch.of(*projects(3)).run("--max-tokens", 25_000, "--parallel", 1, *model.flags)
-    assert batch.statuses == ["limit"] * 3
-    assert sum(model.sizes) < 25_000
+    model = script(hang_up, [FIX, FINISH])
+    batch.of(*projects(2)).run("--max-tokens", 25_000, "--parallel", 1, *model.flags)
+    assert batch.statuses == ["fixed", "fixed"]
+    broken_off, _, second_job = model.requests
+    assert second_job["max_tokens"] < broken_off["max_tokens"]
 
 
 def test_a_jobs_own_cap_is_its_own_ending(batch, project, fixer):

@@ -20,7 +20,7 @@ from devassist.settings.sources import from_options
 from docs.pages import CHECKOUT
 
 COMMANDS = app
-VARIABLES = {name.upper() for name in FIELDS} | {"HOME", "POLICY", "API_KEY"}
+VARIABLES = {name.upper() for name in FIELDS} | {"HOME", "POLICY", "API_KEY", "TOKEN"}
 MAKE_TARGETS = re.findall(r"(?m)^([\w-]+):(?!=)", (CHECKOUT / "Makefile").read_text())
 LANGUAGES = ("python", "sh", "toml", "yaml", "json", "text", "diff")
 MARKS = ("", "parse", "run", "output", "file")

@@ -23,6 +23,7 @@ from .admission import admitted
 from .workflow import ACTIVITY, LONGEST_ATTEMPT, VERSION, FixWorkflow, attempts_for
 
 HEARTBEAT_SECONDS = 1
+SECONDS_FOR_LAST_WORKFLOWS = 2
 LARGEST_RESULT = 1_900_000  # A server takes 2 MB by default.
 LOST_ATTEMPT = "An earlier attempt was lost with its worker, perhaps after it had applied a fix."
 
@@ -42,20 +43,22 @@ class JobWorker:
         """Those in hand are interrupted, and go back to the queue."""
 
     async def work(self, client: Client, queue: str, parallel: int) -> None:
-        logging.getLogger("temporalio").setLevel(
-            logging.ERROR
-        )  # A retry is no traceback's business.
-        async with Worker(
+        logging.getLogger("temporalio").setLevel(logging.ERROR)  # It warns of retries by traceback.
+        # Two, so that workflows are still ended and cancelled while the last jobs drain.
+        # None is cached, or it would wait for this worker after its death.
+        flows = Worker(client, task_queue=queue, workflows=[FixWorkflow], max_cached_workflows=0)
+        jobs = Worker(
             client,
             task_queue=queue,
-            workflows=[FixWorkflow],
             activities=[self.attempt],
             max_concurrent_activities=parallel,
-            max_cached_workflows=0,  # So that no job waits for a dead worker that had cached it.
             max_heartbeat_throttle_interval=timedelta(seconds=2 * HEARTBEAT_SECONDS),
             graceful_shutdown_timeout=LONGEST_ATTEMPT,
-        ):
-            await self.draining.wait()
+        )
+        async with flows:
+            async with jobs:
+                await self.draining.wait()
+            await asyncio.sleep(SECONDS_FOR_LAST_WORKFLOWS)
 
     @activity.defn(name=ACTIVITY)
     async def attempt(self, job: dict[str, Any]) -> dict[str, Any]:
