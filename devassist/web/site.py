@@ -17,6 +17,7 @@ from .refusal import Refusal
 # closed are those that serve files, take uploads and proxy URLs.
 PAGE_FILES = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static)(/\w[\w.-]*)+)"
+    r"|/gradio_api/app_id"  # By which a page that lost its connection finds us again.
 )
 PAGE_CALLS = "/gradio_api/run/predict"
 

@@ -140,6 +140,16 @@ def test_past_runs_open_and_their_text_stays_text(server, shop, page, recorded):
     expect(run).to_contain_text("Number 11")
 
 
+def test_the_page_recovers_from_a_lost_connection(server, shop, tab, recorded):
+    tab.goto(server.link)
+    expect(tab.locator("#run")).to_contain_text("Pick a project")
+    tab.context.set_offline(True)
+    expect(tab.get_by_text("Connection to the server was lost")).to_be_visible()
+    recorded(shop, request="Made meanwhile")
+    tab.context.set_offline(False)
+    expect(tab.locator("#past")).to_contain_text("Made meanwhile")
+
+
 @pytest.fixture
 def neighbour(server):
     """Another program's page, on another port of the same host."""
