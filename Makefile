@@ -5,8 +5,6 @@ FOR_TESTS := .venv/for-tests
 
 environment = $(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FOR_TESTS)/$(1) \
 	&& $(BIN)/uv pip install --quiet --python $(FOR_TESTS)/$(1)/bin/python $(2)
-example = $(call environment,example,"$$(echo $(FOR_TESTS)/dist/*.whl)$(2)") \
-	&& $(FOR_TESTS)/example/bin/python -I examples/$(1).py
 
 .PHONY: demo test test-live test-litellm test-examples docs lint bench
 
@@ -25,12 +23,9 @@ test-litellm: .venv/installed-dev
 	$(call environment,litellm,--editable . --editable plugins/devassist-litellm)
 	$(FOR_TESTS)/litellm/bin/pytest -q plugins/devassist-litellm
 
-# Each example, with only the wheel and its extra.
+# Each example, with only the wheel and its extra. The wheel stays in $(FOR_TESTS)/dist.
 test-examples: .venv/installed-dev
-	rm -rf $(FOR_TESTS)/dist && $(BIN)/hatchling build --target wheel --directory $(FOR_TESTS)/dist
-	$(call example,guard_library,)
-	$(call example,guard_langgraph,[langgraph])
-	$(call example,guard_openai_agents,[openai-agents])
+	$(BIN)/pytest tests_wheel
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
