@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -19,6 +20,7 @@ TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
 FARTHEST = 0.65
 """The cosine distance beyond which an episode is about something else."""
 EMBEDDED_AT_ONCE = 64
+REQUEST_WEIGHT = 2
 SCHEMA = (
     *SHARED_SCHEMA,
     # A project has few enough episodes to compare them all, so `meaning` needs no index or size.
@@ -103,7 +105,7 @@ class PostgresStore(Tables):
             EMBEDDED_AT_ONCE,
         ):
             if episode := from_json(Episode, body):
-                vector = json.dumps(embedder.embed(storable(episode.topic)))
+                vector = json.dumps(_meaning_of(episode, embedder))
                 sql = "UPDATE episodes SET embedder = ?, meaning = ?::vector WHERE number = ?"
                 self._run(sql, embedder.id, vector, number)
 
@@ -151,3 +153,13 @@ class PostgresStore(Tables):
         except (psycopg.Error, UnicodeError) as error:
             said = str(error).replace(self._password, "***") if self._password else str(error)
             raise StoreFault(f"{self.location}: {one_line(said, 300)}") from None
+
+
+def _meaning_of(episode: Episode, embedder: Embedder) -> list[float]:
+    """The request is weighed apart, or test ids and stock phrases would drown it."""
+    whole = embedder.embed(storable(episode.topic))
+    if not episode.request:
+        return whole
+    request = embedder.embed(storable(episode.request))
+    scale = REQUEST_WEIGHT * math.hypot(*whole) / math.hypot(*request)
+    return [part + scale * asked for part, asked in zip(whole, request, strict=True)]

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from devassist.ending import UNTIED
 from devassist.errors import UsageError
 from devassist.memory.embedding import DEFAULT_MODEL, load_embedder
 from devassist.memory.identity import shared_name
@@ -24,6 +25,11 @@ REWORDED = {
     "The app crashes when uploading a large photo": "sending big images kills the program",
     "Timestamps are shown in the wrong time zone": "clock displays UTC instead of local hours",
 }
+AS_A_RUN_LEAVES_IT = {
+    "failures": ("test_app.py::test_case",),
+    "summary": f"Changed `-` to `+` in app.py:2 (main).\n\n{UNTIED}",
+    "changed": ("app.py",),
+}
 
 
 @pytest.fixture
@@ -41,7 +47,7 @@ def test_it_recalls_by_meaning_where_words_differ(server, embedder, episode):
         contextlib.closing(PostgresStore(url, "shop", lambda: None)) as by_words,
     ):
         for number, request in enumerate(REWORDED):
-            by_words.save(episode(f"r{number}", request=request))
+            by_words.save(episode(f"r{number}", request=request, **AS_A_RUN_LEAVES_IT))
         server.run(url, "UPDATE devassist.episodes SET embedder = 'another', meaning = '[1,2]'")
         for request, reworded in REWORDED.items():
             assert by_words.search(reworded, 5) == []
