@@ -1,14 +1,17 @@
-"""The optional extras that whole commands need."""
+"""Telling a user that an optional extra is missing."""
 
 from importlib.util import find_spec
 
 from .errors import UsageError
 
-MODULES = {"temporal": ("temporalio",), "web": ("fastapi", "gradio", "uvicorn")}
+OF_COMMANDS = {"temporal": ("temporalio",), "web": ("fastapi", "gradio", "uvicorn")}
+
+
+def needs(extra: str) -> str:
+    """By path, since the name is not on PyPI."""
+    return f"needs the {extra} extra: in DevAssist's clone, run pip install '.[{extra}]'"
 
 
 def need_extra(extra: str) -> None:
-    if not all(map(find_spec, MODULES[extra])):
-        raise UsageError(
-            f"this needs the {extra} extra: in DevAssist's clone, run pip install '.[{extra}]'"
-        )
+    if not all(map(find_spec, OF_COMMANDS[extra])):
+        raise UsageError(f"this {needs(extra)}")

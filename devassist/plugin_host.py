@@ -13,6 +13,7 @@ from typing import Any
 import pluggy
 
 from .events import Event
+from .extras import needs
 from .guard.deadline import Abandoned, call_within
 from .hooks import Hooks, SandboxKind, VerifierKind
 from .models.protocol import Provider
@@ -128,7 +129,7 @@ class PluginHost(contextlib.ExitStack):
             from .mcp_servers import McpServer, ServerFault, event_loop
         except ImportError:
             for plugin in wanted.values():
-                self._skip(plugin, "It needs the MCP SDK: pip install 'devassist-agent[mcp]'")
+                self._skip(plugin, f"It {needs('mcp')}")
             return
         loop = self.enter_context(event_loop())
         servers = [McpServer(name, loop, **self._settings.mcp_servers[name]) for name in wanted]

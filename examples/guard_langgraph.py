@@ -1,4 +1,4 @@
-"""A LangGraph agent under a guard. Needs no key: pip install 'devassist-agent[langgraph]'."""
+"""A LangGraph agent under a guard. It needs the `langgraph` extra, and no key."""
 
 from collections.abc import Callable
 

@@ -1,6 +1,6 @@
 """A guard around an OpenAI Agents SDK run. It needs no key: the model is a script on loopback.
 
-pip install 'devassist-agent[openai-agents]' && python guard_openai_agents.py
+It needs the `openai-agents` extra.
 """
 
 import json

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from ..extras import needs
 from ..storage import home, private_database
 from .breaker import BreakerState, BreakerStore, MemoryStore
 
@@ -66,7 +67,7 @@ class RedisStore:
             from redis.backoff import NoBackoff
             from redis.retry import Retry
         except ImportError:
-            raise UsageError("breaker_store: Redis needs DevAssist's `redis` extra") from None
+            raise UsageError(f"breaker_store: Redis {needs('redis')}") from None
         waits = {"socket_timeout": WAIT_SECONDS, "socket_connect_timeout": WAIT_SECONDS}
         try:
             self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **waits)

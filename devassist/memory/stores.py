@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..extras import needs
 from ..project.survey import repository_root
 from ..settings.schema import Settings
 from .embedding import DEFAULT_MODEL, Embedder, load_embedder
@@ -51,7 +52,7 @@ def _team_store(project: Path, table: dict[str, str] | None, warn: Warn) -> Stor
     try:
         from .postgres import PostgresStore
     except ImportError:
-        raise StoreFault("PostgreSQL needs the extra `postgres` of devassist-agent") from None
+        raise StoreFault(f"PostgreSQL {needs('postgres')}") from None
 
     def embedder() -> Embedder | None:
         model = table.get("embedding_model", DEFAULT_MODEL)

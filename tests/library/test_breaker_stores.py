@@ -1,5 +1,4 @@
 import contextlib
-import socket
 import subprocess
 import sys
 import threading
@@ -17,7 +16,7 @@ from devassist.settings.schema import Settings, for_the_record
 from devassist.tools.run_context import RunContext
 from devassist.tools.toolbox import Toolbox
 from devassist.workbench import Workbench
-from support.machine import eventually, need_program
+from support.redis import running_redis
 
 FAIL_THRICE = """
 import contextlib, sys
@@ -31,24 +30,9 @@ assert not Guard(breaker_store=sys.argv[1], tools={"search": lambda: 1 / 0}).run
 
 
 @pytest.fixture
-def redis_server(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    flags = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", tmp_path]
-    with subprocess.Popen(
-        [need_program("redis-server"), *flags], stdout=subprocess.DEVNULL
-    ) as server:
-        server.address = f"redis://127.0.0.1:{port}/0"
-
-        def answers():
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                return True
-
-        try:
-            assert eventually(answers)
-            yield server
-        finally:
-            server.kill()
+def redis_server():
+    with running_redis() as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "redis"])

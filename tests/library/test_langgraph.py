@@ -419,7 +419,7 @@ def test_the_example_and_the_manual(capsys):
 def test_without_the_extra():
     code = "import sys; sys.modules['langgraph'] = None; import devassist.guard.langgraph"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert re.fullmatch(r"ImportError: .*devassist-agent\[langgraph\]'", error.splitlines()[-1])
+    assert re.fullmatch(r"ImportError: .*\.\[langgraph\]'", error.splitlines()[-1])
 
 
 def test_the_sdks_retries_count_as_model_calls(retrying):

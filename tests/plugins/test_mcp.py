@@ -107,7 +107,7 @@ def test_without_the_sdk_a_server_costs_a_warning(desk, project, monkeypatch):
     model = ScriptedModel("Done.")
     result = model.run("ask", project, "Why?", mcp_servers={"desk": desk}, deny="desk_die")
     assert result.status == "done"
-    assert any("devassist-agent[mcp]" in warning for warning in result.warnings)
+    assert any(".[mcp]" in warning for warning in result.warnings)
 
 
 def test_the_offline_model_neither_starts_a_server_nor_imports_the_sdk(desk, project):

@@ -1,12 +1,12 @@
 """A guard's caps, breakers, verifiers and spans, inside a compiled LangGraph graph."""
 
+from ...extras import needs
+
 try:
     import langchain_core  # noqa: F401
     import langgraph.pregel  # noqa: F401
 except ModuleNotFoundError:
-    raise ImportError(
-        "devassist.guard.langgraph needs its extra: pip install 'devassist-agent[langgraph]'"
-    ) from None
+    raise ImportError(f"{__name__} {needs('langgraph')}") from None
 
 from .graph import guard_graph
 

@@ -2,10 +2,10 @@
 
 import importlib.util
 
+from ...extras import needs
+
 if importlib.util.find_spec("agents") is None:
-    raise ImportError(
-        "devassist.guard.openai_agents needs: pip install 'devassist-agent[openai-agents]'"
-    )
+    raise ImportError(f"{__name__} {needs('openai-agents')}")
 
 from .runner import GuardedRunner, GuardedRunResult, GuardedStream
 
