@@ -12,10 +12,6 @@ class Purse:
         self._left = {name: _exact(cap) for name, cap in caps.items() if name in SMALLEST}
         self._lent = dict.fromkeys(self._left, Decimal())
 
-    @property
-    def is_capped(self) -> bool:
-        return bool(self._left)
-
     def used_up(self) -> str | None:
         return next((name for name, left in self._left.items() if left < SMALLEST[name]), None)
 
