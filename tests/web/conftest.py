@@ -97,8 +97,10 @@ class Served:
 
     @staticmethod
     def _parsed(lines):
-        fields = {}
+        fields, pings = {}, 0
         for line in lines:
+            pings += line.startswith(":")  # They keep the client's time-out from ever striking.
+            assert pings < 4, "the awaited event never came"
             name, _, value = line.partition(": ")
             fields[name] = value
             if not line and "data" in fields:
