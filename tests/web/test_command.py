@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from devassist.cli.serve import origin, risks, serve_folder
-from devassist.extras import MODULES
+from devassist.extras import OF_COMMANDS
 from devassist.web.ordering import order_for
 from devassist.web.refusal import Refusal
 from devassist.web.schema import NewRun
@@ -47,7 +47,7 @@ def test_a_port_in_use_and_a_short_token(cli, monkeypatch):
 
 
 def test_without_the_extra(monkeypatch, capsys):
-    monkeypatch.setitem(MODULES, "web", ("not_installed",))
+    monkeypatch.setitem(OF_COMMANDS, "web", ("not_installed",))
     assert serve_folder(".", "127.0.0.1", 0, 1, [], {}) == 2
     assert "web extra" in capsys.readouterr().err
 
