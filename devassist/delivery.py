@@ -54,7 +54,7 @@ def deliver(
         applied = dataclasses.replace(ending, applied=True)
         before_applying(applied)
         apply_patch(bench.project, ending.patch)
-    except (Conflict, EnvironmentProblem) as error:
+    except (Conflict, EnvironmentProblem, KeyboardInterrupt) as error:
         status, reason, summary = ending_of_failure(error)
         return dataclasses.replace(ending, status=status, reason=reason, summary=summary)
     return applied

@@ -1,77 +1,85 @@
 """Carrying out an order, inside its process."""
 
-import contextlib
+import base64
 import dataclasses
 import time
+from collections.abc import Callable
 
 from ..ending import FAILURES, result_of_failure
-from ..errors import UsageError
 from ..events import Event
-from ..journal.history import History
 from ..journal.store import RunRecord
-from ..recorded.resuming import finished_but_for_its_last_event
-from ..result import Result, Status
+from ..project.patch import unified_diff
+from ..result import Status
 from ..runner import execute
+from ..settings.schema import lowered_to
+from ..settings.sources import settings_for_any_project
 from .checkout import checked_out
-from .order import Order, Outcome
-from .process import SECONDS_TO_STOP
+from .order import Intent, Order, Outcome, digest_of
+
+SHORTEST_RUN = 0.1  # Long enough to be a limit, which an order past its deadline then meets.
 
 
-def carry_out(order: Order) -> Outcome:
+def carry_out(order: Order, is_approved: Callable[[Intent], bool]) -> Outcome:
+    began = time.monotonic()
+    if order.deadline:
+        left = max(round(order.deadline - time.time(), 1), SHORTEST_RUN)
+        order = dataclasses.replace(order, ceilings=order.ceilings | {"max_seconds": left})
     try:
-        for run_id in order.earlier:
-            if result := _applied_by(RunRecord(run_id)):
-                return Outcome(result=result)
         if order.repo is None:
-            return _execute(order, order.path or ".")
-        with checked_out(order.repo, order.ref) as (folder, commit):
+            return _execute(order, began, is_approved)
+        seconds = lowered_to(order.ceilings, settings_for_any_project(order.options)).max_seconds
+        with checked_out(order.repo, order.ref, began + seconds) as (folder, commit):
             # The checkout is thrown away, so the patch in the result is all that there is.
-            dry = dataclasses.replace(order, options=order.options | {"dry_run": True})
-            return dataclasses.replace(_execute(dry, str(folder)), commit=commit)
+            options = order.options | {"dry_run": True}
+            there = dataclasses.replace(order, path=str(folder), options=options)
+            outcome = _execute(there, began, is_approved)
+        return dataclasses.replace(outcome, commit=commit, patch_base64=_exact_patch(outcome))
     except FAILURES as error:
         return Outcome(result=result_of_failure(error))
 
 
-def _applied_by(record: RunRecord) -> Result | None:
-    """A run whose parent died is stopping, but finishes a patch that is on its way in."""
-    patience = time.monotonic() + SECONDS_TO_STOP
-    while record.is_going() and time.monotonic() < patience:
-        time.sleep(0.1)
-    with contextlib.suppress(UsageError):  # It never began, or not on this machine.
-        history = History(record)
-        if history.applying:
-            return history.result or finished_but_for_its_last_event(history)
-    return None
-
-
-def _execute(order: Order, path: str) -> Outcome:
-    ceilings = dict(order.ceilings)
-    if order.deadline:
-        left = max(round(order.deadline - time.time(), 1), 0.1)
-        ceilings["max_seconds"] = min(left, ceilings.get("max_seconds", left))
-    seen: dict[str, Event] = {"run_started": {}, "loop_complete": {}}
+def _execute(order: Order, began: float, is_approved: Callable[[Intent], bool]) -> Outcome:
+    limits: dict[str, float] = {}
+    unsettled = {"tokens": 0, "cost_usd": 0}
 
     def listen(event: Event) -> None:
-        if event["type"] in seen:
-            seen[event["type"]] = event
+        limits.update(event["settings"] if event["type"] == "run_started" else {})
+        unsettled.update(event["unsettled"] if event["type"] == "loop_complete" else {})
+        if event["type"] == "applying" and not is_approved(_intent(order, event)):
+            raise KeyboardInterrupt
 
     result = execute(
         order.command,
-        path,
+        order.path or ".",
         order.request,
         order.options,
         [listen],
-        ceilings=ceilings,
+        began=began,
+        ceilings=order.ceilings,
         run_id=order.run,
     )
-    usage, unsettled = result.usage, seen["loop_complete"].get("unsettled", {})
-    cap = seen["run_started"].get("settings", {}).get(result.reason)
+    usage, cap = result.usage, result.reason
+    limit_was_ours = cap in order.ceilings and limits.get(cap) == order.ceilings[cap]
     return Outcome(
         result=result,
         charged={
-            "max_cost": (usage.cost_usd or 0) + unsettled.get("cost_usd", 0),
-            "max_tokens": usage.input_tokens + usage.output_tokens + unsettled.get("tokens", 0),
+            "max_cost": (usage.cost_usd or 0) + unsettled["cost_usd"],
+            "max_tokens": usage.input_tokens + usage.output_tokens + unsettled["tokens"],
             "max_tool_calls": usage.tool_calls,
         },
-        met_ceiling=result.status is Status.LIMIT and cap == ceilings.get(result.reason, -1),
+        met_ceiling=result.status is Status.LIMIT and limit_was_ours,
     )
+
+
+def _intent(order: Order, applying: Event) -> Intent:
+    _, patch = RunRecord(order.run).load_patch()
+    digests = {path: digest_of(after.content if after else None) for path, _, after in patch}
+    return Intent(applying["result"], digests)
+
+
+def _exact_patch(outcome: Outcome) -> str | None:
+    """Only where the result's text has lost bytes that are not UTF-8."""
+    if not (outcome.result.run and "\ufffd" in outcome.result.patch):
+        return None
+    _, patch = RunRecord(outcome.result.run).load_patch()
+    return base64.b64encode(unified_diff(patch, "")).decode()

@@ -1,70 +1,78 @@
 """A throwaway checkout of one commit. Nothing that the repository names is run."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import EnvironmentProblem
 from ..text import one_line
 
-SECONDS = 600
 PROTOCOLS = "file:git:http:https:ssh"
+RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
 ABBREVIATED_COMMIT = re.compile(r"[0-9a-f]{4,39}", re.IGNORECASE)
 # Those by which a hook that started us would point git at its own repository.
 PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 @contextlib.contextmanager
-def checked_out(repo: str, ref: str | None) -> Iterator[tuple[Path, str]]:
-    """The folder, and the commit that `ref` stood for."""
+def checked_out(repo: str, ref: str | None, deadline: float) -> Iterator[tuple[Path, str]]:
+    """The folder, and the commit that `ref` stood for. `deadline` is by the monotonic clock."""
     with tempfile.TemporaryDirectory(prefix="devassist-") as temporary:
         name = re.findall(r"\w[\w.-]*", repo.removesuffix("/").removesuffix(".git")) or ["project"]
         folder = Path(temporary, name[-1][:100]).resolve()
+        git = functools.partial(_git, folder, deadline)
         (folder / ".git/info").mkdir(parents=True)
         # This outranks the repository's own attributes, which could pick one of the user's filters.
         (folder / ".git/info/attributes").write_text("* -filter\n")
-        _git(folder, "init", "--template=")
-        _git(folder, "remote", "add", "--", "origin", repo)
-        _git(folder, "checkout", "--detach", commit := _fetched(folder, ref or "HEAD"))
+        git("init", "--template=")
+        git("remote", "add", "--", "origin", repo)
+        if ref and ABBREVIATED_COMMIT.fullmatch(ref):  # A server looks up only names and whole ids.
+            git("fetch", "--update-head-ok", "origin", "refs/*:refs/*")
+        else:  # With its parent, which offline repair compares it to.
+            git("fetch", "--depth=2", "--no-tags", "--", "origin", ref or "HEAD")
+            ref = "FETCH_HEAD"
+        commit = git("rev-parse", "--verify", f"{ref}^{{commit}}")
+        git("checkout", "--detach", commit)
         yield folder, commit
 
 
-def _fetched(folder: Path, ref: str) -> str:
-    if ABBREVIATED_COMMIT.fullmatch(ref):  # A server looks up only names and whole ids.
-        _git(folder, "fetch", "--update-head-ok", "origin", "refs/*:refs/*")
-    else:  # With its parent, which offline repair compares it to.
-        _git(folder, "fetch", "--depth=2", "--no-tags", "--", "origin", ref)
-        ref = "FETCH_HEAD"
-    return _git(folder, "rev-parse", "--verify", f"{ref}^{{commit}}")
-
-
-def _git(folder: Path, *arguments: str) -> str:
+def _git(folder: Path, deadline: float, *arguments: str) -> str:
     if not (git := shutil.which("git")):
         raise EnvironmentProblem("A job with a repo needs git, which is not on PATH.", "no_git")
     env = {name: value for name, value in os.environ.items() if name not in PLACES}
     env |= {"GIT_ALLOW_PROTOCOL": PROTOCOLS, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    quiet = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
-    try:
-        done = subprocess.run(
-            [git, *(word for setting in quiet for word in ("-c", setting)), *arguments],
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=SECONDS,
-            check=False,
+    with subprocess.Popen(
+        [git, *(word for setting in RUN_NOTHING for word in ("-c", setting)), *arguments],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        process_group=0,
+    ) as process:
+        try:
+            output, complaint = process.communicate(timeout=deadline - time.monotonic())
+        except subprocess.TimeoutExpired:
+            raise _failure("the job's time ran out") from None
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)  # With the helper that does the fetching.
+    if process.returncode:
+        raise _failure(
+            "no such commit" if arguments[0] == "rev-parse" else one_line(complaint, 300)
         )
-    except subprocess.TimeoutExpired:
-        cause = f"it took over {SECONDS} s"
-    else:
-        if not done.returncode:
-            return done.stdout.strip()
-        cause = "no such commit" if arguments[0] == "rev-parse" else one_line(done.stderr, 300)
-    raise EnvironmentProblem(f"Cannot check the repository out: {cause}", "checkout_failed")
+    return output.strip()
+
+
+def _failure(cause: str) -> EnvironmentProblem:
+    return EnvironmentProblem(f"Cannot check the repository out: {cause}", "checkout_failed")

@@ -1,11 +1,17 @@
-"""What the process is told, and what it answers. Both travel as JSON."""
+"""What the process is told, and what it answers. All of it travels as JSON."""
 
+import dataclasses
+import hashlib
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from ..project.apply import content_at
 from ..result import Result, Status, result_of
 
 LOST = "job_lost"
+Amounts = dict[str, float]
+"""By the limits' names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,25 +25,48 @@ class Order:
     request: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """By the flags' names."""
-    ceilings: dict[str, float] = field(default_factory=dict)
+    ceilings: Amounts = field(default_factory=dict)
     """Limits that hold whatever the settings say."""
     deadline: float | None = None
     """By the wall clock, since the order may wait in a queue."""
-    earlier: list[str] = field(default_factory=list)
-    """The runs of attempts that were lost. If one of them applied its patch, that is the answer."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     result: Result
-    charged: dict[str, float] | None = field(default_factory=dict)
-    """What counts against each limit; None if nobody knows."""
+    charged: Amounts = field(default_factory=dict)
+    """The most that it can have spent."""
     met_ceiling: bool = False
     """It was stopped by the order's limit, and not by one of its own."""
     commit: str | None = None
+    patch_base64: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"result": self.result.to_dict()}
+
+    def with_result(self, **changes: Any) -> "Outcome":
+        return dataclasses.replace(self, result=dataclasses.replace(self.result, **changes))
+
+
+@dataclass(frozen=True)
+class Intent:
+    """A proven patch that is about to go in.
+
+    Whoever gave the order stores this first. If the run is then lost, the files tell whether the
+    patch went in, and so whether to run the job again.
+    """
+
+    result: dict[str, Any]
+    digests: dict[str, str | None]
+    """Of each patched file, once it is."""
+
+    def outcome_if_done(self, project: str) -> Outcome | None:
+        found = {path: digest_of(content_at(Path(project), path)) for path in self.digests}
+        return Outcome(result=result_of(self.result)) if found == self.digests else None
+
+
+def digest_of(content: bytes | None) -> str | None:
+    return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 def outcome_of(fields: dict[str, Any]) -> Outcome:
@@ -45,11 +74,11 @@ def outcome_of(fields: dict[str, Any]) -> Outcome:
     return Outcome(**fields | parts)
 
 
-def lost(run: str | None, cause: str) -> Outcome:
+def lost(cause: str, charged: Amounts, run: str | None = None) -> Outcome:
     result = Result(status=Status.ENVIRONMENT_ERROR, reason=LOST, run=run, summary=cause)
-    return Outcome(result=result, charged=None)
+    return Outcome(result=result, charged=charged)
 
 
-def interrupted(charged: dict[str, float] | None) -> Outcome:
+def interrupted(charged: Amounts) -> Outcome:
     result = Result(status=Status.INTERRUPTED, reason="interrupted", summary="Interrupted.")
     return Outcome(result=result, charged=charged)

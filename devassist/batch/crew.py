@@ -4,18 +4,25 @@ import asyncio
 from typing import Protocol
 
 from ..apart.order import Order, Outcome
-from ..apart.process import run_apart
+from ..apart.process import Approver, run_apart
 
 
 class Crew(Protocol):
-    tries: int
-    """How often the batch itself sends out a job that is lost."""
+    async def carry_out(self, order: Order, stop: asyncio.Event, approve: Approver) -> Outcome:
+        """A crew that stores intents itself does not call `approve`."""
 
-    async def carry_out(self, order: Order, stop: asyncio.Event) -> Outcome: ...
+    async def can_collect(self, run_id: str, ended_too: bool) -> bool:
+        """Whether a run that an earlier sitting started has gone on without it."""
+
+    async def collect(self, run_id: str, stop: asyncio.Event) -> Outcome: ...
 
 
 class ThisMachine:
-    tries = 1
+    async def carry_out(self, order: Order, stop: asyncio.Event, approve: Approver) -> Outcome:
+        return await run_apart(order, stop, approve)
 
-    async def carry_out(self, order: Order, stop: asyncio.Event) -> Outcome:
-        return await run_apart(order, stop)
+    async def can_collect(self, run_id: str, ended_too: bool) -> bool:
+        return False
+
+    async def collect(self, run_id: str, stop: asyncio.Event) -> Outcome:
+        raise LookupError(f"run {run_id} stopped with the batch that started it")

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-import sys
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ..text import one_line
 MOST_MEGABYTES = 64
 MOST_JOBS = 100_000
 FIELDS = ("path", "repo", "ref", "request", "test")
+PREVIEWS = ("dry_run", "check")
 EXAMPLE = '{"path": "./project"}'
 REMOTE = re.compile(r"[^/]+:")  # As git tells an address from a path.
 HOLDS_A_SECRET = re.compile(r"https?://[^/]*@|[a-z+]+://[^/@]*:[^/]*@", re.IGNORECASE)
@@ -28,6 +29,8 @@ class BatchJob:
     line: int
     id: str = ""
     """From what it asks for, so that it is known again when lines have moved."""
+    mode: str = "apply"
+    """Or one of `PREVIEWS`. A result of one mode is no answer to another."""
     path: str | None = None
     repo: str | None = None
     ref: str | None = None
@@ -42,7 +45,7 @@ class BatchJob:
         return longer.startswith(shorter)
 
 
-def read_jobs(name: str, usual_test: str | None) -> list[BatchJob]:
+def read_jobs(name: str, usual_test: str | None, mode: str = "apply") -> list[BatchJob]:
     """Relative paths start at the file's folder; for `-` or a pipe, at the current one."""
     base = Path(name).absolute().parent if is_stored(name) else Path.cwd()
     jobs: list[BatchJob] = []
@@ -58,7 +61,8 @@ def read_jobs(name: str, usual_test: str | None) -> list[BatchJob]:
             job = BatchJob(line=number, fault=f"line {number}: {error}")
         asked = json.dumps([job.fault, *(getattr(job, field) for field in FIELDS)])
         copies[asked] += 1
-        jobs.append(dataclasses.replace(job, id=digest(f"{asked}{copies[asked]}")))
+        job_id = digest(f"{asked}{copies[asked]}") + (f"-{mode}" if mode in PREVIEWS else "")
+        jobs.append(dataclasses.replace(job, id=job_id, mode=mode))
     if not jobs:
         raise UsageError(f"{name} holds no jobs; write one a line, such as {EXAMPLE}")
     return jobs
@@ -75,7 +79,7 @@ def digest(text: str) -> str:
 def _content_of(name: str) -> bytes:
     most = MOST_MEGABYTES * 1024**2
     try:
-        with sys.stdin.buffer if name == "-" else open(name, "rb") as file:
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
             content = file.read(most + 1)
     except OSError as error:
         raise UsageError(f"{name}: {error.strerror}") from None
@@ -83,21 +87,21 @@ def _content_of(name: str) -> bytes:
         raise UsageError(f"{name} is over {MOST_MEGABYTES} MB; split it")
     if b"\0" in content:
         raise UsageError(f"{name} is not UTF-8; save it as UTF-8")
+    if re.match(rb"\s*\[\s*{", content.removeprefix(BOM_UTF8)) and content.rstrip().endswith(b"]"):
+        raise UsageError(f"{name} is a JSON array; write one job a line, as jq -c '.[]' does")
     return content
 
 
 def _fields_in(row: bytes) -> dict[str, str | None]:
-    try:
+    try:  # As pairs, since a dict would hide a field that is given twice.
         pairs = json.loads(row.decode("utf-8-sig").strip(), object_pairs_hook=tuple)
     except UnicodeDecodeError:
         raise UsageError("it is not UTF-8; save the file as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        cause = (
-            f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
-        )
-        raise UsageError(
-            f"it is not JSON ({cause or 'too large'}); write one job a line, such as {EXAMPLE}"
-        ) from None
+    except json.JSONDecodeError as error:
+        advice = "write a backslash twice" if "escape" in error.msg else f"write a job as {EXAMPLE}"
+        raise UsageError(f"it is not JSON at column {error.colno}; {advice}") from None
+    except (ValueError, RecursionError):
+        raise UsageError(f"it is not JSON that can be read; write a job as {EXAMPLE}") from None
     if not isinstance(pairs, tuple):
         raise UsageError(f"a job is one JSON object, such as {EXAMPLE}")
     fields: dict[str, str | None] = {}

@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..limits import CAPS
+from ..rehearsal import rehearse
 from ..settings.checking import checked
-from ..settings.schema import flag_of
+from ..settings.schema import Settings, flag_of, lowered_to
 from ..settings.sources import settings_for_any_project
 
 # On Temporal the workers set the pace. But every open job holds a share of the budget.
@@ -22,22 +23,27 @@ class Plan:
     """For each job."""
     caps: dict[str, float]
     """For all together."""
-    deadline: float | None
+    deadline: float | None = None
     parallel: int
-    mode: str
-    """`apply`, `dry_run` or `check`. A result of one is no answer to another."""
+    again: str | None = None
+    mode: str = "apply"
+    model: str | None = None
+    """None if the workers choose it."""
+    keys: frozenset[str] = frozenset()
 
 
-def plan_of(flags: Mapping[str, Any], parallel: int | None, on_temporal: bool) -> Plan:
+def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], None]) -> Plan:
     """Here `max_cost` is the whole batch's, and `max_job_cost` becomes each job's `max_cost`."""
     options = {name: value for name, value in flags.items() if value is not None}
-    caps = {
-        name: checked(name, options.pop(name), flag_of(name)) for name in CAPS if name in options
-    }
+    parallel, again, caps = options.pop("parallel", None), options.pop("again", None), {}
     for name in CAPS:
+        if name in options:
+            caps[name] = checked(name, options.pop(name), flag_of(name))
         if (own := name.replace("max_", "max_job_")) in options:
             options[name] = checked(name, options.pop(own), flag_of(own))
-    settings = settings_for_any_project(options)
+    settings = lowered_to(caps, settings_for_any_project(options))
+    only_for_keys = Settings(model="offline", disable_plugins=settings.disable_plugins)
+    model, keys = rehearse(only_for_keys if on_temporal else settings, warn)
     mode = "check" if settings.check else "dry_run" if settings.dry_run else "apply"
     if mode != "apply":
         options[mode] = True  # Wherever it was set: a worker does not see our variables.
@@ -48,7 +54,10 @@ def plan_of(flags: Mapping[str, Any], parallel: int | None, on_temporal: bool) -
         caps=caps,
         deadline=seconds and time.time() + seconds,
         parallel=parallel or (remote if on_temporal else cores()),
+        again=again,
         mode=mode,
+        model=None if on_temporal else model,
+        keys=frozenset(keys),
     )
 
 

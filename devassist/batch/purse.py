@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-Amounts = dict[str, float]
+from ..apart.order import Amounts
+
 SMALLEST = {"max_cost": Decimal("0.000001"), "max_tokens": Decimal(1), "max_tool_calls": Decimal(1)}
 
 
@@ -29,11 +30,10 @@ class Purse:
             self._lent[name] += _exact(share[name])
         return share
 
-    def settle(self, share: Amounts, charged: Amounts | None) -> None:
-        """What nobody can account for is taken as spent."""
+    def settle(self, share: Amounts, charged: Amounts) -> None:
         for name, amount in share.items():
             self._lent[name] -= _exact(amount)
-            self._left[name] -= _exact(amount if charged is None else charged.get(name, 0))
+            self._left[name] -= _exact(charged.get(name, 0))
 
 
 def _exact(amount: float) -> Decimal:

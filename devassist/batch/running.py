@@ -2,20 +2,24 @@
 
 import asyncio
 import collections
-import contextlib
 import os
 import signal
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from ..apart.order import Outcome
 from ..errors import UsageError
 from ..result import EXIT_CODES, Status, Usage, total_usage
 from .crew import Crew
 from .jobs import BatchJob, digest, is_stored
-from .ledger import Ledger, Row, own_folder
+from .ledger import Entry, Ledger, Row, own_folder, row_of
+from .pending import Pending
 from .plan import Plan
 from .scheduler import Scheduler
+
+# Any other ending says nothing about the project, so the next run tries the job again.
+VERDICTS = (Status.FIXED, Status.CLEAN, Status.NOT_FIXED, Status.PARTIAL, Status.UNVERIFIED)
 
 
 class Watcher(Protocol):
@@ -23,7 +27,9 @@ class Watcher(Protocol):
 
     def starting(self, count: int) -> None: ...
 
-    def ended(self, row: Row) -> None: ...
+    def inherited(self, count: int) -> None: ...
+
+    def ended(self, row: Row, *, was_started: bool) -> None: ...
 
     def stopping(self) -> None: ...
 
@@ -52,56 +58,76 @@ def results_file(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Pa
     return path
 
 
-async def run_batch(
-    jobs: list[BatchJob],
-    plan: Plan,
-    ledger: Ledger,
-    crew: Crew,
-    watcher: Watcher,
-    again: str | None,
-) -> Summary:
-    lines = {job.id: job.line for job in jobs}
-    ledger.tidy(lines, keep_unfinished=False)
-    skipped = dict.fromkeys(job.id for job in jobs if _stands(job, ledger, plan.mode, again))
-    for row in ledger.rows(skipped):
-        watcher.skipped(row)
-    spent = Usage(cost_usd=0)
+class Sitting:
+    def __init__(self, jobs: list[BatchJob], plan: Plan, ledger: Ledger, watcher: Watcher) -> None:
+        self._jobs, self._plan, self._ledger, self._watcher = jobs, plan, ledger, watcher
+        self._pending = Pending(ledger.path)
+        self._spent = Usage(cost_usd=0)
 
-    def on_row(row: Row) -> None:
-        nonlocal spent
-        spent = total_usage([spent, Usage(**row["usage"])]) if row["model"] else spent
-        watcher.ended(row)
+    async def run(self, crew: Crew) -> Summary:
+        """Every job gets a row, whatever stops the batch."""
+        ledger, watcher = self._ledger, self._watcher
+        lines = {job.id: job.line for job in self._jobs}
+        ledger.tidy(lines)
+        due = []
+        for job in self._jobs:
+            if entry := self._standing_result(job):
+                watcher.skipped(ledger.row_at(entry))
+            else:
+                due.append(job)
+        watcher.starting(len(due))
+        scheduler = Scheduler(self._plan, self._pending, crew, self._record)
+        self._interrupt_on_signals(scheduler)
+        watcher.inherited(await scheduler.take_on(due))
+        for job, outcome in await scheduler.run():
+            self._record(job, outcome, was_started=False)
+            self._pending.drop(job.id)
+        ledger.tidy(lines)
+        return self._summary(skipped=len(self._jobs) - len(due))
 
-    def interrupt() -> None:
-        if scheduler.was_interrupted:
-            raise KeyboardInterrupt
-        watcher.stopping()
-        scheduler.interrupt()
+    def _standing_result(self, job: BatchJob) -> Entry | None:
+        entry, again = self._ledger.finished.get(job.id), self._plan.again
+        if not entry or again == "all" or (again == "failed" and entry.exit_code):
+            return None
+        return None if self._pending.get(job.id) else entry
 
-    scheduler = Scheduler(plan, ledger, crew, on_row)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with contextlib.suppress(NotImplementedError):  # Windows.
+    def _interrupt_on_signals(self, scheduler: Scheduler) -> None:
+        def interrupt() -> None:
+            if scheduler.was_interrupted:
+                raise KeyboardInterrupt
+            self._watcher.stopping()
+            scheduler.interrupt()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, interrupt)
-    watcher.starting(len(jobs) - len(skipped))
-    await scheduler.run(job for job in jobs if job.id not in skipped)
-    ledger.tidy(lines, keep_unfinished=True)
 
-    entries = [ledger.entries[job.id] for job in jobs]
-    unfinished = [entry.status for entry in entries if not entry.is_finished]
-    cut_short = (EXIT_CODES[s] for s in (Status.INTERRUPTED, Status.LIMIT) if s in unfinished)
-    return Summary(
-        exit_code=next(cut_short, int(any(entry.exit_code for entry in entries))),
-        jobs=len(jobs),
-        statuses=dict(collections.Counter(entry.status.value for entry in entries).most_common()),
-        skipped=len(skipped),
-        unfinished=len(unfinished),
-        usage=spent,
-        output=str(ledger.path),
-    )
+    def _record(self, job: BatchJob, outcome: Outcome, was_started: bool = True) -> None:
+        result = outcome.result
+        met_own_limit = result.status is Status.LIMIT and not outcome.met_ceiling
+        is_finished = result.status in VERDICTS or met_own_limit
+        self._ledger.add(row := row_of(job, outcome, is_finished, self._plan.keys))
+        if is_finished:
+            self._ledger.drop_previews_of(job)
+        if result.model:
+            self._spent = total_usage([self._spent, result.usage])
+        self._watcher.ended(row, was_started=was_started)
 
-
-def _stands(job: BatchJob, ledger: Ledger, mode: str, again: str | None) -> bool:
-    entry = ledger.entries.get(job.id)
-    if entry is None or entry.mode != mode or again == "all" or job.id in ledger.pending:
-        return False
-    return not (again == "failed" and entry.exit_code)
+    def _summary(self, skipped: int) -> Summary:
+        unfinished = self._ledger.unfinished
+        entries = [unfinished.get(job.id) or self._ledger.finished[job.id] for job in self._jobs]
+        left_as = {entry.status for entry in unfinished.values()}
+        if Status.INTERRUPTED in left_as:
+            exit_code = EXIT_CODES[Status.INTERRUPTED]
+        elif Status.LIMIT in left_as:
+            exit_code = EXIT_CODES[Status.LIMIT]
+        else:
+            exit_code = int(any(entry.exit_code for entry in entries))
+        return Summary(
+            exit_code=exit_code,
+            jobs=len(entries),
+            statuses=dict(collections.Counter(e.status.value for e in entries).most_common()),
+            skipped=skipped,
+            unfinished=len(unfinished),
+            usage=self._spent,
+            output=str(self._ledger.path),
+        )

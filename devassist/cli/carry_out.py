@@ -1,36 +1,56 @@
-"""The far end of `apart.process`: an order comes in on stdin, and the outcome leaves on stdout."""
+"""The far end of `apart.process`, which describes the exchange."""
 
 import json
 import os
+import queue
 import signal
 import sys
 import threading
 
-from .stdout import strays_to_stderr
+from ..apart.carrying import carry_out
+from ..apart.order import Intent, Order
 
 
 def answer_order() -> int:
-    from ..apart.carrying import carry_out
-    from ..apart.order import Order
-
     order = Order(**json.loads(sys.stdin.buffer.readline()))
-    lifeline = os.dup(0)
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
+    incoming, outgoing = _private_streams()
+    approvals: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
-    def stop_when_it_closes() -> None:
-        os.read(lifeline, 1)
+    def listen() -> None:
+        while os.read(incoming, 1):
+            approvals.put(True)
+        approvals.put(False)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    def interrupt_once(*_: object) -> None:
-        """A service manager signals us and the parent, which then closes the line."""
-        signal.signal(signal.SIGTERM, lambda *_: None)
-        raise KeyboardInterrupt
+    def send(**message: object) -> None:
+        with open(outgoing, "w", closefd=False) as stream:
+            stream.write(f"\n{json.dumps(message)}\n")
 
-    signal.signal(signal.SIGTERM, interrupt_once)
-    threading.Thread(target=stop_when_it_closes, daemon=True).start()
-    with strays_to_stderr():
-        outcome = carry_out(order)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    sys.stdout.write(json.dumps(outcome.to_dict()))
+    def is_approved(intent: Intent) -> bool:
+        try:
+            send(intent=vars(intent))
+        except BrokenPipeError:
+            return False
+        return approvals.get()
+
+    signal.signal(signal.SIGTERM, _interrupt_once)
+    threading.Thread(target=listen, daemon=True).start()
+    outcome = carry_out(order, is_approved)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    send(outcome=outcome.to_dict())
     return 0
+
+
+def _private_streams() -> tuple[int, int]:
+    """Stdin and stdout, out of the reach of plugins and child processes."""
+    streams = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return streams
+
+
+def _interrupt_once(*_: object) -> None:
+    """A service manager signals both us and the parent, which then closes our stdin."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt

@@ -30,6 +30,15 @@ def show_failure(error: Exception, as_json: bool) -> int:
     return show_result(result_of_failure(error), as_json)
 
 
+def label_of(status: str) -> str:
+    """Short enough for a column."""
+    return (
+        "error"
+        if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR)
+        else status.replace("_", " ")
+    )
+
+
 def colour_of(exit_code: int) -> str:
     return {0: "green", 6: "yellow"}.get(exit_code, "red")
 

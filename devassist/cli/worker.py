@@ -11,12 +11,13 @@ from ..apart.order import Order
 from ..batch.plan import cores
 from ..errors import EnvironmentProblem, UsageError
 from ..extras import need_extra
+from ..rehearsal import rehearse
 from ..result import Result
 from ..runner import project_at
 from ..settings.sources import settings_for_any_project
 from ..text import counted, one_line
-from .outcome import colour_of, show_failure
-from .terminal import console
+from .outcome import colour_of, label_of, show_failure
+from .terminal import console, warn
 
 
 def run_worker(
@@ -25,7 +26,10 @@ def run_worker(
     options = {name: value for name, value in flags.items() if value is not None}
     try:
         need_extra("temporal")
-        settings_for_any_project(options)
+        settings = settings_for_any_project(options)
+        if settings.dry_run or settings.check:
+            raise UsageError("dry_run and check are the batch's to set, not a worker's")
+        rehearse(settings, warn)
         folder = None if root is None else project_at(root)
         asyncio.run(_work(address, queue, parallel or cores(), folder, options))
     except (UsageError, EnvironmentProblem) as error:
@@ -45,7 +49,7 @@ async def _work(
         plan = "finishing the jobs in hand; signal again to hand them back"
         _say("stopping", "handing the jobs back" if worker.hurried else plan)
 
-    client, worker = await connect(address), JobWorker(options, root, _on_start, _on_end)
+    client, worker = await connect(address, queue), JobWorker(options, root, _on_start, _on_end)
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop)
     _say("ready", f"queue {queue} at {address}, {counted(parallel, 'job')} at a time")
@@ -58,9 +62,9 @@ def _on_start(order: Order) -> None:
 
 def _on_end(result: Result) -> None:
     said = result.summary if result.exit_code else ", ".join(result.changed)
-    label = result.status.replace("_", " ")
+    label = label_of(result.status)
     _say(label, f"{result.run or ''}  {said}", colour_of(result.exit_code))
 
 
 def _say(label: str, text: str, style: str = "dim") -> None:
-    console(stderr=True).print(Text.assemble((f"{label:<11} ", style), one_line(text, 300)))
+    console(stderr=True).print(Text.assemble((f"{label:<12} ", style), one_line(text, 300)))

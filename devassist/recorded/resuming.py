@@ -45,7 +45,7 @@ def resume(
         record = chosen_run(run_id, _is_waiting, "can be resumed")
         with record.held():
             history = History(record)
-            if result := finished_but_for_its_last_event(history):
+            if result := _finished_but_for_its_last_event(history):
                 return result
             _check_resumable(history)
             return _sit(history, options, events, began)
@@ -68,7 +68,7 @@ def _check_resumable(history: History) -> None:
     project_at(history.project)
 
 
-def finished_but_for_its_last_event(history: History) -> Result | None:
+def _finished_but_for_its_last_event(history: History) -> Result | None:
     """It was killed while its patch went in, which a process of its own then completed."""
     applying = history.applying
     if history.result or not applying or "result" not in applying:

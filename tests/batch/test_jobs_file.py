@@ -50,6 +50,7 @@ def test_a_line_separator_inside_a_request_is_text(read):
         ("{not json", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ('[{"path": "a"}]', "one JSON object"),
+        ('{"path": "C:\\Users"}', "backslash twice"),
         ('"a"', "one JSON object"),
         ("{}", "either path or repo"),
         ('{"path": "a", "repo": "b"}', "either path or repo"),
@@ -77,7 +78,12 @@ def test_a_bad_line_names_its_number_and_cause(read, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"\r\n", "no jobs"), (CLEAN.encode("utf-16"), "save it as UTF-8")]
+    ("content", "cause"),
+    [
+        (b"\r\n", "no jobs"),
+        ('\ufeff[\n {"path": "a"}\n]\n', "JSON array"),
+        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+    ],
 )
 def test_a_file_that_cannot_hold_jobs_is_refused(read, content, cause):
     with pytest.raises(UsageError, match=cause):

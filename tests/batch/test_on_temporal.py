@@ -11,15 +11,27 @@ from pathlib import Path
 import pytest
 
 from devassist import UsageError
-from devassist.apart.order import Outcome
+from devassist.apart.order import Order, Outcome
 from devassist.batch.temporal.admission import admitted
+from devassist.batch.temporal.attempts import for_attempt
 from devassist.batch.temporal.worker import small_enough
+from devassist.batch.temporal.workflow import workflow_id
 from devassist.result import Result, Status
 from support.gate import Gate
 from support.machine import COMMAND, eventually, for_tests
-from support.projects import BUGGY, FIXED, commit_all
+from support.projects import BUGGY, FIXED, commit_all, lay_out
 from support.scripted import FINISH, FIX
 from support.temporal import DevServer
+
+CRASH = """
+import os, signal
+from devassist import hookimpl
+
+@hookimpl
+def devassist_on_event(event):
+    if event["type"] == "loop_complete":
+        os.kill(os.getppid(), signal.SIGKILL)  # The worker that this test started.
+"""
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +45,9 @@ class Cluster:
         self.folder, self.workers = folder, []
         self.flags = ["--temporal", server.address, "--queue", uuid.uuid4().hex]
 
-    def start_worker(self, *flags, home=None):
+    def start_worker(self, *flags, **variables):
         name = f"worker{len(self.workers)}"
-        env = os.environ | {"DEVASSIST_HOME": str(self.folder / (home or name))}
+        env = os.environ | {"DEVASSIST_HOME": self.folder / name} | variables
         with open(log := self.folder / f"{name}.log", "w") as file:
             command = [COMMAND, "worker", *self.flags, "--parallel", "1", *map(str, flags)]
             self.workers.append(subprocess.Popen(command, env=env, stdout=file, stderr=file))
@@ -64,14 +76,11 @@ def cluster(server, tmp_path):
     cluster.stop()
 
 
-@pytest.mark.parametrize("budget", [[], ["--max-tokens", 10**6]], ids=["plain", "budget"])
-def test_a_killed_worker_loses_no_job_and_none_is_applied_twice(
-    cluster, batch, projects, script, budget
-):
+def test_a_killed_worker_loses_no_job_and_none_is_applied_twice(cluster, batch, projects, script):
     gate, folders = Gate([FIX, FINISH], holds=2), projects(4)
     model = script(gate)
     doomed, _ = (cluster.start_worker(*model.flags) for _ in range(2))
-    process = batch.of(*folders).start(*cluster.flags, *budget)
+    process = batch.of(*folders).start(*cluster.flags, "--max-tokens", 10**6)
     gate.wait_for(2)
     doomed.kill()
     assert eventually(lambda: cluster.events("loop_complete"))  # Its run stops with it.
@@ -85,20 +94,57 @@ def test_a_killed_worker_loses_no_job_and_none_is_applied_twice(
     assert (len(cluster.events("run_started")), len(cluster.events("applying"))) == (5, 4)
 
 
-def test_a_worker_killed_after_the_patch_went_in(cluster, batch, project, script):
+def test_a_patch_that_went_in_unreported_is_not_made_again(
+    cluster, batch, project, script, tmp_path
+):
+    """The second worker has no record of the first one's run."""
+    plugin = {
+        "crash.py": CRASH,
+        "crash-1.dist-info/METADATA": "Name: crash\nVersion: 1\n",
+        "crash-1.dist-info/entry_points.txt": "[devassist]\ncrash = crash\n",
+    }
+    model = script([FIX, FINISH])
+    doomed = cluster.start_worker(*model.flags, PYTHONPATH=lay_out(tmp_path / "plugin", plugin))
+    process = batch.of({"path": project, "request": "the mean is low"}).start(*cluster.flags)
+    assert doomed.wait(120) == -signal.SIGKILL and (project / "stats.py").read_text() == FIXED
+    cluster.start_worker(*model.flags)
+    process.communicate(timeout=200)
+    (row,) = batch.rows
+    assert (row["status"], row["applied"], row["changed"]) == ("fixed", True, ["stats.py"])
+    assert len(cluster.events("run_started")) == len(model.requests) == 1
+
+
+def test_a_worker_that_was_given_up_on_applies_nothing(cluster, server, batch, project, script):
     gate = Gate([FIX, FINISH])
-    model = script(gate)
-    doomed = cluster.start_worker(*model.flags, home="shared")
+    frozen = cluster.start_worker(*script(gate).flags)
     process = batch.of(project).start(*cluster.flags)
     gate.wait_for(1)
-    doomed.send_signal(signal.SIGSTOP)
+    frozen.send_signal(signal.SIGSTOP)
     gate.open()
-    assert eventually(lambda: (project / "stats.py").read_text() == FIXED, 120)
-    doomed.kill()
-    cluster.start_worker(*model.flags, home="shared")
-    process.communicate(timeout=200)
-    assert batch.statuses == ["fixed"] and batch.rows[0]["patch"]
-    assert len(cluster.events("run_started")) == len(model.requests) == 1
+    assert eventually(lambda: list(cluster.folder.glob("*/runs/*/patch.json")), 120)
+    server.ask("workflow", "terminate", "-w", workflow_id(cluster.events("run_started")[0]["run"]))
+    frozen.send_signal(signal.SIGCONT)
+    assert eventually(lambda: cluster.events("loop_complete"))
+    assert process.wait(60) == 130 and (project / "stats.py").read_text() == BUGGY
+
+
+def test_jobs_sent_to_the_wrong_queue_move_to_the_right_one(cluster, server, batch, project, fixer):
+    process = batch.of(project).start("--temporal", server.address, "--queue", "mistyped")
+    assert eventually(lambda: "mistyped" in str(server.workflows()))
+    process.kill()
+    process.wait()
+    cluster.start_worker(*fixer.flags)
+    assert batch.run(*cluster.flags).returncode == 0 and batch.statuses == ["fixed"]
+
+
+def test_attempts_together_stay_within_the_share():
+    for share in (1, 2, 3, 10, 999_999):
+        job = Order(run="1", ceilings={"max_tokens": share, "max_cost": share / 7})
+        orders = [order for number in range(1, 6) if (order := for_attempt(number, job))]
+        assert len({order.run for order in orders}) == len(orders) in (1, 2, 3)
+        for name, most in job.ceilings.items():
+            assert all(order.ceilings[name] > 0 for order in orders)
+            assert sum(order.ceilings[name] for order in orders) <= most * (1 + 1e-12)
 
 
 def test_jobs_outlive_the_batch_that_sent_them(cluster, batch, projects, script):
@@ -106,12 +152,13 @@ def test_jobs_outlive_the_batch_that_sent_them(cluster, batch, projects, script)
     cluster.start_worker(*script(gate).flags)
     batch.of(a, {"repo": commit_all(b)})
     pending = Path(f"{batch.output}.pending")
-    for sitting in (1, 2):
-        process = batch.start(*cluster.flags)
-        gate.wait_for(1)
-        assert eventually(lambda n=sitting: pending.read_text().count("\n") == 2 * n)
-        process.kill()
-        process.wait()
+    process = batch.start(*cluster.flags)
+    gate.wait_for(1)
+    process.kill()
+    process.wait()
+    process = batch.start(*cluster.flags, "--parallel", 1)
+    assert "Collecting 2 workflows" in process.stderr.readline()
+    process.kill()
     gate.open()
     assert eventually(lambda: len(cluster.events("loop_complete")) == 2, 120)
     assert batch.run(*cluster.flags).returncode == 0
@@ -127,6 +174,10 @@ def test_an_interrupt_cancels_the_workflows(cluster, batch, projects, script):
     cluster.start_worker(*script(gate).flags)
     process = batch.of(*folders).start(*cluster.flags)
     gate.wait_for(1)
+    process.kill()  # So that they are an earlier run's, and more than --parallel.
+    process.wait()
+    process = batch.start(*cluster.flags, "--parallel", 1)
+    assert "Collecting" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert (process.returncode, batch.statuses) == (130, ["interrupted"] * 2)
@@ -180,6 +231,15 @@ def test_a_variable_here_keeps_workers_from_applying(cluster, batch, project, fi
     assert (project / "stats.py").read_text() == BUGGY
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(["--model", "anthropic"], "ANTHROPIC_API_KEY"), (["--queue", ""], "--queue")],
+)
+def test_a_worker_that_would_fail_every_job_does_not_start(cli, server, flags, cause):
+    done = cli("worker", "--temporal", server.address, *flags)
+    assert done.returncode == 2 and cause in done.stderr
+
+
 @pytest.mark.parametrize("command", ["batch", "worker"])
 def test_a_server_that_is_not_there(cli, batch, project, command):
     with socket.socket() as unused:
@@ -201,7 +261,6 @@ def test_a_server_that_is_not_there(cli, batch, project, command):
         ({"options": {"model": "openai"}}, "only --model chat:own"),
         ({"ceilings": {"sandbox": "a"}}, "not one that"),
         ({"run": "../elsewhere"}, "not one that"),
-        ({"earlier": ["../elsewhere"]}, "not one that"),
         ({"command": "ask"}, "not one that"),
         ({"path": "/srv/../etc"}, "--root"),
         ({"path": None, "repo": "/etc"}, "--root"),

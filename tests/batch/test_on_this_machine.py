@@ -1,16 +1,19 @@
+import base64
 import json
 import os
 import pty
 import signal
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.gate import Gate
-from support.machine import COMMAND, containers_of, eventually, need_sandbox
+from support.machine import COMMAND, containers_of, eventually, need_sandbox, processes_with
 from support.projects import BUGGY, FIXED, commit_all, git, lay_out, tree
-from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn
+from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, shell
 
 
 def journals():
@@ -60,6 +63,22 @@ def test_a_second_run_does_only_what_did_not_finish(batch, projects, script, fix
 
     batch.of(a).run("--again", "all")
     assert batch.statuses == ["fixed", "fixed", "clean"]  # No other job's result is lost.
+    assert [row["line"] for row in batch.rows] == [None, None, 1]
+
+
+def test_a_run_that_does_no_work_destroys_no_result(batch, project, fixer):
+    batch.of({"repo": commit_all(project)}).run(*fixer.flags)
+    (first,) = batch.rows
+    assert batch.run("--again", "all", "--max-tokens", 5, *fixer.flags).returncode == 3
+    assert batch.rows[0] == first | {"line": None} and batch.statuses == ["fixed", "limit"]
+    assert batch.run().returncode == 0 and batch.rows == [first]
+
+
+def test_a_key_in_a_request_is_not_written(batch, project, fixer, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-canary-0123456789")
+    batch.of({"path": project, "request": "401 for sk-canary-0123456789"}).run(*fixer.flags)
+    assert batch.rows[0]["job"]["request"] == "401 for [key]"
+    assert "canary" not in batch.output.read_text()
 
 
 def test_a_dry_run_is_no_answer_to_a_real_one(batch, project, fixer):
@@ -136,24 +155,42 @@ def test_a_killed_batch_leaves_nothing_running(batch, project, script):
     assert batch.run(*model.flags).returncode == 0 and batch.statuses == ["fixed"]
 
 
-def test_a_fix_that_went_in_unreported_is_found_again(batch, project, script):
+@pytest.mark.parametrize("is_taken_back", [False, True])
+def test_a_fix_that_went_in_unreported_counts_if_it_is_still_there(
+    batch, project, fixer, is_taken_back
+):
+    dying = "import os, sys; from devassist.batch.ledger import Ledger; from devassist.cli.main import main"
+    dying += "; Ledger.add = lambda *_: os._exit(9); main()"
+    command = ["batch", batch.of(project).jobs, "--output", batch.output, *fixer.flags]
+    assert subprocess.run([sys.executable, "-c", dying, *command], check=False).returncode == 9
+    assert (batch.rows, (project / "stats.py").read_text()) == ([], FIXED)
+    if is_taken_back:
+        (project / "stats.py").write_text(BUGGY)
+    batch.run("--dry-run", "--max-seconds", 0.001)  # Another mode leaves the note alone.
+    assert batch.run(*fixer.flags).returncode == 0
+    assert batch.rows[-1]["status"] == "fixed" and (project / "stats.py").read_text() == FIXED
+    applied = [path for path in journals() if '"type": "applying"' in path.read_text()]
+    assert len(applied) == 1 + is_taken_back
+
+
+def test_no_patch_goes_in_once_the_batch_is_gone(batch, project, script):
     gate = Gate([FIX, FINISH])
-    model = script(gate)
-    process = batch.of(project).start(*model.flags)
+    process = batch.of(project).start(*script(gate).flags)
     gate.wait_for(1)
     process.send_signal(signal.SIGSTOP)
     gate.open()
-    assert eventually(lambda: (project / "stats.py").read_text() == FIXED, 120)
+    (journal,) = journals()
+    assert eventually(journal.with_name("patch.json").exists, 120)
     process.kill()
-    process.wait()
-    assert batch.rows == []
-    assert batch.run(*model.flags).returncode == 0
-    assert batch.statuses == ["fixed"] and batch.rows[0]["patch"] and len(journals()) == 1
+    assert eventually(lambda: "loop_complete" in journal.read_text())
+    assert (project / "stats.py").read_text() == BUGGY
 
 
 def test_a_job_whose_process_dies_does_not_stop_the_rest(batch, projects, script):
     gate = Gate([FIX, FINISH], holds=1)
-    process = batch.of(*projects(2)).start("--parallel", 1, *script(gate).flags)
+    process = batch.of(*projects(2)).start(
+        "--parallel", 1, "--max-tokens", 10**7, *script(gate).flags
+    )
     gate.wait_for(1)
     os.kill(int(children_of(process)[0]), signal.SIGKILL)
     process.communicate()
@@ -171,8 +208,8 @@ def test_a_repo_is_fixed_at_its_ref_and_never_changed(batch, project, fixer, tmp
     lay_out(tmp_path / "config", {"git/config": config})
     monkeypatch.setenv("TMPDIR", str(lay_out(tmp_path / "tmp", {"kept": ""})))
     refs, before = ["buggy", commit, commit[:8], None, "absent", "abcdef12"], tree(project)
-    shell = {"repo": f"ext::sh -c touch% {tmp_path}/ran"}
-    batch.of(*({"repo": project, "ref": ref} for ref in refs), shell).run(*fixer.flags)
+    program = {"repo": f"ext::sh -c touch% {tmp_path}/ran"}
+    batch.of(*({"repo": project, "ref": ref} for ref in refs), program).run(*fixer.flags)
 
     assert batch.statuses == ["fixed"] * 3 + ["clean"] + ["environment_error"] * 3
     assert tree(project) == before and not (tmp_path / "ran").exists()
@@ -183,6 +220,29 @@ def test_a_repo_is_fixed_at_its_ref_and_never_changed(batch, project, fixer, tmp
     git(project, "checkout", "-q", "buggy")
     subprocess.run(["git", "apply"], input=row["patch"], text=True, cwd=project, check=True)
     assert (project / "stats.py").read_text() == FIXED
+
+
+def test_a_repos_patch_is_exact_where_it_is_not_utf_8(batch, project, script):
+    lay_out(project, {"stats.py": b"# coding: latin-1\n# caf\xe9\n" + BUGGY.encode()})
+    model = script([shell("sed -i 's/ + 1//' stats.py"), FINISH])
+    assert "(not applied)" in batch.of({"repo": commit_all(project)}).run(*model.flags).stderr
+    exact = base64.b64decode(batch.rows[0]["patch_base64"])
+    subprocess.run(["git", "apply"], input=exact, cwd=project, check=True)
+    assert b"caf\xe9" in (fixed := (project / "stats.py").read_bytes()) and b"+ 1" not in fixed
+
+
+def test_a_checkout_that_hangs_ends_with_the_jobs_time(batch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        repo = "http://{}:{}/silent.git".format(*silent.getsockname())
+        batch.of({"repo": repo}).run("--max-job-seconds", 2)
+        assert "time ran out" in batch.rows[0]["summary"]
+        assert eventually(lambda: not processes_with(repo))
+
+
+def test_closed_and_full_streams_give_a_message(batch):
+    for redirection in (f"{batch.of({}).jobs} >/dev/full", "- <&-"):
+        done = subprocess.run(f"{COMMAND} batch {redirection}", shell=True, capture_output=True)
+        assert done.returncode in (2, 5) and b"Traceback" not in done.stderr
 
 
 def test_the_current_folder_supplies_no_module(batch, project, fixer, tmp_path):
@@ -197,6 +257,9 @@ def test_the_current_folder_supplies_no_module(batch, project, fixer, tmp_path):
         (["--max-cost", "much"], "--max-cost must be"),
         (["--max-job-tokens", "0"], "--max-job-tokens must be"),
         (["--max-iterations", "21"], "1 to 20"),
+        (["--model", "bogus"], "no provider"),
+        (["--sandbox", "bogus"], "--sandbox must be"),
+        (["--queue", "other"], "goes with --temporal"),
         (["--parallel", "0"], "--parallel"),
         (["--output", "."], "not a file"),
         (["--output", "absent/out.jsonl"], "cannot write"),

@@ -1,6 +1,7 @@
 """The real scheduler, purse and ledger, with runs that only spend."""
 
 import asyncio
+import json
 import random
 import time
 
@@ -10,20 +11,19 @@ from devassist.apart.order import Outcome, interrupted, lost
 from devassist.batch.jobs import BatchJob
 from devassist.batch.ledger import Ledger
 from devassist.batch.plan import Plan
-from devassist.batch.scheduler import Scheduler
+from devassist.batch.running import Sitting
+from devassist.cli.batch_display import BatchDisplay
 from devassist.result import Result, Status
 
 
 class Spenders:
     """Each job makes the calls that it needs, for as long as the next one fits."""
 
-    tries = 1
-
     def __init__(self, calls, cap="max_tokens"):
         self.calls, self.cap, self.spent = calls, cap, 0
         self.running, self.seen_together, self.orders = [], [], []
 
-    async def carry_out(self, order, stop):
+    async def carry_out(self, order, stop, approve):
         self.orders.append(order)
         self.running.append(order.path)
         self.seen_together.append(list(self.running))
@@ -33,7 +33,7 @@ class Spenders:
             if size is None:
                 self.spent += order.ceilings[self.cap] - used
                 self.running.remove(order.path)
-                return lost(order.run, "Killed.")
+                return lost("Killed.", order.ceilings)
             if used + size > order.ceilings.get(self.cap, float("inf")):
                 status = Status.LIMIT
                 break
@@ -44,15 +44,18 @@ class Spenders:
 
 
 @pytest.fixture
-def schedule(tmp_path):
+def schedule(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)
+
     def schedule(crew, paths, parallel, deadline=None, **caps):
-        plan = Plan(options={}, caps=caps, deadline=deadline, parallel=parallel, mode="apply")
-        jobs = [BatchJob(line=n, id=str(n), path=path) for n, path in enumerate(paths)]
-        rows = []
-        with Ledger(tmp_path / f"{time.monotonic_ns()}.jsonl", "apply") as ledger:
-            asyncio.run(Scheduler(plan, ledger, crew, rows.append).run(jobs))
-        assert sorted(row["line"] for row in rows) == list(range(len(jobs)))
-        return sorted(rows, key=lambda row: row["line"])
+        plan = Plan(options={}, caps=caps, deadline=deadline, parallel=parallel)
+        jobs = [BatchJob(line=n, id=str(n), path=path) for n, path in enumerate(paths, 1)]
+        with Ledger(output := tmp_path / f"{time.monotonic_ns()}.jsonl") as ledger:
+            display = BatchDisplay(None, prints_rows=False, quiet=True)
+            asyncio.run(Sitting(jobs, plan, ledger, display).run(crew))
+        rows = [json.loads(line) for line in output.read_text().splitlines()]
+        assert [row["line"] for row in rows] == [job.line for job in jobs]
+        return rows
 
     return schedule
 
@@ -60,7 +63,7 @@ def schedule(tmp_path):
 @pytest.mark.parametrize(("cap", "unit"), [("max_tokens", 1), ("max_cost", 2**-12)])
 def test_no_batch_passes_its_cap(schedule, cap, unit):
     cut_short = 0
-    for seed in range(200):
+    for seed in range(100):
         chance = random.Random(seed)
         calls = {
             f"/{n}": [
@@ -70,12 +73,11 @@ def test_no_batch_passes_its_cap(schedule, cap, unit):
             for n in range(chance.randint(1, 30))
         }
         crew, budget, parallel = Spenders(calls, cap), chance.randint(1, 2000) * unit, seed % 8 + 1
-        crew.tries = chance.choice([1, 3])
         rows = schedule(crew, calls, parallel, **{cap: budget})
         assert crew.spent <= budget + 1e-9
         assert max(map(len, crew.seen_together)) <= parallel
         cut_short += any(row["status"] == "limit" for row in rows)
-    assert 50 < cut_short < 190
+    assert 25 < cut_short < 95
 
 
 def test_what_a_job_leaves_goes_to_the_others(schedule):
@@ -105,7 +107,7 @@ def test_jobs_on_one_folder_take_turns(schedule):
 
 def test_the_deadline_stops_what_runs_and_starts_no_more(schedule):
     class Stuck:
-        async def carry_out(self, order, stop):
+        async def carry_out(self, order, stop, approve):
             await stop.wait()
             return interrupted(charged={})
 

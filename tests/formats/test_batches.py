@@ -11,9 +11,10 @@ from temporalio.worker import Replayer
 
 from devassist.apart.order import outcome_of
 from devassist.batch.jobs import read_jobs
-from devassist.batch.ledger import Ledger
+from devassist.batch.pending import Pending
 from devassist.batch.temporal.admission import admitted
 from devassist.batch.temporal.workflow import FixWorkflow
+from support.projects import FIXED, lay_out
 
 SAMPLE = Path(__file__).with_name("batch_version_1")
 
@@ -21,10 +22,9 @@ SAMPLE = Path(__file__).with_name("batch_version_1")
 def test_results_of_version_1_are_skipped_and_kept(cli, tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "sample")
     jobs, output = folder / "jobs.jsonl", folder / "results.jsonl"
-    with Ledger(output, "apply") as ledger:
-        assert ledger.pending == {
-            read_jobs(str(jobs), None)[1].id: ["20261225-190028-0123456789ab"]
-        }
+    start = Pending(output).get(read_jobs(str(jobs), None)[1].id)
+    lay_out(tmp_path, {"stats.py": FIXED})
+    assert start.intent.outcome_if_done(tmp_path).result.changed == ["stats.py"]
     assert json.loads(cli("batch", jobs, "--output", output, "--json").stdout)["skipped"] == 1
     assert output.read_text().startswith((SAMPLE / "results.jsonl").read_text())
 

@@ -36,7 +36,7 @@ class DevServer:
     def ask(self, *words):
         command = [self.program, *words, "--address", self.address, "--output", "json"]
         done = subprocess.run(command, capture_output=True, check=False)
-        return None if done.returncode else json.loads(done.stdout)
+        return None if done.returncode else done.stdout.decode()
 
     def workflows(self):
-        return self.ask("workflow", "list")
+        return json.loads(self.ask("workflow", "list") or "[]")

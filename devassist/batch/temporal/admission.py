@@ -35,8 +35,8 @@ def admitted(job: dict[str, Any], own: Mapping[str, Any], root: Path | None) -> 
         raise UsageError("the job comes from a newer DevAssist; upgrade the worker")
     try:
         order = Order(**job["order"])
-        has_ids = all(map(RUN_ID.fullmatch, [order.run, *order.earlier]))
-        if not (has_ids and order.command == "fix" and set(order.ceilings) <= set(CAPS)):
+        has_id = RUN_ID.fullmatch(order.run)
+        if not (has_id and order.command == "fix" and set(order.ceilings) <= set(CAPS)):
             raise ValueError
         check_source(order.path, order.repo, order.ref)
         check_job_options(order.options)

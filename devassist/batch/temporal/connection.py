@@ -13,10 +13,13 @@ from ...errors import EnvironmentProblem, UsageError
 from ...text import one_line
 
 ADDRESS = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+QUEUE = re.compile(r"[\w.-]{1,200}")
 SECONDS_TO_CONNECT = 10
 
 
-async def connect(address: str) -> Client:
+async def connect(address: str, queue: str) -> Client:
+    if not QUEUE.fullmatch(queue):
+        raise UsageError("--queue takes a name of letters, digits, dots and dashes")
     if not ADDRESS.fullmatch(address := address.strip()):
         raise UsageError("--temporal takes HOST:PORT, such as localhost:7233")
     try:

@@ -10,22 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from temporalio import activity
-from temporalio.client import Client
+from temporalio.client import AsyncActivityCancelledError, Client
 from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from ...apart.order import LOST, Order, Outcome
+from ...apart.order import LOST, Intent, Order, Outcome, lost
 from ...apart.process import run_apart
 from ...ending import result_of_failure
 from ...errors import UsageError
-from ...result import Result, Status
+from ...result import Result, Status, result_of
 from .admission import admitted
-from .workflow import ACTIVITY, LONGEST_ATTEMPT, VERSION, FixWorkflow, attempts_for
+from .attempts import allowed_before, for_attempt
+from .workflow import ACTIVITY, ATTEMPTS, LONGEST_ATTEMPT, VERSION, FixWorkflow
 
 HEARTBEAT_SECONDS = 1
 SECONDS_FOR_LAST_WORKFLOWS = 2
 LARGEST_RESULT = 1_900_000  # A server takes 2 MB by default.
-LOST_ATTEMPT = "An earlier attempt was lost with its worker, perhaps after it had applied a fix."
 
 
 class JobWorker:
@@ -62,27 +63,51 @@ class JobWorker:
 
     @activity.defn(name=ACTIVITY)
     async def attempt(self, job: dict[str, Any]) -> dict[str, Any]:
-        number = activity.info().attempt
         try:
-            order = _for_attempt(number, admitted(job, self._options, self._root))
-            self._on_start(order)
-            outcome = await self._with_heartbeats(order)
+            order = admitted(job, self._options, self._root)
         except UsageError as error:
             outcome = Outcome(result=result_of_failure(error))
-        result = outcome.result
-        self._on_end(result)
-        if result.reason == LOST and number < attempts_for(job["order"]):
-            raise ApplicationError(result.summary)
-        if result.status is Status.CLEAN and order.earlier and order.path:
-            outcome = _with(outcome, warnings=[*result.warnings, LOST_ATTEMPT])
+        else:
+            outcome = await self._attempted(order)
+        self._on_end(outcome.result)
+        if outcome.result.reason == LOST and activity.info().attempt < ATTEMPTS:
+            raise ApplicationError(outcome.result.summary)
         return {"version": VERSION, "outcome": small_enough(outcome).to_dict()}
+
+    async def _attempted(self, job: Order) -> Outcome:
+        info = activity.info()
+        intents = [Intent(**details) for details in info.heartbeat_details]
+        if intents and job.path and (applied := intents[0].outcome_if_done(job.path)):
+            outcome = applied
+        elif order := for_attempt(info.attempt, job):
+            self._on_start(order)
+            outcome = await self._with_heartbeats(order)
+        else:
+            outcome = lost("Each attempt was lost with its worker or its process.", {})
+        earlier = allowed_before(info.attempt, job)
+        charged = {name: earlier[name] + outcome.charged.get(name, 0) for name in earlier}
+        return dataclasses.replace(outcome, charged=charged)
 
     async def _with_heartbeats(self, order: Order) -> Outcome:
         """A cancelled run still answers, since its patch may have gone in."""
+        details: list[dict[str, Any]] = []
+
+        async def approve(intent: Intent) -> bool:
+            """The server keeps it for the next attempt, and refuses one that it has given up on."""
+            result = small_enough(Outcome(result=result_of(intent.result))).result
+            details.append(vars(Intent(result.to_dict(), intent.digests)))
+            activity.heartbeat(*details)  # Or an older one, still held back, would replace it.
+            own = activity.client().get_async_activity_handle(task_token=activity.info().task_token)
+            try:
+                await own.heartbeat(*details)
+            except (RPCError, AsyncActivityCancelledError):
+                return False
+            return True
+
         stop = asyncio.Event()
-        run = asyncio.create_task(run_apart(order, stop))
+        run = asyncio.create_task(run_apart(order, stop, approve))
         while not run.done():
-            activity.heartbeat(order.run)
+            activity.heartbeat(*details)
             if self.hurried:
                 stop.set()
             try:
@@ -91,18 +116,8 @@ class JobWorker:
                 stop.set()
         outcome, cause = run.result(), activity.cancellation_details()
         if outcome.result.status is Status.INTERRUPTED and not (cause and cause.cancel_requested):
-            summary = "Its worker was stopped."
-            return _with(outcome, status=Status.ENVIRONMENT_ERROR, reason=LOST, summary=summary)
+            return lost("It was handed back to the queue.", outcome.charged, order.run)
         return outcome
-
-
-def _for_attempt(number: int, order: Order) -> Order:
-    *lost, run = [order.run, *(f"{order.run}-{n}" for n in range(2, number + 1))]
-    return dataclasses.replace(order, run=run, earlier=[*order.earlier, *lost])
-
-
-def _with(outcome: Outcome, **changes: Any) -> Outcome:
-    return dataclasses.replace(outcome, result=dataclasses.replace(outcome.result, **changes))
 
 
 def small_enough(outcome: Outcome) -> Outcome:
@@ -110,7 +125,8 @@ def small_enough(outcome: Outcome) -> Outcome:
     if len(json.dumps(outcome.to_dict())) <= LARGEST_RESULT:
         return outcome
     note = f"The result is too large for Temporal. It is whole in run {result.run} on the worker."
-    short = _with(outcome, patch="", tests=None, verifiers=[], summary=note, warnings=[note])
+    short = outcome.with_result(patch="", tests=None, verifiers=[], summary=note, warnings=[note])
+    short = dataclasses.replace(short, patch_base64=None)
     if result.patch and not result.applied:  # The patch was all that the job had to give.
-        return _with(short, status=Status.ENVIRONMENT_ERROR, reason="result_too_large")
+        return short.with_result(status=Status.ENVIRONMENT_ERROR, reason="result_too_large")
     return short

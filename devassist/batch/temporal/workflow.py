@@ -11,14 +11,13 @@ from temporalio.common import RetryPolicy
 
 VERSION = 1
 WORKFLOW, ACTIVITY = "devassist.fix", "devassist.attempt"
-ATTEMPTS = 3
+ATTEMPTS = 4  # Three may run the job. The last only looks whether its patch went in.
 LOST_AFTER = timedelta(seconds=20)
 LONGEST_ATTEMPT = timedelta(days=1)
 
 
-def attempts_for(order: dict[str, Any]) -> int:
-    """A second attempt would spend the job's share again, so then the batch must lend a new one."""
-    return 1 if order.get("ceilings") else ATTEMPTS
+def workflow_id(run_id: str) -> str:
+    return f"devassist-{run_id}"
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
@@ -30,7 +29,7 @@ class FixWorkflow:
             job,
             start_to_close_timeout=LONGEST_ATTEMPT,
             heartbeat_timeout=LOST_AFTER,
-            retry_policy=RetryPolicy(maximum_attempts=attempts_for(job["order"])),
+            retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS),
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         return outcome

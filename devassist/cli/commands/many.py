@@ -8,13 +8,14 @@ from ...limits import CAPS, Limits
 from ..flags import WithSettings
 
 OF_THE_MACHINE = ("sandbox", "image", "build_image", "python", "network", "env", "mount")
+QUEUE = "devassist"
 AT_ONCE = click.IntRange(1, 1000)
 
 queue = click.option(
     "--queue",
     metavar="NAME",
-    default="devassist",
-    help="Temporal's task queue. Default: devassist.",
+    default=QUEUE,
+    help=f"Temporal's task queue. Default: {QUEUE}.",
 )
 
 
@@ -47,20 +48,13 @@ queue = click.option(
 @click.option(
     "--max-job-tool-calls", metavar="N", help=f"For one job. Default: {Limits.max_tool_calls}."
 )
-def batch(
-    jobs: str,
-    output: str | None,
-    parallel: int | None,
-    again: str | None,
-    temporal: str | None,
-    queue: str,
-    **options: Any,
-) -> int:
+def batch(jobs: str, output: str | None, temporal: str | None, queue: str, **flags: Any) -> int:
     """Fix many projects in parallel, under one budget."""
     from ..batch import run_jobs_file
 
-    server = None if temporal is None else (temporal, queue)
-    return run_jobs_file(jobs, output, parallel, again, server, options)
+    if temporal is None and queue != QUEUE:
+        raise click.UsageError("--queue goes with --temporal")
+    return run_jobs_file(jobs, output, None if temporal is None else (temporal, queue), flags)
 
 
 @click.command(cls=WithSettings, only=("model", "base_url", *OF_THE_MACHINE))

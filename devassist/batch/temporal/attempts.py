@@ -1,0 +1,26 @@
+"""A job's attempts. What a lost one spent is unknown, so each has its own part of the share."""
+
+import dataclasses
+import math
+
+from ...apart.order import Amounts, Order
+
+PARTS = (2 / 3, 2 / 9, 1 / 9)
+
+
+def for_attempt(number: int, order: Order) -> Order | None:
+    """None if no attempt is left, or nothing to pay for it with."""
+    before, after = allowed_before(number, order), allowed_before(number + 1, order)
+    ceilings = {name: after[name] - before[name] for name in order.ceilings}
+    if number > len(PARTS) or not all(ceilings.values()):
+        return None
+    run = order.run if number == 1 else f"{order.run}-{number}"
+    return dataclasses.replace(order, run=run, ceilings=ceilings)
+
+
+def allowed_before(number: int, order: Order) -> Amounts:
+    part = sum(PARTS[: number - 1])
+    return {
+        name: min(share, share * part if name == "max_cost" else math.ceil(share * part))
+        for name, share in order.ceilings.items()
+    }
