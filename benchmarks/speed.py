@@ -12,7 +12,7 @@ import docker
 from common import CHECKOUT, COMMAND, describe_machine, fix, measure, report
 from devassist.events import Events
 from devassist.models.protocol import ToolCall
-from devassist.plugin_host import PluginHost
+from devassist.plugins.host import PluginHost
 from devassist.settings.schema import Settings
 from devassist.tools.run_context import RunContext
 from devassist.tools.toolbox import Toolbox

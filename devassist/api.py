@@ -7,7 +7,7 @@ import os
 
 from .guard.verifiers import VerificationFailed
 from .result import Result, Status
-from .runner import execute
+from .running.runner import execute
 
 
 def fix(

@@ -12,10 +12,10 @@ from .errors import EnvironmentProblem, UsageError
 from .events import Events
 from .models.choice import choose_models
 from .models.keys import Keys
-from .plugin_host import PluginHost
+from .plugins.host import PluginHost
 from .project.sandboxes import AUTOMATIC
 from .project.survey import repository_root
-from .runner import project_at
+from .running.runner import project_at
 from .settings.sources import load_settings
 from .storage import home
 from .text import counted

@@ -11,10 +11,10 @@ from unittest import mock
 
 from .events import Events
 from .models.protocol import ModelRequest, Provider, ProviderError, Reply, TokenUsage, ToolCall
-from .plugin_host import PluginHost
+from .plugins.host import PluginHost
 from .project.sandboxes import check_sandbox_choice
 from .result import Result
-from .runner import execute
+from .running.runner import execute
 from .settings.schema import Settings
 from .settings.sources import from_options
 from .tools.context import ToolContext

@@ -5,12 +5,12 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from ..ending import FAILURES, result_of_failure
 from ..events import Event
 from ..journal.store import RunRecord
 from ..project.patch import unified_diff
 from ..result import Status
-from ..runner import execute
+from ..running.ending import FAILURES, result_of_failure
+from ..running.runner import execute
 from ..settings.schema import lowered_to
 from ..settings.sources import settings_for_any_project
 from .checkout import checked_out

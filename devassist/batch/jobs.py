@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError
-from ..runner import MAX_REQUEST_CHARACTERS
+from ..running.runner import MAX_REQUEST_CHARACTERS
 from ..text import one_line
 
 MOST_MEGABYTES = 64

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..limits import CAPS
-from ..rehearsal import rehearse
+from ..running.rehearsal import rehearse
 from ..settings.checking import checked
 from ..settings.schema import Settings, flag_of, lowered_to
 from ..settings.sources import settings_for_any_project

@@ -8,7 +8,7 @@ from typing import Any
 from rich.text import Text
 
 from ..result import Result, Status
-from ..runner import execute
+from ..running.runner import execute
 from ..text import harmless, some_of
 from .broken_imports import BrokenImports
 from .outcome import show_result

@@ -18,7 +18,7 @@ COLOURS = {"loaded": "green", "disabled": "yellow", "failed": "red"}
 
 
 def show_plugins(as_json: bool) -> int:
-    from ..plugin_listing import list_plugins
+    from ..plugins.listing import list_plugins
 
     try:
         with strays_to_stderr():
@@ -52,7 +52,7 @@ def _facts(plugin: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
 
 
 def start_plugin(name: str) -> int:
-    from ..plugin_scaffold import write_plugin
+    from ..plugins.scaffold import write_plugin
 
     try:
         folder = write_plugin(name)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..ending import FAILURES, result_of_failure
 from ..extras import need_extra
 from ..project.survey import repository_root
-from ..runner import project_at
+from ..running.ending import FAILURES, result_of_failure
+from ..running.runner import project_at
 from ..text import counted, harmless
 from ..web.access import EVERY_ADDRESS, TOKEN_VARIABLE, Access, host_name, take_token
 from ..web.listening import is_loopback, listen

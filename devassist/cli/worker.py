@@ -11,9 +11,9 @@ from ..apart.order import Order
 from ..batch.plan import cores
 from ..errors import EnvironmentProblem, UsageError
 from ..extras import need_extra
-from ..rehearsal import rehearse
 from ..result import Result
-from ..runner import project_at
+from ..running.rehearsal import rehearse
+from ..running.runner import project_at
 from ..settings.sources import settings_for_any_project
 from ..text import counted, one_line
 from .outcome import colour_of, label_of, show_failure

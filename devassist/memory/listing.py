@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import UsageError
 from ..project.survey import repository_root
-from ..runner import project_at
+from ..running.runner import project_at
 from ..settings.sources import load_settings
 from ..text import some_of
 from .records import Episode

@@ -14,7 +14,7 @@ from ..events import Events
 from ..guard.budget import LimitReached, Reservation
 from ..guard.deadline import THREAD_NAME, Abandoned, call_within
 from ..pace import Pace
-from ..plugin_faults import checked_reply, described
+from ..plugins.faults import checked_reply, described
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
 from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec

@@ -6,8 +6,6 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from ..delivery import diff_text
-from ..ending import FAILURES, result_of_failure
 from ..errors import Conflict, UsageError
 from ..events import Event
 from ..journal.history import History, applying_among, patches_here, reading
@@ -17,6 +15,8 @@ from ..project.apply import apply_patch, content_at, footprint, is_in_place
 from ..project.patch import Change, FileState, Patch, inverse
 from ..project.survey import repository_root
 from ..result import Result, Status
+from ..running.delivery import diff_text
+from ..running.ending import FAILURES, result_of_failure
 from ..settings.schema import Settings
 from ..settings.sources import load_settings
 from ..text import counted, well_formed

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..assembly import Job
 from ..errors import Conflict, UsageError
 from ..events import OPENINGS, Event
 from ..journal.checkpoint import Checkpoint, restored
@@ -16,6 +15,7 @@ from ..project.patch import Change, Patch
 from ..project.snapshot import Snapshot
 from ..project.survey import repository_root
 from ..result import Status
+from ..running.assembly import Job
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 

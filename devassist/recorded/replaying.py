@@ -6,8 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from ..assembly import Job, Run
-from ..ending import FAILURES, result_of_failure
 from ..errors import ToolError, UsageError
 from ..events import Event, Events, Listener
 from ..guard.budget import LimitReached
@@ -21,11 +19,13 @@ from ..memory.remembering import KnownFix
 from ..models.choice import Models, Rung
 from ..models.protocol import ModelRequest, Provider, ProviderError, Reply
 from ..models.recorded import RecordedReplies
-from ..plugin_host import PluginHost
+from ..plugins.host import PluginHost
 from ..project.patch import Patch, unpacked
 from ..project.snapshot import Snapshot
 from ..project.survey import Survey, survey
 from ..result import Result, Status
+from ..running.assembly import Job, Run
+from ..running.ending import FAILURES, result_of_failure
 from ..settings.schema import Settings
 from ..tools.context import ToolContext
 from .difference import first_difference, result_difference

@@ -4,8 +4,6 @@ import contextlib
 import time
 from collections.abc import Iterable, Mapping
 
-from ..assembly import Run
-from ..ending import FAILURES, result_of_failure
 from ..errors import UsageError
 from ..events import ACTED_ON_AGAIN, Event, Events, Listener
 from ..journal import snapshots
@@ -13,12 +11,14 @@ from ..journal.blobs import BlobError
 from ..journal.checkpoint import Checkpoint
 from ..journal.history import History, chosen_run, reading
 from ..models.recorded import RecordedReplies
-from ..plugin_host import PluginHost
+from ..plugins.host import PluginHost
 from ..project.apply import is_in_place
 from ..project.snapshot import Snapshot
-from ..recording import Recording
 from ..result import Result, Status, result_of
-from ..runner import project_at
+from ..running.assembly import Run
+from ..running.ending import FAILURES, result_of_failure
+from ..running.recording import Recording
+from ..running.runner import project_at
 from ..text import KEY_MARK, some_of
 from .reopening import job_of, point_after, rebased, settings_of
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ..apart.order import Order
-from ..assembly import Job, Run
 from ..errors import UsageError
 from ..events import Events
 from ..journal.store import new_run_id
-from ..plugin_host import PluginHost
+from ..plugins.host import PluginHost
 from ..project.interpreter import find_interpreter
 from ..project.survey import repository_root
+from ..running.assembly import Job, Run
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 from .refusal import Refusal

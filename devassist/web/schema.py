@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..runner import MAX_REQUEST_CHARACTERS
+from ..running.runner import MAX_REQUEST_CHARACTERS
 from ..settings.checking import LARGEST_NUMBER
 from ..settings.schema import MAX_TURNS
 from .refusal import Refusal

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from devassist.loop import observation
-from devassist.plugin_host import check_tool
+from devassist.plugins.host import check_tool
 from devassist_builtin.tools import devassist_tools
 from support.projects import BUGGY, FIXED, lay_out
 from support.scripted import FINISH, FIX, GIVE_UP, call, edit, shell, write

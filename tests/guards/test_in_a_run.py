@@ -11,7 +11,7 @@ from devassist.events import Events
 from devassist.guard import VerificationFailed
 from devassist.models.choice import choose_models
 from devassist.models.keys import Keys
-from devassist.plugin_host import PluginHost
+from devassist.plugins.host import PluginHost
 from devassist.settings.schema import Settings
 from devassist.settings.sources import load_settings
 from devassist.tools.run_context import RunContext

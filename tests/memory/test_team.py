@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from devassist.ending import UNTIED
 from devassist.errors import UsageError
 from devassist.memory.embedding import DEFAULT_MODEL, load_embedder
 from devassist.memory.identity import shared_name
 from devassist.memory.listing import list_memory
 from devassist.memory.postgres import PostgresStore
 from devassist.memory.store import StoreFault
+from devassist.running.ending import UNTIED
 from devassist.settings.sources import load_settings
 from support.machine import need
 from support.projects import BUGGY, FIXED, commit_all, git, lay_out, tree

@@ -102,7 +102,7 @@ def test_no_server_outlives_a_stopped_run(desk, marker, project, script, monkeyp
 
 
 def test_without_the_sdk_a_server_costs_a_warning(desk, project, monkeypatch):
-    monkeypatch.delitem(sys.modules, "devassist.mcp_servers", raising=False)
+    monkeypatch.delitem(sys.modules, "devassist.plugins.mcp_servers", raising=False)
     monkeypatch.setitem(sys.modules, "mcp", None)
     model = ScriptedModel("Done.")
     result = model.run("ask", project, "Why?", mcp_servers={"desk": desk}, deny="desk_die")

@@ -10,10 +10,10 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from devassist.delivery import diff_text
 from devassist.journal.store import RunRecord
 from devassist.project.patch import Change, FileState
 from devassist.result import Result, Status
+from devassist.running.delivery import diff_text
 from support.machine import COMMAND, has_docker, has_namespaces
 from support.projects import BUGGY, FIXED, TESTS, lay_out
 from support.scripted import FINISH, ScriptedModel

@@ -17,9 +17,9 @@ from temporalio.worker import Worker
 
 from ...apart.order import LOST, Intent, Order, Outcome, lost
 from ...apart.process import run_apart
-from ...ending import result_of_failure
 from ...errors import UsageError
 from ...result import Result, Status, result_of
+from ...running.ending import result_of_failure
 from .admission import admitted
 from .attempts import allowed_before, for_attempt
 from .workflow import ACTIVITY, ATTEMPTS, LONGEST_ATTEMPT, VERSION, FixWorkflow

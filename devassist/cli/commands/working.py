@@ -55,7 +55,7 @@ def hook(**options: Any) -> int:
 
 
 def _execute(command: str, path: str | None, request: str | None, options: dict[str, Any]) -> int:
-    from ...runner import execute
+    from ...running.runner import execute
 
     def work(listeners: "list[Listener]") -> "Result":
         folder = "." if path is None else path

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...errors import UsageError
 from ...project.interpreter import find_interpreter
 from ...project.survey import repository_root
-from ...runner import project_at
+from ...running.runner import project_at
 
 
 def fix_arguments(patch_file: Path) -> list[str]:

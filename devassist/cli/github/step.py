@@ -10,9 +10,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from ...ending import ending_of_failure
 from ...errors import EnvironmentProblem, UsageError
 from ...result import EXIT_CODES, Result, Status
+from ...running.ending import ending_of_failure
 from ...text import harmless, some_of
 from .annotations import annotate_result
 from .inputs import fix_arguments

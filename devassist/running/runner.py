@@ -5,19 +5,19 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ..errors import UsageError
+from ..events import Events, Listener
+from ..journal.store import RunRecord
+from ..models.protocol import Provider
+from ..plugins.host import PluginHost
+from ..project.survey import repository_root
+from ..result import Result
+from ..settings.schema import Settings, lowered_to
+from ..settings.sources import load_settings
+from ..text import well_formed
 from .assembly import Job, Run
 from .ending import FAILURES, result_of_failure
-from .errors import UsageError
-from .events import Events, Listener
-from .journal.store import RunRecord
-from .models.protocol import Provider
-from .plugin_host import PluginHost
-from .project.survey import repository_root
 from .recording import Recording
-from .result import Result
-from .settings.schema import Settings, lowered_to
-from .settings.sources import load_settings
-from .text import well_formed
 
 MAX_REQUEST_CHARACTERS = 100_000
 

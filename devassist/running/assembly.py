@@ -4,35 +4,35 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..events import Events
+from ..journal.checkpoint import Checkpoint
+from ..loop.acting import ToolActor
+from ..loop.critics import critics_of
+from ..loop.delegating import Worker
+from ..loop.goals import GOALS
+from ..loop.judging import Judge, chosen_verifiers
+from ..loop.ladder import Ladder
+from ..loop.machine import Loop
+from ..loop.parts import Recollection
+from ..loop.planning import ModelPlanner
+from ..loop.state import Phase, State
+from ..models.choice import Models, Rung, choose_models
+from ..models.client import ModelClient
+from ..models.keys import Keys
+from ..models.protocol import ToolCall
+from ..models.recorded import RecordedReplies
+from ..plugins.host import PluginHost
+from ..project.opening import secret_variables
+from ..project.sandboxes import check_sandbox_choice
+from ..result import Result, Usage, total_usage
+from ..settings.schema import Settings
+from ..text import well_formed, without_keys
+from ..tools.absent import without_absent_tools
+from ..tools.run_context import RunContext
+from ..tools.toolbox import Toolbox
+from ..workbench import Workbench
 from .delivery import diff_text
 from .ending import FAILURES, Ending, ending_of, ending_of_broken_run
-from .events import Events
-from .journal.checkpoint import Checkpoint
-from .loop.acting import ToolActor
-from .loop.critics import critics_of
-from .loop.delegating import Worker
-from .loop.goals import GOALS
-from .loop.judging import Judge, chosen_verifiers
-from .loop.ladder import Ladder
-from .loop.machine import Loop
-from .loop.parts import Recollection
-from .loop.planning import ModelPlanner
-from .loop.state import Phase, State
-from .models.choice import Models, Rung, choose_models
-from .models.client import ModelClient
-from .models.keys import Keys
-from .models.protocol import ToolCall
-from .models.recorded import RecordedReplies
-from .plugin_host import PluginHost
-from .project.opening import secret_variables
-from .project.sandboxes import check_sandbox_choice
-from .result import Result, Usage, total_usage
-from .settings.schema import Settings
-from .text import well_formed, without_keys
-from .tools.absent import without_absent_tools
-from .tools.run_context import RunContext
-from .tools.toolbox import Toolbox
-from .workbench import Workbench
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from typing import Any
 
 from devassist_sandbox import FileError, SandboxError
 
-from .errors import Conflict, EnvironmentProblem, UsageError
-from .guard.budget import LimitReached
-from .guard.verifiers import VerifierOutcome
-from .loop.goals import Goal
-from .loop.machine import MAX_REJECTIONS
-from .loop.state import State
-from .models.protocol import ProviderError
-from .project.patch import Patch
-from .result import Confidence, Result, Status, SuiteSummary
-from .settings.schema import DEFAULT_MAX_COST, flag_of
+from ..errors import Conflict, EnvironmentProblem, UsageError
+from ..guard.budget import LimitReached
+from ..guard.verifiers import VerifierOutcome
+from ..loop.goals import Goal
+from ..loop.machine import MAX_REJECTIONS
+from ..loop.state import State
+from ..models.protocol import ProviderError
+from ..project.patch import Patch
+from ..result import Confidence, Result, Status, SuiteSummary
+from ..settings.schema import DEFAULT_MAX_COST, flag_of
 
 FAILURES = (
     UsageError,

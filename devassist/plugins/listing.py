@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .events import Events
-from .plugin_host import OFFERS, Plugin, PluginHost
-from .project.survey import repository_root
-from .runner import project_at
-from .settings.sources import load_settings
+from ..events import Events
+from ..project.survey import repository_root
+from ..running.runner import project_at
+from ..settings.sources import load_settings
+from .host import OFFERS, Plugin, PluginHost
 
 
 def list_plugins() -> dict[str, Any]:

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 
-from .errors import UsageError
-from .models.choice import choose_models
-from .models.keys import Keys
-from .plugin_host import PluginHost
-from .project.sandboxes import check_sandbox_choice
-from .settings.schema import Settings
+from ..errors import UsageError
+from ..models.choice import choose_models
+from ..models.keys import Keys
+from ..plugins.host import PluginHost
+from ..project.sandboxes import check_sandbox_choice
+from ..settings.schema import Settings
 
 
 def rehearse(settings: Settings, warn: Callable[[str], None]) -> tuple[str, set[str]]:

@@ -12,14 +12,14 @@ from typing import Any
 
 import pluggy
 
-from .events import Event
-from .extras import needs
-from .guard.deadline import Abandoned, call_within
-from .hooks import Hooks, SandboxKind, VerifierKind
-from .models.protocol import Provider
-from .plugin_faults import contained, described
-from .settings.schema import Settings
-from .tools.definition import COMMANDS, SCOPES, Tool
+from ..events import Event
+from ..extras import needs
+from ..guard.deadline import Abandoned, call_within
+from ..hooks import Hooks, SandboxKind, VerifierKind
+from ..models.protocol import Provider
+from ..settings.schema import Settings
+from ..tools.definition import COMMANDS, SCOPES, Tool
+from .faults import contained, described
 
 GROUP = "devassist"
 BUILT_IN = "devassist_builtin."
@@ -207,7 +207,7 @@ def _check_offer(kind: str, item: Any) -> None:
 
 
 def check_tool(tool: Tool) -> None:
-    from .tools.validation import check_schema
+    from ..tools.validation import check_schema
 
     if not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", tool.name, re.ASCII):
         raise ValueError(f"{tool.name!r} is not a tool name that models accept")

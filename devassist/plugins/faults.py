@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
-from .errors import UsageError
-from .guard.verifiers import Verifier
-from .hooks import SandboxKind, VerifierKind
-from .models.protocol import Model, ModelConfig, Provider, Reply
-from .tools.definition import Tool
+from ..errors import UsageError
+from ..guard.verifiers import Verifier
+from ..hooks import SandboxKind, VerifierKind
+from ..models.protocol import Model, ModelConfig, Provider, Reply
+from ..tools.definition import Tool
 
 MAX_CAUSE_CHARACTERS = 500
 

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from .errors import UsageError
+from ..errors import UsageError
 
 TAKEN = ("agent", "builtin", "sandbox")
 FILES = {
@@ -27,7 +27,7 @@ def write_plugin(given: str) -> Path:
         raise UsageError(f"devassist-{name} is a part of DevAssist; choose another name")
     folder = Path(f"devassist-{name}")
     words = {"name": name, "identifier": name.replace("-", "_")}
-    templates = resources.files("devassist") / "plugin_template"
+    templates = resources.files(__package__) / "template"
     try:
         folder.mkdir()
         for target, source in FILES.items():

@@ -5,18 +5,18 @@ import os
 from collections.abc import Callable
 from importlib.metadata import version
 
+from ..guard.budget import unsettled
+from ..journal.checkpoint import Checkpoint, Checkpointer
+from ..journal.keeper import SnapshotKeeper
+from ..journal.store import JOURNAL_VERSION, RunRecord
+from ..memory.remembering import RunMemory
+from ..project.apply import footprint, stop_signals_ignored
+from ..result import Result, Status
+from ..settings.schema import for_the_record
+from ..telemetry.switch import telemetry
 from .assembly import Run
 from .delivery import deliver, patch_file_of
 from .ending import Ending
-from .guard.budget import unsettled
-from .journal.checkpoint import Checkpoint, Checkpointer
-from .journal.keeper import SnapshotKeeper
-from .journal.store import JOURNAL_VERSION, RunRecord
-from .memory.remembering import RunMemory
-from .project.apply import footprint, stop_signals_ignored
-from .result import Result, Status
-from .settings.schema import for_the_record
-from .telemetry.switch import telemetry
 
 
 class Recording:

@@ -5,14 +5,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from ..errors import Conflict, EnvironmentProblem, UsageError
+from ..journal.store import RunRecord
+from ..project.apply import apply_patch
+from ..project.patch import Patch, unified_diff
+from ..result import EXIT_CODES, Status
+from ..settings.schema import Settings
+from ..workbench import Workbench
 from .ending import Ending, ending_of_failure
-from .errors import Conflict, EnvironmentProblem, UsageError
-from .journal.store import RunRecord
-from .project.apply import apply_patch
-from .project.patch import Patch, unified_diff
-from .result import EXIT_CODES, Status
-from .settings.schema import Settings
-from .workbench import Workbench
 
 
 def patch_file_of(settings: Settings) -> Path | None:

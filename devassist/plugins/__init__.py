@@ -1,0 +1,1 @@
+"""Loading plugins and MCP servers, listing them, and starting a new one."""
