@@ -43,7 +43,7 @@ def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], N
             options[name] = checked(name, options.pop(own), flag_of(own))
     settings = lowered_to(caps, settings_for_any_project(options))
     only_for_keys = Settings(model="offline", disable_plugins=settings.disable_plugins)
-    model, keys = rehearse(only_for_keys if on_temporal else settings, warn)
+    run = rehearse(only_for_keys if on_temporal else settings, warn)
     mode = "check" if settings.check else "dry_run" if settings.dry_run else "apply"
     if mode != "apply":
         options[mode] = True  # Wherever it was set: a worker does not see our variables.
@@ -56,8 +56,8 @@ def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], N
         parallel=parallel or (remote if on_temporal else cores()),
         again=again,
         mode=mode,
-        model=None if on_temporal else model,
-        keys=frozenset(keys),
+        model=None if on_temporal else run.models.spec,
+        keys=frozenset(run.events.keys),
     )
 
 

@@ -24,7 +24,7 @@ def show_usage_error(message: str, as_json: bool) -> int:
     return show_result(result, as_json)
 
 
-def show_failure(error: Exception, as_json: bool) -> int:
+def show_failure(error: BaseException, as_json: bool) -> int:
     from ..running.ending import result_of_failure
 
     return show_result(result_of_failure(error), as_json)

@@ -7,12 +7,12 @@ from typing import Any
 
 from ..extras import need_extra
 from ..project.survey import repository_root
-from ..running.ending import FAILURES, result_of_failure
+from ..running.ending import FAILURES
 from ..running.runner import project_at
 from ..text import counted, harmless
 from ..web.access import EVERY_ADDRESS, TOKEN_VARIABLE, Access, host_name, take_token
 from ..web.listening import is_loopback, listen
-from .outcome import show_result
+from .outcome import show_failure
 from .terminal import console, warn
 
 
@@ -30,7 +30,7 @@ def serve_folder(
             given = {name: value for name, value in flags.items() if value is not None}
             gateway = Gateway(folder, given, parallel, warn)
         except FAILURES as error:
-            return show_result(result_of_failure(error), as_json=False)
+            return show_failure(error, as_json=False)
         from ..web.server import Server  # Last, since Gradio takes seconds to import.
 
         access, (address, port, *_) = Access(token, names), listener.getsockname()

@@ -54,7 +54,9 @@ def resume(
 
 
 def _is_waiting(history: History) -> bool:
-    if history.was_undone or (history.applying or {}).get("type") == "applied":
+    if history.was_undone or history.was_discarded:
+        return False
+    if (history.applying or {}).get("type") == "applied":
         return False
     return history.result.status in CUT_SHORT if history.result else not history.record.is_going()
 

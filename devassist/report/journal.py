@@ -23,7 +23,7 @@ class Journal:
         for event in self.events:  # The pause before a sitting is no part of the run.
             now = event.number("time") or 0
             began = now - latest if event is self.start or event.type == "run_resumed" else began
-            if event.type not in ("applied", "undone"):
+            if event.type not in ("applied", "undone", "discarded"):
                 latest = max(latest, now - began)
             self._seconds[id(event)] = min(latest, max(0, now - began))
         self.seconds = latest

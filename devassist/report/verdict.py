@@ -44,7 +44,10 @@ def verdict_of(journal: Journal) -> Verdict:
     if status not in MEANINGS:
         return Verdict("Ended", "doubtful", "This DevAssist does not know the run's status.")
     title, (tone, meaning) = status.replace("_", " ").capitalize(), MEANINGS[status]
-    if journal.last("loop_complete", "applied", "undone").type == "undone":
+    latest = journal.last("loop_complete", "applied", "undone", "discarded").type
+    if latest == "discarded":
+        return Verdict(title, tone, meaning, "The patch was discarded.")
+    if latest == "undone":
         return Verdict(title, tone, meaning, "The patch was applied, and then undone.")
     if result.flag("applied"):
         return Verdict(title, tone, meaning, "The patch was applied.")

@@ -26,13 +26,13 @@ def patch_file_of(settings: Settings) -> Path | None:
     return path
 
 
-def _diff(patch: Patch, project: Path, root: Path) -> bytes:
+def diff_bytes(patch: Patch, project: Path, root: Path) -> bytes:
     prefix = "".join(f"{part}/" for part in project.relative_to(root).parts)
     return unified_diff(patch, prefix)
 
 
 def diff_text(patch: Patch, project: Path, root: Path) -> str:
-    return _diff(patch, project, root).decode("utf-8", "replace")
+    return diff_bytes(patch, project, root).decode("utf-8", "replace")
 
 
 def deliver(
@@ -47,7 +47,7 @@ def deliver(
         if ending.patch:
             record.save_patch(bench.project, ending.patch)
         if patch_file:
-            _write(patch_file, _diff(ending.patch, bench.project, bench.root))
+            _write(patch_file, diff_bytes(ending.patch, bench.project, bench.root))
         if not ending.patch or EXIT_CODES[ending.status] or settings.dry_run or settings.check:
             found = settings.check and ending.status is Status.FIXED
             return dataclasses.replace(ending, reason="fix_found") if found else ending

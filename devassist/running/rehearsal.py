@@ -1,22 +1,25 @@
 """Finding a bad setting once, before a command starts many runs."""
 
 import os
+import time
 from collections.abc import Callable
+from pathlib import Path
 
 from ..errors import UsageError
-from ..models.choice import choose_models
-from ..models.keys import Keys
+from ..events import Events
 from ..plugins.host import PluginHost
-from ..project.sandboxes import check_sandbox_choice
+from ..project.interpreter import find_interpreter
 from ..settings.schema import Settings
+from .assembly import Job, Run
 
 
-def rehearse(settings: Settings, warn: Callable[[str], None]) -> tuple[str, set[str]]:
-    """Gives the model that a run would use, and the keys that must not be shown."""
+def rehearse(settings: Settings, warn: Callable[[str], None]) -> Run:
+    """Puts a run together and leaves it. A relative path may be a project's own, so is not checked."""
+    here = Path.cwd()
+    if os.path.isabs(settings.python or "") and not (settings.image or settings.build_image):
+        find_interpreter(here, here, settings.python)
     for path in map(os.path.expanduser, settings.mount):
-        if os.path.isabs(path) and not os.path.exists(path):  # Another may be a project's own.
+        if os.path.isabs(path) and not os.path.exists(path):
             raise UsageError(f"--mount: {path} does not exist")
     with PluginHost(warn, settings) as plugins:
-        check_sandbox_choice(settings.sandbox, plugins.sandboxes)
-        keys = Keys(plugins.providers)
-        return choose_models(settings, plugins.providers, keys, "fix", None).spec, keys.values()
+        return Run(Job("fix", here, here, None), settings, plugins, Events(), time.monotonic())

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..journal.store import RunRecord
+from ..running.rehearsal import rehearse
 from .launcher import Launcher
-from .ordering import rehearse
+from .ordering import settings_at
 from .records import Records
 from .refusal import Refusal
 from .root import Root
@@ -17,7 +18,7 @@ class Gateway:
     def __init__(
         self, folder: Path, flags: Mapping[str, Any], parallel: int, warn: Callable[[str], None]
     ) -> None:
-        rehearsal = rehearse(folder, flags, warn)
+        rehearsal = rehearse(settings_at(folder, flags, warn), warn)
         self.model, self.sandbox = rehearsal.models.spec, rehearsal.settings.sandbox
         self.root = Root(folder)
         self.launcher = Launcher(self.root, flags, parallel, warn)

@@ -1,43 +1,20 @@
 """From the server's flags and a client's wishes to the order for a run."""
 
 import os
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..apart.order import Order
 from ..errors import UsageError
-from ..events import Events
 from ..journal.store import new_run_id
-from ..plugins.host import PluginHost
-from ..project.interpreter import find_interpreter
 from ..project.survey import repository_root
-from ..running.assembly import Job, Run
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 from .refusal import Refusal
 from .schema import NewRun
 
 LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].is_limit}
-
-
-def rehearse(root: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Run:
-    """Puts a run together and leaves it, so that a bad setting stops the server's start."""
-    settings, events = _settings(root, flags, warn), Events()
-    _check_paths(root, settings)
-    with PluginHost(warn, settings) as plugins:
-        job = Job("fix", root, repository_root(root), None)
-        return Run(job, settings, plugins, events, time.monotonic())
-
-
-def _check_paths(root: Path, settings: Settings) -> None:
-    """A run looks at these only when it opens its sandbox."""
-    if settings.python and not (settings.image or settings.build_image):
-        find_interpreter(root, repository_root(root), settings.python)
-    for path in map(os.path.expanduser, settings.mount):
-        if os.path.isabs(path) and not os.path.exists(path):  # Another may be a project's own.
-            raise UsageError(f"--mount: {path} does not exist")
 
 
 def order_for(wish: NewRun, project: Path, flags: Mapping[str, Any]) -> Order:
@@ -65,10 +42,10 @@ def order_for(wish: NewRun, project: Path, flags: Mapping[str, Any]) -> Order:
 def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:
     """For this project, which may have its own table in the user's config."""
     try:
-        return _settings(project, flags, lambda _: None).sandbox == "none"
+        return settings_at(project, flags, lambda _: None).sandbox == "none"
     except UsageError as error:
         raise Refusal(422, "usage_error", str(error)) from None
 
 
-def _settings(project: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:
+def settings_at(project: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:
     return load_settings(flags, project, repository_root(project), warn)

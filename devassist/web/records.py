@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from ..errors import EnvironmentProblem, UsageError
 from ..journal.history import History
 from ..journal.store import RunRecord, StillGoing, find_run
-from ..project.patch import unified_diff
 from ..project.survey import repository_root
 from ..recorded.applying import apply_recorded, discard_recorded, undo_recorded
 from ..recorded.listing import row_of
 from ..report.fields import Fields
 from ..result import Result, Status
+from ..running.delivery import diff_bytes
 from ..storage import home
 from ..text import well_formed
 from .refusal import Refusal
@@ -81,8 +81,7 @@ class Records:
         self._with_patch(record)
         with _refusing("no_patch"):
             project, patch = record.load_patch()
-        parts = project.relative_to(repository_root(project)).parts
-        return unified_diff(patch, "".join(f"{part}/" for part in parts))
+        return diff_bytes(patch, project, repository_root(project))
 
     def apply(self, record: RunRecord, *, unproven: bool) -> None:
         if not self._with_patch(record).proven and not unproven:

@@ -59,7 +59,7 @@ def test_a_signal_at_a_seeded_moment(project, script, seed):
         time.sleep(chance.uniform(0.4, 3))
         run.send_signal([signal.SIGINT, signal.SIGTERM, signal.SIGKILL][seed % 3])
         _, errors = run.communicate(timeout=60)
-    assert "devassist/runner.py" not in errors
+    assert "devassist/running/runner.py" not in errors
     fixed = before | {"stats.py": (FIXED.encode(), before["stats.py"][1])}
     assert eventually(lambda: tree(project) in (before, fixed))
     assert run.returncode != 130 or tree(project) == before

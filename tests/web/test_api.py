@@ -195,6 +195,7 @@ def test_a_discarded_patch_is_passed_over_but_kept(server, shop, recorded):
         assert server.api.post(f"/runs/{record.id}/discard").json()["patch"] == "discarded"
     assert [event["type"] for event in record.events()].count("discarded") == 1
     assert "discarded" in server.shell("runs", cwd=shop).stdout.split()
+    assert "The patch was discarded." in server.shell("report", record.id).stdout
     assert "has a patch waiting" in server.shell("apply", cwd=shop).stderr
     assert server.shell("apply", record.id).returncode == 0
     assert server.api.get(f"/runs/{record.id}").json()["patch"] == "applied"
