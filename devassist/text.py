@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection
 from itertools import islice
+from urllib.parse import urlsplit
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # These could hide or rewrite what a terminal or a page shows, or cannot be encoded.
@@ -53,3 +54,11 @@ def some_of(names: Collection[str], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False

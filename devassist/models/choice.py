@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..guard.prices import Price, listed_price, stated_price
 from ..settings.files import user_config_path
 from ..settings.schema import OTHER_REPLY_TOKENS, VENDOR_REPLY_TOKENS, Settings
+from ..text import is_http_url
 from .keys import OWN_KEY, Keys
 from .protocol import Model, ModelConfig, Provider
 
@@ -135,12 +136,7 @@ def _check_prices(rungs: list[Rung], settings: Settings) -> None:
 
 
 def _check_url(url: str | None) -> None:
-    try:
-        parts = urlsplit(url or "http://unset")
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid or not (url or "").isprintable():
+    if url and not (is_http_url(url) and url.isprintable()):
         raise UsageError("--base-url must look like http://localhost:8080/v1")
-    if parts.password:
+    if url and urlsplit(url).password:
         raise UsageError(f"--base-url must not hold a password; put the key in {OWN_KEY}")

@@ -58,12 +58,16 @@ def _default(project: Path, root: Path) -> Path:
     return Path(sys.executable)
 
 
-def _chosen(name: str, root: Path) -> Path:
+def named_python(name: str) -> Path:
     path = Path(name).expanduser()
     found = shutil.which(path / "bin/python" if path.is_dir() else path)
     if not found:
         raise UsageError(f"--python: no interpreter at {name}")
-    python = Path(os.path.abspath(found))
+    return Path(os.path.abspath(found))
+
+
+def _chosen(name: str, root: Path) -> Path:
+    python = named_python(name)
     with python.open("rb") as file:
         is_script = file.read(2) == b"#!"
     if is_script and not python.resolve().is_relative_to(root):

@@ -8,18 +8,18 @@ from pathlib import Path
 from ..errors import UsageError
 from ..events import Events
 from ..plugins.host import PluginHost
-from ..project.interpreter import find_interpreter
+from ..project.interpreter import named_python
 from ..settings.schema import Settings
 from .assembly import Job, Run
 
 
 def rehearse(settings: Settings, warn: Callable[[str], None]) -> Run:
-    """Puts a run together and leaves it. A relative path may be a project's own, so is not checked."""
+    """Puts a run together and leaves it."""
     here = Path.cwd()
-    if os.path.isabs(settings.python or "") and not (settings.image or settings.build_image):
-        find_interpreter(here, here, settings.python)
+    if settings.python and not (settings.image or settings.build_image):
+        named_python(settings.python)
     for path in map(os.path.expanduser, settings.mount):
-        if os.path.isabs(path) and not os.path.exists(path):
+        if os.path.isabs(path) and not os.path.exists(path):  # Another may be a project's own.
             raise UsageError(f"--mount: {path} does not exist")
     with PluginHost(warn, settings) as plugins:
         return Run(Job("fix", here, here, None), settings, plugins, Events(), time.monotonic())

@@ -3,7 +3,8 @@
 import importlib.util
 from collections.abc import Mapping
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+
+from ..text import is_http_url
 
 CAPTURE_CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 CONTENT_ON = ("true", "span_only", "span_and_event")
@@ -78,7 +79,7 @@ def _transport(signal: str, values: Mapping[str, str]) -> str:
     if protocol != "http/protobuf":
         raise Unusable(f"{variable} must be http/protobuf or grpc; not {protocol!r}")
     variable = _variable_for(signal, "ENDPOINT", values)
-    if variable in values and not _is_http_url(values[variable]):
+    if variable in values and not is_http_url(values[variable]):
         # Its value may hold a password, so it is not shown.
         raise Unusable(f"{variable} must be a URL such as http://localhost:4318")
     return "http"
@@ -93,12 +94,4 @@ def _has_grpc_exporter() -> bool:
     try:
         return importlib.util.find_spec("opentelemetry.exporter.otlp.proto.grpc") is not None
     except ImportError:
-        return False
-
-
-def _is_http_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
         return False

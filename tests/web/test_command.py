@@ -24,7 +24,7 @@ from support.projects import commit_all, lay_out
         ({"flags": {"model": "nobody"}}, "no provider 'nobody'"),
         ({"flags": {"sandbox": "box"}}, "--sandbox must be"),
         ({"flags": {"deny": ("nothing",)}}, "nothing"),
-        ({"flags": {"python": "/absent"}}, "--python"),
+        ({"flags": {"python": "absent"}}, "--python"),
         ({"flags": {"mount": ("/absent",)}}, "--mount"),
     ],
 )

@@ -46,12 +46,15 @@ def _step(step: Step) -> str:
     count = "1 other edit also passes"
     if len(step.rivals) > 1:
         count = f"{len(step.rivals)} other edits also pass"
-    return f"{text} {count} the tests, so review it: {_some(step.rivals)}."
+    return f"{text} {count} the tests, so review it: {_some(step.rivals, step.fix)}."
 
 
-def _some(fixes: list[Fix]) -> str:
+def _some(fixes: list[Fix], beside: Fix | None = None) -> str:
+    """The place of the edit that they are `beside` is not repeated."""
     more = f"; and {len(fixes) - NAMED_OTHERS} more" if len(fixes) > NAMED_OTHERS else ""
-    return "; ".join(map(_edit, fixes[:NAMED_OTHERS])) + more
+    known = beside and (beside.path, beside.line)
+    named = (f.summary if (f.path, f.line) == known else _edit(f) for f in fixes[:NAMED_OTHERS])
+    return "; ".join(named) + more
 
 
 def _edit(fix: Fix) -> str:
