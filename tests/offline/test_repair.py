@@ -272,7 +272,7 @@ def test_rival_edits_are_named(offline_project):
     offline_project.write_unit(source, ["is_adult(18)", "not is_adult(17)", "is_adult(40)"])
     summary = offline_project.fix(test=UNITTEST).summary
     assert summary.startswith("Changed `>` to `>=` in unit.py:2 (is_adult). ")
-    assert "so review it: `18` to `17` in unit.py:2 (is_adult)" in summary
+    assert "so review it: `18` to `17`." in summary
 
 
 def test_defeat_names_the_suspects_and_changes_nothing(offline_project):
@@ -377,5 +377,5 @@ def test_an_edit_that_hangs_near_the_tests_gives_way(offline_project):
         """
     checks = [f"find([1, 3, 5], {t}) == {place}" for t, place in [(5, 2), (1, 0), (9, 3)]]
     offline_project.write_unit(source, checks)
-    assert offline_project.fix(test=UNITTEST, test_timeout=2).status == "fixed"
+    assert offline_project.fix(test=UNITTEST, loop_timeout=0.5).status == "fixed"
     assert "lo += mid" not in offline_project.read()
