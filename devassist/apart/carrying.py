@@ -13,7 +13,7 @@ from ..running.ending import FAILURES, result_of_failure
 from ..running.runner import execute
 from ..settings.schema import lowered_to
 from ..settings.sources import settings_for_any_project
-from .checkout import checked_out
+from .checkout import check_out, scratch_of
 from .order import Intent, Order, Outcome, digest_of
 
 SHORTEST_RUN = 0.1  # Long enough to be a limit, which an order past its deadline then meets.
@@ -28,7 +28,8 @@ def carry_out(order: Order, is_approved: Callable[[Intent], bool]) -> Outcome:
         if order.repo is None:
             return _execute(order, began, is_approved)
         seconds = lowered_to(order.ceilings, settings_for_any_project(order.options)).max_seconds
-        with checked_out(order.repo, order.ref, began + seconds) as (folder, commit):
+        with scratch_of(order.run) as scratch:
+            folder, commit = check_out(order.repo, order.ref, scratch, began + seconds)
             # The checkout is thrown away, so the patch in the result is all that there is.
             options = order.options | {"dry_run": True}
             there = dataclasses.replace(order, path=str(folder), options=options)

@@ -23,25 +23,34 @@ PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", 
 
 
 @contextlib.contextmanager
-def checked_out(repo: str, ref: str | None, deadline: float) -> Iterator[tuple[Path, str]]:
+def scratch_of(run_id: str) -> Iterator[Path]:
+    """The parent and the run's process both remove it, since either may be killed."""
+    folder = Path(tempfile.gettempdir(), f"devassist-{run_id}")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_out(repo: str, ref: str | None, scratch: Path, deadline: float) -> tuple[Path, str]:
     """The folder, and the commit that `ref` stood for. `deadline` is by the monotonic clock."""
-    with tempfile.TemporaryDirectory(prefix="devassist-") as temporary:
-        name = re.findall(r"\w[\w.-]*", repo.removesuffix("/").removesuffix(".git")) or ["project"]
-        folder = Path(temporary, name[-1][:100]).resolve()
-        git = functools.partial(_git, folder, deadline)
-        (folder / ".git/info").mkdir(parents=True)
-        # This outranks the repository's own attributes, which could pick one of the user's filters.
-        (folder / ".git/info/attributes").write_text("* -filter\n")
-        git("init", "--template=")
-        git("remote", "add", "--", "origin", repo)
-        if ref and ABBREVIATED_COMMIT.fullmatch(ref):  # A server looks up only names and whole ids.
-            git("fetch", "--update-head-ok", "origin", "refs/*:refs/*")
-        else:  # With its parent, which offline repair compares it to.
-            git("fetch", "--depth=2", "--no-tags", "--", "origin", ref or "HEAD")
-            ref = "FETCH_HEAD"
-        commit = git("rev-parse", "--verify", f"{ref}^{{commit}}")
-        git("checkout", "--detach", commit)
-        yield folder, commit
+    name = re.findall(r"\w[\w.-]*", repo.removesuffix("/").removesuffix(".git")) or ["project"]
+    folder = (scratch / name[-1][:100]).resolve()
+    git = functools.partial(_git, folder, deadline)
+    scratch.mkdir(mode=0o700)
+    (folder / ".git/info").mkdir(parents=True)
+    # This outranks the repository's own attributes, which could pick one of the user's filters.
+    (folder / ".git/info/attributes").write_text("* -filter\n")
+    git("init", "--template=")
+    git("remote", "add", "--", "origin", repo)
+    if ref and ABBREVIATED_COMMIT.fullmatch(ref):  # A server looks up only names and whole ids.
+        git("fetch", "--update-head-ok", "origin", "refs/*:refs/*")
+    else:  # With its parent, which offline repair compares it to.
+        git("fetch", "--depth=2", "--no-tags", "--", "origin", ref or "HEAD")
+        ref = "FETCH_HEAD"
+    commit = git("rev-parse", "--verify", f"{ref}^{{commit}}")
+    git("checkout", "--detach", commit)
+    return folder, commit
 
 
 def _git(folder: Path, deadline: float, *arguments: str) -> str:

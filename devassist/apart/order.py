@@ -38,6 +38,7 @@ class Outcome:
     """The most that it can have spent."""
     met_ceiling: bool = False
     """It was stopped by the order's limit, and not by one of its own."""
+    was_retried: bool = False
     commit: str | None = None
     patch_base64: str | None = None
 

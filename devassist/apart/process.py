@@ -16,6 +16,7 @@ from typing import IO
 
 from ..journal.store import RunRecord
 from ..text import one_line
+from .checkout import scratch_of
 from .order import Intent, Order, Outcome, interrupted, lost, outcome_of
 
 # -P, since the current folder may be a project, and must not supply our modules.
@@ -32,7 +33,10 @@ async def run_apart(order: Order, stop: asyncio.Event, approve: Approver | None 
 
     No patch goes in unless `approve` says so.
     """
+    if stop.is_set():
+        return interrupted(charged={})
     async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(scratch_of(order.run))
         try:
             stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             process = await stack.enter_async_context(_started(stop, stderr))

@@ -27,7 +27,7 @@ class Watcher(Protocol):
 
     def starting(self, count: int) -> None: ...
 
-    def inherited(self, count: int) -> None: ...
+    def inherited(self, count: int, strays: list[str]) -> None: ...
 
     def ended(self, row: Row, *, was_started: bool) -> None: ...
 
@@ -68,6 +68,7 @@ class Sitting:
         """Every job gets a row, whatever stops the batch."""
         ledger, watcher = self._ledger, self._watcher
         lines = {job.id: job.line for job in self._jobs}
+        self._pending.check_server(crew.address)
         ledger.tidy(lines)
         due = []
         for job in self._jobs:
@@ -78,7 +79,7 @@ class Sitting:
         watcher.starting(len(due))
         scheduler = Scheduler(self._plan, self._pending, crew, self._record)
         self._interrupt_on_signals(scheduler)
-        watcher.inherited(await scheduler.take_on(due))
+        watcher.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
         for job, outcome in await scheduler.run():
             self._record(job, outcome, was_started=False)
             self._pending.drop(job.id)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..apart.order import LOST, Amounts, Intent, Order, Outcome
+from ..apart.process import Approver
 from ..journal.store import new_run_id
 from ..result import Result, Status
 from ..settings.schema import flag_of
@@ -48,23 +49,24 @@ class Scheduler:
 
     async def take_on(self, jobs: Iterable[BatchJob]) -> int:
         """Gives the number that are inherited."""
+        if deadline := self._plan.deadline:
+            asyncio.get_running_loop().call_later(deadline - time.time(), self._run_out_of_time)
         for job in jobs:
+            await asyncio.sleep(0)  # So that a signal is seen.
             start = self._pending.get(job.id)
             if job.fault:
                 self._end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
             elif outcome := self._applied_unreported(job):
                 self._end(job, outcome)
             elif start and await self._crew.can_collect(start.run, self._plan.again != "all"):
-                task = asyncio.create_task(self._crew.collect(start.run, self._stop))
-                self._running[task] = Running(job, {}, 1, is_inherited=True)
+                run = self._crew.collect(start.run, self._stop, self._approver(job, start))
+                self._running[asyncio.create_task(run)] = Running(job, {}, 1, is_inherited=True)
             else:
                 self._waiting.append(job)
         return len(self._running)
 
     async def run(self) -> list[tuple[BatchJob, Outcome]]:
         """Gives the jobs that never started, and why."""
-        if deadline := self._plan.deadline:
-            asyncio.get_running_loop().call_later(deadline - time.time(), self._run_out_of_time)
         self._start_what_fits()
         while self._running:
             done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
@@ -81,16 +83,23 @@ class Scheduler:
         self._cap_reached = self._cap_reached or self._purse.used_up()
         if self._stop.is_set() or self._cap_reached:
             return
-        for job in list(itertools.islice(self._waiting, LOOK_AHEAD)):
-            if len(self._running) >= self._width:
-                return
-            if any(job.overlaps(other.job) for other in self._running.values()):
-                continue  # Each must be proven on what the one before it left.
-            sharers = min(self._width, len(self._waiting) + len(self._running))
+        startable = self._startable()
+        sharers = len(self._running) + len(startable)
+        for job in startable:
             if (share := self._purse.lend(sharers)) is None:
                 return
             self._waiting.remove(job)
             self._running[self._start(job, share)] = Running(job, share, sharers)
+
+    def _startable(self) -> list[BatchJob]:
+        """Jobs on one folder take turns: each must be proven on what the one before it left."""
+        together = [running.job for running in self._running.values()]
+        for job in itertools.islice(self._waiting, LOOK_AHEAD):
+            if len(together) >= self._width:
+                break
+            if not any(map(job.overlaps, together)):
+                together.append(job)
+        return together[len(self._running) :]
 
     def _start(self, job: BatchJob, share: Amounts) -> asyncio.Task[Outcome]:
         order = Order(
@@ -103,21 +112,25 @@ class Scheduler:
             ceilings=share,
             deadline=self._plan.deadline,
         )
+        self._pending.put(job.id, start := Start(order.run, self._crew.address))
+        run = self._crew.carry_out(order, self._stop, self._approver(job, start))
+        return asyncio.create_task(run)
 
+    def _approver(self, job: BatchJob, start: Start) -> Approver:
         async def approve(intent: Intent) -> bool:
-            self._pending.put(job.id, Start(order.run, intent))
+            self._pending.put(job.id, start._replace(intent=intent))
             return True
 
-        self._pending.put(job.id, Start(order.run))
-        return asyncio.create_task(self._crew.carry_out(order, self._stop, approve))
+        return approve
 
     def _take(self, running: Running, outcome: Outcome) -> None:
         job, result = running.job, outcome.result
         self._purse.settle(running.share, outcome.charged)
         was_cut_off = result.reason == LOST or result.status is Status.INTERRUPTED
+        had_no_full_share = running.is_inherited or outcome.was_retried
         if was_cut_off and (applied := self._applied_unreported(job)):
             self._end(job, applied)
-        elif running.is_inherited and (was_cut_off or outcome.met_ceiling):
+        elif (was_cut_off and running.is_inherited) or (outcome.met_ceiling and had_no_full_share):
             self._waiting.appendleft(job)
         elif not _could_pay_for_nothing(outcome):
             self._end(job, self._as_the_batch_sees_it(outcome))

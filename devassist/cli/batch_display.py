@@ -12,7 +12,7 @@ from ..batch.files import writing
 from ..batch.ledger import Row
 from ..batch.running import Summary
 from ..result import Status, exit_code_of
-from ..text import counted, harmless, one_line
+from ..text import counted, harmless, one_line, some_of
 from .outcome import colour_of, label_of
 from .terminal import console, warn
 
@@ -66,7 +66,11 @@ class BatchDisplay:
         self._bar.update(self._task, total=count)
         self._bar.start()
 
-    def inherited(self, count: int) -> None:
+    def inherited(self, count: int, strays: list[str]) -> None:
+        if strays:
+            warn(
+                f"Workflows of an earlier run match no job now, and may still change their projects: {some_of(strays)}."
+            )
         if count:
             self._say(
                 f"Collecting {counted(count, 'workflow')} of an earlier run, under that run's flags"

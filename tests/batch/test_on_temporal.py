@@ -1,5 +1,6 @@
 """A real server, and workers with homes of their own, as on separate machines."""
 
+import asyncio
 import json
 import os
 import signal
@@ -9,13 +10,17 @@ import uuid
 from pathlib import Path
 
 import pytest
+from temporalio import activity
+from temporalio.worker import Worker
 
 from devassist import UsageError
 from devassist.apart.order import Order, Outcome
 from devassist.batch.temporal.admission import admitted
 from devassist.batch.temporal.attempts import for_attempt
+from devassist.batch.temporal.connection import connect
+from devassist.batch.temporal.remains import remains_of
 from devassist.batch.temporal.worker import small_enough
-from devassist.batch.temporal.workflow import workflow_id
+from devassist.batch.temporal.workflow import ACTIVITY, WORKFLOW, FixWorkflow, workflow_id
 from devassist.result import Result, Status
 from support.gate import Gate
 from support.machine import COMMAND, eventually, for_tests
@@ -94,8 +99,9 @@ def test_a_killed_worker_loses_no_job_and_none_is_applied_twice(cluster, batch, 
     assert (len(cluster.events("run_started")), len(cluster.events("applying"))) == (5, 4)
 
 
+@pytest.mark.parametrize("then", ["another worker comes", "the batch is stopped"])
 def test_a_patch_that_went_in_unreported_is_not_made_again(
-    cluster, batch, project, script, tmp_path
+    then, cluster, batch, project, script, tmp_path
 ):
     """The second worker has no record of the first one's run."""
     plugin = {
@@ -107,7 +113,10 @@ def test_a_patch_that_went_in_unreported_is_not_made_again(
     doomed = cluster.start_worker(*model.flags, PYTHONPATH=lay_out(tmp_path / "plugin", plugin))
     process = batch.of({"path": project, "request": "the mean is low"}).start(*cluster.flags)
     assert doomed.wait(120) == -signal.SIGKILL and (project / "stats.py").read_text() == FIXED
-    cluster.start_worker(*model.flags)
+    if then == "the batch is stopped":
+        process.terminate()
+    else:
+        cluster.start_worker(*model.flags)
     process.communicate(timeout=200)
     (row,) = batch.rows
     assert (row["status"], row["applied"], row["changed"]) == ("fixed", True, ["stats.py"])
@@ -133,13 +142,15 @@ def test_jobs_sent_to_the_wrong_queue_move_to_the_right_one(cluster, server, bat
     assert eventually(lambda: "mistyped" in str(server.workflows()))
     process.kill()
     process.wait()
+    refused = batch.run(*fixer.flags)
+    assert refused.returncode == 2 and f"--temporal {server.address}" in refused.stderr
     cluster.start_worker(*fixer.flags)
     assert batch.run(*cluster.flags).returncode == 0 and batch.statuses == ["fixed"]
 
 
 def test_attempts_together_stay_within_the_share():
     for share in (1, 2, 3, 10, 999_999):
-        job = Order(run="1", ceilings={"max_tokens": share, "max_cost": share / 7})
+        job = Order(run="1", ceilings={"max_tokens": share, "max_cost": round(share / 7, 6)})
         orders = [order for number in range(1, 6) if (order := for_attempt(number, job))]
         assert len({order.run for order in orders}) == len(orders) in (1, 2, 3)
         for name, most in job.ceilings.items():
@@ -221,6 +232,45 @@ def test_a_batch_outlasts_a_restart_of_the_server(batch, project, fixer, tmp_pat
             assert process.wait(200) == 0 and batch.statuses == ["fixed"]
         finally:
             cluster.stop()
+
+
+def test_a_stopped_batch_does_not_wait_out_an_outage(batch, project):
+    with DevServer(for_tests("temporal") / "bin/temporal") as server:
+        process = batch.of(project).start("--temporal", server.address)
+        assert eventually(server.workflows)
+    process.terminate()
+    assert "Cannot use Temporal" in process.communicate(timeout=120)[1]
+    assert process.returncode == 5 and Path(f"{batch.output}.pending").exists()
+
+
+def test_an_answer_is_found_in_a_workflow_that_was_terminated(server):
+    """No worker is left to complete the workflow, once its activity has ended."""
+
+    async def scenario():
+        client, queue, begun, may_end = (
+            await connect(server.address, "q"),
+            uuid.uuid4().hex,
+            asyncio.Event(),
+            asyncio.Event(),
+        )
+
+        @activity.defn(name=ACTIVITY)
+        async def attempt(job):
+            begun.set()
+            await may_end.wait()
+            return {"answer": 42}
+
+        async with Worker(client, task_queue=queue, activities=[attempt]):
+            async with Worker(client, task_queue=queue, workflows=[FixWorkflow]):
+                handle = await client.start_workflow(WORKFLOW, {}, id=queue, task_queue=queue)
+                await begun.wait()
+            may_end.set()
+            while (await handle.describe()).raw_description.pending_activities:
+                await asyncio.sleep(0.05)
+        await handle.terminate()
+        return await remains_of(handle)
+
+    assert asyncio.run(asyncio.wait_for(scenario(), 120)) == ({"answer": 42}, None)
 
 
 def test_a_variable_here_keeps_workers_from_applying(cluster, batch, project, fixer, monkeypatch):

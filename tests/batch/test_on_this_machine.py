@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -187,15 +188,15 @@ def test_no_patch_goes_in_once_the_batch_is_gone(batch, project, script):
 
 
 def test_a_job_whose_process_dies_does_not_stop_the_rest(batch, projects, script):
-    gate = Gate([FIX, FINISH], holds=1)
-    process = batch.of(*projects(2)).start(
-        "--parallel", 1, "--max-tokens", 10**7, *script(gate).flags
-    )
+    gate, (a, b) = Gate([FIX, FINISH], holds=1), projects(2)
+    batch.of({"repo": commit_all(a)}, b)
+    process = batch.start("--parallel", 1, "--max-tokens", 10**7, *script(gate).flags)
     gate.wait_for(1)
     os.kill(int(children_of(process)[0]), signal.SIGKILL)
     process.communicate()
     gate.open()
     assert [row["reason"] for row in batch.rows] == ["job_lost", "tests_pass"]
+    assert not Path(tempfile.gettempdir(), f"devassist-{batch.rows[0]['run']}").exists()
 
 
 def test_a_repo_is_fixed_at_its_ref_and_never_changed(batch, project, fixer, tmp_path, monkeypatch):

@@ -19,6 +19,8 @@ from devassist.result import Result, Status
 class Spenders:
     """Each job makes the calls that it needs, for as long as the next one fits."""
 
+    address = None
+
     def __init__(self, calls, cap="max_tokens"):
         self.calls, self.cap, self.spent = calls, cap, 0
         self.running, self.seen_together, self.orders = [], [], []
@@ -105,8 +107,33 @@ def test_jobs_on_one_folder_take_turns(schedule):
         assert sum(path in ("/a", "/a/inner") for path in running) <= 1
 
 
+def test_jobs_that_must_wait_their_turn_take_no_share(schedule):
+    rows = schedule(Spenders({"/a": [40]}), ["/a", "/a"], 4, max_tokens=80)
+    assert [row["status"] for row in rows] == ["fixed", "fixed"]
+    crew = Spenders({"/a": [1]})
+    schedule(crew, ["/a"] * 4, 4, max_tokens=80)
+    assert crew.orders[0].ceilings == {"max_tokens": 80}
+
+
+def test_a_retry_that_had_too_small_a_part_gets_a_new_share(schedule):
+    class Retried(Spenders):
+        async def carry_out(self, order, stop, approve):
+            if self.orders:
+                return await super().carry_out(order, stop, approve)
+            self.orders.append(order)
+            result = Result(status=Status.LIMIT, reason=self.cap, summary="")
+            return Outcome(
+                result=result, charged={self.cap: 60}, met_ceiling=True, was_retried=True
+            )
+
+    (row,) = schedule(Retried({"/a": [30]}), ["/a"], 1, max_tokens=90)
+    assert row["status"] == "fixed"
+
+
 def test_the_deadline_stops_what_runs_and_starts_no_more(schedule):
     class Stuck:
+        address = None
+
         async def carry_out(self, order, stop, approve):
             await stop.wait()
             return interrupted(charged={})

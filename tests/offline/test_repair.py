@@ -256,7 +256,7 @@ def test_a_test_that_hangs(offline_project):
             return count
         """
     offline_project.write_unit(source, ["digits(1000) == 4", "digits(7) == 1"])
-    assert offline_project.fix(test=UNITTEST, test_timeout=2).status == "fixed"
+    assert offline_project.fix(test=UNITTEST, loop_timeout=0.5).status == "fixed"
     assert "while number > 0:" in offline_project.read()
 
 

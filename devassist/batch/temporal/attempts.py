@@ -6,12 +6,13 @@ import math
 from ...apart.order import Amounts, Order
 
 PARTS = (2 / 3, 2 / 9, 1 / 9)
+DIGITS = 6  # Of a dollar, as in a share.
 
 
 def for_attempt(number: int, order: Order) -> Order | None:
     """None if no attempt is left, or nothing to pay for it with."""
     before, after = allowed_before(number, order), allowed_before(number + 1, order)
-    ceilings = {name: after[name] - before[name] for name in order.ceilings}
+    ceilings = {name: round(after[name] - before[name], DIGITS) for name in order.ceilings}
     if number > len(PARTS) or not all(ceilings.values()):
         return None
     run = order.run if number == 1 else f"{order.run}-{number}"
@@ -21,6 +22,8 @@ def for_attempt(number: int, order: Order) -> Order | None:
 def allowed_before(number: int, order: Order) -> Amounts:
     part = sum(PARTS[: number - 1])
     return {
-        name: min(share, share * part if name == "max_cost" else math.ceil(share * part))
+        name: min(
+            share, round(share * part, DIGITS) if name == "max_cost" else math.ceil(share * part)
+        )
         for name, share in order.ceilings.items()
     }

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import dataclasses
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from temporalio.api.enums.v1 import PendingActivityState, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client, WorkflowFailureError
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowFailureError
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
@@ -20,6 +20,7 @@ from ...apart.process import Approver
 from ...errors import EnvironmentProblem
 from ...text import one_line
 from .connection import unreachable
+from .remains import remains_of
 from .workflow import VERSION, WORKFLOW, workflow_id
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ PASSING_FAULTS = (
 class Workers:
     def __init__(self, client: Client, queue: str) -> None:
         self._client, self._queue = client, queue
+        self.address: str | None = client.service_client.config.target_host
 
     async def are_there(self) -> bool:
         request = DescribeTaskQueueRequest(
@@ -61,8 +63,9 @@ class Workers:
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 )
 
-        await self._patiently(start)
-        return await self._outcome(order.run, stop, order.ceilings)
+        async with self._not_long_after(stop):
+            await self._patiently(start)
+            return await self._outcome(order.run, stop, approve, order.ceilings)
 
     async def can_collect(self, run_id: str, ended_too: bool) -> bool:
         """One that still waits on another queue is ended, since that queue may have no worker."""
@@ -71,39 +74,54 @@ class Workers:
             return False
         if found.close_time:
             return ended_too
-        states = [activity.state for activity in found.raw_description.pending_activities]
-        is_taken = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED in states
-        if found.task_queue != self._queue and not is_taken:
+        if found.task_queue != self._queue and not _is_taken(found):
             await self._patiently(handle.terminate)
         return True
 
-    async def collect(self, run_id: str, stop: asyncio.Event) -> Outcome:
-        return await self._outcome(run_id, stop, {})
+    async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> Outcome:
+        async with self._not_long_after(stop):
+            return await self._outcome(run_id, stop, approve, {})
 
-    async def _outcome(self, run_id: str, stop: asyncio.Event, at_most: Amounts) -> Outcome:
+    async def _outcome(
+        self, run_id: str, stop: asyncio.Event, approve: Approver, at_most: Amounts
+    ) -> Outcome:
         handle = self._client.get_workflow_handle(workflow_id(run_id))
 
-        async def cancel_when_told() -> None:
-            await stop.wait()
-            await self._patiently(handle.cancel)
-            await asyncio.sleep(SECONDS_TO_CANCEL)  # A cancellation needs a worker.
+        async def cancel() -> None:
+            found = await self._patiently(handle.describe)
+            if found and _is_taken(found):
+                await self._patiently(handle.cancel)
+                await asyncio.sleep(SECONDS_TO_CANCEL)  # A cancellation needs a live worker.
             await self._patiently(handle.terminate)
 
-        canceller = asyncio.create_task(cancel_when_told())
         try:
-            answer = await self._patiently(handle.result)
+            async with _on(stop, cancel):
+                answer = await self._patiently(handle.result)
         except WorkflowFailureError as error:
-            return _failed(error, at_most)
-        finally:
-            canceller.cancel()
-            with contextlib.suppress(asyncio.CancelledError, EnvironmentProblem):
-                await canceller
+            answer, intent = await self._patiently(lambda: remains_of(handle)) or (None, None)
+            if intent:
+                await approve(intent)
+            if not answer:
+                return _failed(error, at_most)
         if answer is None:
             return lost("Its workflow was deleted.", at_most)
         with contextlib.suppress(TypeError, ValueError, LookupError):
             if answer["version"] <= VERSION:
                 return outcome_of(answer["outcome"])
         raise EnvironmentProblem("A worker runs a newer DevAssist; upgrade.", "newer_worker")
+
+    @contextlib.asynccontextmanager
+    async def _not_long_after(self, stop: asyncio.Event) -> AsyncIterator[None]:
+        """A batch that is told to stop does not wait out an outage."""
+
+        async def set_the_clock() -> None:
+            limit.reschedule(asyncio.get_running_loop().time() + 2 * SECONDS_TO_CANCEL)
+
+        try:
+            async with asyncio.timeout(None) as limit, _on(stop, set_the_clock):
+                yield
+        except TimeoutError as error:
+            raise unreachable(str(self.address), error) from None
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T | None:
         """Through a restart of the server. None if the workflow is unknown or no longer open."""
@@ -118,9 +136,27 @@ class Workers:
                 if (now := time.monotonic()) - began > LONG_WAIT_SECONDS:
                     outage_began = now  # The server was there until now.
                 if error.status not in PASSING_FAULTS or now - outage_began > SECONDS_OF_OUTAGE:
-                    address = self._client.service_client.config.target_host
-                    raise unreachable(address, error) from None
+                    raise unreachable(str(self.address), error) from None
             await asyncio.sleep(1)
+
+
+@contextlib.asynccontextmanager
+async def _on(stop: asyncio.Event, act: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    async def wait_and_act() -> None:
+        await stop.wait()
+        with contextlib.suppress(EnvironmentProblem):  # The body of the block will meet it too.
+            await act()
+
+    task = asyncio.create_task(wait_and_act())
+    try:
+        yield
+    finally:
+        task.cancel()
+
+
+def _is_taken(workflow: WorkflowExecutionDescription) -> bool:
+    states = [activity.state for activity in workflow.raw_description.pending_activities]
+    return PendingActivityState.PENDING_ACTIVITY_STATE_STARTED in states
 
 
 def _failed(error: BaseException, at_most: Amounts) -> Outcome:

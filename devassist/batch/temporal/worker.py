@@ -27,6 +27,7 @@ from .workflow import ACTIVITY, ATTEMPTS, LONGEST_ATTEMPT, VERSION, FixWorkflow
 HEARTBEAT_SECONDS = 1
 SECONDS_FOR_LAST_WORKFLOWS = 2
 LARGEST_RESULT = 1_900_000  # A server takes 2 MB by default.
+RETRIED = "An attempt was lost. What it spent may be missing from the usage."
 
 
 class JobWorker:
@@ -86,7 +87,9 @@ class JobWorker:
             outcome = lost("Each attempt was lost with its worker or its process.", {})
         earlier = allowed_before(info.attempt, job)
         charged = {name: earlier[name] + outcome.charged.get(name, 0) for name in earlier}
-        return dataclasses.replace(outcome, charged=charged)
+        if was_retried := info.attempt > 1:
+            outcome = outcome.with_result(warnings=[*outcome.result.warnings, RETRIED])
+        return dataclasses.replace(outcome, charged=charged, was_retried=was_retried)
 
     async def _with_heartbeats(self, order: Order) -> Outcome:
         """A cancelled run still answers, since its patch may have gone in."""
