@@ -17,6 +17,7 @@ from ..result import Result
 from ..text import one_line
 from .following import follow
 from .gateway import Gateway
+from .launcher import Standing
 from .refusal import Refusal
 from .schema import NewRun, Problem, Project, ProjectList, Run, RunList, invalid
 
@@ -124,8 +125,9 @@ def get_patch(record: Record, gateway: Here) -> Response:
 @router.post("/runs/{run}/cancel", responses=_problems({409: "Another process started it."}))
 async def cancel_run(record: Record, gateway: Here) -> Run:
     """Answers once the run has stopped. One that has already ended is left as it is."""
-    await gateway.cancel(record)
-    await gateway.launcher.wait_for(record.id)
+    if (await asyncio.to_thread(gateway.records.look, record)).standing is Standing.ELSEWHERE:
+        raise Refusal(409, "not_possible", "This server did not start the run; stop it there.")
+    await gateway.launcher.interrupt(record.id)
     return await asyncio.to_thread(gateway.records.describe, record)
 
 
@@ -164,6 +166,7 @@ def api_of(gateway: Gateway) -> FastAPI:
         openapi_url=OPENAPI,
         docs_url=None,  # Both of FastAPI's pages load scripts from another host.
         redoc_url=None,
+        redirect_slashes=False,
         exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
     )
     api.state.gateway = gateway
@@ -177,8 +180,9 @@ async def _refuse(_: Request, error: Exception) -> Response:
         place = first["loc"][1:] if first["type"] != "json_invalid" else ()
         hint = "" if place else "; send a JSON object, as application/json"
         error = invalid(place or ("body",), first["msg"] + hint, first["type"])
+    elif isinstance(error, HTTPException) and error.status_code in (404, 405):
+        error = Refusal(error.status_code, "no_such_route", f"{error.detail}. See {OPENAPI}.")
     elif isinstance(error, HTTPException):
-        reason = "no_such_route" if error.status_code in (404, 405) else "invalid_request"
-        error = Refusal(error.status_code, reason, f"{error.detail}. See {OPENAPI}.")
+        error = invalid(("body",), "it is not UTF-8 JSON, or is nested too deeply", "json_invalid")
     assert isinstance(error, Refusal)
     return error.response()

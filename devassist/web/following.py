@@ -39,8 +39,9 @@ async def follow(gateway: Gateway, record: RunRecord, after: int) -> AsyncIterat
     tail, unsent, launcher = Tail(record, after), list[Numbered](), gateway.launcher
     while True:
         # Asked before reading, so that nothing is written after the last read.
-        is_going = await asyncio.to_thread(gateway.records.is_going, record)
-        is_last = not is_going or (launcher.is_closed and not launcher.has(record.id))
+        is_last = not launcher.standing(record.id) and (
+            launcher.is_closed or not await asyncio.to_thread(record.is_going)
+        )
         unsent += await asyncio.to_thread(tail.news)
         # The ending waits for the process to let go, so that a client can act on it at once.
         waits = not is_last and unsent and unsent[-1][1]["type"] == "loop_complete"

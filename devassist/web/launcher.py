@@ -1,10 +1,11 @@
 """The runs that this server has started and that are still going. It lives on the event loop."""
 
 import asyncio
+import enum
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ..apart.order import Order
+from ..apart.order import LOST, Order
 from ..apart.process import run_apart
 from ..journal.store import RunRecord
 from ..result import Result, Status
@@ -15,6 +16,13 @@ from .root import Root
 from .schema import NewRun
 
 POLL_SECONDS = 0.05
+
+
+class Standing(enum.Enum):
+    OURS = enum.auto()
+    STOPPING = enum.auto()
+    ELSEWHERE = enum.auto()
+    ENDED = enum.auto()
 
 
 class Going(NamedTuple):
@@ -58,23 +66,20 @@ class Launcher:
             result = (await run_apart(order, stop)).result
         finally:
             del self._going[order.run]
-        if result.reason == "job_lost":  # The journal cannot say why.
+        if result.reason == LOST:  # The journal cannot say why.
             self._warn(f"Run {order.run}: {result.summary}")
         return result
 
-    def has(self, run: str) -> bool:
-        return run in self._going
+    def standing(self, run: str) -> Standing | None:
+        """None if it is not among ours. Ask once for an answer: the run may end at any moment."""
+        if going := self._going.get(run):
+            return Standing.STOPPING if going.stop.is_set() else Standing.OURS
+        return None
 
-    def is_stopping(self, run: str) -> bool:
-        going = self._going.get(run)
-        return bool(going and going.stop.is_set())
-
-    def interrupt(self, run: str) -> None:
+    async def interrupt(self, run: str) -> None:
+        """Returns once it has stopped."""
         if going := self._going.get(run):
             going.stop.set()
-
-    async def wait_for(self, run: str) -> None:
-        if going := self._going.get(run):
             await asyncio.wait([going.task])
 
     def close(self) -> None:

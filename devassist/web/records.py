@@ -5,6 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ..errors import EnvironmentProblem, UsageError
 from ..journal.history import History
@@ -17,6 +18,7 @@ from ..result import Result, Status
 from ..running.delivery import diff_bytes
 from ..storage import home
 from ..text import well_formed
+from .launcher import Standing
 from .refusal import Refusal
 from .root import Root
 from .schema import Run
@@ -24,14 +26,22 @@ from .schema import Run
 STILL_GOING = "The run is still going."
 
 
+class Look(NamedTuple):
+    """A run at one moment, so that its parts cannot disagree."""
+
+    run: Run
+    standing: Standing
+    journal_size: int
+
+
 class Records:
     def __init__(
-        self, root: Root, is_ours: Callable[[str], bool], warn: Callable[[str], None]
+        self, root: Root, among_ours: Callable[[str], Standing | None], warn: Callable[[str], None]
     ) -> None:
-        self._root, self._is_ours, self._warn = root, is_ours, warn
+        self._root, self._among_ours, self._warn = root, among_ours, warn
         # The page asks every second, so a journal is read again only when it has grown.
         self._starts: dict[str, tuple[float, str]] = {}
-        self._ended: dict[str, tuple[int, Run]] = {}
+        self._ended: dict[str, Look] = {}
         self._changing_files = threading.Lock()
 
     def find(self, run: str) -> RunRecord:
@@ -43,15 +53,18 @@ class Records:
 
     def latest(self, most: int) -> list[Run]:
         holds = functools.cache(self._root.holds)
-        starts = [(start, run) for run in _recorded() if (start := self._start_of(run))]
+        starts = [(start, run) for run in self._recorded() if (start := self._start_of(run))]
         ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
         return [self.describe(RunRecord(run)) for run in ours[:most]]
 
     def describe(self, record: RunRecord) -> Run:
-        is_ours, size = self._is_ours(record.id), size_of(record)
-        if (known := self._ended.get(record.id)) and known[0] == size:
-            return known[1]
-        row = row_of(record, is_going=is_ours)
+        return self.look(record).run
+
+    def look(self, record: RunRecord) -> Look:
+        ours, size = self._among_ours(record.id), _size_of(record)
+        if (known := self._ended.get(record.id)) and known.journal_size == size:
+            return known
+        row = row_of(record, is_going=ours is not None)
         run = Run(
             run=row.run,
             status=row.status,
@@ -62,12 +75,10 @@ class Records:
             patch=None if row.status == "running" else row.patch,
             proven=row.status == Status.FIXED,
         )
-        if run.status != "running":
-            self._ended[record.id] = size, run
-        return run
-
-    def is_going(self, record: RunRecord) -> bool:
-        return self._is_ours(record.id) or record.is_going()
+        if run.status == "running":
+            return Look(run, ours or Standing.ELSEWHERE, size)
+        self._ended[record.id] = look = Look(run, Standing.ENDED, size)
+        return look
 
     def result(self, record: RunRecord) -> Result:
         self._once_ended(record)
@@ -110,22 +121,26 @@ class Records:
             raise Refusal(404, "no_patch", "The run made no patch.")
         return run
 
+    def _recorded(self) -> set[str]:
+        """What was known of any other run is dropped, since it has been pruned."""
+        runs = set[str]()
+        with contextlib.suppress(OSError):
+            runs.update(os.listdir(home() / "runs"))
+        for known in (self._starts, self._ended):
+            for run in known.copy().keys() - runs:
+                known.pop(run, None)
+        return runs
+
     def _start_of(self, run: str) -> tuple[float, str] | None:
         if run not in self._starts and (event := RunRecord(run).start_event()):
             self._starts[run] = Fields(event).number("time") or 0, str(event.get("project"))
         return self._starts.get(run)
 
 
-def size_of(record: RunRecord) -> int:
+def _size_of(record: RunRecord) -> int:
     with contextlib.suppress(OSError):
         return (record.folder / "journal.jsonl").stat().st_size
     return 0
-
-
-def _recorded() -> list[str]:
-    with contextlib.suppress(OSError):
-        return os.listdir(home() / "runs")
-    return []
 
 
 @contextlib.contextmanager

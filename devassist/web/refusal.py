@@ -1,4 +1,4 @@
-"""Why a request was not carried out. The API and the page both show it."""
+"""Why a request was not carried out. The page shows its `detail`."""
 
 import json
 

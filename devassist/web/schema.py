@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from ..running.runner import MAX_REQUEST_CHARACTERS
 from ..settings.checking import LARGEST_NUMBER
@@ -10,6 +10,8 @@ from ..settings.schema import MAX_TURNS
 from .refusal import Refusal
 
 Line = Annotated[str, Field(min_length=1, max_length=4096)]
+# A folder's name may begin or end with a space.
+Folder = Annotated[Line, StringConstraints(strip_whitespace=False)]
 
 
 class NewRun(BaseModel):
@@ -22,7 +24,7 @@ class NewRun(BaseModel):
         json_schema_extra={"examples": [{"project": ".", "request": "3 + 7 * 2 gives 20"}]},
     )
 
-    project: Line = Field(".", description="A folder under the server's root, relative to it.")
+    project: Folder = Field(".", description="A folder under the server's root, relative to it.")
     command: Literal["fix", "ask", "run"] = "fix"
     request: str | None = Field(
         None,
@@ -73,11 +75,3 @@ def invalid(place: tuple[object, ...], message: str, kind: str) -> Refusal:
     if kind == "extra_forbidden":
         message = f"a client may set only {', '.join(NewRun.model_fields)}"
     return Refusal(422, "invalid_request", f"{name}: {message}.")
-
-
-def new_run_of(**fields: object) -> NewRun:
-    try:
-        return NewRun.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise invalid(first["loc"], first["msg"], first["type"]) from None

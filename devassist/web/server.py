@@ -27,7 +27,6 @@ class Server(uvicorn.Server):
             access_log=False,  # It would show the link's token.
             log_level="error",
             server_header=False,
-            timeout_graceful_shutdown=SECONDS_FOR_LAST_ANSWERS,
         )
         super().__init__(config)
         self._launcher, self._listener, self._ready = gateway.launcher, listener, ready
@@ -45,4 +44,11 @@ class Server(uvicorn.Server):
         self._launcher.close()
         while not self._launcher.is_idle and not self.force_exit:
             await asyncio.sleep(0.05)
-        await super().shutdown(sockets)
+        closing = asyncio.create_task(super().shutdown(sockets))
+        await asyncio.wait([closing], timeout=SECONDS_FOR_LAST_ANSWERS)
+        # A client that stalls is cut off. Uvicorn would cancel its request, with a traceback.
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await closing
+        if self.force_exit:  # After a second Ctrl-C, uvicorn would cancel this too.
+            await self.lifespan.shutdown()

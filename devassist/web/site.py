@@ -1,8 +1,6 @@
 """Hands a request to the API or the page. Gradio's other routes cannot be reached."""
 
-import json
 import re
-from typing import Any
 
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
@@ -10,14 +8,17 @@ from starlette.types import Receive, Scope, Send
 from .api import OPENAPI, api_of
 from .gate import replaying
 from .gateway import Gateway
+from .page.calls import checked
 from .page.layout import page_of
 from .refusal import Refusal
 
 # A list of what is open, so that a route which a later Gradio adds stays closed. Among the
 # closed are those that serve files, take uploads and proxy URLs.
 PAGE_FILES = re.compile(
-    r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static)(/\w[\w.-]*)+)"
-    r"|/gradio_api/app_id"  # By which a page that lost its connection finds us again.
+    r"/(|config|theme\.css|favicon\.ico|manifest\.json|pwa_icon)"
+    r"|/(assets|static)(/\w[\w.-]{0,200}){1,8}"  # Gradio fails on a name too long for a file.
+    r"|/gradio_api/app_id",  # By which a page that lost its connection finds us again.
+    re.ASCII,
 )
 PAGE_CALLS = "/gradio_api/run/predict"
 
@@ -34,24 +35,10 @@ class Site:
             return await self._api(scope, receive, send)
         try:
             if (method, path) == ("POST", PAGE_CALLS):
-                receive = replaying(_without_files(await Request(scope, receive).body()), receive)
+                receive = replaying(checked(await Request(scope, receive).body()), receive)
             elif method not in ("GET", "HEAD") or not PAGE_FILES.fullmatch(path):
                 raise Refusal(404, "no_such_route", f"Not Found. See {OPENAPI}.")
         except Refusal as refusal:
             return await refusal.response()(scope, receive, send)
         # Only the browser reads the query. Given `deep_link`, Gradio would load a page from /tmp.
         return await self._page({**scope, "query_string": b""}, receive, send)
-
-
-def _without_files(call: bytes) -> bytes:
-    """Gradio copies or downloads any value that is shaped like a file, whatever the control."""
-
-    def check(value: dict[str, Any]) -> None:
-        if "path" in value:
-            raise ValueError
-
-    try:
-        json.loads(call, object_hook=check)
-    except (ValueError, RecursionError):
-        raise Refusal(422, "invalid_request", "The page takes JSON, and no files.") from None
-    return call

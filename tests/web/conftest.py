@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import re
+import socket
 import subprocess
 import threading
 import time
@@ -53,6 +54,7 @@ class Served:
         link = re.search(r"(http://\S+)/\?token=(\S+)", self.printed)
         assert link, self.errors.read_text()
         self.link, self.url, self.token = link[0], link[1], token or link[2]
+        self.port = int(self.url.rpartition(":")[2])
         self.api = self.client("/api/v1", Authorization=f"Bearer {self.token}")
         self._pauses = []
 
@@ -115,6 +117,16 @@ class Served:
         """The command line, on the same records."""
         how = {"cwd": cwd or self.root, "env": self.env, "capture_output": True, "text": True}
         return subprocess.run([COMMAND, *map(str, arguments)], timeout=120, **how)
+
+    def half_a_request(self):
+        """Its socket, once the server is waiting for the body."""
+        stalled = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        stalled.sendall(
+            f"POST /api/v1/runs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}"
+            "\r\nContent-Length: 100\r\nExpect: 100-continue\r\n\r\n".encode()
+        )
+        assert b"100 Continue" in stalled.recv(100)
+        return stalled
 
     def release(self):
         while self._pauses:

@@ -86,7 +86,9 @@ def test_the_limit_on_parallel_runs_cancelling_and_a_killed_run(server, shop):
 def test_a_client_chooses_the_tests_and_can_only_lower_a_limit(server, shop):
     server.play(server.pause())
     chosen = {"test": "python -m pytest -q", "target": ["test_mean"], "max_iterations": 3}
-    run = server.start(shop.name, **chosen, max_seconds=10**8)
+    spaced = server.add_project(f"{shop.name} ")
+    run = server.start(spaced.name, **chosen, max_seconds=10**8)
+    assert RunRecord(run).start_event()["project"] == str(spaced)
     settings = RunRecord(run).start_event()["settings"]
     assert settings | chosen == settings
     assert settings["dry_run"] and settings["max_seconds"] < 10**8
@@ -111,7 +113,9 @@ def test_a_client_may_not_open_the_sandbox(server, name):
         ('{"request": "\\ud800"}', "request"),
         ('{"command": "ask", "request": "?", "target": ["a"]}', "target"),
         pytest.param(json.dumps({"request": "x" * 100_001}), "request", id="long"),
-        *[(text, "body") for text in ("", "{", "[]")],
+        *[(text, "body") for text in ("", "{", "[]", b'{"request": "\xff"}')],
+        pytest.param("[" * 100_000, "body", id="deep"),
+        ('{"project": ""}', "project"),
     ],
 )
 def test_a_bad_request_is_told_its_fault(server, body, named):
@@ -128,7 +132,7 @@ def test_only_folders_under_the_root_can_be_run(server, shop, project):
     for name in [*outside, f"{shop.name}/out", f"{shop.name}/loop/../out"]:
         answer = server.api.post("/runs", json={"project": str(name)})
         assert refusal(answer) == (403, "outside_root"), name
-    for name in ("absent", f"{shop.name}/stats.py", "~", "x" * 4000):
+    for name in ("absent", f"{shop.name}/stats.py", "~", "x" * 4000, f"{shop.name} "):
         assert refusal(server.api.post("/runs", json={"project": name})) == (404, "no_such_project")
 
 
@@ -243,3 +247,4 @@ def test_the_description_names_every_promise(server):
         *("max_iterations", "max_cost", "max_tokens", "max_seconds"),
     ]
     assert refusal(server.api.delete("/runs")) == (405, "no_such_route")
+    assert refusal(server.api.get("/runs/")) == (404, "no_such_route")

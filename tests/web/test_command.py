@@ -91,12 +91,13 @@ def test_a_made_token_no_sandbox_and_a_stop_in_mid_run(serve, recorded):
 
     server.play(pause := server.pause())
     run = server.start("stats", command="ask", request="Why?", max_iterations=9)
-    another_s = recorded(shop, status=None)
+    another_s, stalled = recorded(shop, status=None), server.half_a_request()
     with another_s.held(), server.following(run) as ours, server.following(another_s.id) as theirs:
         assert next(ours)["settings"]["max_iterations"] == 7
         assert pause.reached.wait(60)
         server.process.send_signal(signal.SIGINT)
         assert list(ours)[-1]["result"]["status"] == "interrupted"
         assert len(list(theirs)) == 1
-    assert server.process.wait(60) == 0
+    with stalled:
+        assert server.process.wait(60) == 0
     assert server.errors.read_text().count("\n") == 1

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import re
 from urllib.parse import quote
 
@@ -103,6 +104,7 @@ def test_gradio_s_other_routes_are_closed(server, whole, shop):
     paths = [f"/gradio_api/file={file}", f"/gradio_api/file={url}", f"/gradio_api/proxy={url}"]
     paths += [f"/static/{'%2e%2e/' * 12}{file}", f"/assets/{file}", "/gradio_api/info", "/docs"]
     paths += ["/monitoring", "/gradio_api/deep_link?session_hash=x", "/gradio_api/vibe-code"]
+    paths += [f"/assets/{'a' * 400}", f"/static/{'é' * 150}", f"/assets{'/abcdefgh' * 600}"]
     answers = [whole.get(path) for path in paths]
     answers.append(whole.post("/gradio_api/upload", files={"files": ("a.txt", b"text")}))
     answers.append(whole.post("/gradio_api/queue/join", json={"data": [], "session_hash": "x"}))
@@ -113,12 +115,25 @@ def test_gradio_fetches_no_input_and_reports_to_nobody(server, whole):
     config = whole.get("/config").json()
     assert config["analytics_enabled"] is False
     assert not config["connect_heartbeat"]
-    [projects] = [each for each in config["dependencies"] if "lastUsed" in (each["js"] or "")]
     as_a_file = {"path": server.model.url, "meta": {"_type": "gradio.FileData"}}
-    for value, status in (("text", 200), ([as_a_file], 422)):
-        call = {"fn_index": projects["id"], "data": [value], "session_hash": "x"}
-        assert whole.post("/gradio_api/run/predict", json=call).status_code == status
+    call = {"fn_index": 0, "data": [as_a_file], "event_data": as_a_file}
+    server.play()
+    assert "Pick a project" in whole.post("/gradio_api/run/predict", json=call).text
+    assert not server.model.requests
     assert re.search(r'"deep_link_state": *"none"', whole.get("/?deep_link=absent").text)
+
+
+def test_a_wrong_call_never_reaches_gradio(whole):
+    calls = [{"fn_index": index, "data": [{}]} for index in (None, -1, 1, 999, "a")]
+    calls += [{"fn_index": 0, "data": data} for data in ([], [7], [{}, {}], [{"pages": 0}])]
+    bodies = [*map(json.dumps, calls), "[" * 100_000, b"\xff"]
+    answers = [whole.post("/gradio_api/run/predict", content=body) for body in bodies]
+    assert {(a.status_code, a.json()["reason"]) for a in answers} == {(422, "invalid_request")}
+
+
+def test_the_manifest_s_icon_is_served(whole):
+    [icon] = whole.get("/manifest.json").json()["icons"]
+    assert whole.get(icon["src"]).text.startswith("<svg")
 
 
 def test_no_answer_may_be_framed_or_load_from_elsewhere(server, whole):

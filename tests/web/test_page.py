@@ -40,10 +40,15 @@ def page(tab, server):
     tab.on("request", lambda request: asked.append(request.url))
     tab.on("pageerror", lambda error: faults.append(error))
     # A request that the policy blocks is an error here.
-    tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    tab.on("console", lambda line: is_a_fault(line) and faults.append(line.text))
     yield tab
     assert asked and [url for url in asked if not url.startswith(f"{server.url}/")] == []
     assert faults == []
+
+
+def is_a_fault(line):
+    is_a_refusal = "status of 4" in line.text and "/api/v1/runs" in line.location["url"]
+    return line.type == "error" and not is_a_refusal
 
 
 def press(page, name):
@@ -51,8 +56,8 @@ def press(page, name):
 
 
 def pick(page, project):
-    expect(page.get_by_label("Project")).not_to_have_value("")
-    page.get_by_label("Project").click()
+    expect(page.get_by_role("combobox")).not_to_have_value("")
+    page.get_by_role("combobox").click()
     page.get_by_role("option", name=project, exact=True).click()
 
 
@@ -68,7 +73,7 @@ def test_a_bug_is_described_watched_applied_and_undone(server, shop, page):
 
     page.reload()
     expect(run).to_contain_text("Waiting for the model")
-    expect(page.get_by_label("Project")).to_have_value(shop.name)
+    expect(page.get_by_role("combobox")).to_have_value(shop.name)
     pause.go.set()
     expect(run.locator("tr.added")).to_contain_text("return sum(values) / len(values)")
     expect(run).to_contain_text("Proven by your tests.")
@@ -81,8 +86,9 @@ def test_a_bug_is_described_watched_applied_and_undone(server, shop, page):
     run.get_by_role("button", name="Apply").dblclick(delay=300)
     expect(page.locator("#past [aria-current]")).to_contain_text("patch applied")
     assert (shop / "stats.py").read_text() == FIXED
-    press(page, "Undo")
+    run.get_by_role("button", name="Undo").press("Enter")
     expect(run).to_contain_text("Undone")
+    expect(run.locator(".decision")).to_be_focused()  # Not Apply, which a second Enter would press.
     assert (shop / "stats.py").read_text() == BUGGY
 
 
@@ -99,17 +105,67 @@ def test_a_task_shows_its_to_dos_and_is_cancelled(server, shop, page):
     press(page, "Start")
     expect(page.locator(".todos .open")).to_have_count(2)
     expect(page.locator("#refusal")).to_be_hidden()
+    page.locator(".steps[open] summary").click()
     done.go.set()
     expect(page.locator(".todos .done")).to_have_text("Read it")
     expect(page.locator(".steps")).to_contain_text("2 passed, 0 failed")
+    expect(page.locator(".steps ol")).to_be_hidden()
 
     press(page, "Cancel")
-    expect(page.locator("#run h2")).to_have_text("Interrupted")
+    expect(page.locator(".verdict h2")).to_have_text("Interrupted")
     expect(page.locator(".decision")).to_contain_text("Not proven.")
     press(page, "Discard")
     expect(page.locator(".decision")).to_contain_text("Discarded.")
     assert (shop / "stats.py").read_text() == BUGGY
     assert page.locator(".injected").count() == 0
+    run = page.locator("#run")
+    expect(run).to_contain_text(f"devassist resume {page.url.rpartition('=')[2]}")
+    expect(run).to_contain_text("The project is unchanged.")
+    press(page, "Apply unproven patch")
+    expect(run).to_contain_text("Applied to your files.")
+    expect(run).not_to_contain_text(re.compile("unchanged|devassist resume"))
+
+
+def test_the_form_starts_what_it_shows_and_outlasts_a_reload(server, shop, page):
+    longer, unlisted = server.add_project(f"a {shop.name}"), shop / "docs"
+    unlisted.mkdir()
+    page.goto(server.link)
+    project, test = page.get_by_role("combobox"), page.get_by_label("Test command")
+    expect(project).not_to_have_value("")
+    for keys, chosen in ((["Enter"], shop), (["ArrowDown", "ArrowUp", "Enter"], longer)):
+        test.fill("make check")
+        project.fill(shop.name[:-1])
+        project.press(shop.name[-1])
+        expect(page.get_by_role("option")).to_have_count(2)
+        for key in keys:
+            project.press(key)
+        expect(test).to_have_value("")
+        expect(project).to_have_value(chosen.name)
+    project.fill("")
+    press(page, "Start")
+    expect(page.get_by_role("alert")).to_contain_text("Pick a project")
+
+    project.fill(f"{shop.name}/docs")
+    project.press("Enter")
+    page.get_by_label("Ask", exact=True).check()
+    page.get_by_label("Your question").fill("Why?")
+    test.fill("make check")
+    with page.expect_response("**/projects"):
+        page.reload()
+    expect(page.get_by_label("Your question")).to_have_value("Why?")
+    project.click()
+    expect(page.get_by_role("option", name=shop.name, exact=True)).to_be_attached()
+    project.blur()
+    expect(project).to_have_value(f"{shop.name}/docs")
+    expect(test).to_have_value("make check")
+
+    page.get_by_label("Your question").fill("é " * 400_000)
+    with page.expect_request("**/runs") as sent:
+        press(page, "Start")
+    expect(page.get_by_role("alert")).to_contain_text("1,048,576 bytes at most")
+    expect(page.get_by_role("button", name="Start", exact=True)).to_be_enabled()
+    wish = {"project": f"{shop.name}/docs", "command": "ask", "test": "make check"}
+    assert wish.items() < sent.value.post_data_json.items()
 
 
 def test_past_runs_open_and_their_text_stays_text(server, shop, page, recorded):
@@ -138,16 +194,36 @@ def test_past_runs_open_and_their_text_stays_text(server, shop, page, recorded):
     assert (odd / "stats.py").read_text() == "mine"
     page.go_back()
     expect(run).to_contain_text("Number 11")
+    expect(run.get_by_role("alert")).to_have_count(0)
+
+    tiny = "".join(f"diff --git a/{n} b/{n}\n@@ -1 +1 @@\n+tiny\n" for n in range(9))
+    large = "diff --git a/large b/large\n@@ -1 +1 @@\n" + "+large\n" * 5000
+    killed, long = recorded(shop, None, None), recorded(shop, patch=large + tiny)
+    page.locator(f"#past [data-run='{killed.id}']").click()
+    expect(run).to_contain_text(f"devassist resume {killed.id}")
+    page.locator(f"#past [data-run='{long.id}']").click()
+    expect(run.locator("tr.added")).to_have_count(4000 - 10)
+    expect(run.locator(".decision")).to_contain_text("Not all of it is shown")
+    run.locator("tr.added").nth(100).scroll_into_view_if_needed()
+    expect(run.locator(".decision")).to_be_in_viewport(ratio=1)
 
 
-def test_the_page_recovers_from_a_lost_connection(server, shop, tab, recorded):
+def test_the_page_recovers_from_a_lost_connection_and_a_new_token(server, shop, tab, recorded):
     tab.goto(server.link)
     expect(tab.locator("#run")).to_contain_text("Pick a project")
     tab.context.set_offline(True)
     expect(tab.get_by_text("Connection to the server was lost")).to_be_visible()
     recorded(shop, request="Made meanwhile")
+    tab.get_by_label("Describe the bug").fill("Typed meanwhile")
+
+    tab.context.clear_cookies()  # To the server, as good as the cookie of an earlier token.
     tab.context.set_offline(False)
+    expect(tab.get_by_role("alert").filter(has_text="Open the new link")).to_be_visible()
+    expect(tab.get_by_text("Attempting reconnection")).to_be_hidden()
+    tab.context.request.get(server.link)
     expect(tab.locator("#past")).to_contain_text("Made meanwhile")
+    expect(tab.get_by_label("Describe the bug")).to_have_value("Typed meanwhile")
+    expect(tab.locator("#locked-out")).to_be_hidden()
 
 
 @pytest.fixture

@@ -1,9 +1,16 @@
+import shutil
+from types import SimpleNamespace
+
 import pytest
 
 from devassist.journal.history import History
 from devassist.recorded.applying import apply_recorded, discard_recorded, undo_recorded
 from devassist.recorded.listing import row_of
 from devassist.result import Result, Status, Usage
+from devassist.web.launcher import Standing
+from devassist.web.page.views import Views
+from devassist.web.records import Records
+from devassist.web.root import Root
 
 
 def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, recorded):
@@ -11,6 +18,22 @@ def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, record
     result = Result(status=Status.FIXED, reason="tests_pass", summary="")
     record.is_going = lambda: record.note("loop_complete", result=result.to_dict())
     assert row_of(record).status == "fixed"
+
+
+def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, recorded):
+    answers, root = iter([Standing.STOPPING]), Root(project)
+    records = Records(root, lambda _: next(answers, None), pytest.fail)
+    html = Views(SimpleNamespace(root=root, records=records)).run(recorded(project, None).id)
+    assert "Stopping" in html and "elsewhere" not in html
+
+
+def test_a_pruned_run_is_forgotten(project, recorded):
+    records = Records(Root(project), lambda _: None, pytest.fail)
+    kept, pruned = recorded(project), recorded(project)
+    assert len(records.latest(9)) == 2
+    shutil.rmtree(pruned.folder)
+    assert len(records.latest(9)) == 1
+    assert set(records._starts) == set(records._ended) == {kept.id}
 
 
 def test_a_bare_apply_takes_the_patch_before_a_discarded_one(project, recorded, monkeypatch):

@@ -7,8 +7,10 @@ from typing import Any
 import gradio as gr
 from fastapi import FastAPI
 
+from ...text import well_formed
 from ..gateway import Gateway
-from .handlers import Handlers
+from .calls import Showing
+from .views import Views
 
 POLL_SECONDS = 0.6
 COMMANDS = [("Fix a bug", "fix"), ("Ask", "ask"), ("Do a task", "run")]
@@ -17,14 +19,7 @@ PROMPTS = {
     "ask": ("Your question", "How does it render results?"),
     "run": ("The task", "Add a --version flag"),
 }
-# No queue, so no stream to hold open. The handlers check their inputs, as the API does.
-DIRECT: dict[str, Any] = {
-    "queue": False,
-    "preprocess": False,
-    "show_progress": "hidden",
-    "api_visibility": "private",
-}
-SHOWING = "() => [devassist.showing()]"
+RUNS_AT_A_TIME = 12
 
 
 def page_of(gateway: Gateway) -> FastAPI:
@@ -43,7 +38,7 @@ def page_of(gateway: Gateway) -> FastAPI:
     # Each is said outright, or a GRADIO_ variable could turn it on.
     app: FastAPI = gr.mount_gradio_app(
         FastAPI(openapi_url=None),
-        _blocks(Handlers(gateway)),
+        _blocks(Views(gateway), gateway.root.folder.name),
         path="/",
         theme=theme,
         css=(files / "page.css").read_text("utf-8"),
@@ -60,43 +55,57 @@ def page_of(gateway: Gateway) -> FastAPI:
     return app
 
 
-def _blocks(handlers: Handlers) -> gr.Blocks:
+def _blocks(views: Views, root_name: str) -> gr.Blocks:
+    def redraw(said: object) -> tuple[Any, Any]:
+        showing = Showing.model_validate(said)
+        run = views.run(showing.run, showing.run_stamp)
+        past = views.past_runs(showing.pages * RUNS_AT_A_TIME, showing.run, showing.list_stamp)
+        return run or gr.skip(), past or gr.skip()
+
     blocks = gr.Blocks(title="DevAssist", analytics_enabled=False, fill_width=True)
     with blocks:
-        _html("heading", handlers.views.heading())
+        _html("heading", views.heading())
         with gr.Row(elem_id="columns"):
             with gr.Column(elem_id="form"):
-                project = gr.Dropdown(label="Project", allow_custom_value=True, interactive=True)
-                command = gr.Radio(COMMANDS, value="fix", label="What to do", show_label=False)
-                request = gr.Textbox(lines=3, max_lines=12, **_prompt("fix"))
-                with gr.Accordion("Test command", open=False):
-                    test = gr.Textbox(
-                        label="Test command", placeholder="pytest or unittest", container=False
-                    )
-                start = gr.Button("Start", variant="primary")
-                notice = _html("refusal")
-            run = _html("run", script="devassist.wireButtons(element, trigger)")
-            past = _html("past", script="devassist.wireLinks(element, trigger)")
-        carried, started = gr.JSON(visible=False), gr.Textbox(visible=False)
-        timer = gr.Timer(POLL_SECONDS)
+                project = gr.Dropdown(label="Project", allow_custom_value=True, elem_id="project")
+                command = gr.Radio(
+                    COMMANDS, value="fix", label="What to do", show_label=False, elem_id="command"
+                )
+                request = gr.Textbox(
+                    lines=3, max_lines=12, interactive=True, elem_id="request", **_prompt("fix")
+                )
+                test = gr.Textbox(
+                    label="Test command (optional)",
+                    placeholder="pytest or unittest",
+                    max_lines=1,
+                    elem_id="test",
+                )
+                start = gr.Button("Start", variant="primary", elem_id="start")
+                _html("refusal", '<p class="notice bad refusal" role="alert"></p>')
+            run = _html("run", script="devassist.wireRun(element)")
+            past = _html("past", script="devassist.wireList(element, trigger)")
 
-        refresh = {"fn": handlers.refresh, "inputs": carried, "outputs": [run, past], **DIRECT}
-        gr.on([blocks.load, timer.tick], js=SHOWING, **refresh)
-        past.click(js=SHOWING, trigger_mode="always_last", **refresh)
-        blocks.load(
-            handlers.projects, carried, project, js="() => [devassist.lastUsed()]", **DIRECT
+        gr.on(  # First, since `Call` lets only that one through.
+            [blocks.load, gr.Timer(POLL_SECONDS).tick, past.click],
+            redraw,
+            gr.JSON(visible=False),
+            [run, past],
+            js="() => [devassist.showing()]",
+            trigger_mode="always_last",
+            queue=False,  # So there is no stream to hold open.
+            preprocess=False,
+            show_progress="hidden",
+            api_visibility="private",
         )
-        project.input(None, project, js="name => { devassist.use(name) }")
+        root_label = json.dumps(f"{well_formed(root_name)} (the root)")
+        blocks.load(
+            None, None, [project, command, request, test], js="() => devassist.restoreForm()"
+        )
+        blocks.load(None, None, project, js=f"() => devassist.listProjects({root_label})")
+        project.input(None, [project, test], test, js="(...form) => devassist.testFor(...form)")
         prompts = json.dumps({name: gr.update(**_prompt(name)) for name in PROMPTS})
         command.change(None, command, request, js=f"name => ({prompts})[name]")
-        run.click(handlers.act, None, run, **DIRECT)
-        (
-            start.click(None, None, start, js=_button("Starting…", interactive=False))
-            .then(handlers.start, [project, command, request, test], [notice, started], **DIRECT)
-            .then(None, started, js="run => { if (run) devassist.open(run) }")
-            .then(js=SHOWING, **refresh)
-            .then(None, None, start, js=_button("Start", interactive=True))
-        )
+        start.click(None, js="() => { devassist.start() }")
     return blocks
 
 
@@ -107,7 +116,3 @@ def _html(name: str, value: str = "", script: str | None = None) -> gr.HTML:
 def _prompt(command: str) -> dict[str, Any]:
     label, placeholder = PROMPTS[command]
     return {"label": label, "placeholder": placeholder}
-
-
-def _button(text: str, *, interactive: bool) -> str:
-    return f"() => ({json.dumps(gr.update(value=text, interactive=interactive))})"

@@ -8,13 +8,14 @@ import jinja2
 
 from ...journal.history import events_among
 from ...journal.store import RunRecord
-from ...report.diff import files_of
+from ...recorded.resuming import CUT_SHORT
+from ...report.diff import FileDiff, files_of
 from ...report.page import pieces
 from ...report.verdict import MEANINGS
 from ...text import clip, counted, harmless, one_line
 from ..api import PREFIX
 from ..gateway import Gateway
-from ..records import size_of
+from ..launcher import Standing
 from ..refusal import Refusal
 from .progress import PHASES, SHOWN_EVENTS, counts, progress_of
 
@@ -31,8 +32,11 @@ class Views:
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        of_reports = jinja2.PackageLoader("devassist.report")
         self._templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
+            loader=jinja2.ChoiceLoader(
+                [jinja2.PackageLoader(__package__), jinja2.PrefixLoader({"report": of_reports})]
+            ),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
@@ -44,24 +48,19 @@ class Views:
     def heading(self) -> str:
         return self._render("heading", gateway=self._gateway)
 
-    def notice(self, text: str) -> str:
-        return self._render("notice", notice=text)
-
-    def run(self, run_id: str, shown: str = "", notice: str = "") -> str | None:
+    def run(self, run_id: str, shown: str = "") -> str | None:
         try:
-            return self._run(self._gateway.records.find(run_id), shown, notice)
+            return self._run(self._gateway.records.find(run_id), shown)
         except (Refusal, OSError):
             stamp = "missing" if run_id else "welcome"
             return None if stamp == shown else self._render("welcome", stamp=stamp)
 
-    def _run(self, record: RunRecord, shown: str, notice: str) -> str | None:
-        size, run = size_of(record), self._gateway.records.describe(record)
-        is_stopping = self._gateway.launcher.is_stopping(run.run)
-        if (stamp := f"{run.run} {size} {run.status} {is_stopping}") == shown:
+    def _run(self, record: RunRecord, shown: str) -> str | None:
+        run, standing, size = self._gateway.records.look(record)
+        if (stamp := f"{run.run} {size} {run.status} {standing.name}") == shown:
             return None
         progress = progress_of(events_among(record, SHOWN_EVENTS))
         files = files_of(progress.result.text("patch"), progress.result.texts("changed"))
-        is_short = sum(len(file.lines) for file in files) <= MAX_DIFF_LINES
         return self._render(
             "run",
             stamp=stamp,
@@ -69,12 +68,11 @@ class Views:
             meaning=STATUSES.get(run.status, ("", ""))[1],
             progress=progress,
             phases=PHASES,
-            files=files,
-            lines_per_file=MAX_DIFF_LINES if is_short else MAX_DIFF_LINES // len(files),
+            shown_files=within_the_limit(files),
             patch_url=f"{PREFIX}/runs/{run.run}/patch",
-            is_ours=self._gateway.launcher.has(run.run),
-            is_stopping=is_stopping,
-            notice=notice,
+            is_elsewhere=standing is Standing.ELSEWHERE,
+            is_stopping=standing is Standing.STOPPING,
+            can_resume=run.status in ("killed", *CUT_SHORT) and run.patch != "applied",
         )
 
     def past_runs(self, most: int, chosen: str, shown: str = "") -> str | None:
@@ -88,6 +86,16 @@ class Views:
     def _render(self, name: str, **values: Any) -> str:
         values["root_name"] = self._gateway.root.folder.name
         return harmless(self._templates.get_template(f"{name}.html").render(values))
+
+
+def within_the_limit(files: list[FileDiff]) -> list[tuple[FileDiff, int]]:
+    """Each with how many of its lines to show. What the small ones leave goes to the large."""
+    room, left = MAX_DIFF_LINES, len(files)
+    for size in sorted(len(file.lines) for file in files):
+        if size * left > room:
+            return [(file, min(len(file.lines), room // left)) for file in files]
+        room, left = room - size, left - 1
+    return [(file, len(file.lines)) for file in files]
 
 
 def tone(status: str) -> str:

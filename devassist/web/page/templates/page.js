@@ -1,45 +1,150 @@
-// The address names the open run, so reload, Back and bookmarks all work.
-window.devassist = {
-  pages: 1,
+// The browser keeps all state: the address names the open run, and sessionStorage holds the form.
+// Whatever changes anything goes to the API. Gradio is asked only to draw.
+window.devassist = (() => {
+  const find = (selector) => document.querySelector(selector);
+  const openRun = () => new URLSearchParams(location.search).get("run") ?? "";
+  const draft = JSON.parse(sessionStorage.getItem("form"));
+  const namesByLabel = new Map();
+  const unfolded = new Map();
+  let pages = 1;
+  let redraw, refused, chosenProject, usedArrows;
 
-  showing() {
-    const stamp = (id) => document.querySelector(`#${id} [data-stamp]`)?.dataset.stamp ?? "";
+  // Gradio takes a refused cookie for a lost connection, and would try again for ever.
+  const send = window.fetch;
+  window.fetch = async (...request) => {
+    const answer = await send(...request);
+    document.body.classList.toggle("locked-out", answer.status === 401);
+    return answer;
+  };
+
+  // Gives the answer, or else a `problem` in words.
+  async function api(method, path, fields) {
+    try {
+      const headers = { "Content-Type": "application/json" };
+      const answer = await fetch(`/api/v1${path}`, { method, headers, body: JSON.stringify(fields) });
+      const said = await answer.json();
+      return answer.ok ? said : { problem: said.detail[0].toUpperCase() + said.detail.slice(1) };
+    } catch {
+      return { problem: "The server did not answer. See whether it is still running." };
+    }
+  }
+
+  // As the user sees it. Gradio's own values stand still while its connection is lost.
+  function form() {
+    const project = find("#project input").value;
     return {
-      run: new URLSearchParams(location.search).get("run") ?? "",
-      run_stamp: stamp("run"),
-      list_stamp: stamp("past"),
-      pages: this.pages,
+      project: namesByLabel.get(project) ?? project,
+      command: find("#command :checked").value,
+      request: find("#request textarea").value,
+      test: find("#test input").value,
     };
-  },
+  }
 
-  open(run) {
+  function open(run) {
     const address = new URL(location);
     address.searchParams.set("run", run);
     history.pushState(null, "", address);
-    const view = document.getElementById("run");
-    const { top } = view.getBoundingClientRect();
-    if (top < 0 || top > innerHeight / 2) view.scrollIntoView({ behavior: "smooth" });
-  },
+    const { top } = find("#run").getBoundingClientRect();
+    if (top < 0 || top > innerHeight / 2) find("#run").scrollIntoView({ behavior: "smooth" });
+    redraw();
+  }
 
-  use: (project) => sessionStorage.setItem("project", project),
-  lastUsed: () => sessionStorage.getItem("project") ?? "",
+  // On Enter, Gradio takes the first name that holds the typed text. On blur, it takes the text.
+  function takeTypedProject(event) {
+    if (!event.target.matches("#project input")) return;
+    if (event.type !== "keydown") usedArrows = false;
+    else if (["ArrowUp", "ArrowDown"].includes(event.key)) usedArrows = true;
+    else if (event.key === "Enter" && !usedArrows) {
+      event.stopPropagation();
+      event.target.blur();
+    }
+  }
+  for (const type of ["focusin", "input", "keydown"]) addEventListener(type, takeTypedProject, true);
 
-  wireButtons(element, trigger) {
-    element.addEventListener("click", (event) => {
-      const button = event.target.closest("button[data-action]");
-      // Not the second half of a double click: Undo appears where Apply was.
-      if (button && event.detail < 2) trigger("click", { ...button.dataset });
-    });
-  },
+  const shownRun = () => find("#run article")?.dataset.run;
+  const keyOf = (details) => `${shownRun()} ${details.querySelector("summary code")?.textContent}`;
 
-  wireLinks(element, trigger) {
-    element.addEventListener("click", (event) => {
-      const control = event.target.closest("a, button");
-      if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
-      event.preventDefault();
-      if (control.dataset.run) this.open(control.dataset.run);
-      else this.pages += 1;
-      trigger("click");
-    });
-  },
-};
+  // Each drawing of the run wipes what the user folded, and what they were told.
+  function putBack() {
+    for (const details of document.querySelectorAll("#run details")) {
+      details.toggleAttribute("open", unfolded.get(keyOf(details)) ?? details.open);
+    }
+    const notice = find("#run .refusal");
+    const problem = (refused?.run === shownRun() && refused?.problem) || "";
+    if (notice && notice.textContent !== problem) notice.textContent = problem;
+  }
+
+  async function act(button) {
+    // Or a second Enter would press Undo, which appears where Apply was.
+    button.closest("[tabindex]").focus({ preventScroll: true });
+    const run = shownRun();
+    const { problem } = await api("POST", `/runs/${run}/${button.dataset.action}`);
+    refused = { run, problem };
+    putBack();
+    redraw();
+  }
+
+  return {
+    showing() {
+      const stamp = (id) => find(`#${id} [data-stamp]`)?.dataset.stamp ?? "";
+      return { run: openRun(), run_stamp: stamp("run"), list_stamp: stamp("past"), pages };
+    },
+
+    restoreForm() {
+      const keep = () => sessionStorage.setItem("form", JSON.stringify(form()));
+      for (const type of ["pagehide", "visibilitychange"]) addEventListener(type, keep);
+      const { project, command, request, test } = draft ?? form();
+      chosenProject = project;
+      return [project, command, request, test];
+    },
+
+    async listProjects(rootLabel) {
+      const { projects = [] } = await api("GET", "/projects");
+      for (const { project } of projects) namesByLabel.set(project === "." ? rootLabel : project, project);
+      const update = { __type__: "update", choices: [...namesByLabel] };
+      if (!draft && !form().project) update.value = chosenProject = projects[0]?.project ?? "";
+      return update;
+    },
+
+    // A test command belongs to the project that it was typed for.
+    testFor(project, test) {
+      const isSame = project === chosenProject;
+      chosenProject = project;
+      return isSame ? test : "";
+    },
+
+    async start() {
+      const [button, notice, wish] = [find("#start"), find("#refusal p"), form()];
+      notice.textContent = wish.project ? "" : "Pick a project, or type a folder's path.";
+      if (!wish.project || button.disabled) return;
+      Object.assign(button, { disabled: true, textContent: "Starting…" });
+      const { run, problem } = await api("POST", "/runs", { ...wish, test: wish.test.trim() || null });
+      Object.assign(button, { disabled: false, textContent: "Start" });
+      if (problem) notice.textContent = problem;
+      else open(run);
+    },
+
+    wireRun(element) {
+      const changes = { subtree: true, childList: true, attributeFilter: ["open", "data-stamp"] };
+      new MutationObserver(putBack).observe(element, changes);
+      element.addEventListener("click", (event) => {
+        const details = event.target.closest("summary")?.parentElement;
+        if (details) unfolded.set(keyOf(details), !details.open);
+        const button = event.target.closest("button[data-action]");
+        if (button && event.detail < 2) act(button); // Not the second half of a double click.
+      });
+    },
+
+    wireList(element, trigger) {
+      redraw = () => trigger("click");
+      element.addEventListener("click", (event) => {
+        const control = event.target.closest("a, button");
+        if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
+        event.preventDefault();
+        if (control.dataset.run) return open(control.dataset.run);
+        pages += 1;
+        redraw();
+      });
+    },
+  };
+})();
