@@ -72,3 +72,13 @@ def _mark_differences(lines: list[Line]) -> None:
 def _shared_start(one: str, other: str) -> int:
     differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
+
+
+def within_limit(files: list[FileDiff], most_lines: int) -> list[tuple[FileDiff, int]]:
+    """Each file and how many of its lines to show. A huge file does not crowd out the small."""
+    shown, room = {}, most_lines
+    by_size = sorted(range(len(files)), key=lambda index: len(files[index].lines))
+    for done, index in enumerate(by_size):
+        shown[index] = min(len(files[index].lines), room // (len(files) - done))
+        room -= shown[index]
+    return [(file, shown[index]) for index, file in enumerate(files)]

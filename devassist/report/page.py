@@ -10,7 +10,7 @@ import jinja2
 
 from ..text import clip, counted, one_line
 from .contents import Report
-from .diff import FileDiff
+from .diff import within_limit
 from .figures import dollars, duration
 
 MAX_DIFF_LINES = 5000
@@ -34,7 +34,7 @@ def as_page(report: Report) -> str:
         report=report,
         style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        shown_files=_within_the_limit(report.files),
+        shown_files=within_limit(report.files, MAX_DIFF_LINES),
     )
 
 
@@ -52,13 +52,3 @@ def shade(rank: int) -> int:
 def share(part: float, whole: float) -> str:
     """Bars are SVG, sized by attributes, since the page's policy forbids `style=`."""
     return f"{100 * min(1, part / whole) if whole else 0:.2f}%"
-
-
-def _within_the_limit(files: list[FileDiff]) -> list[tuple[FileDiff, int]]:
-    """Each file and how many of its lines to show. A huge file does not crowd out the small."""
-    shown, room = {}, MAX_DIFF_LINES
-    by_size = sorted(range(len(files)), key=lambda index: len(files[index].lines))
-    for done, index in enumerate(by_size):
-        shown[index] = min(len(files[index].lines), room // (len(files) - done))
-        room -= shown[index]
-    return [(file, shown[index]) for index, file in enumerate(files)]

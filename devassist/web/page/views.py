@@ -9,7 +9,7 @@ import jinja2
 from ...journal.history import events_among
 from ...journal.store import RunRecord
 from ...recorded.resuming import CUT_SHORT
-from ...report.diff import FileDiff, files_of
+from ...report.diff import files_of, within_limit
 from ...report.page import pieces
 from ...report.verdict import MEANINGS
 from ...text import clip, counted, harmless, one_line
@@ -68,7 +68,7 @@ class Views:
             meaning=STATUSES.get(run.status, ("", ""))[1],
             progress=progress,
             phases=PHASES,
-            shown_files=within_the_limit(files),
+            shown_files=within_limit(files, MAX_DIFF_LINES),
             patch_url=f"{PREFIX}/runs/{run.run}/patch",
             is_elsewhere=standing is Standing.ELSEWHERE,
             is_stopping=standing is Standing.STOPPING,
@@ -86,16 +86,6 @@ class Views:
     def _render(self, name: str, **values: Any) -> str:
         values["root_name"] = self._gateway.root.folder.name
         return harmless(self._templates.get_template(f"{name}.html").render(values))
-
-
-def within_the_limit(files: list[FileDiff]) -> list[tuple[FileDiff, int]]:
-    """Each with how many of its lines to show. What the small ones leave goes to the large."""
-    room, left = MAX_DIFF_LINES, len(files)
-    for size in sorted(len(file.lines) for file in files):
-        if size * left > room:
-            return [(file, min(len(file.lines), room // left)) for file in files]
-        room, left = room - size, left - 1
-    return [(file, len(file.lines)) for file in files]
 
 
 def tone(status: str) -> str:
