@@ -14,4 +14,4 @@ def needs(extra: str) -> str:
 
 def need_extra(extra: str) -> None:
     if not all(map(find_spec, OF_COMMANDS[extra])):
-        raise UsageError(f"this {needs(extra)}")
+        raise UsageError(f"this {needs(extra)} (or pipx install --force '.[{extra}]')")
