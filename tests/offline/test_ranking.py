@@ -172,7 +172,7 @@ def test_the_loop_that_never_ends():
                 number //= 10
             return count
         """
-    assert located(source, as_tests("digits(7) == 0"), test_timeout=3)[-1].startswith("count = ")
+    assert located(source, as_tests("digits(7) == 0"), loop_timeout=0.5)[-1].startswith("count = ")
 
 
 def test_the_uncommitted_change_leads(offline_project):
