@@ -44,9 +44,11 @@ def _execute(order: Order, began: float, is_approved: Callable[[Intent], bool]) 
     unsettled = {"tokens": 0, "cost_usd": 0}
 
     def listen(event: Event) -> None:
-        limits.update(event["settings"] if event["type"] == "run_started" else {})
-        unsettled.update(event["unsettled"] if event["type"] == "loop_complete" else {})
-        if event["type"] == "applying" and not is_approved(_intent(order, event)):
+        if event["type"] == "run_started":
+            limits.update(event["settings"])
+        elif event["type"] == "loop_complete":
+            unsettled.update(event["unsettled"])
+        elif event["type"] == "applying" and not is_approved(_intent(order, event)):
             raise KeyboardInterrupt
 
     result = execute(

@@ -30,7 +30,8 @@ class Pending:
 
     def check_server(self, address: str | None) -> None:
         """Or a job could be run here while its workflow still waits there."""
-        for server in {start.server for start in self._starts.values()} - {None, address}:
+        if others := {start.server for start in self._starts.values()} - {None, address}:
+            server = others.pop()
             raise UsageError(
                 f"an earlier run left workflows at {server}; collect them with --temporal {server},"
                 f" or end them there and delete {self._path}"

@@ -33,8 +33,8 @@ class Plan:
 
 
 def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], None]) -> Plan:
-    """Here `max_cost` is the whole batch's, and `max_job_cost` becomes each job's `max_cost`."""
-    options = {name: value for name, value in flags.items() if value is not None}
+    """From those given. `max_cost` is the whole batch's, and `max_job_cost` each job's."""
+    options = dict(flags)
     parallel, again, caps = options.pop("parallel", None), options.pop("again", None), {}
     for name in CAPS:
         if name in options:

@@ -10,7 +10,7 @@ SMALLEST = {"max_cost": Decimal("0.000001"), "max_tokens": Decimal(1), "max_tool
 
 class Purse:
     def __init__(self, caps: Mapping[str, float]) -> None:
-        self._left = {name: _exact(cap) for name, cap in caps.items() if name in SMALLEST}
+        self._left = {name: _exact(cap) for name, cap in caps.items()}
         self._lent = dict.fromkeys(self._left, Decimal())
 
     def used_up(self) -> str | None:

@@ -82,7 +82,6 @@ class Sitting:
         watcher.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
         for job, outcome in await scheduler.run():
             self._record(job, outcome, was_started=False)
-            self._pending.drop(job.id)
         ledger.tidy(lines)
         return self._summary(skipped=len(self._jobs) - len(due))
 
@@ -112,6 +111,7 @@ class Sitting:
         if result.model:
             self._spent = total_usage([self._spent, result.usage])
         self._watcher.ended(row, was_started=was_started)
+        self._pending.drop(job.id)
 
     def _summary(self, skipped: int) -> Summary:
         unfinished = self._ledger.unfinished

@@ -55,9 +55,9 @@ class Scheduler:
             await asyncio.sleep(0)  # So that a signal is seen.
             start = self._pending.get(job.id)
             if job.fault:
-                self._end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
+                self._on_end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
             elif outcome := self._applied_unreported(job):
-                self._end(job, outcome)
+                self._on_end(job, outcome)
             elif start and await self._crew.can_collect(start.run, self._plan.again != "all"):
                 run = self._crew.collect(start.run, self._stop, self._approver(job, start))
                 self._running[asyncio.create_task(run)] = Running(job, {}, 1, is_inherited=True)
@@ -129,17 +129,17 @@ class Scheduler:
         was_cut_off = result.reason == LOST or result.status is Status.INTERRUPTED
         had_no_full_share = running.is_inherited or outcome.was_retried
         if was_cut_off and (applied := self._applied_unreported(job)):
-            self._end(job, applied)
+            self._on_end(job, applied)
         elif (was_cut_off and running.is_inherited) or (outcome.met_ceiling and had_no_full_share):
             self._waiting.appendleft(job)
         elif not _could_pay_for_nothing(outcome):
-            self._end(job, self._as_the_batch_sees_it(outcome))
+            self._on_end(job, self._as_the_batch_sees_it(outcome))
         elif running.sharers > 1:  # Half as many at once get twice the share.
             self._width = min(self._width, running.sharers // 2)
             self._waiting.appendleft(job)
         else:
             self._cap_reached = result.reason
-            self._end(job, self._as_the_batch_sees_it(outcome))
+            self._on_end(job, self._as_the_batch_sees_it(outcome))
 
     def _applied_unreported(self, job: BatchJob) -> Outcome | None:
         start = self._pending.get(job.id)
@@ -162,10 +162,6 @@ class Scheduler:
             return _without_a_run(Status.INTERRUPTED, "interrupted", "Not started: interrupted.")
         summary = f"Not started: the batch's {flag_of(cap)} is used up."
         return dataclasses.replace(_without_a_run(Status.LIMIT, cap, summary), met_ceiling=True)
-
-    def _end(self, job: BatchJob, outcome: Outcome) -> None:
-        self._on_end(job, outcome)
-        self._pending.drop(job.id)
 
 
 def _could_pay_for_nothing(outcome: Outcome) -> bool:

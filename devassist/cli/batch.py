@@ -15,6 +15,7 @@ from ..batch.running import Sitting, Summary, results_file
 from ..errors import EnvironmentProblem, UsageError
 from ..extras import need_extra
 from .batch_display import BatchDisplay, show_summary
+from .flags import given
 from .outcome import show_failure
 from .terminal import warn
 
@@ -34,7 +35,7 @@ def run_jobs_file(
 
     try:
         with contextlib.redirect_stdout(sys.stderr):  # It loads the plugins, which may print.
-            plan = plan_of(flags, bool(temporal), warn)
+            plan = plan_of(given(flags), bool(temporal), warn)
         summary = asyncio.run(sit(plan, read_jobs(jobs_file, plan.options.get("test"), plan.mode)))
     except (UsageError, EnvironmentProblem) as error:
         return show_failure(error, as_json)

@@ -13,7 +13,7 @@ from ..batch.ledger import Row
 from ..batch.running import Summary
 from ..result import Status, exit_code_of
 from ..text import counted, harmless, one_line, some_of
-from .outcome import colour_of, label_of
+from .outcome import colour_of, label_of, spending
 from .terminal import console, warn
 
 MOST_WARNINGS = 20
@@ -130,10 +130,7 @@ class BatchDisplay:
 
 
 def show_summary(summary: Summary, output: str | None) -> None:
-    usage, out = summary.usage, console(stderr=True)
-    tokens = usage.input_tokens + usage.output_tokens
-    facts = [_tally(summary.statuses), *[f"{tokens:,} tokens"] * bool(tokens)]
-    facts += [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
+    out, facts = console(stderr=True), [_tally(summary.statuses), *spending(summary.usage)]
     label = (counted(summary.jobs, "job"), f"bold {colour_of(summary.exit_code)}")
     out.print(Text.assemble("\n", label, "  ", " | ".join(facts)))
     if left := summary.unfinished - summary.statuses.get(Status.USAGE_ERROR, 0):

@@ -1,6 +1,6 @@
 """Gives a command a flag for each setting that applies to it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import click
@@ -43,6 +43,10 @@ class WithSettings(click.Command):
 
 def optional(name: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
     return click.argument(name, required=False)
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _flag(name: str) -> Callable[[click.Command], click.Command]:

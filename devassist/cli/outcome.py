@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from ..result import Counts, Result, Status
+from ..result import Counts, Result, Status, Usage
 from ..text import counted, harmless, some_of
 from .terminal import coloured_diff, console
 
@@ -37,6 +37,13 @@ def label_of(status: str) -> str:
         if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR)
         else status.replace("_", " ")
     )
+
+
+def spending(usage: Usage) -> list[str]:
+    """The tokens and the cost, each only if there was any."""
+    tokens = usage.input_tokens + usage.output_tokens
+    cost = [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
+    return [f"{tokens:,} tokens", *cost] if tokens else cost
 
 
 def colour_of(exit_code: int) -> str:
@@ -89,12 +96,8 @@ def _verdict(result: Result) -> Text:
         notes = "".join(f" ({len(names)} {kind})" for kind, names in excused.items() if names)
         facts.append(f"{_counts(tests.before)}{changed}{notes}")
     if result.model:
-        usage = result.usage
-        tokens = usage.input_tokens + usage.output_tokens
-        costs = [counted(result.iterations, "turn")] * bool(result.iterations)
-        costs += [f"{tokens:,} tokens"] * bool(tokens)
-        costs += [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
-        facts.append(", ".join([*costs, f"{usage.seconds:.1f} s"]))
+        turns = [counted(result.iterations, "turn")] * bool(result.iterations)
+        facts.append(", ".join([*turns, *spending(result.usage), f"{result.usage.seconds:.1f} s"]))
     label = (result.reason if result.reason == "replay_differs" else result.status).replace(
         "_", " "
     )

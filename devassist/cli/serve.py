@@ -12,6 +12,7 @@ from ..running.runner import project_at
 from ..text import counted, harmless
 from ..web.access import EVERY_ADDRESS, TOKEN_VARIABLE, Access, host_name, take_token
 from ..web.listening import is_loopback, listen
+from .flags import given
 from .outcome import show_failure
 from .terminal import console, warn
 
@@ -27,8 +28,7 @@ def serve_folder(
             token, folder, host = take_token(), project_at(root), host_name(host, "--host")
             names = [host, *(host_name(name, "--allow-host") for name in allowed)]
             listener = stack.enter_context(listen(host, port))
-            given = {name: value for name, value in flags.items() if value is not None}
-            gateway = Gateway(folder, given, parallel, warn)
+            gateway = Gateway(folder, given(flags), parallel, warn)
         except FAILURES as error:
             return show_failure(error, as_json=False)
         from ..web.server import Server  # Last, since Gradio takes seconds to import.

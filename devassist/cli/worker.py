@@ -16,6 +16,7 @@ from ..running.rehearsal import rehearse
 from ..running.runner import project_at
 from ..settings.sources import settings_for_any_project
 from ..text import counted, one_line
+from .flags import given
 from .outcome import colour_of, label_of, show_failure
 from .terminal import console, warn
 
@@ -23,7 +24,7 @@ from .terminal import console, warn
 def run_worker(
     address: str, queue: str, parallel: int | None, root: str | None, flags: dict[str, Any]
 ) -> int:
-    options = {name: value for name, value in flags.items() if value is not None}
+    options = given(flags)
     try:
         need_extra("temporal")
         settings = settings_for_any_project(options)
