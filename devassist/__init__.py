@@ -25,23 +25,30 @@ if TYPE_CHECKING:
         ToolSpec,
     )
     from .result import Result, Status
+    from .runners.base import Launch, ProjectView, Runner, Selection, SuiteCommand, SuiteOutput
+    from .runners.outcomes import CaseResult, SuiteRun
     from .tools.context import ToolContext
     from .tools.definition import Tool, tool
-    from .verify.outcomes import CaseResult, SuiteRun
 
 __all__ = [
     "CaseResult",
     "ContextOverflow",
+    "Launch",
     "Message",
     "Model",
     "ModelConfig",
     "ModelRequest",
+    "ProjectView",
     "Provider",
     "ProviderError",
     "Reply",
     "Result",
+    "Runner",
     "SandboxKind",
+    "Selection",
     "Status",
+    "SuiteCommand",
+    "SuiteOutput",
     "SuiteRun",
     "TokenUsage",
     "Tool",
@@ -63,9 +70,10 @@ _HOMES = {
     "errors": ("ToolError", "UsageError"),
     "hooks": ("SandboxKind", "VerifierKind", "hookimpl"),
     "result": ("Result", "Status"),
+    "runners.base": ("Launch", "ProjectView", "Runner", "Selection", "SuiteCommand", "SuiteOutput"),
     "tools.context": ("ToolContext",),
     "tools.definition": ("Tool", "tool"),
-    "verify.outcomes": ("CaseResult", "SuiteRun"),
+    "runners.outcomes": ("CaseResult", "SuiteRun"),
 }
 
 if not TYPE_CHECKING:

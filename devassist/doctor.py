@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +15,8 @@ from .models.keys import Keys
 from .plugins.host import PluginHost
 from .project.sandboxes import AUTOMATIC
 from .project.survey import repository_root
+from .proof.checks import Checks
+from .runners.base import Runner
 from .running.runner import project_at
 from .settings.sources import load_settings
 from .storage import home
@@ -97,4 +99,12 @@ def _examine_project(path: str, events: Events) -> Iterator[Finding]:
         size = sum(entry.size for entry in bench.snapshot.entries) / 1024**2
         files = counted(len(bench.snapshot.paths), "file")
         yield Finding("project", "ok", f"{project}: {files}, {size:.1f} MB")
-        yield Finding("tests", "ok", f"{bench.suite.command} (not run)")
+        yield _test_command(bench, plugins.runners, events)
+
+
+def _test_command(bench: Workbench, runners: Sequence[Runner], events: Events) -> Finding:
+    if bench.settings.test:
+        return Finding("tests", "ok", f"{bench.settings.test} (not run)")
+    suite = Checks(bench, runners, events, None).detect(bench.workspace)[0]
+    source = f"from {suite.source}; " if suite.source else ""
+    return Finding("tests", "ok", f"{suite.command} ({source}not run)")

@@ -10,6 +10,7 @@ from devassist_sandbox import Sandbox, SandboxSpec
 
 from .guard.verifiers import Verifier
 from .models.protocol import Provider
+from .runners.base import Runner
 from .tools.definition import Tool
 
 hookspec = pluggy.HookspecMarker("devassist")
@@ -51,6 +52,11 @@ class Hooks:
     @hookspec
     def devassist_sandboxes(self, settings: Mapping[str, Any]) -> Iterable[SandboxKind]:
         """The kinds that `--sandbox` may then name."""
+        return ()
+
+    @hookspec
+    def devassist_runners(self, settings: Mapping[str, Any]) -> Iterable[Runner]:
+        """The test runners that may detect, prepare and read the project's tests."""
         return ()
 
     @hookspec

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from .guard.budget import Budget
+from .guard.budget import Budget, LimitReached
 
 CLEAN_UP_SECONDS = 1.0
 
@@ -16,8 +16,8 @@ class Pace:
         self._for_check = 0.0
 
     def keep_room(self, seconds_of_one_check: float) -> None:
-        """For two, since added tests are checked apart; but at most half of what is left."""
-        self._for_check = min(2 * seconds_of_one_check + 1, self.for_check() / 2)
+        """Reserve time for two final checks, but at most half of what is left."""
+        self._for_check = min(2 * seconds_of_one_check + 1, self.seconds_for_tests() / 2)
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
@@ -30,6 +30,16 @@ class Pace:
 
     def for_check(self) -> float:
         return self.budget.seconds_left(self._for_clean_up)
+
+    def for_tests(self) -> float:
+        """For a run of the proof. Stopping it, and judging what it showed, take a moment too."""
+        return self.budget.seconds_left(2 * self._for_clean_up)
+
+    def seconds_for_tests(self) -> float:
+        """The same, but 0 in place of an error."""
+        with contextlib.suppress(LimitReached):
+            return self.for_tests()
+        return 0.0
 
     def for_work(self) -> float:
         return self.budget.seconds_left(self._for_clean_up + self._for_check)

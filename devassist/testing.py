@@ -13,6 +13,7 @@ from .events import Events
 from .models.protocol import ModelRequest, Provider, ProviderError, Reply, TokenUsage, ToolCall
 from .plugins.host import PluginHost
 from .project.sandboxes import check_sandbox_choice
+from .proof.checks import Checks
 from .result import Result
 from .running.runner import execute
 from .settings.schema import Settings
@@ -83,8 +84,8 @@ class _Player:
 def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[ToolContext]:
     """What a tool or a verifier is given, on a project of these files, by path."""
     settings, events = _settings(options), Events()
-    kinds = PluginHost(events.warn, settings).sandboxes
-    check_sandbox_choice(settings.sandbox, kinds)
+    plugins = PluginHost(events.warn, settings)
+    check_sandbox_choice(settings.sandbox, plugins.sandboxes)
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder).resolve()
         for name, text in files.items():
@@ -92,11 +93,10 @@ def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[T
                 raise ValueError(f"{name} is outside the project")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())
-        with (
-            Workbench(project, project, settings, kinds, (), events) as bench,
-            RunContext(bench, events).for_one_call() as context,
-        ):
-            yield context
+        with Workbench(project, project, settings, plugins.sandboxes, (), events) as bench:
+            checks = Checks(bench, plugins.runners, events, None)
+            with RunContext(bench, events, None, checks).for_one_call() as context:
+                yield context
 
 
 def _settings(options: Mapping[str, object]) -> Settings:

@@ -1,4 +1,4 @@
-"""The project as one run sees it: snapshot, sandboxes, tests and proof, each made on first use."""
+"""The files of one run: the snapshot, the sandboxes that hold copies of it, and the model's patch."""
 
 import contextlib
 import dataclasses
@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from devassist_sandbox import Sandbox, SandboxSpec
+from devassist_sandbox import SandboxSpec
 
 from .errors import EnvironmentProblem
 from .events import Events
@@ -24,14 +24,11 @@ from .project.survey import Survey, survey
 from .project.workspace import Workspace
 from .settings.schema import DEFAULT_MAX_COST, Settings
 from .text import clip
-from .verify.baseline import Baseline, take_baseline
-from .verify.obstacles import Obstacles
-from .verify.proof import Proof
-from .verify.protection import Protection
-from .verify.suite import Suite, default_suite
 
 
 class Workbench(contextlib.ExitStack):
+    """The snapshot and the model's workspace are made on first use. It runs no tests."""
+
     def __init__(
         self,
         project: Path,
@@ -52,7 +49,7 @@ class Workbench(contextlib.ExitStack):
         )
         self.pace = Pace(Budget(limits, began=began))
         self.may_change = may_change
-        self._seconds_to_prepare = 0.0
+        self.seconds_to_prepare = 0.0
         self.original: tuple[Survey, Iterable[bytes]] | None = None
         """The files to start from and their contents, in place of the project as it is now."""
         self.on_snapshot: Callable[[Snapshot], None] = lambda _: None
@@ -85,87 +82,52 @@ class Workbench(contextlib.ExitStack):
     @functools.cached_property
     def workspace(self) -> Workspace:
         """Where the model works."""
-        snapshot, began = self.snapshot, self.pace.budget.seconds
-        workspace = self._prepared(self.sandboxes.take(snapshot), (), self.pace.for_work)
-        self._seconds_to_prepare = self.pace.budget.seconds - began
-        return workspace
+        return self._prepared((), self.pace.for_work)
+
+    def offer(self, used: Workspace) -> None:
+        """Let the model work where the baseline ran, which spares a sandbox."""
+        if not self.has("workspace"):
+            used.seconds_left = self.pace.for_work
+            self.workspace = used
+
+    @property
+    def shares_the_network(self) -> bool:
+        """Whether two sandboxes could meet at a port or in a database."""
+        return self.spec.host_network or not self.sandboxes.are_isolated
+
+    def open_fresh(self, patch: Patch) -> Workspace:
+        """A new sandbox with the patch laid over it. It lasts as long as the run."""
+        return self._prepared(patch, self.pace.for_tests)
 
     @contextlib.contextmanager
     def fresh(self, patch: Patch) -> Iterator[Workspace]:
-        snapshot = self.snapshot
-        with self.sandboxes.borrow(snapshot) as sandbox:
-            yield self._prepared(sandbox, patch, self.pace.for_check)
+        workspace = self.open_fresh(patch)
+        try:
+            yield workspace
+        finally:
+            self.sandboxes.discard(workspace.sandbox)
 
-    def _prepared(
-        self, sandbox: Sandbox, patch: Patch, seconds_left: Callable[[], float]
-    ) -> Workspace:
-        timeout = self.settings.tool_timeout
-        workspace = Workspace(sandbox, self.snapshot, timeout, seconds_left, self.may_change)
+    def _prepared(self, patch: Patch, seconds_left: Callable[[], float]) -> Workspace:
+        snapshot, settings, began = self.snapshot, self.settings, self.pace.budget.seconds
+        sandbox = self.sandboxes.take(snapshot)
+        workspace = Workspace(
+            sandbox, snapshot, settings.tool_timeout, seconds_left, self.may_change
+        )
         workspace.lay_over(patch)
         if self.sandboxes.built_image:
-            install_project(workspace, self.snapshot, self.settings.test_timeout, self._events.warn)
-        if command := self.settings.setup:
-            timeout = self.settings.test_timeout
-            result = workspace.prepare(command, timeout=timeout)
+            install_project(workspace, snapshot, settings.command_seconds, self._events.warn)
+        if command := settings.setup:
+            result = workspace.prepare(command, timeout=settings.command_seconds)
             if result.exit_code:
                 ending = "timed out" if result.timed_out else f"exited with {result.exit_code}"
                 output = clip(result.output.strip(), 2000)
                 raise EnvironmentProblem(f"--setup {ending}:\n{output}", "setup_failed")
+        self.seconds_to_prepare = self.pace.budget.seconds - began
         return workspace
-
-    @functools.cached_property
-    def suite(self) -> Suite:
-        if self.settings.test:
-            suite = Suite(self.settings.test, is_custom=True)
-        else:
-            suite = default_suite(self.workspace, self.snapshot)
-        seconds = min(self.settings.loop_timeout, self.settings.max_seconds / 4)
-        return dataclasses.replace(suite, loop_seconds=seconds)
 
     @functools.cached_property
     def earlier_texts(self) -> dict[str, str]:
         return earlier_texts(self.snapshot)
-
-    @functools.cached_property
-    def obstacles(self) -> Obstacles:
-        return Obstacles(self.snapshot, self.spec)
-
-    @functools.cached_property
-    def baseline(self) -> Baseline:
-        unchanged = contextlib.nullcontext(self.workspace)
-        with self.fresh(()) if self.revision else unchanged as original:
-            found = take_baseline(
-                self.suite,
-                original,
-                lambda: self.fresh(()),
-                self.snapshot,
-                self.obstacles,
-                self.settings,
-                on_failures=lambda: self.sandboxes.warm(self.snapshot),
-            )
-        self.suite = found.suite
-        self.pace.keep_room(self._seconds_to_prepare + found.run.seconds)
-        self._events.emit(
-            "baseline",
-            command=found.suite.command,
-            runner=found.run.runner,
-            **found.run.counts(),
-            required=found.required,
-            blocked=found.blocked,
-            flaky=sorted(found.flaky),
-            seconds=round(found.run.seconds, 2),
-        )
-        return found
-
-    @functools.cached_property
-    def protection(self) -> Protection:
-        return Protection(self.snapshot, self.baseline, self.settings.protect)
-
-    @functools.cached_property
-    def proof(self) -> Proof:
-        return Proof(
-            self.baseline, self.protection, self.obstacles, self.fresh, self.settings.test_timeout
-        )
 
     @property
     def revision(self) -> int:

@@ -45,7 +45,7 @@ def show_plugins(as_json: bool) -> int:
 def _facts(plugin: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     for scope in SCOPES:
         yield f"{scope} tools", ", ".join(t["name"] for t in plugin["tools"] if t["scope"] == scope)
-    for kind in ("providers", "verifiers", "sandboxes"):
+    for kind in ("providers", "verifiers", "sandboxes", "runners"):
         yield kind, ", ".join(plugin[kind])
     yield "events", "listens" * plugin["listens"]
     yield "error", plugin["error"]

@@ -7,9 +7,9 @@ from ..models.client import ModelClient
 from ..models.protocol import Message, ProviderError, Reply, ToolSpec
 from ..models.replies import WRAPPED
 from ..project.patch import unified_diff
+from ..proof.verdict import Verdict
 from ..result import Confidence
 from ..text import clip, one_line, some_of, well_formed
-from ..verify.verdict import Verdict
 from .review import Review
 
 DIFF_CHARACTERS = 60_000

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..project.patch import FileState
-from ..verify.outcomes import COMMAND
-from ..verify.sorting import sort_patch
-from ..verify.verdict import Verdict
+from ..proof.checks import Checks
+from ..proof.split_patch import split_patch
+from ..proof.verdict import Verdict
+from ..runners.outcomes import COMMAND
 from ..workbench import Workbench
 from .confidence import MOST_FINDINGS, Author, Circumstances, confidence_in
 from .examples import Examples, examples_from
@@ -18,18 +19,16 @@ MOST_FAILURE_TEXT = 50_000
 
 
 def review_by_rules(
-    verdict: Verdict, bench: Workbench, *, request: str | None, author: Author
+    verdict: Verdict, bench: Workbench, checks: Checks, *, request: str | None, author: Author
 ) -> Review:
     edits = [Edit(path, _text(before), _text(after)) for path, before, after in verdict.patch]
-    code = [edit for edit in edits if not bench.protection.is_test_file(edit.path)]
-    findings = examine(code, _examples(verdict, bench, edits), request or "")
-    may_change_tests = bench.settings.allow_test_edits
+    protection = checks.protection()
+    code = [edit for edit in edits if not protection.is_test_file(edit.path)]
+    findings = examine(code, _examples(verdict, bench, checks, edits), request or "")
     circumstances = Circumstances(
         lines_changed=sum(map(_lines_changed, code)),
         files_changed=len(code),
-        changed_tests=(
-            sort_patch(verdict.patch, bench.protection, False).dropped if may_change_tests else ()
-        ),
+        changed_tests=split_patch(verdict.patch, protection, True).proposed.revised,
         has_request=bool(request),
         author=author,
     )
@@ -49,9 +48,9 @@ def _lines_changed(edit: Edit) -> int:
     return max((old - new).total(), (new - old).total())
 
 
-def _examples(verdict: Verdict, bench: Workbench, edits: list[Edit]) -> Examples:
+def _examples(verdict: Verdict, bench: Workbench, checks: Checks, edits: list[Edit]) -> Examples:
     fixed = verdict.tests.fixed if verdict.tests else []
-    results, is_test = bench.baseline.run.results, bench.protection.is_test_file
+    results, is_test = checks.start().known().results, checks.protection().is_test_file
     cases = [results[name] for name in fixed if name in results]
     patched = {edit.path: edit.new for edit in edits}
     files = [case.file for case in cases if case.file in bench.snapshot]

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..proof.verdict import Verdict
 from ..result import Confidence, Status
+from ..runners.outcomes import COMMAND
 from ..text import counted, some_of
-from ..verify.outcomes import COMMAND
-from ..verify.verdict import Verdict
 from .finding import Finding
 
 Level = Literal["high", "medium", "low"]

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Hashable, Iterable, Iterator
 
-from ..verify import python_source
+from ..proof import python_source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 COMPUTED = object()

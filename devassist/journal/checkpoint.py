@@ -12,9 +12,9 @@ from ..loop.state import Phase, State
 from ..models.protocol import Message, Reply, ToolCall
 from ..models.recorded import RecordedReplies, reply_of
 from ..project.patch import Change, Patch, packed, unpacked
+from ..proof.verdict import Verdict
 from ..result import Status, findings_of
 from ..tools.run_context import Claim, RunContext
-from ..verify.verdict import Verdict
 
 # What follows from these takes no model and no tool, so it is simply done again.
 RESUMABLE = (Phase.PERCEIVE, Phase.PLAN, Phase.ACT, Phase.OBSERVE, Phase.REFLECT)

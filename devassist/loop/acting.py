@@ -1,5 +1,7 @@
 """Running the calls of one turn. Each gets one result, whatever happens."""
 
+from collections.abc import Callable
+
 from ..guard.budget import LimitReached
 from ..guard.repeats import Repeats
 from ..models.protocol import Message, ToolCall
@@ -16,8 +18,10 @@ REPEATED = "You made this call before, with the same result. Do something else, 
 
 
 class ToolActor:
-    def __init__(self, toolbox: Toolbox, context: RunContext) -> None:
-        self.toolbox, self.context = toolbox, context
+    def __init__(
+        self, toolbox: Toolbox, context: RunContext, after_an_edit: Callable[[], str] = str
+    ) -> None:
+        self.toolbox, self.context, self._after_an_edit = toolbox, context, after_an_edit
         self._budget, self._events = context.bench.pace.budget, context.events
 
     def act(self, state: State, trusts_the_claim: bool) -> str:
@@ -52,7 +56,7 @@ class ToolActor:
 
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
         self._events.emit("tool_started", **vars(call))
-        began = self._budget.seconds
+        began, revision = self._budget.seconds, self.context.bench.revision
         try:
             if state.reply.cut_off:
                 result = failure(CUT_OFF, "cut_off")
@@ -62,6 +66,8 @@ class ToolActor:
         except LimitReached as limit:
             state.limit = limit.reason
             result = failure(f"not done, because the run reached {limit.reason}", "limit")
+        if self.context.bench.revision != revision and (note := self._after_an_edit()):
+            result = result._replace(text=f"{result.text}\n{note}")
         if call.name == SEARCH and not result.is_error:
             self._events.emit("search_ended", changes=packed(self.context.bench.patch()))
         self._events.emit(

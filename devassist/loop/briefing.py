@@ -5,11 +5,8 @@ from collections import defaultdict
 
 from ..project.survey import folders_up_to_root
 from ..text import clip, some_of, well_formed
-from ..verify.baseline import Baseline
-from ..verify.outcomes import describe_failures
 from ..workbench import Workbench
 
-FAILURE_CHARACTERS = 6000
 MAP_CHARACTERS = 2000
 RULES_CHARACTERS = 8000
 
@@ -18,26 +15,6 @@ def compose(bench: Workbench, sections: dict[str, str | None]) -> str:
     bench.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
     sections = sections | {"Files": project_map(bench), "AGENTS.md": _project_rules(bench)}
     return well_formed("\n\n".join(f"# {name}\n{text}" for name, text in sections.items() if text))
-
-
-def tests_section(baseline: Baseline, to_fix: bool) -> str:
-    if baseline.problem:
-        return str(baseline.problem)
-    run, required = baseline.run, baseline.required
-    counts = run.counts()
-    command = clip(baseline.suite.command, 600)
-    lines = [f"`{command}`: {counts['passed']} passed, {counts['failed']} failed."]
-    if others := sorted({*run.with_outcome("failed")} - {*required}):
-        lines.append(f"Leave these failures alone: {some_of(others)}.")
-    if required:
-        limit = FAILURE_CHARACTERS if to_fix else FAILURE_CHARACTERS // 3
-        lines.append(describe_failures((run.results[name] for name in required), limit))
-    elif to_fix:
-        lines.append(
-            "No test shows the bug, so add one that fails on the code as it is and passes with"
-            " your fix. Without it the fix is not accepted."
-        )
-    return "\n".join(lines)
 
 
 def project_map(bench: Workbench) -> str:

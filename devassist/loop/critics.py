@@ -6,8 +6,8 @@ from ..critic.by_model import review_by_model
 from ..critic.confidence import Author
 from ..critic.review import Review
 from ..models.client import ModelClient
+from ..proof.verdict import Verdict
 from ..result import Status
-from ..verify.verdict import Verdict
 from .goals import Goal
 from .ladder import Ladder
 from .parts import Critic
@@ -29,7 +29,9 @@ class RuleCritic:
 
         is_offline = not self.ladder.client(state).rung.provider.reads_text
         author: Author = "memory" if state.is_remembered else "search" if is_offline else "model"
-        return review_by_rules(verdict, self.goal.bench, request=self.goal.request, author=author)
+        return review_by_rules(
+            verdict, self.goal.bench, self.goal.checks, request=self.goal.request, author=author
+        )
 
 
 @dataclass

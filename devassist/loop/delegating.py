@@ -23,7 +23,9 @@ class Worker:
     def __init__(self, ladder: Ladder, toolbox: Toolbox, context: RunContext, run: State) -> None:
         self._ladder, self._bench, self._run = ladder, context.bench, run
         self._toolbox = toolbox.of_scope("read")
-        own = RunContext(context.bench, context.events, context.request)  # For its own claims.
+        own = RunContext(
+            context.bench, context.events, context.request, context.checks
+        )  # For its own claims.
         own.state = context.state
         self._actor = ToolActor(self._toolbox, own)
 

@@ -1,33 +1,35 @@
 """What sets the three commands apart: what the model is told, and what counts as done."""
 
+import dataclasses
 from collections.abc import Callable
 
+from devassist_sandbox import SandboxError
+
 from ..errors import EnvironmentProblem
-from ..events import Events
 from ..project.patch import Patch
+from ..proof.protection import is_test_of_another_language
+from ..proof.python_source import parse
+from ..proof.split_patch import split_patch
+from ..proof.verdict import Verdict
 from ..result import Status, SuiteSummary
-from ..tools.run_context import Claim
-from ..verify.protection import is_test_of_another_language
-from ..verify.python_source import parse
-from ..verify.sorting import sort_patch
-from ..verify.verdict import Verdict
-from ..workbench import Workbench
-from . import briefing
+from ..text import counted
+from ..tools.run_context import Claim, RunContext
+from . import briefing, test_status
 from .observation import Observer
 from .prompts import prompt
 
 
 class Goal:
-    """`ask`, which is the plainest."""
+    """A command's briefing and its rule for acceptance. As it stands, that of `ask`."""
 
     command = "ask"
     trusts_the_claim = False
     """Whether files change on the model's word that it has finished."""
 
-    def __init__(
-        self, request: str | None, bench: Workbench, events: Events, suspects: Callable[[], str]
-    ) -> None:
-        self.request, self.bench, self.events, self.suspects = request, bench, events, suspects
+    def __init__(self, context: RunContext, suspects: Callable[[], str], reads_text: bool) -> None:
+        self.request, self.bench, self.events = context.request, context.bench, context.events
+        self.checks, self.suspects, self.reads_text = context.checks, suspects, reads_text
+        self.observer = Observer(self.bench, self.checks, self.events)
         self.system = prompt(self.command)
 
     def settled_without_a_model(self) -> Verdict | None:
@@ -35,6 +37,10 @@ class Goal:
 
     def briefing(self) -> str:
         return briefing.compose(self.bench, {"Question": self.request})
+
+    def after_an_edit(self) -> str:
+        """What to add at once to the result of a call that changed a file."""
+        return ""
 
     def after_edits(self) -> str:
         return ""
@@ -49,54 +55,89 @@ class Goal:
         return ()
 
     def untested_summary(self) -> SuiteSummary | None:
-        bench = self.bench
-        has_tests = bench.has("baseline") and bench.baseline.run.results
-        return bench.proof.untested_summary() if has_tests else None
+        baseline = self.checks.baseline
+        try:
+            has_tests = baseline and baseline.known().results
+            return self.checks.proof(may_wait=False).untested_summary() if has_tests else None
+        except (SandboxError, EnvironmentProblem):
+            return None  # That is what ended the run.
+
+    def _unless_narrow(self, verdict: Verdict) -> Verdict:
+        """A command that is only our guess, and misses most tests, cannot show that none breaks."""
+        reach = self.checks.narrow_reach()
+        if not (verdict.is_accepted and reach) or self.checks.start().suite.source:
+            return verdict
+        why = (
+            f"The test command is a guess, and misses {len(reach.missed)} of"
+            f" {counted(reach.total, 'test file')}. The project's own must be given, with --test"
+            " or as the `command` of `run_tests`."
+        )
+        return verdict.held_for_a_person("tests_not_run", why, is_final=False)
 
 
 class Fix(Goal):
     command = "fix"
 
     def settled_without_a_model(self) -> Verdict | None:
-        baseline = self.bench.baseline
-        if baseline.problem:
-            raise baseline.problem
-        baseline.warn_of_gaps(self.events.warn)
-        if baseline.required or self.request:
+        checks = self.checks
+        # The offline search tries edits against all the tests, so it needs their outcomes.
+        needs = "whole" if not self.reads_text else "" if self.request else "failure"
+        baseline = checks.first_look(needs)
+        can_ask = self.request and self.reads_text and checks.may_be_replaced()
+        if (problem := checks.problem()) and not can_ask:
+            raise problem
+        checks.warn_of_gaps()
+        if checks.required() or self.request:
             self.bench.sandboxes.warm(self.bench.snapshot)
             return None
-        if not baseline.run.with_outcome("passed"):
+        tests = self.untested_summary()
+        if not baseline.is_whole:
+            why = "No test failed in the time there was, but the tests did not finish."
+            return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
+        if not baseline.known().with_outcome("passed"):
             raise EnvironmentProblem(
                 f"No test passed under `{baseline.suite.command}`. Name the tests with --test CMD, or"
                 " give `devassist fix` a request, so that a model can write one.",
                 "no_tests",
             )
-        excused = baseline.run.with_outcome("failed")
+        excused = baseline.known().with_outcome("failed")
         explanation = "Nothing to fix: " + (
             "no test that counts fails." if excused else "the tests pass."
         )
-        return Verdict(Status.CLEAN, "tests_pass", explanation, tests=self.untested_summary())
+        verdict = self._unless_narrow(Verdict(Status.CLEAN, "tests_pass", explanation, tests=tests))
+        return dataclasses.replace(verdict, is_final=True)
 
     def briefing(self) -> str:
-        suspects = self.suspects() if self.bench.baseline.required else None
-        tests = briefing.tests_section(self.bench.baseline, to_fix=True)
-        if self.bench.settings.allow_test_edits:
-            tests += "\nThe user allows changes to the tests in this run."
+        checks, baseline = self.checks, self.checks.start()
+        # In a suite that is still running, a failure that nobody asked about is likely an old one.
+        is_worth_tracing = checks.plan.asked_for(baseline.failures()) or baseline.is_whole
+        has_failures = checks.required() and not checks.problem()
+        suspects = self.suspects() if has_failures and is_worth_tracing else None
+        tests = test_status.for_a_fix(checks, self.bench.settings.allow_test_edits)
         return briefing.compose(
             self.bench, {"Request": self.request, "Tests": tests, "Suspects": suspects}
         )
 
+    def after_an_edit(self) -> str:
+        return "" if self.bench.settings.allow_test_edits else self.observer.on_protected_edits()
+
     def after_edits(self) -> str:
-        return Observer(self.bench, self.events, self.bench.settings.allow_test_edits).report()
+        self.checks.keep_room()
+        return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
-        return self.bench.proof.of_fix(self.bench.patch(), self.bench.settings.allow_test_edits)
+        patch, gave_up = self.bench.patch(), bool(claim and claim.gave_up)
+        proof = self.checks.proof(may_wait=bool(patch or self.checks.problem()))
+        return self._unless_narrow(
+            proof.of_fix(patch, self.bench.settings.allow_test_edits, gave_up)
+        )
 
     def unchecked_patch(self) -> Patch:
         if not (patch := self.bench.patch()):
             return ()
-        may_change = self.bench.settings.allow_test_edits
-        return tuple(sort_patch(patch, self.bench.protection, may_change).whole)
+        has_consent = self.bench.settings.allow_test_edits
+        split = split_patch(patch, self.checks.protection(), has_consent)
+        return (split.proposed if has_consent else split.kept).whole
 
 
 class Task(Goal):
@@ -104,11 +145,13 @@ class Task(Goal):
     trusts_the_claim = True
 
     def briefing(self) -> str:
-        tests = briefing.tests_section(self.bench.baseline, to_fix=False)
+        self.checks.first_look()
+        tests = test_status.for_a_task(self.checks)
         return briefing.compose(self.bench, {"Task": self.request, "Tests": tests})
 
     def after_edits(self) -> str:
-        return Observer(self.bench, self.events, tests_may_change=True).report()
+        self.checks.keep_room()
+        return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
         patch, tests = self.bench.patch(), self.untested_summary()
@@ -117,7 +160,6 @@ class Task(Goal):
             return Verdict(Status.NOT_FIXED, "gave_up", patch=patch, tests=tests)
         if not patch:
             return Verdict(Status.DONE, "answered", tests=tests)
-        baseline = self.bench.baseline
         for path in (change.path for change in patch if change.after):
             was_sound = path.endswith(".py") and parse(self.bench.snapshot.text(path))
             if was_sound and (error := self.bench.workspace.syntax_error(path)):
@@ -125,11 +167,13 @@ class Task(Goal):
         untested = Verdict(
             Status.DONE, "no_test_broken", "There were no tests to run.", patch=patch
         )
-        if baseline.problem:
-            return untested.held_for_a_person("tests_cannot_start", str(baseline.problem))
-        baseline.warn_of_gaps(self.events.warn)
-        if baseline.run.results:
-            return self.bench.proof.of_task(patch)
+        baseline = self.checks.settled()
+        baseline.wait_for_listing()
+        if problem := self.checks.problem():
+            return untested.held_for_a_person("tests_cannot_start", str(problem))
+        self.checks.warn_of_gaps()
+        if baseline.known().results:
+            return self._unless_narrow(self.checks.proof().of_task(patch))
         if unrun := [p for p in self.bench.snapshot.paths if is_test_of_another_language(p)]:
             advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
             return untested.held_for_a_person("tests_not_run", advice)

@@ -12,10 +12,10 @@ from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of,
 from ..hooks import VerifierKind
 from ..models.protocol import ProviderError
 from ..project.patch import unified_diff
+from ..proof.sensitive import held_if_unsafe
+from ..proof.verdict import Verdict
 from ..result import Confidence, Status
 from ..tools.run_context import RunContext
-from ..verify.sensitive import held_if_unsafe
-from ..verify.verdict import Verdict
 from .goals import Goal
 from .parts import Critic
 from .state import State

@@ -7,10 +7,10 @@ from ..memory.remembering import KnownFix
 from ..models.protocol import ContextOverflow, Message, ProviderError
 from ..models.replies import as_history
 from ..project.patch import packed
+from ..proof.verdict import Verdict
 from ..result import Status
 from ..text import clip, counted
 from ..tools.run_context import Claim
-from ..verify.verdict import Verdict
 from .goals import Goal
 from .judging import Judge
 from .ladder import Ladder, account_of
@@ -68,7 +68,7 @@ class Loop:
         client.warm_up(after=SANDBOX_HEAD_START)
         if not state.history and (verdict := self.settled(state)):
             state.best = state.latest = verdict
-            return Phase.DONE
+            return Phase.DONE if verdict.is_accepted else Phase.ESCALATED
         briefing = self.briefing() if client.rung.provider.reads_text else ""
         briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
         if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.

@@ -1,64 +1,79 @@
-"""What the model is told after a turn that edits, without having to ask."""
-
-import posixpath
+"""What the model is told after it edits, without having to ask."""
 
 from ..events import Events
 from ..project.patch import Patch
+from ..proof.baseline import QUICK_SECONDS
+from ..proof.checks import Checks
+from ..proof.lint import new_lint_errors
+from ..proof.split_patch import split_patch
+from ..runners.base import Selection
+from ..runners.selection import nearest_files
+from ..runners.suite import EVERYTHING
 from ..text import some_of
-from ..verify.lint import new_lint_errors
-from ..verify.python_source import imports
-from ..verify.sorting import sort_patch
 from ..workbench import Workbench
 
-QUICK_SUITE_SECONDS = 10
 REPORT_CHARACTERS = 3500
+MOST_NEAR_FILES = 3
+RELATED_SECONDS = 90  # Past this the model is better off with the results so far.
 
 
 class Observer:
-    def __init__(self, bench: Workbench, events: Events, tests_may_change: bool) -> None:
-        self._bench, self._events, self._tests_may_change = bench, events, tests_may_change
+    def __init__(self, bench: Workbench, checks: Checks, events: Events) -> None:
+        self._bench, self._checks, self._events = bench, checks, events
+        self._warned_of: set[str] = set()
 
     def report(self) -> str:
+        """The tests and the linter, after a turn that edits."""
         patch = self._bench.patch()
         parts = [self._tests(patch)]
         if errors := new_lint_errors(patch):
             parts.append("New ruff errors:\n" + "\n".join(errors[:10]))
-        if dropped := sort_patch(patch, self._bench.protection, self._tests_may_change).dropped:
-            parts.append(
-                f"The final check will drop your changes to the tests in {some_of(dropped)}"
-                " (their data and settings count too). You may only add tests."
-            )
         return "\n\n".join(filter(None, parts))
 
+    def on_protected_edits(self) -> str:
+        """What becomes of the patch's changes to old tests, once for each file."""
+        patch = self._bench.patch()
+        proposed = split_patch(patch, self._checks.protection()).proposed
+        locked = [change.path for change in patch if change not in proposed.whole]
+        notes = []
+        if paths := [path for path in locked if path not in self._warned_of]:
+            notes.append(
+                f"Your change to {some_of(paths)} will be dropped: it steers the tests, or the user"
+                " protects it."
+            )
+        if paths := [path for path in proposed.revised if path not in self._warned_of]:
+            notes.append(
+                f"You changed old tests in {some_of(paths)}. That is dropped unless the fix needs it"
+                " and the new version fails on the original code; then the patch waits for the user."
+            )
+        self._warned_of = {*locked, *proposed.revised}
+        return " ".join(notes)
+
     def _tests(self, patch: Patch) -> str:
-        bench, baseline = self._bench, self._bench.baseline
-        edited_tests = [c.path for c in patch if bench.protection.is_test_file(c.path)]
-        if baseline.problem or not (baseline.run.results or edited_tests):
+        bench, checks = self._bench, self._checks
+        baseline = checks.start()
+        edited = [c.path for c in patch if checks.protection().is_test_file(c.path)]
+        known = baseline.known()
+        if checks.problem() or (baseline.is_whole and not known.results and not edited):
             return ""
-        is_quick = baseline.run.seconds < QUICK_SUITE_SECONDS
-        only = None if is_quick else [*baseline.required, *edited_tests, *self._related(patch)]
-        looping = any(case.looped for case in baseline.run.results.values())
-        needed = baseline.run.seconds + looping * bench.settings.loop_timeout
-        timeout = min(bench.settings.test_timeout, 20 + 5 * needed)
-        run = bench.suite.run(bench.workspace, timeout, only=only)
-        self._events.emit("tests_run", **run.counts())
-        excused = {*baseline.run.with_outcome("failed")} - {*baseline.required}
-        broken = sorted({*run.with_outcome("failed")} & {*baseline.run.with_outcome("passed")})
-        title = "Tests" if is_quick else "The failing and related tests"
+        if baseline.takes_under(QUICK_SECONDS):
+            looping = any(case.looped for case in known.results.values())
+            seconds = 20 + 5 * (known.seconds + looping * bench.settings.loop_timeout)
+            title, selection = "Tests", EVERYTHING
+        elif baseline.can_select:
+            near = nearest_files((c.path for c in patch), bench.snapshot, checks.test_files)
+            asked = checks.plan.asked_for(baseline.failures()) or checks.required()[:20]
+            files = tuple({*edited, *near[:MOST_NEAR_FILES]})
+            selection = Selection(files=files, tests={case.id: case.file for case in asked})
+            title, seconds = "The failing and related tests", RELATED_SECONDS
+        else:
+            title, selection, seconds = "Tests", EVERYTHING, bench.settings.command_seconds
+        timeout = min(seconds, bench.settings.command_seconds)
+        run = checks.run_in(bench.workspace, baseline.suite, timeout, selection)
+        self._events.emit("tests_run", **run.counts(), not_run=len(run.with_outcome("unreported")))
+        known = baseline.known()
+        excused = {*known.with_outcome("failed")} - {case.id for case in checks.required()}
         lines = [f"{title} after your edits: {run.describe(REPORT_CHARACTERS, ignoring=excused)}"]
-        return "\n".join(
-            lines + [f"These passed before your edits: {some_of(broken)}."] * bool(broken)
-        )
-
-    def _related(self, patch: Patch) -> set[str]:
-        """The test files that import a changed module, or are named after one."""
-        changed = (change.path.removesuffix("/__init__.py") for change in patch)
-        names = {posixpath.basename(path).partition(".")[0] for path in changed}
-        files = {case.file for case in self._bench.baseline.run.results.values()}
-
-        def mentions(file: str) -> set[str]:
-            modules = imports(self._bench.snapshot.text(file))
-            stem = posixpath.basename(file).partition(".")[0]
-            return {m.rpartition(".")[2] for m in modules} | {stem, stem.removeprefix("test_")}
-
-        return {file for file in files if file and names & mentions(file)}
+        if broken := sorted({*run.with_outcome("failed")} & {*known.with_outcome("passed")}):
+            lines.append(f"These passed before your edits: {some_of(broken)}.")
+        return "\n".join(lines)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from ..critic.review import Review
 from ..memory.remembering import KnownFix
 from ..models.protocol import Reply
-from ..verify.verdict import Verdict
+from ..proof.verdict import Verdict
 from .state import State
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ..models.protocol import Message, Reply
+from ..proof.verdict import Verdict
 from ..tools.run_context import Claim
-from ..verify.verdict import Verdict
 
 
 class Phase(StrEnum):

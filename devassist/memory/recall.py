@@ -88,5 +88,5 @@ def _bears(fact: Fact, seen: int, now: Situation) -> bool:
     if not baseline:
         return bool(re.search(r"\btest|flak", request, re.IGNORECASE))
     if fact.kind == "flaky":
-        return any(name in baseline.run.results for name in fact.subject)
+        return any(name in baseline.known().results for name in fact.subject)
     return fact.subject != (now.line(baseline.suite.command),)

@@ -9,9 +9,10 @@ from typing import Self, TypeVar
 
 from ..events import Event, Events
 from ..project.patch import Patch
+from ..proof.checks import Checks
+from ..proof.verdict import Verdict
 from ..result import Result, Status
 from ..settings.schema import Settings
-from ..verify.verdict import Verdict
 from ..workbench import Workbench
 from .edits import marks_of
 from .facts import facts_of, remember
@@ -35,6 +36,7 @@ class RunMemory:
     def __init__(
         self,
         bench: Workbench,
+        checks: Checks,
         events: Events,
         *,
         run: str,
@@ -42,7 +44,7 @@ class RunMemory:
         request: str | None,
         model: str,
     ) -> None:
-        self._now = Situation(bench, events, run, command, request, model)
+        self._now = Situation(bench, checks, events, run, command, request, model)
         self._is_on = not bench.settings.no_memory
 
     def __enter__(self) -> Self:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..runners.outcomes import COMMAND, CaseResult
 from ..text import without_colour
-from ..verify.outcomes import COMMAND, CaseResult
 from .records import digest
 
 MOST_KEYS = 200

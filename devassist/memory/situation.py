@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from ..events import Events
 from ..project.patch import Patch, unified_diff
+from ..proof.baseline import Baseline
+from ..proof.checks import Checks
+from ..proof.verdict import Verdict
 from ..result import Result
+from ..runners.outcomes import CaseResult
 from ..text import clip, one_line, without_keys
-from ..verify.baseline import Baseline
-from ..verify.outcomes import CaseResult
-from ..verify.verdict import Verdict
 from ..workbench import Workbench
 from .edits import edits_of, marks_of
 from .records import Attempt, Episode, FileEdit, storable, to_json
@@ -24,6 +25,7 @@ MOST_MARKS = 100
 @dataclass(frozen=True)
 class Situation:
     bench: Workbench
+    checks: Checks
     events: Events
     run: str
     command: str
@@ -33,14 +35,12 @@ class Situation:
     @property
     def baseline(self) -> Baseline | None:
         """Only if the run has taken it anyway."""
-        bench = self.bench
-        return bench.baseline if bench.has("baseline") and not bench.baseline.problem else None
+        return self.checks.baseline if self.checks.baseline and not self.checks.problem() else None
 
     @property
     def failures(self) -> list[CaseResult]:
         """Those that the run is to mend."""
-        baseline = self.baseline if self.command == "fix" else None
-        return [baseline.run.results[name] for name in baseline.required] if baseline else []
+        return self.checks.first_required if self.command == "fix" and self.baseline else []
 
     @property
     def signature(self) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ class Situation:
 
     def episode(self, result: Result, patch: Patch, rejected: tuple[Attempt, ...]) -> Episode:
         baseline = self.baseline
-        ran = baseline and baseline.run.results
+        ran = baseline and baseline.known().results
         files = sorted({case.file for case in self.failures if case.file})
         return Episode(
             run=self.run,

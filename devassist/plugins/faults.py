@@ -3,17 +3,21 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar, get_args
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
-from ..errors import UsageError
+from ..errors import EnvironmentProblem, UsageError
 from ..guard.verifiers import Verifier
 from ..hooks import SandboxKind, VerifierKind
 from ..models.protocol import Model, ModelConfig, Provider, Reply
+from ..runners.base import Launch, ProjectView, Runner, Selection, SuiteCommand, SuiteOutput
+from ..runners.outcomes import CaseResult, Outcome
 from ..tools.definition import Tool
 
 MAX_CAUSE_CHARACTERS = 500
+T = TypeVar("T")
 
 
 def described(error: BaseException) -> str:
@@ -21,7 +25,7 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {words}" if words else type(error).__name__
 
 
-def contained(offer: Tool | Provider | VerifierKind | SandboxKind) -> object:
+def contained(offer: Tool | Provider | VerifierKind | SandboxKind | Runner) -> object:
     match offer:
         case Provider():
             return dataclasses.replace(offer, create=functools.partial(_create_model, offer))
@@ -29,7 +33,53 @@ def contained(offer: Tool | Provider | VerifierKind | SandboxKind) -> object:
             return dataclasses.replace(offer, create=functools.partial(_create_verifier, offer))
         case SandboxKind():
             return dataclasses.replace(offer, start=functools.partial(_start_sandbox, offer))
+        case Runner():
+            return _ContainedRunner(offer)
     return offer
+
+
+class _ContainedRunner(Runner):
+    """A third party's runner, whose faults end the run with one line."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self.name, self.priority = runner.name, int(runner.priority)
+        self.can_select, self.can_share = runner.can_select, runner.can_share
+
+    def _failing(self) -> contextlib.AbstractContextManager[None]:
+        return _failing_as(EnvironmentProblem, f"The runner {self.name}")
+
+    def detect(self, project: ProjectView) -> list[SuiteCommand]:
+        with self._failing():
+            return _list_of(SuiteCommand, self._runner.detect(project))
+
+    def prepare(self, command: str, selection: Selection) -> Launch | None:
+        with self._failing():
+            if (launch := self._runner.prepare(command, selection)) is not None:
+                _check_type(launch, Launch)
+            return launch
+
+    def parse(self, output: SuiteOutput) -> list[CaseResult]:
+        with self._failing():
+            cases = _list_of(CaseResult, self._runner.parse(output))
+            if unknown := {case.outcome for case in cases}.difference(get_args(Outcome)):
+                raise ValueError(f"{unknown.pop()!r} is no outcome")
+            return cases
+
+    def is_test_file(self, path: str) -> bool:
+        with self._failing():
+            return self._runner.is_test_file(path)
+
+    def is_settings_file(self, path: str) -> bool:
+        with self._failing():
+            return self._runner.is_settings_file(path)
+
+
+def _list_of(expected: type[T], values: Iterable[T]) -> list[T]:
+    listed = list(values)
+    for value in listed:
+        _check_type(value, expected)
+    return listed
 
 
 def checked_reply(reply: Reply) -> Reply:

@@ -17,6 +17,7 @@ from ..extras import needs
 from ..guard.deadline import Abandoned, call_within
 from ..hooks import Hooks, SandboxKind, VerifierKind
 from ..models.protocol import Provider
+from ..runners.base import Runner
 from ..settings.schema import Settings
 from ..tools.definition import COMMANDS, SCOPES, Tool
 from .faults import contained, described
@@ -24,7 +25,13 @@ from .faults import contained, described
 GROUP = "devassist"
 BUILT_IN = "devassist_builtin."
 MCP_PREFIX = "mcp:"
-OFFERS = {"tools": Tool, "providers": Provider, "verifiers": VerifierKind, "sandboxes": SandboxKind}
+OFFERS: dict[str, Any] = {
+    "tools": Tool,
+    "providers": Provider,
+    "verifiers": VerifierKind,
+    "sandboxes": SandboxKind,
+    "runners": Runner,
+}
 LISTENER_SECONDS = 10
 
 
@@ -62,6 +69,7 @@ class PluginHost(contextlib.ExitStack):
         self.providers: dict[str, Provider] = self._named("providers")
         self.verifiers: dict[str, VerifierKind] = self._named("verifiers")
         self.sandboxes: dict[str, SandboxKind] = self._named("sandboxes")
+        self.runners: list[Runner] = list(self._named("runners").values())
         for name in sorted(self._settings.plugins.keys() - {p.name for p in self.plugins}):
             warn(f"There are settings for the plugin {name}, which is not installed.")
 

@@ -17,11 +17,9 @@ from .interpreter import find_interpreter
 
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 PASSED_ON = ("TZ", "CI")
+# Nothing else, since a test may behave otherwise under any variable that the user does not have.
 ALWAYS_SET = {
     "LANG": "C.UTF-8",
-    "NO_COLOR": "1",
-    "TERM": "dumb",
-    "PYTHONUNBUFFERED": "1",
     # Or a test that depends on the order of a set could pass by luck, and seem fixed.
     "PYTHONHASHSEED": "1",
 }

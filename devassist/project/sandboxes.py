@@ -1,7 +1,7 @@
 """The sandboxes of one run. Each starts as a copy of the snapshot, and all end with the run."""
 
-import contextlib
-from collections.abc import Collection, Iterator, Mapping
+import threading
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
@@ -23,6 +23,7 @@ class Sandboxes:
         self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
     ) -> None:
         self.kind: str | None = None
+        self.are_isolated = False
         self.built_image = ""
         """Its name, if the sandboxes run in an image that DevAssist built."""
         self._kinds, self._spec, self._events = kinds, spec, events
@@ -31,10 +32,12 @@ class Sandboxes:
         self._needs_image = bool(spec.image or spec.build_image)
         automatic = ("docker",) if self._needs_image else AUTOMATIC
         self._choices = automatic if choice == "auto" else (choice,)
-        self._background = ThreadPoolExecutor(3, "sandbox")
+        self._background = ThreadPoolExecutor(12, "sandbox")
+        self._lock = threading.Lock()
+        self._is_first_taken = self._is_closing = False
         self._started: list[Sandbox] = []
         self._spare: Future[Sandbox] | None = None
-        self._first: Future[Sandbox] | None = Future()
+        self._first: Future[Sandbox] = Future()
         if spec.build_image:  # It may take minutes, and Ctrl-C reaches only this thread.
             try:
                 self._first.set_result(self._start_first())
@@ -45,25 +48,25 @@ class Sandboxes:
 
     def warm(self, snapshot: Snapshot) -> None:
         """Get the next one ready in the background."""
-        if self._spare is None:
-            self._spare = self._background.submit(self._loaded, snapshot)
+        with self._lock:
+            self._spare = self._spare or self._next(snapshot)
 
     def take(self, snapshot: Snapshot) -> Sandbox:
-        self.warm(snapshot)
-        spare, self._spare = self._spare, None
-        assert spare
+        with self._lock:
+            spare, self._spare = self._spare or self._next(snapshot), None
         return spare.result()
 
-    @contextlib.contextmanager
-    def borrow(self, snapshot: Snapshot) -> Iterator[Sandbox]:
-        sandbox = self.take(snapshot)
-        yield sandbox
-        self._started.remove(sandbox)
-        self._background.submit(sandbox.close)
+    def discard(self, sandbox: Sandbox) -> None:
+        with self._lock:
+            if sandbox in self._started and not self._is_closing:
+                self._started.remove(sandbox)
+                self._background.submit(sandbox.close)
 
     def begin_closing(self) -> None:
-        while self._started:
-            self._background.submit(self._started.pop().close)
+        with self._lock:
+            while self._started and not self._is_closing:
+                self._background.submit(self._started.pop().close)
+            self._is_closing = True
 
     def close(self) -> None:
         self.begin_closing()
@@ -71,9 +74,15 @@ class Sandboxes:
         while self._started:  # It was still starting.
             self._started.pop().close()
 
-    def _loaded(self, snapshot: Snapshot) -> Sandbox:
-        first, self._first = self._first, None
-        sandbox = first.result() if first else self._start(str(self.kind))
+    def _next(self, snapshot: Snapshot) -> Future[Sandbox]:
+        if self._is_closing:
+            raise SandboxError("the run is over")
+        is_first, self._is_first_taken = not self._is_first_taken, True
+        return self._background.submit(self._loaded, snapshot, is_first)
+
+    def _loaded(self, snapshot: Snapshot, is_first: bool) -> Sandbox:
+        first = self._first.result()  # It settles the kind.
+        sandbox = first if is_first else self._start(str(self.kind))
         sandbox.load(snapshot.entries, snapshot.contents())
         return sandbox
 
@@ -90,7 +99,7 @@ class Sandboxes:
             except SandboxError as error:
                 problems.append(f"{kind}: {error}")
                 continue
-            self.kind = kind
+            self.kind, self.are_isolated = kind, sandbox.is_isolated
             if problems:
                 self._events.warn(f"Using the {kind} sandbox ({problems[0]}).")
             if kind == "none":

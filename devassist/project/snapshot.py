@@ -11,6 +11,7 @@ from devassist_sandbox import FileEntry
 
 from . import kinds
 from .patch import FileState, Patch
+from .samples import Samples
 from .survey import Survey
 
 CHUNK = 1024**2
@@ -32,13 +33,13 @@ class Snapshot:
             if not stat.S_ISREG(entry.mode):
                 self.entries.append(entry)
             elif contents is None:
-                self._copy(entry)
+                self._copy(entry, survey.samples)
             else:
                 self._note(entry, self._size)
                 self._size += entry.size
         self._spool.writelines(contents or ())
 
-    def _copy(self, entry: FileEntry) -> None:
+    def _copy(self, entry: FileEntry, samples: Samples) -> None:
         try:
             file = open(f"{self.project}/{entry.path}", "rb", buffering=0)  # noqa: SIM115
         except OSError:
@@ -47,7 +48,7 @@ class Snapshot:
         offset = self._size
         with file:
             chunk = file.read(min(entry.size + 1, CHUNK))
-            if kinds.holds_secret(entry.path, chunk):
+            if kinds.holds_secret(entry.path, chunk) and entry.path not in samples:
                 self.withheld.append(entry.path)
                 return
             while chunk:

@@ -1,5 +1,6 @@
 """Deciding what goes into the sandbox, from names and sizes alone."""
 
+import functools
 import os
 import stat
 from collections import Counter, deque
@@ -13,6 +14,7 @@ from ..errors import UsageError
 from ..text import some_of
 from . import kinds
 from .ignore import IgnoreRules, globs
+from .samples import Samples
 
 MB = 1024**2
 MAX_FILES = 200_000
@@ -50,6 +52,10 @@ class Survey:
     node_modules: list[Path] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     """Secrets, and whatever else exists but stays out."""
+
+    @functools.cached_property
+    def samples(self) -> Samples:
+        return Samples(self.root, self.project)
 
 
 def survey(
@@ -95,7 +101,8 @@ def _walk(
                 continue
             if kinds.is_cache(item.name) or (is_dir and kinds.is_python_environment(item.path)):
                 continue
-            if kinds.is_secret_name(item.name) or excluded(path + "/" * is_dir):
+            is_secret = kinds.is_secret_name(item.name) and path not in found.samples
+            if is_secret or excluded(path + "/" * is_dir):
                 found.withheld.append(path)
             elif is_dir and item.name == kinds.NODE_MODULES:
                 found.node_modules.append(Path(item.path))

@@ -32,7 +32,8 @@ class Workspace:
         """`seconds_left` is the run's, and raises when there are none."""
         self.sandbox = sandbox
         self.edits = Edits(snapshot, may_change)
-        self._snapshot, self._timeout, self._seconds_left = snapshot, timeout, seconds_left
+        self._snapshot, self._timeout, self.seconds_left = snapshot, timeout, seconds_left
+        self._modules: dict[str, str] = {}
 
     def read_text(self, path: str) -> str:
         if self._snapshot.is_withheld(posixpath.normpath(path)):
@@ -71,7 +72,9 @@ class Workspace:
     ) -> CommandResult:
         """Text files that the command changes join the patch, unless git ignores them."""
         timeout = min(timeout or self._timeout, self._timeout)
-        result = self._run(command, timeout, stdin=stdin.encode("utf-8", "surrogateescape"))
+        given = stdin.encode("utf-8", "surrogateescape")
+        # Unbuffered, so that a script that times out still shows what it printed.
+        result = self._run(command, timeout, stdin=given, env={"PYTHONUNBUFFERED": "1"})
         ran_tests = isinstance(command, str) and bool(RUNS_TESTS.search(command))
         self._put_back(self.edits.note_command(self.sandbox.changes(), self._read, ran_tests))
         return result
@@ -82,11 +85,22 @@ class Workspace:
         self.edits.note_tests(self.sandbox.changes())
         return result
 
+    def add_modules(self, sources: Mapping[str, str]) -> None:
+        """Put files beside the project, importable by every Python. Each is sent once."""
+        new = {name: text for name, text in sources.items() if self._modules.get(name) != text}
+        self.sandbox.add_modules(new)
+        self._modules |= new
+
     def run_tests(
-        self, command: str, *, timeout: float, env: Mapping[str, str]
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str],
+        watch: Callable[[bytes], bytes | None],
     ) -> tuple[CommandResult, list[bytes]]:
         """With the XML files that it wrote. The project's files that it changed are put back."""
-        result = self._run(command, timeout, env=env)
+        result = self._run(command, timeout, env=env, watch=watch)
         changed = self.sandbox.changes()
         xml = [
             self._read(p)
@@ -110,9 +124,9 @@ class Workspace:
         self.edits.forget()
 
     def _run(self, command: str | Sequence[str], timeout: float, **how: Any) -> CommandResult:
-        result = self.sandbox.run(command, timeout=min(timeout, self._seconds_left()), **how)
+        result = self.sandbox.run(command, timeout=min(timeout, self.seconds_left()), **how)
         if result.timed_out:
-            self._seconds_left()  # If it was the run's time that ran out, that is the news.
+            self.seconds_left()  # If it was the run's time that ran out, that is the news.
         return result
 
     def _read(self, path: str) -> bytes | None:

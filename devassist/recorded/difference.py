@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..journal.history import Sitting
-from ..result import Result, Status
+from ..result import Result, Status, SuiteSummary
 from ..text import KEY_MARK, one_line
 
 # Durations, addresses and temporary folders differ between any two runs.
@@ -19,11 +19,19 @@ def result_difference(recorded: Result, again: Result) -> str | None:
         return f"it ends as {again.status}, not {recorded.status}"
     if not _is_same(recorded.patch, again.patch):
         return "its patch is another"
-    counts = [tests and (tests.before, tests.after) for tests in (recorded.tests, again.tests)]
-    if counts[0] != counts[1]:
+    if _test_outcomes(recorded.tests, again.tests) != _test_outcomes(again.tests, recorded.tests):
         return "its tests end otherwise"
     is_same_limit = recorded.status is not Status.LIMIT or recorded.reason == again.reason
     return None if is_same_limit else f"it stops at {again.reason}, not {recorded.reason}"
+
+
+def _test_outcomes(tests: SuiteSummary | None, other: SuiteSummary | None) -> object:
+    """What does not depend on the clock: how far a slow suite got does."""
+    if not (tests and other):
+        return bool(tests)
+    if tests.not_run or other.not_run:
+        return sorted(tests.fixed), bool(tests.broken)
+    return tests.after.passed, tests.after.failed, sorted(tests.broken)
 
 
 def first_difference(recorded: Sitting, again: Sitting) -> str | None:
@@ -60,6 +68,8 @@ def _steps(sitting: Sitting) -> Iterator[tuple[str, str]]:
         match event["type"]:
             case "phase_transition":
                 turn = event["iterations"]
+            case "baseline" if not event.get("is_whole", True):
+                yield "the first run of the tests", "it went on in the background"
             case "baseline":
                 failing = "\n".join(sorted(event["required"]))
                 yield "the first run of the tests", f"{_tally(event)}\n{failing}"

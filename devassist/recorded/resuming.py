@@ -53,16 +53,20 @@ def resume(
         return result_of_failure(error, run=run_id, warnings=events.warnings)
 
 
+def _was_cut_short(result: Result) -> bool:
+    return result.status in CUT_SHORT or result.reason == "tests_not_finished"
+
+
 def _is_waiting(history: History) -> bool:
     if history.was_undone or history.was_discarded:
         return False
     if (history.applying or {}).get("type") == "applied":
         return False
-    return history.result.status in CUT_SHORT if history.result else not history.record.is_going()
+    return _was_cut_short(history.result) if history.result else not history.record.is_going()
 
 
 def _check_resumable(history: History) -> None:
-    if history.result and history.result.status not in CUT_SHORT:
+    if history.result and not _was_cut_short(history.result):
         ending = history.result.status.replace("_", " ")
         raise UsageError(f"run {history.id} has ended ({ending}), so there is nothing to resume")
     if history.applying and history.applying["type"] == "applied":

@@ -11,6 +11,7 @@ GROUPS: dict[str, tuple[str, Tone]] = {
     "broken": ("Broken by the patch", "bad"),
     "still_failing": ("Still failing", "bad"),
     "fixed": ("Now passing", "good"),
+    "already_failing": ("Failing before too, and not the task", "doubtful"),
     "blocked": ("Blocked, for want of something", "doubtful"),
     "flaky": ("Flaky", "doubtful"),
     "edited": ("Test files changed", "doubtful"),
@@ -49,9 +50,20 @@ def suite_of(journal: Journal) -> Suite | None:
     # An untested patch is recorded with `after` equal to `before`, which is no measurement.
     differs = after != before or tests.texts("fixed") or tests.texts("broken")
     if differs or result.text("status") in CHECKED:
-        return Suite(command, {"Before": before, "After": after}, groups)
+        return Suite(command, {"Before": before, "After": after}, groups, _gaps(tests, baseline))
     note = "The patch changed no test's outcome, or was not tested."
     return Suite(command, {"Before": before}, groups, note)
+
+
+def _gaps(tests: Fields, baseline: Fields) -> str:
+    notes = []
+    if skipped := tests.part("after").count("skipped"):
+        notes.append(f"Skipped: {skipped}.")
+    if not_run := tests.count("not_run"):
+        notes.append(f"Not run with the patch: {not_run}.")
+    if baseline.count("not_run"):
+        notes.append("Before counts only what was run on the original.")
+    return " ".join(notes)
 
 
 def _counts(fields: Fields) -> Counts:

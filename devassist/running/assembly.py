@@ -1,9 +1,11 @@
 """The parts of one run, put together and set going. It records nothing and applies nothing."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import ToolError
 from ..events import Events
 from ..journal.checkpoint import Checkpoint
 from ..loop.acting import ToolActor
@@ -24,15 +26,18 @@ from ..models.recorded import RecordedReplies
 from ..plugins.host import PluginHost
 from ..project.opening import secret_variables
 from ..project.sandboxes import check_sandbox_choice
+from ..proof.checks import Checks
 from ..result import Result, Usage, total_usage
 from ..settings.schema import Settings
 from ..text import well_formed, without_keys
 from ..tools.absent import without_absent_tools
-from ..tools.run_context import RunContext
+from ..tools.run_context import PROPOSED_COMMAND, RunContext
 from ..tools.toolbox import Toolbox
 from ..workbench import Workbench
 from .delivery import diff_text
 from .ending import FAILURES, Ending, ending_of, ending_of_broken_run
+
+FIRST_TURN_LIMIT, LEAST_RANKING_SECONDS = 14, 3.5
 
 
 @dataclass(frozen=True)
@@ -77,8 +82,10 @@ class Run:
             self.toolbox.permissions.may_change_files,
             began,
         )
-        self.context = RunContext(self.bench, events, job.request)
-        self.goal = GOALS[job.command](job.request, self.bench, events, self._suspects)
+        self.checks = Checks(self.bench, plugins.runners, events, job.request)
+        self.context = RunContext(self.bench, events, job.request, self.checks)
+        reads_text = self.models.ladder[0].provider.reads_text
+        self.goal = GOALS[job.command](self.context, self._suspects, reads_text)
         self.state = State()
         self.replies = RecordedReplies()
         self.spent_before = Usage(cost_usd=0)
@@ -103,6 +110,9 @@ class Run:
         if verdict := self.goal.settled_without_a_model():
             point.state.best, point.state.claim, point.state.phase = verdict, None, Phase.DONE
         else:
+            if command := point.tool_state.get(PROPOSED_COMMAND):
+                with contextlib.suppress(ToolError):  # The project may have changed since.
+                    self.checks.propose(str(command))
             self.bench.workspace.lay_over(point.patch)
             self.bench.workspace.edits.take_up(point.revision, point.uncarried)
         self.state, self.context.state = point.state, point.tool_state
@@ -120,7 +130,7 @@ class Run:
             goal,
             ladder,
             ModelPlanner(ladder, goal.system, self.toolbox.specs),
-            ToolActor(self.toolbox, context),
+            ToolActor(self.toolbox, context, goal.after_an_edit),
             Judge(goal, self.verifiers, context, critics),
             memory,
             checkpoint,
@@ -128,7 +138,12 @@ class Run:
 
     def _suspects(self) -> str:
         """The harness calls the tool as a model would, so a plugin's ranking would serve too."""
-        result = self.toolbox.call(ToolCall("", "locate_fault", "{}"), self.context)
+        context = RunContext(self.bench, self.events, self.job.request, self.checks)
+        context.state = self.context.state
+        # The ranking takes up to half of its call's time.
+        left = max(FIRST_TURN_LIMIT - self.bench.pace.budget.seconds, LEAST_RANKING_SECONDS)
+        context.tool_timeout = min(context.tool_timeout, 2 * left)
+        result = self.toolbox.call(ToolCall("", "locate_fault", "{}"), context)
         return "" if result.is_error or result.text.startswith("No suspects") else result.text
 
     def result(self, ending: Ending, run_id: str) -> Result:

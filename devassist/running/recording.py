@@ -46,6 +46,7 @@ class Recording:
             bench.on_snapshot = stack.enter_context(keeper).start
             memory = RunMemory(
                 bench,
+                run.checks,
                 events,
                 run=record.id,
                 command=job.command,
@@ -57,6 +58,7 @@ class Recording:
             events.listeners += filter(None, [record.append, run.plugins.on_event, memory, tracer])
             self._open(opening, record, early_warnings)
             ending = run.work(memory, Checkpointer(run.context, run.replies).write, earlier)
+            run.checks.trials.stop_all()
             if bench.has("sandboxes"):  # The patch is on the host, so they can go meanwhile.
                 bench.sandboxes.begin_closing()
             keeper.finish(wait=ending.status is not Status.INTERRUPTED)

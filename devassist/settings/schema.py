@@ -12,6 +12,7 @@ MAX_TURNS = 20
 DEFAULT_MAX_COST = Limits.max_cost
 VENDOR_REPLY_TOKENS = 16_000
 OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
+COMMAND_SECONDS = 600
 ALL, EDITING, FIX = ("fix", "ask", "run"), ("fix", "run"), ("fix",)
 
 
@@ -65,7 +66,7 @@ class Settings:
     base_url: str | None = setting(None, "URL", "The provider's endpoint.")
 
     test: str | None = setting(
-        None, "CMD", "A shell command that runs the tests. Default: pytest or unittest."
+        None, "CMD", "A shell command that runs the tests. Default: what the project declares."
     )
     target: tuple[str, ...] = setting(
         (), "SELECTION", "Only these tests must turn green: a file, class or name.", FIX
@@ -74,7 +75,9 @@ class Settings:
         None, "CMD", "A command that prepares each sandbox: a build, a database."
     )
     protect: tuple[str, ...] = setting((), "GLOB", "More files that count as tests.", EDITING)
-    allow_test_edits: bool = setting(False, None, "Let the patch change tests.", FIX)
+    allow_test_edits: bool = setting(
+        False, None, "Let a fix change old tests without waiting for you.", FIX
+    )
 
     sandbox: str = setting("auto", "KIND", "auto, docker, namespace or none.")
     image: str | None = setting(None, "NAME", "Run in this Docker image.")
@@ -110,7 +113,13 @@ class Settings:
     max_seconds: float = setting(Limits.max_seconds, "SECONDS", "For the whole run.", is_limit=True)
     max_tool_calls: int = setting(Limits.max_tool_calls, "N", "In all.", is_limit=True)
     tool_timeout: float = setting(120, "SECONDS", "For one tool call.", is_limit=True)
-    test_timeout: float = setting(600, "SECONDS", "For one test run.", is_limit=True)
+    test_timeout: float | None = setting(
+        None,
+        "SECONDS",
+        "For one test run. Default: all the time that the run has left.",
+        is_limit=True,
+        unset=math.inf,
+    )
     loop_timeout: float = setting(
         20, "SECONDS", "Processor time for a test in one Python while loop.", is_limit=True
     )
@@ -157,6 +166,11 @@ class Settings:
     dry_run: bool = setting(False, None, "Change nothing.", EDITING)
     check: bool = setting(False, None, "Change nothing; exit 1 if a fix is found.", FIX)
     patch: str | None = setting(None, "FILE", "Write a patch for git apply.", EDITING)
+
+    @property
+    def command_seconds(self) -> float:
+        """The time for `--setup`, or for a test run that the model asks for."""
+        return self.test_timeout or COMMAND_SECONDS
 
     @property
     def has_no_critic(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from devassist_sandbox import CommandResult, DirEntry
 
-from ..verify.outcomes import SuiteRun
+from ..runners.outcomes import SuiteRun
 
 
 class ProjectSandbox(Protocol):
@@ -36,16 +36,23 @@ class ProjectTests(Protocol):
 
     @property
     def baseline(self) -> SuiteRun:
-        """The run before any change."""
+        """The run before any change. It waits for the whole of it."""
+
+    @property
+    def baseline_so_far(self) -> SuiteRun:
+        """As much of it as is known. While that is not all, `timed_out` is set."""
 
     @property
     def required(self) -> list[str]:
-        """The failed tests that must come to pass: not the blocked, flaky or untargeted ones."""
+        """The known failures that must come to pass: not the blocked, flaky or untargeted ones."""
 
     def is_test_file(self, path: str) -> bool:
         """Whether changes to the file are kept from the project."""
 
     def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun: ...
+
+    def propose(self, command: str) -> None:
+        """Replace a test command that cannot start or misses most tests, or raise `ToolError`."""
 
     def drive(
         self,

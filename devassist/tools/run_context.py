@@ -1,6 +1,8 @@
 """The `ToolContext` of a run. Each call gets its own, which stops working when the call ends."""
 
 import contextlib
+import dataclasses
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -8,11 +10,15 @@ from typing import Any, NamedTuple
 from ..errors import ToolError
 from ..events import Events
 from ..project.workspace import Workspace
+from ..proof.checks import Checks
+from ..runners.base import Selection
+from ..runners.outcomes import SuiteRun
+from ..runners.report import Report
 from ..text import without_keys
-from ..verify.outcomes import SuiteRun
 from ..workbench import Workbench
 
 GRACE_SECONDS = 2  # A command that times out still has output to report.
+PROPOSED_COMMAND = "devassist.test_command"
 
 
 class Claim(NamedTuple):
@@ -21,8 +27,16 @@ class Claim(NamedTuple):
 
 
 class RunContext:
-    def __init__(self, bench: Workbench, events: Events, request: str | None = None) -> None:
+    def __init__(
+        self,
+        bench: Workbench,
+        events: Events,
+        request: str | None = None,
+        checks: Checks | None = None,
+    ) -> None:
         self.bench, self.events, self.request = bench, events, request
+        self.checks = checks or Checks(bench, (), events, request)
+        self.tool_timeout = bench.settings.tool_timeout
         self.state: dict[str, Any] = {}
         self.claim: Claim | None = None
         self.worker: Callable[[str, Callable[[], bool]], str] | None = None
@@ -41,7 +55,7 @@ class CallContext:
     def __init__(self, run: RunContext) -> None:
         self._shared = run
         self._pace = run.bench.pace
-        self.timeout = min(run.bench.settings.tool_timeout, self._pace.for_work())
+        self.timeout = min(run.tool_timeout, self._pace.for_work())
         self._deadline = time.monotonic() + self.timeout + GRACE_SECONDS
         self.is_over = False
         self.tests = CallTests(self)
@@ -56,11 +70,11 @@ class CallContext:
         return min(self._deadline - time.monotonic(), self._pace.for_work())
 
     @contextlib.contextmanager
-    def off_the_clock(self) -> Iterator[Workbench]:
+    def off_the_clock(self) -> Iterator[RunContext]:
         """For what has a time-out of its own: a test run, or the start of a server."""
         left, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
-            yield self._run.bench
+            yield self._run
         finally:
             self._deadline = time.monotonic() + left
 
@@ -109,22 +123,40 @@ class CallTests:
 
     @property
     def baseline(self) -> SuiteRun:
-        with self._testing() as bench:
-            return bench.baseline.run
+        with self._testing() as run:
+            baseline = run.checks.settled()
+            baseline.reach()
+            return baseline.ordered()
+
+    @property
+    def baseline_so_far(self) -> SuiteRun:
+        with self._testing() as run:
+            return run.checks.settled().known()
 
     @property
     def required(self) -> list[str]:
-        with self._testing() as bench:
-            return bench.baseline.required
+        with self._testing() as run:
+            if run.checks.baseline is None:
+                run.checks.first_look(needs="whole")
+            return [case.id for case in run.checks.required()]
 
     def is_test_file(self, path: str) -> bool:
-        with self._testing() as bench:
-            return bench.protection.is_test_file(path)
+        with self._testing() as run:
+            if run.checks.baseline is None:
+                run.checks.settled().wait_for_listing()
+            return run.checks.protection().is_test_file(path)
 
     def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun:
-        with self._testing() as bench:
-            timeout = min(timeout or bench.settings.test_timeout, bench.settings.test_timeout)
-            return bench.suite.run(bench.workspace, timeout, selection=selection)
+        with self._testing() as run:
+            most = run.bench.settings.command_seconds
+            return run.checks.run_selected(
+                run.bench.workspace, selection, min(timeout or most, most)
+            )
+
+    def propose(self, command: str) -> None:
+        with self._testing() as run:
+            run.checks.propose(command)
+            run.state[PROPOSED_COMMAND] = command  # For a resumed run.
 
     def drive(
         self,
@@ -135,6 +167,16 @@ class CallTests:
         timeout: float,
         only: Collection[str] | None = None,
     ) -> list[dict[str, Any]]:
-        with self._testing() as bench:
-            bench.workspace.sandbox.add_modules(sources)
-            return bench.suite.drive(bench.workspace, timeout, driver, params, only)
+        with self._testing() as run:
+            workspace, report = run.bench.workspace, Report()
+            files = None if only is None else tuple(n for n in only if n in run.bench.snapshot)
+            tests = {name: "" for name in only or () if name not in run.bench.snapshot}
+            workspace.add_modules(sources)
+            # A driver reports no test as it goes, and keeps its own time.
+            suite = dataclasses.replace(run.checks.settled().suite, hang_seconds=math.inf)
+            extras = {"driver": driver, "params": params}
+            selection = Selection(files=files, tests=tests)
+            suite.run(workspace, timeout, selection, report=report, extras=extras)
+        if report.driver_error:
+            raise RuntimeError(f"{driver} failed: {report.driver_error}")
+        return report.driver_said

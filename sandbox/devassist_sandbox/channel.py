@@ -4,7 +4,7 @@ import json
 import struct
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import resources
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ from .errors import FileError, SandboxError
 
 FRAME = struct.Struct(">IQ")
 MAX_REPLY_BYTES = 128 * 1024**2
-GUEST_MODULES = ("files", "processes", "python_path", "server")  # In order of import.
+GUEST_MODULES = ("files", "frames", "processes", "python_path", "server")  # In order of import.
 
 # The guest's code travels over the connection, so that nothing needs installing on the far side.
 BOOTSTRAP = """\
@@ -26,6 +26,10 @@ for name, source in json.loads(sys.stdin.buffer.readline() or "[]"):
 "guest.server" in sys.modules and module.serve()
 """
 GUEST_ARGUMENTS = ("-I", "-S", "-B", "-X", "utf8", "-c", BOOTSTRAP)
+
+NEWS = {"news": True}
+Watch = Callable[[bytes], bytes | None]
+"""Takes what a running command has reported. Gives the answer to it, or None to end it."""
 
 
 class Transport(Protocol):
@@ -47,6 +51,11 @@ def guest_source(name: str) -> str:
     return (resources.files(__package__) / "guest" / f"{name}.py").read_text("utf-8")
 
 
+def _frame(fields: object, body: bytes) -> bytes:
+    header = json.dumps(fields).encode()
+    return FRAME.pack(len(header), len(body)) + header + body
+
+
 class Channel:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -64,21 +73,26 @@ class Channel:
         *,
         stream: Iterable[bytes] = (),
         timeout: float = 120,
+        watch: Watch | None = None,
     ) -> tuple[Any, bytes]:
         """Send a request, then `stream` unframed, and return the reply's value and body."""
-        header = json.dumps([operation, arguments]).encode()
         with self._lock:
             if self._fault:
                 raise SandboxError(self._fault)
             # Stays set if this call is interrupted, since its reply would answer the next one.
             self._fault = "the sandbox was interrupted"
             try:
-                request = self._preamble + FRAME.pack(len(header), len(body)) + header + body
+                request = self._preamble + _frame([operation, arguments], body)
                 self._preamble = b""
                 self._transport.send(request, timeout)
                 for chunk in stream:
                     self._transport.send(chunk, timeout)
-                error, value, reply_body = self._read_reply(time.monotonic() + timeout)
+                deadline = time.monotonic() + timeout
+                error, value, reply_body = self._read_reply(deadline)
+                while watch and value == NEWS:
+                    answer = watch(reply_body)
+                    self._transport.send(_frame(answer is not None, answer or b""), timeout)
+                    error, value, reply_body = self._read_reply(deadline)
             except TimeoutError:
                 self._fault = f"the sandbox gave no answer in {timeout:g} s"
                 raise SandboxError(self._fault) from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import NamedTuple, Self
 
-from .channel import Channel, Transport, guest_source
+from .channel import Channel, Transport, Watch, guest_source
 from .spec import FileEntry, SandboxSpec
 
 SCRATCH = "/devassist"
@@ -39,6 +39,7 @@ class Sandbox:
     """Paths are relative to the project. Closing it ends every process in it."""
 
     def __init__(self, transport: Transport, spec: SandboxSpec, *, isolated: bool = True) -> None:
+        self.is_isolated = isolated
         self._transport = transport
         self._channel = Channel(transport)
         self._real_root = str(spec.root)
@@ -58,6 +59,7 @@ class Sandbox:
             transport.close()
             raise
         self._root = str(places["root"])
+        self._roots = os.fsencode(self._root), os.fsencode(self._real_root)
         self._scratch = str(places["scratch"])
 
     def load(self, entries: Sequence[FileEntry], contents: Iterable[bytes]) -> None:
@@ -96,12 +98,8 @@ class Sandbox:
         self._channel.call("add_modules", {"sources": dict(sources)})
 
     def scratch_path(self, name: str) -> str:
-        """Where a command can leave a file for `take`."""
+        """A place outside the project."""
         return f"{self._scratch}/{name}"
-
-    def take(self, name: str) -> str:
-        """Read and delete a scratch file; empty if there is none."""
-        return self._text(self._channel.call("take", {"name": name})[1])
 
     def run(
         self,
@@ -111,11 +109,15 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         keep_running: bool = False,
+        watch: Watch | None = None,
     ) -> CommandResult:
         """Run a shell command or an argument list, then end all that it left running.
 
         With `keep_running`, what it leaves (a database, say) lives as long as the sandbox.
         Every Python that it starts first imports the module named in `DEVASSIST_STARTUP`.
+
+        `watch` is called several times a second with what the command has appended to the scratch
+        file `report`. What it returns is appended to `answers`; None ends the command as timed out.
         """
         script = self._keep_modules(command) if isinstance(command, str) else shlex.join(command)
         arguments = {
@@ -123,9 +125,11 @@ class Sandbox:
             "timeout": timeout,
             "env": dict(env or {}),
             "keep_running": keep_running,
+            "is_watched": watch is not None,
         }
+        relay = watch and (lambda news: watch(news.replace(*self._roots)))
         (code, timed_out, seconds), output = self._channel.call(
-            "run", arguments, stdin, timeout=timeout + REPLY_GRACE_SECONDS
+            "run", arguments, stdin, timeout=timeout + REPLY_GRACE_SECONDS, watch=relay
         )
         return CommandResult(int(code), self._text(output), bool(timed_out), float(seconds))
 

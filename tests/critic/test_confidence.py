@@ -6,9 +6,9 @@ import pytest
 
 from devassist.critic.confidence import Circumstances, confidence_in
 from devassist.critic.finding import Finding
+from devassist.proof.verdict import Verdict
 from devassist.result import Counts, Status, SuiteSummary
-from devassist.verify.outcomes import COMMAND
-from devassist.verify.verdict import Verdict
+from devassist.runners.outcomes import COMMAND
 
 TESTS = SuiteSummary(
     before=Counts(passed=8, failed=1), after=Counts(passed=9, failed=0), fixed=["a"]

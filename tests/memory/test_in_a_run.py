@@ -14,7 +14,7 @@ from devassist.memory.sqlite import database_path
 from devassist.memory.stores import Stores, local_store
 from devassist.memory.undoing import undone_by_now
 from devassist.recorded.applying import apply_recorded, undo_recorded
-from devassist.verify.outcomes import CaseResult
+from devassist.runners.outcomes import CaseResult
 from support.projects import BUGGY, FIXED, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, write
 

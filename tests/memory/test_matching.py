@@ -16,7 +16,7 @@ from devassist.project.kinds import why_unwritable
 from devassist.project.patch import Change, FileState
 from devassist.project.snapshot import Snapshot
 from devassist.project.survey import survey
-from devassist.verify.outcomes import COMMAND, CaseResult
+from devassist.runners.outcomes import COMMAND, CaseResult
 from support.projects import lay_out
 
 OLD, NEW = b"a\nb\nbug\nc\nd\n", b"a\nb\nfix\nmore\nc\nd\n"

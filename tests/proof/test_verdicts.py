@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from devassist.verify.python_source import only_adds, parse
+from devassist.proof.additions import only_adds
+from devassist.proof.python_source import parse
 from support.machine import need_sandbox
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, commit_all, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, shell, write

@@ -1,7 +1,7 @@
 """Starting the code in `in_sandbox` inside the project's test run."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import resources
 from importlib.resources.abc import Traversable
 from typing import Any
@@ -13,9 +13,13 @@ PACKAGE = "devassist_offline"
 
 
 def drive(
-    ctx: ToolContext, driver: str, params: Mapping[str, Any], timeout: float
+    ctx: ToolContext,
+    driver: str,
+    params: Mapping[str, Any],
+    timeout: float,
+    only: Collection[str] | None = None,
 ) -> list[dict[str, Any]]:
-    reports = ctx.tests.drive(f"{PACKAGE}.{driver}", _sources(), params, timeout=timeout)
+    reports = ctx.tests.drive(f"{PACKAGE}.{driver}", _sources(), params, timeout=timeout, only=only)
     for report in reports:
         if "error" in report:
             raise RuntimeError(f"{driver} failed: {report['error']}")

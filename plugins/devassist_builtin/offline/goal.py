@@ -8,6 +8,10 @@ from devassist import CaseResult, SuiteRun, ToolContext
 MAX_DESCRIBED = 20
 
 
+def is_partial(run: SuiteRun) -> bool:
+    return run.timed_out and not run.hung
+
+
 @dataclass(frozen=True)
 class Goal:
     failures: list[CaseResult]
@@ -18,10 +22,14 @@ class Goal:
 
     @classmethod
     def of(cls, ctx: ToolContext) -> Self:
-        baseline = ctx.tests.baseline
+        baseline = ctx.tests.baseline_so_far
         not_passing = {*baseline.with_outcome("failed"), *baseline.with_outcome("skipped")}
         excused = frozenset(not_passing.difference(ctx.tests.required))
-        run = ctx.tests.run() if ctx.revision else baseline
+        run = baseline
+        if ctx.revision:
+            # Of a suite too slow to have ended yet, the file of a known failure must do.
+            files = (baseline.results[name].file for name in ctx.tests.required)
+            run = ctx.tests.run(next(files, "") if is_partial(baseline) else "")
         failures = [run.results[name] for name in run.with_outcome("failed") if name not in excused]
         return cls(failures, excused, run)
 

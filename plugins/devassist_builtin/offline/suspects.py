@@ -6,7 +6,7 @@ from typing import Any
 from devassist import ToolContext
 
 from .drivers import drive
-from .goal import Goal
+from .goal import Goal, is_partial
 
 MAX_SECONDS = 30.0
 STATE_KEY = "offline.location"
@@ -47,7 +47,7 @@ def locate(ctx: ToolContext) -> Location:
 
 
 def _locate_afresh(ctx: ToolContext) -> Location:
-    if ctx.tests.baseline.runner not in ("pytest", "unittest"):
+    if ctx.tests.baseline_so_far.runner not in ("pytest", "unittest"):
         return Location(why_none="only tests run by pytest or unittest can be traced")
     goal = Goal.of(ctx)
     if not goal.failures:
@@ -57,7 +57,8 @@ def _locate_afresh(ctx: ToolContext) -> Location:
     sources = [path for path in modules if not ctx.tests.is_test_file(path)]
     earlier = {path: text for path, text in ctx.earlier_texts().items() if path in sources}
     params = goal.as_params() | {"sources": sources, "request": ctx.request, "earlier": earlier}
-    reports = drive(ctx, "locate", params | {"seconds": seconds * 0.7}, seconds)
+    only = {failure.file for failure in goal.failures} if is_partial(goal.run) else None
+    reports = drive(ctx, "locate", params | {"seconds": seconds * 0.7}, seconds, only)
     if not reports:
         return Location(why_none=f"the failing tests could not be traced in {seconds:.0f} s")
     findings = max(reports, key=lambda report: len(report["suspects"]))

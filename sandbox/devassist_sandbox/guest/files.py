@@ -28,6 +28,16 @@ def signature(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_mode, status.st_size, status.st_mtime_ns
 
 
+def drop_bytecode(source: str) -> None:
+    """Delete a file's cached bytecode. It is matched by whole seconds, and would hide a quick edit."""
+    folder, name = os.path.split(source)
+    if name.endswith(".py"):
+        with contextlib.suppress(OSError), os.scandir(f"{folder}/__pycache__") as entries:
+            for entry in entries:
+                if entry.name.startswith(name[:-2]):
+                    os.unlink(entry.path)
+
+
 class Files:
     def __init__(self, root: str, project: str, real_root: str, mounts: list[str]) -> None:
         self.root = root
@@ -91,6 +101,7 @@ class Files:
         os.makedirs(os.path.dirname(full), exist_ok=True)
         with open(full, "wb") as file:
             file.write(content)
+        drop_bytecode(full)
         os.chmod(full, 0o644 if mode is None else mode)
         if modified is not None:
             os.utime(full, (modified, modified))
@@ -126,6 +137,8 @@ class Files:
         before, self.known = self.known, self.scan()
         changed = {path: now[0] for path, now in self.known.items() if before.get(path) != now}
         changed.update((path, 0) for path in before if path not in self.known)
+        for path in changed:
+            drop_bytecode(f"{self.project}/{path}")
         return changed
 
     def scan(self) -> dict[str, tuple[int, int, int]]:
@@ -135,7 +148,7 @@ class Files:
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
-                    if entry.path not in self.mounts:
+                    if entry.path not in self.mounts and entry.name != "__pycache__":
                         found[entry.path[start:]] = signature(entry.stat(follow_symlinks=False))
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)

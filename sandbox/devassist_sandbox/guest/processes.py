@@ -11,6 +11,11 @@ import sys
 import threading
 import time
 
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from typing import Callable
+
+TICK_SECONDS = 0.03
 KEPT_BYTES = 48 * 1024  # Of each end of the output.
 SET_DUMPABLE, SET_CHILD_SUBREAPER = 4, 36
 
@@ -64,7 +69,13 @@ class Processes:
                 prctl(SET_DUMPABLE, 0, 0, 0, 0)  # Commands cannot open our connection.
 
     def run(
-        self, script: str, env: dict[str, str], stdin: bytes, timeout: float, keep_running: bool
+        self,
+        script: str,
+        env: dict[str, str],
+        stdin: bytes,
+        timeout: float,
+        keep_running: bool,
+        may_go_on: Callable[[], bool] | None,
     ) -> tuple[tuple[int, bool, float], bytes]:
         began = time.monotonic()
         pipe, far_end = os.pipe()
@@ -84,7 +95,7 @@ class Processes:
             os.close(far_end)
         output, finished = Output(), False
         try:
-            finished = self.follow(process, pipe, output, began + timeout)
+            finished = self.follow(process, pipe, output, began + timeout, may_go_on)
         finally:
             keep_running = keep_running and finished
             if keep_running:
@@ -105,17 +116,29 @@ class Processes:
         return (process.returncode, not finished, time.monotonic() - began), output.bounded()
 
     def follow(
-        self, process: subprocess.Popen[bytes], pipe: int, output: Output, deadline: float
+        self,
+        process: subprocess.Popen[bytes],
+        pipe: int,
+        output: Output,
+        deadline: float,
+        may_go_on: Callable[[], bool] | None,
     ) -> bool:
         """Waits for the command itself, not for its output: a stray child may hold that open."""
         watched = [0, self.child_ended, pipe]
+        next_tick = 0.0
         while True:
             self.reap(process)
             remaining = deadline - time.monotonic()
             if process.returncode is not None or remaining <= 0:
                 return process.returncode is not None
+            if may_go_on:
+                if time.monotonic() >= next_tick:
+                    if not may_go_on():
+                        return False
+                    next_tick = time.monotonic() + TICK_SECONDS
+                remaining = min(remaining, TICK_SECONDS)
             for ready in select.select(watched, [], [], remaining)[0]:
-                if ready == 0:  # The host is silent during a command, so it has gone.
+                if ready == 0:  # The host speaks only when asked, so it has gone.
                     raise EOFError
                 chunk = os.read(ready, 1 << 16)
                 if ready == pipe:

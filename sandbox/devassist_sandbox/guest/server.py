@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
-import struct
 import sys
 
 from .files import Files, Refused, is_within
+from .frames import Relay, receive, send
 from .processes import Processes
 from .python_path import write_shims
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start.
 if TYPE_CHECKING:
     from typing import Any
-
-FRAME = struct.Struct(">IQ")
 
 
 class Guest:
@@ -74,8 +71,6 @@ class Guest:
         env["PATH"] = ":".join([shims, os.path.dirname(python), env.get("PATH", os.defpath)])
         env["DEVASSIST_PROJECT"] = self.files.project
         env["HOME"] = given.get("HOME", f"{self.scratch}/home")
-        # Bytecode is matched to its source by whole seconds, so a quick edit would go unseen.
-        env["PYTHONDONTWRITEBYTECODE"] = "1"
         return env
 
     def load(self, body: bytes, entries: list[Any]) -> None:
@@ -112,18 +107,24 @@ class Guest:
             with open(path, "w", encoding="utf-8") as file:
                 file.write(source)
 
-    def take(self, body: bytes, name: str) -> tuple[None, bytes]:
-        path = f"{self.scratch}/{name}"
-        if not os.path.isfile(path):
-            return None, b""
-        with open(path, "rb") as file:
-            os.unlink(path)
-            return None, file.read(100 * 1024**2)
-
     def run(
-        self, body: bytes, script: str, timeout: float, env: dict[str, str], keep_running: bool
+        self,
+        body: bytes,
+        script: str,
+        timeout: float,
+        env: dict[str, str],
+        keep_running: bool,
+        is_watched: bool,
     ) -> tuple[Any, bytes]:
-        return self.processes.run(script, {**self.env, **env}, body, timeout, keep_running)
+        env = {**self.env, **env}
+        if not is_watched:
+            return self.processes.run(script, env, body, timeout, keep_running, None)
+        with open(f"{self.scratch}/report", "w+b", 0) as report:  # noqa: SIM117
+            with open(f"{self.scratch}/answers", "wb", 0) as answers:
+                relay = Relay(report, answers)
+                ended = self.processes.run(script, env, body, timeout, keep_running, relay.tick)
+                relay.drain()
+        return ended
 
     def _clean_up(self) -> None:
         """An isolated guest is the first process, so the kernel ends the rest with it."""
@@ -138,17 +139,8 @@ class Guest:
             shutil.rmtree(self.temporary, ignore_errors=True)
 
 
-def read_exactly(size: int) -> bytes:
-    data = sys.stdin.buffer.read(size)
-    if len(data) < size:
-        raise EOFError
-    return data
-
-
 def answer(guest: Guest) -> None:
-    header_size, body_size = FRAME.unpack(read_exactly(FRAME.size))
-    operation, arguments = json.loads(read_exactly(header_size))
-    body = read_exactly(body_size)
+    (operation, arguments), body = receive()
     error = value = None
     try:
         value = getattr(guest, operation)(body, **arguments)
@@ -158,9 +150,7 @@ def answer(guest: Guest) -> None:
         reason = getattr(problem, "strerror", None)
         error = f"{arguments.get('path', operation)}: {reason}" if reason else str(problem)
     value, body = value if isinstance(value, tuple) else (value, b"")
-    header = json.dumps([error, value]).encode()
-    sys.stdout.buffer.write(FRAME.pack(len(header), len(body)) + header + body)
-    sys.stdout.buffer.flush()
+    send([error, value], body)
 
 
 def serve() -> None:

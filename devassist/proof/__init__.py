@@ -1,0 +1,1 @@
+"""What the tests prove of a patch. Start at `checks.py`, then `final_check.py`."""

@@ -1,0 +1,337 @@
+"""The project's tests as one run sees them: their command, their baseline and the proof.
+
+No attribute runs anything. `start` sets the baseline going, and the methods that wait say so.
+"""
+
+import functools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..errors import EnvironmentProblem, ToolError
+from ..events import Events
+from ..project.workspace import Workspace
+from ..runners.base import Runner, Selection
+from ..runners.detection import Project, Reach, detect_commands, find_test_files, reach_of
+from ..runners.outcomes import CaseResult, SuiteRun
+from ..runners.selection import files_for, is_selected, named_in, pattern_of
+from ..runners.suite import EVERYTHING, Suite
+from ..settings.schema import COMMAND_SECONDS
+from ..text import counted, some_of
+from ..workbench import Workbench
+from .baseline import LISTING, Baseline
+from .blocked_tests import Obstacles
+from .evidence import Examiner
+from .final_check import Proof
+from .plan import Plan
+from .protection import Protection
+from .suite_choice import best_suite, check_proposal, check_targets, finds_the_tests, problem_with
+from .trials import Trial, Trials
+
+FIRST_TURN_SECONDS = 10
+"""From the start of the run, how long turn 1 waits for the baseline."""
+LEAST_WAIT_SECONDS = 5  # However long an image or `--setup` took.
+HEAD_START_SECONDS = 2  # A suite that ends within this needs no run of the named tests beside it.
+BY_THE_USER, BY_THE_MODEL = "--test", "the model"
+
+
+class Checks:
+    """One run's access to the tests."""
+
+    def __init__(
+        self, bench: Workbench, runners: Sequence[Runner], events: Events, request: str | None
+    ) -> None:
+        self._bench, self._events, self._request = bench, events, request
+        self._runners = sorted(runners, key=lambda runner: -runner.priority)
+        self.trials = Trials(bench, events)
+        self.baseline: Baseline | None = None
+        """None until `start`."""
+        self.first_required: list[CaseResult] = []
+        """What turn 1 knew had to be mended."""
+        self._suites: list[Suite] = []
+        self._untried: list[Suite] = []
+        """Other commands, until the first has shown whether it finds the tests."""
+        self._first_workspace: Workspace | None = None
+        self._protection: tuple[object, Protection] | None = None
+
+    @functools.cached_property
+    def test_files(self) -> list[str]:
+        return find_test_files(self._bench.snapshot, self._runners)
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        request, snapshot = self._request, self._bench.snapshot
+        named = named_in(request, snapshot, self.test_files) if request else None
+        return Plan(self._bench.settings.target, named)
+
+    @functools.cached_property
+    def _obstacles(self) -> Obstacles:
+        return Obstacles(self._bench.snapshot, self._bench.spec)
+
+    def detect(self, workspace: Workspace) -> list[Suite]:
+        """The commands that the project itself suggests, best first. It runs no test."""
+        if not self._suites:
+            project = Project(self._bench.snapshot, self.test_files, workspace.sandbox)
+            commands = detect_commands(project, self._runners)
+            self._suites = [self._suite(each.command, each.source) for each in commands]
+        if not self._suites:
+            raise EnvironmentProblem("No runner knows this project's tests. Pass --test CMD.")
+        return self._suites
+
+    def _suite(self, command: str, source: str) -> Suite:
+        settings = self._bench.settings
+        unlimited = min(COMMAND_SECONDS, settings.max_seconds / 3)
+        return Suite(
+            command=command,
+            runners=self._runners,
+            source=source,
+            is_custom=source == BY_THE_USER,
+            loop_seconds=min(settings.loop_timeout, settings.max_seconds / 4),
+            hang_seconds=math.inf if settings.test_timeout else unlimited,
+        )
+
+    def start(self) -> Baseline:
+        """Set the baseline going in the background, if it is not yet."""
+        if self.baseline is None:
+            self._first_workspace = workspace = self._bench.open_fresh(())
+            self._bench.callback(self.trials.stop_all)
+            given = self._bench.settings.test
+            first, *self._untried = (
+                [self._suite(given, BY_THE_USER)] if given else self.detect(workspace)
+            )
+            self.baseline = Baseline(first, self.trials, self._obstacles, workspace)
+        return self.baseline
+
+    def settled(self, seconds: float = math.inf) -> Baseline:
+        """The baseline under the best command. It waits that long for the first one's listing."""
+        baseline = self.start()
+        report = baseline.trial.report
+        if self._untried:
+            baseline.wait(until=lambda: report.listings, seconds=seconds)
+        if self._untried and (report.listings or baseline.trial.is_over):
+            others, self._untried = self._untried, []
+            self._use(best_suite(baseline, others, self._listing, self._obstacles, self.test_files))
+        return self.start()
+
+    def _listing(self, suite: Suite) -> SuiteRun:
+        return self.trials.result("listing the tests", self.trials.once(suite, (), LISTING))
+
+    def _use(self, suite: Suite) -> None:
+        if (baseline := self.start()).suite != suite:
+            baseline.trial.stop()
+            self.baseline = Baseline(suite, self.trials, self._obstacles)
+
+    def first_look(self, needs: str = "") -> Baseline:
+        """Wait for what turn 1 should know: about 10 s, or as long as it `needs`.
+
+        It may need a `failure` to mend, or the `whole` baseline.
+        """
+        self.start()
+        # Beside a run that may hold a real database no other may start, nor may it be cut short.
+        budget, is_alone = self._bench.pace.budget, self._bench.shares_the_network
+        deadline = max(FIRST_TURN_SECONDS, budget.seconds + LEAST_WAIT_SECONDS)
+        baseline = self.settled(math.inf if needs or is_alone else deadline - budget.seconds)
+        baseline.wait(seconds=HEAD_START_SECONDS)
+        focus = None if baseline.trial.is_over or is_alone else self._start_asked_tests(baseline)
+        baseline.wait(
+            seconds=math.inf if needs == "whole" or is_alone else deadline - budget.seconds
+        )
+        if needs == "failure":
+            self._wait_for_a_failure(baseline, focus)
+        if not self.problem() and (needs or baseline.is_whole):
+            if self.plan.targets:
+                baseline.wait_for_listing()
+                check_targets(baseline.known(), self.plan.targets)
+            self._vet_before_turn_1(baseline, is_needed=bool(needs))
+        self._announce(baseline)
+        if baseline.trial.is_over and self._first_workspace:
+            self._bench.offer(self._first_workspace)
+        self._first_workspace = None
+        self.keep_room()
+        return baseline
+
+    def _start_asked_tests(self, baseline: Baseline) -> Trial | None:
+        """Run the tests that the user points at by themselves, since the baseline may take long."""
+        files = [*self.plan.named.names] if self.plan.named else []
+        for target in self.plan.targets:
+            files += files_for(target, self._bench.snapshot, self.test_files)
+        if files and baseline.can_select:
+            return baseline.start_part(Selection(files=tuple(sorted({*files}))))
+        return None
+
+    def _wait_for_a_failure(self, baseline: Baseline, focus: Trial | None) -> None:
+        if focus and self.plan.targets:
+            self.trials.wait("the target's tests", focus)
+        while True:
+            baseline.vet([case.id for case in self.required()])
+            if self.required() or baseline.trial.is_over:
+                return
+            baseline.wait(seconds=1.5)
+
+    def _vet_before_turn_1(self, baseline: Baseline, is_needed: bool) -> None:
+        """Repeats that the runner made itself cost nothing. Others can wait for the proof."""
+        if required := [case.id for case in self.required()]:
+            self._bench.sandboxes.warm(self._bench.snapshot)
+            if is_needed or baseline.ordered().repeats or baseline.takes_under(HEAD_START_SECONDS):
+                baseline.vet(required)
+
+    def _announce(self, baseline: Baseline) -> None:
+        known, self.first_required = baseline.known(), self.required()
+        self._events.emit(
+            "baseline",
+            command=baseline.suite.command,
+            source=baseline.suite.source,
+            runner=known.runner,
+            **known.counts(),
+            not_run=len(known.with_outcome("unreported")),
+            is_whole=baseline.is_whole,
+            required=[case.id for case in self.first_required],
+            blocked=baseline.blocked(),
+            flaky=sorted(baseline.flaky),
+            seconds=round(known.seconds, 2),
+        )
+
+    def keep_room(self) -> None:
+        """Hold time back from the model's work for the final check, by what is known of the suite."""
+        if baseline := self.baseline:
+            seconds = baseline.ordered().seconds if baseline.is_whole else math.inf
+            self._bench.pace.keep_room(self._bench.seconds_to_prepare + seconds)
+
+    def required(self) -> list[CaseResult]:
+        """The known failures that must turn green, unless an added test excuses them."""
+        return self.plan.required(self.start().failures())
+
+    def problem(self) -> EnvironmentProblem | None:
+        """Why the tests cannot run at all, if that is known."""
+        snapshot = self._bench.snapshot
+        return problem_with(self.start(), self.plan, self._obstacles, snapshot, self.test_files)
+
+    def narrow_reach(self) -> Reach | None:
+        """Set if the command is known to miss most of the test files."""
+        baseline = self.start()
+        if not (baseline.is_whole or baseline.trial.report.listings):
+            return None
+        reach = reach_of(baseline.known(), self.test_files)
+        return reach if reach.is_narrow else None
+
+    def may_be_replaced(self) -> bool:
+        """Whether the model may propose another command: ours cannot start, or misses most tests."""
+        problem = self.problem()
+        is_useless = problem.reason == "tests_cannot_start" if problem else self.narrow_reach()
+        return bool(is_useless) and not self.start().suite.is_custom
+
+    def propose(self, command: str) -> None:
+        """Take a model's command in place of ours, or raise `ToolError` to say why not."""
+        if self.settled().suite.command == command:
+            return
+        if not self.may_be_replaced():
+            raise ToolError(
+                f"the test command stays `{self.start().suite.command}`; leave this out"
+            )
+        suite = self._suite(command, BY_THE_MODEL)
+        check_proposal(command, lambda: self._listing(suite), self.test_files)
+        self._use(suite)
+        self._events.warn(f"The tests run under `{command}`, which the model proposed.")
+        self.start().wait(seconds=LEAST_WAIT_SECONDS)
+        self._announce(self.start())
+
+    def _own_suite(self, workspace: Workspace) -> Suite:
+        """The project's own command, for the tests that the user's does not reach."""
+        suites = self.detect(workspace)
+        fitting = (s for s in suites if finds_the_tests(self._listing(s), self.test_files))
+        return suites[0] if len(suites) == 1 else next(fitting, suites[0])
+
+    def run_in(
+        self, workspace: Workspace, suite: Suite, timeout: float, selection: Selection
+    ) -> SuiteRun:
+        """Run tests where the model works, and wait for them."""
+        trial = self.trials.start(suite, (), selection, workspace=workspace, timeout=timeout)
+        try:
+            return self.trials.result("tests", trial)
+        finally:
+            trial.stop()  # The wait may have been interrupted.
+
+    def run_selected(self, workspace: Workspace, text: str, timeout: float) -> SuiteRun:
+        """Run the tests that a file, id or name selects; all of them for an empty text."""
+        suite = self.settled().suite
+        if not text:
+            return self.run_in(workspace, suite, timeout, EVERYTHING)
+        edited = [c.path for c in self._bench.patch() if self.protection().is_test_file(c.path)]
+        files = files_for(text, self._bench.snapshot, self.test_files) + edited
+
+        def selected(suite: Suite, files: tuple[str, ...] | None) -> SuiteRun:
+            run = self.run_in(
+                workspace, suite, timeout, Selection(files=files, pattern=pattern_of(text))
+            )
+            for name, case in list(run.results.items()):
+                if case.covers and not is_selected(text, case):
+                    del run.results[name]
+            return run
+
+        # Loading only the likely files saves most of the time, but they are a guess.
+        run = selected(suite, tuple(files)) if files else None
+        run = run if run and run.results else selected(suite, None)
+        if not run.results and suite.is_custom:
+            return selected(self._own_suite(workspace), None)
+        return run
+
+    def protection(self) -> Protection:
+        """Which files are tests, by what is known now. `proof` waits for the whole listing."""
+        baseline = self.start()
+        known = baseline.known()
+        state = baseline.suite.command, len(known.results), len(known.support_files)
+        if not self._protection or self._protection[0] != state:
+            patterns = self._bench.settings.protect
+            self._protection = (
+                state,
+                Protection(self._bench.snapshot, known, baseline.suite, patterns),
+            )
+        return self._protection[1]
+
+    def proof(self, may_wait: bool = True) -> Proof:
+        """The final check. Without `may_wait`, it is good only for a summary of what is known."""
+        baseline = self.settled() if may_wait else self.start()
+        if may_wait:
+            baseline.wait_for_listing()
+            if problem := self.problem():
+                raise problem
+            if baseline.is_whole or baseline.trial.report.listings:
+                check_targets(baseline.known(), self.plan.targets)
+        parts = self.plan, self.protection(), self._obstacles, self.test_files
+        return Proof(Examiner(self._bench, self.trials, baseline, *parts))
+
+    def warn_of_gaps(self) -> None:
+        for warning in _gaps(self.start(), self.required(), self.narrow_reach()):
+            self._events.warn(warning)
+
+
+def _gaps(baseline: Baseline, required: list[CaseResult], narrow: Reach | None) -> list[str]:
+    known, suite, gaps = baseline.known(), baseline.suite, []
+    by_need = defaultdict(list)
+    for name, need in baseline.blocked().items():
+        by_need[need].append(name)
+    for need, names in by_need.items():
+        gaps.append(
+            f"{counted(len(names), 'blocked test')} ({some_of(names, 3)}), for want of {need}."
+        )
+    if cut := [name for name, case in known.results.items() if case.cut == "slow_loop"]:
+        gaps.append(
+            f"Taken for endless, after {suite.loop_seconds:g} s in one loop: {some_of(cut, 3)}."
+            " If it is only slow, raise --loop-timeout."
+        )
+    if baseline.flaky:
+        gaps.append(f"Flaky, so they prove nothing: {some_of(sorted(baseline.flaky))}.")
+    is_excused = len(known.with_outcome("failed")) > len(required)
+    if is_excused and re.search(r"(pytest|unittest|\.py test)\b.*(&&|;)\s*\S", suite.command):
+        gaps.append(
+            "Failures that do not count hide the test command's later steps from the proof."
+        )
+    if known.runner == "exit_code" and "pytest" in suite.command:
+        gaps.append("pytest gave no outcome for each test, so only its exit code counts.")
+    if narrow:
+        gaps.append(
+            f"The test command is narrow: `{suite.command}` misses {len(narrow.missed)} of"
+            f" {counted(narrow.total, 'test file')}, such as {narrow.missed[0]}."
+        )
+    return gaps

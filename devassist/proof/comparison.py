@@ -1,0 +1,161 @@
+"""A run with the patch, held against what is known of the original."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from ..project.patch import Patch
+from ..runners.base import Selection
+from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
+from ..runners.suite import EVERYTHING
+from .trials import is_cut_off
+
+VANISHED = "it was not run"
+Cases = dict[str, CaseResult]
+
+
+@dataclass
+class Comparison:
+    """How each test that matters has changed. The cases are those of the run with the patch."""
+
+    mended: list[str] = field(default_factory=list)
+    """They failed, and now pass."""
+    old_failures: Cases = field(default_factory=dict)
+    """They failed, and still do not pass."""
+    broken: Cases = field(default_factory=dict)
+    new_failing: Cases = field(default_factory=dict)
+    """The patch added them."""
+    uncovered: Cases = field(default_factory=dict)
+    """They fail in a part that the original never gets to, such as a later step."""
+    doubtful: Cases = field(default_factory=dict)
+    """They do not pass, and how they end on the original is not known."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """They ran for the first time, and lack something."""
+    not_run: Cases = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Comparer:
+    """Compares runs of one patch."""
+
+    patch: Patch
+    is_test_file: Callable[[str], bool]
+    need_of: Callable[[CaseResult, Patch], str | None]
+    may_remove_tests: bool = False
+    """From the test files that the patch edits."""
+
+    def compare(
+        self,
+        before: SuiteRun,
+        after: SuiteRun,
+        selection: Selection = EVERYTHING,
+        *,
+        flaky: Collection[str] = (),
+        blocked: Collection[str] = (),
+    ) -> Comparison:
+        old = {name: case for name, case in before.results.items() if selection.holds(case)}
+        now = under_old_names(old, after.results)
+        found = Comparison()
+        errors = [case for case in now.values() if case.covers is not None]
+        for name, was in old.items():
+            if name in flaky or name in blocked:
+                continue
+            if name in now:
+                self._judge_known(found, was, now[name])
+            else:
+                self._judge_absent(found, was, after, errors)
+        old_errors = [case for case in before.results.values() if case.covers is not None]
+        for name, case in now.items():
+            if name not in before.results and case.outcome != "passed":
+                self._judge_new(found, case, before, old_errors)
+        return found
+
+    def _judge_known(self, found: Comparison, was: CaseResult, now: CaseResult) -> None:
+        if now.outcome == "unreported":
+            found.not_run[was.id] = now
+        elif now.outcome == "passed":
+            if was.outcome == "failed":
+                found.mended.append(was.id)
+        elif was.outcome == "failed":
+            found.old_failures[was.id] = now
+        elif now.outcome == "skipped" and (was.outcome == "skipped" or self._may_skip(now)):
+            return
+        elif was.outcome == "unreported":
+            found.doubtful[was.id] = now
+        else:
+            found.broken[was.id] = now
+
+    def _may_skip(self, case: CaseResult) -> bool:
+        is_marked = case.is_expected_failure and not self._is_edited(case.file)
+        return is_marked or (self.may_remove_tests and self._is_edited(case.file))
+
+    def _judge_absent(
+        self, found: Comparison, was: CaseResult, after: SuiteRun, errors: list[CaseResult]
+    ) -> None:
+        gone = CaseResult(was.id, "unreported", was.file, VANISHED)
+        error = next((each for each in errors if each.hides(was)), None)
+        if error and error.id != COMMAND:
+            gone = dataclasses.replace(gone, message=error.message, detail=error.detail)
+        if was.covers is not None and was.outcome == "failed":
+            # Loading no longer fails. The tests that it uncovers are judged each by itself.
+            ran = {case.outcome for case in after.results.values() if was.hides(case)}
+            is_loaded = was.id in after.collected or was.file in after.support_files
+            if "passed" in ran or (is_loaded and "failed" not in ran):
+                found.mended.append(was.id)
+            elif "failed" not in ran:
+                (found.not_run if is_cut_off(after) else found.old_failures)[was.id] = gone
+        elif was.outcome == "skipped" or (was.id == COMMAND and was.outcome == "unreported"):
+            return
+        elif is_cut_off(after) and not error:
+            found.not_run[was.id] = gone
+        elif self.may_remove_tests and self._is_edited(was.file) and not error:
+            return
+        elif was.outcome == "failed":
+            found.old_failures[was.id] = gone
+        else:
+            found.broken[was.id] = gone
+
+    def _judge_new(
+        self, found: Comparison, case: CaseResult, before: SuiteRun, old_errors: list[CaseResult]
+    ) -> None:
+        was_hidden = any(error.hides(case) for error in old_errors)
+        adds_tests = any(self.is_test_file(change.path) for change in self.patch)
+        is_added = self._is_edited(case.file) if case.file else adds_tests and case.id != COMMAND
+        if case.outcome == "unreported":
+            found.not_run[case.id] = case
+        elif case.outcome == "skipped" and (not case.origin or self.is_test_file(case.origin)):
+            return  # The test's own skip.
+        elif case.covers is not None and any(map(case.hides, found.broken.values())):
+            return  # The tests that it hides speak for it.
+        elif is_added and not was_hidden:
+            found.new_failing[case.id] = case
+        elif need := self.need_of(case, self.patch):
+            found.blocked[case.id] = need
+        elif was_hidden:
+            found.old_failures[case.id] = case
+        elif is_cut_off(before) and case.id == COMMAND:
+            found.doubtful[case.id] = case
+        elif before.exit_code == 0 or is_cut_off(before):
+            found.broken[case.id] = case
+        else:
+            found.uncovered[case.id] = case
+
+    def _is_edited(self, path: str) -> bool:
+        return any(change.path == path for change in self.patch) and self.is_test_file(path)
+
+
+def under_old_names(before: Cases, after: Cases) -> Cases:
+    """A parameter's id may hold a time, or the very value that was fixed. They pair in order."""
+    lost: defaultdict[str, list[str]] = defaultdict(list)
+    gained: defaultdict[str, list[str]] = defaultdict(list)
+    for names, others, groups in ((before, after, lost), (after, before, gained)):
+        for name in names:
+            if name not in others and "[" in name:
+                groups[name.partition("[")[0]].append(name)
+    renamed = dict(after)
+    for function, old_names in lost.items():
+        if len(gained[function]) >= len(old_names):
+            for old, new in zip(old_names, gained[function], strict=False):
+                renamed[old] = dataclasses.replace(renamed.pop(new), id=old)
+    return renamed

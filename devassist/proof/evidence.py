@@ -1,0 +1,328 @@
+"""Gathering what the tests show of a patch: the proving tests first, and then all the others."""
+
+import dataclasses
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from ..project.patch import Patch
+from ..runners.base import Selection
+from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
+from ..runners.selection import files_for, nearest_files
+from ..runners.suite import EVERYTHING
+from ..workbench import Workbench
+from .baseline import Baseline
+from .blocked_tests import Obstacles
+from .comparison import Cases, Comparer, Comparison, under_old_names
+from .flaky import REPEAT_FAILURES, flaky_among
+from .plan import Plan
+from .protection import Protection
+from .split_patch import PatchParts
+from .trials import Trials, is_cut_off
+from .whole_suite import WholeSuite
+
+TINY_SECONDS = 2  # Selecting from such a suite would save less than another start costs.
+MOST_NEAR_FILES = 3
+LABEL = "the proving tests"
+WRONG_TYPE = re.compile(r"'(NoneType|str|bytes|int|float|bool|list|tuple|dict|set)' object has no")
+MISSING_NAME = re.compile(
+    r"ImportError|ModuleNotFoundError|NameError|has no attribute|hasattr\(|is not a function"
+    r"|unexpected keyword argument|undefined reference|is not defined|Cannot find module"
+)
+
+
+@dataclass
+class Evidence:
+    """What the tests of one selection show."""
+
+    selection: Selection
+    after: SuiteRun
+    found: Comparison
+    reproduced: list[str] = field(default_factory=list)
+    """New or changed tests that fail on the original, and pass with the patch."""
+    changed: list[str] = field(default_factory=list)
+    """Old tests that pass with the code only as the patch rewrites them."""
+    helped: Cases = field(default_factory=dict)
+    """Old failures that pass with the patch's tests, and would without its code."""
+    rewritten: list[str] = field(default_factory=list)
+    """The same, where the user has consented. They are let through, and prove nothing."""
+    needs_order: bool = False
+    """A required test fails on the original only after certain others."""
+    is_undecided: bool = False
+    """A run that the proof depends on did not finish."""
+    mended: list[str] = field(default_factory=list)
+    still_failing: Cases = field(default_factory=dict)
+    """Those two, among the tests that the plan requires."""
+
+    @property
+    def fixed(self) -> list[str]:
+        return list(dict.fromkeys([*self.mended, *self.reproduced]))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.selection.is_everything
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Runs the tests that a verdict needs, and no others."""
+
+    bench: Workbench
+    trials: Trials
+    baseline: Baseline
+    plan: Plan
+    protection: Protection
+    obstacles: Obstacles
+    test_files: Sequence[str]
+
+    def of_no_change(self) -> Evidence:
+        known = self.baseline.known()
+        found = Comparison(
+            old_failures={case.id: case for case in self.baseline.failures()},
+            not_run={name: known.results[name] for name in known.with_outcome("unreported")},
+        )
+        return self._weighed(Evidence(EVERYTHING, known, found))
+
+    def of_task(self, patch: Patch) -> Evidence:
+        suite = WholeSuite(self.baseline, self.trials, self._comparer(patch, True))
+        first = [*(change.path for change in patch), *self.files_near(patch)]
+        after, found = suite.run(first, in_order=False, counts=lambda _: False)
+        return Evidence(EVERYTHING, after, found, mended=found.mended)
+
+    def of_proving_tests(self, parts: PatchParts, may_wait: bool) -> Evidence:
+        """The tests that could show a fix. With `may_wait`, it looks further if none does."""
+        evidence = self._of_selection(parts, self._proving_selection(parts))
+        found = evidence.found
+        is_settled = evidence.fixed or found.broken or found.new_failing or evidence.is_undecided
+        if is_settled or evidence.is_whole or evidence.needs_order or not may_wait:
+            return evidence
+        files = {*(evidence.selection.files or ()), *self._files_that_fail_elsewhere(parts)}
+        return self._of_selection(parts, Selection(files=tuple(sorted(files))))
+
+    def of_all_tests(self, parts: PatchParts, evidence: Evidence) -> Evidence:
+        def counts(case: CaseResult) -> bool:
+            return case in self._required([case], bool(evidence.reproduced))
+
+        def run(patch: Patch, may_remove_tests: bool) -> tuple[SuiteRun, Comparison]:
+            suite = WholeSuite(self.baseline, self.trials, self._comparer(patch, may_remove_tests))
+            return suite.run(self.files_near(parts.code), evidence.needs_order, counts)
+
+        after, found = run(parts.whole, bool(parts.revised))
+        if is_cut_off(after):  # What the proving tests showed still holds.
+            after, found = self._with_earlier(evidence, after, parts)
+        changed = evidence.changed
+        if parts.grown_data and not (evidence.is_whole or changed or found.broken or found.not_run):
+            # A line added to a data file may change what any old test expects.
+            _, alone = run(parts.code, False)
+            changed = list(alone.broken)
+            found.not_run = {} if changed else alone.not_run
+        if not (found.broken or found.new_failing):
+            self.baseline.vet(
+                [name for name in found.mended if self._counts_by_name(name, evidence)]
+            )
+        passed = {*under_old_names(evidence.after.results, after.results)} - {*found.not_run}
+        reproduced = [name for name in evidence.reproduced if name in passed]
+        whole = dataclasses.replace(
+            evidence,
+            selection=EVERYTHING,
+            after=after,
+            found=found,
+            reproduced=reproduced,
+            changed=changed,
+            needs_order=False,
+        )
+        return self._weighed(whole)
+
+    def files_near(self, patch: Patch) -> list[str]:
+        return nearest_files((c.path for c in patch), self.bench.snapshot, self.test_files)
+
+    def _proving_selection(self, parts: PatchParts) -> Selection:
+        baseline, snapshot = self.baseline, self.bench.snapshot
+        failures = baseline.failures()
+        # An added test may excuse the old failures, so then only those that were asked for count.
+        required = self.plan.asked_for(failures) if parts.tests else self.plan.required(failures)
+        is_unplaced = any(
+            case.file not in self.test_files for case in required if case.covers is not None
+        )
+        is_unplaced |= any(not case.file for case in required)
+        if baseline.takes_under(TINY_SECONDS) or not baseline.can_select or is_unplaced:
+            return EVERYTHING
+        files = {case.file for case in required} | {change.path for change in parts.tests}
+        files.update(self.plan.named.names if self.plan.named else ())
+        for target in self.plan.targets:
+            files.update(files_for(target, snapshot, self.test_files))
+        for path in self._support_among(parts.tests):
+            files.update(self._files_that_mention(path)[:MOST_NEAR_FILES])
+        if not parts.tests:
+            files.update(self.files_near(parts.code)[:MOST_NEAR_FILES])
+        return Selection(files=tuple(sorted(files)))
+
+    def _support_among(self, tests: Patch) -> list[str]:
+        """Data and helpers, which hold no test themselves."""
+        runners = self.baseline.suite.runners
+        return [c.path for c in tests if not any(each.is_test_file(c.path) for each in runners)]
+
+    def _files_that_mention(self, path: str) -> list[str]:
+        """The test files that name the file, or else its folder."""
+        folder, name = posixpath.split(path)
+        for word in (posixpath.splitext(name)[0], posixpath.basename(folder)):
+            quoted = re.compile(rf"""["'/.]{re.escape(word)}["'/. ]""")
+            texts = ((file, self.bench.snapshot.text(file)) for file in self.test_files)
+            if word and (files := [f for f, text in texts if word in text and quoted.search(text)]):
+                return files
+        return []
+
+    def _files_that_fail_elsewhere(self, parts: PatchParts) -> set[str]:
+        """Where the proof may lie after all: in old failures, or in tests that read added data."""
+        baseline = self.baseline
+        estimate = baseline.trial.tally().seconds_left or 0
+        if estimate < (seconds := self.bench.pace.seconds_for_tests() / 3):
+            baseline.trial.stops_at = float("inf")
+            baseline.wait(seconds=seconds)
+        known = baseline.known().results.values()
+        cases = [*baseline.failures(), *(case for case in known if case.is_expected_failure)]
+        if self._support_among(parts.tests):
+            suite = WholeSuite(baseline, self.trials, self._comparer(parts.tests, True))
+            _, found = suite.run((), in_order=False, counts=lambda _: False)
+            cases += [*found.broken.values(), *found.new_failing.values()]
+        return {case.file for case in cases}
+
+    def _of_selection(self, parts: PatchParts, selection: Selection) -> Evidence:
+        """Compare like with like: the same tests, run in the same way, on each version."""
+        baseline, trials, suite = self.baseline, self.trials, self.baseline.suite
+        if selection.files == ():
+            return self._weighed(Evidence(selection, SuiteRun({}, "", 0, "", 0), Comparison()))
+        if not selection.is_everything or baseline.takes_under(TINY_SECONDS):  # Side by side.
+            trials.once(suite, parts.whole, selection)
+            trials.once(suite, parts.code, selection)
+            if parts.tests and self.plan.has_request:
+                trials.once(suite, parts.tests, selection, REPEAT_FAILURES)
+        with_patch = trials.once(suite, parts.whole, selection)
+        original = baseline.start_part(selection)
+        trials.wait(LABEL, original, with_patch)
+        before, after = original.so_far(), with_patch.so_far()
+        known = baseline.known()
+        before = dataclasses.replace(before, results=under_old_names(known.results, before.results))
+        # The ordered run must judge the tests that end otherwise when their file runs alone.
+        misled = {
+            n for n, c in before.results.items() if c.outcome != known.results.get(n, c).outcome
+        }
+        found = self._compare(parts.whole, bool(parts.revised), before, after, misled)
+        required = {case.id for case in self.plan.required(baseline.failures())}
+        evidence = Evidence(selection, after, found, needs_order=bool(misled & required))
+        evidence.is_undecided = is_cut_off(before) or is_cut_off(after)
+        if found.broken and not evidence.is_whole:
+            baseline.vet([name for name, case in found.broken.items() if case.outcome == "failed"])
+            found.broken = {n: c for n, c in found.broken.items() if n not in baseline.flaky}
+        if not found.new_failing and (evidence.is_whole or not found.broken):
+            self._examine_tests(parts, evidence, before, misled)
+        return self._weighed(evidence)
+
+    def _examine_tests(
+        self, parts: PatchParts, evidence: Evidence, before: SuiteRun, misled: Collection[str]
+    ) -> None:
+        """Find what the patch's own tests prove, and whether they change what old ones do."""
+        suite, selection, found = self.baseline.suite, evidence.selection, evidence.found
+        passed = under_old_names(before.results, evidence.after.results)
+        passed = {name: case for name, case in passed.items() if case.outcome == "passed"}
+        evidence.reproduced = [
+            name
+            for name, was in before.results.items()
+            if name in passed and was.is_expected_failure and was.outcome == "skipped"
+        ]
+        if not parts.tests:
+            return
+        # The user's tests as they were, which nothing that the patch adds to them can help.
+        code_run = self.trials.result(LABEL, self.trials.once(suite, parts.code, selection))
+        alone = self._compare(parts.code, False, before, code_run, misled)
+        unmended = [name for name in found.mended if name not in alone.mended]
+        evidence.changed = [name for name in alone.broken if name not in found.broken]
+        evidence.is_undecided |= is_cut_off(code_run)
+        if not (self.plan.has_request or unmended or parts.revised):
+            return
+        trial = self.trials.once(suite, parts.tests, selection, REPEAT_FAILURES)
+        tests_run = self.trials.result(LABEL, trial)
+        evidence.is_undecided |= is_cut_off(tests_run)
+        shown = self._shown_by(tests_run, passed)
+        for name in unmended:
+            if name in shown:
+                evidence.changed.append(name)
+            elif parts.has_consent and parts.revised:
+                evidence.rewritten.append(name)
+            else:
+                evidence.helped[name] = alone.old_failures.get(name, before.results[name])
+        old = {*before.with_outcome("failed"), *misled, *self.baseline.flaky}
+        errors = [case for case in before.results.values() if case.covers is not None]
+        new = [n for n in shown if n not in old and not any(e.hides(passed[n]) for e in errors)]
+        flaky = flaky_among(new, tests_run, self.trials, suite, parts.tests, selection)
+        evidence.reproduced += [name for name in new if name not in flaky]
+
+    def _shown_by(self, tests_run: SuiteRun, passed: Cases) -> list[str]:
+        """Those among the passed tests that fail on the original code, for a real reason."""
+        outcomes = under_old_names(passed, tests_run.results)
+        return [
+            name
+            for name in passed
+            if (case := outcomes.get(name))
+            and case.outcome == "failed"
+            and not self._lacks_only_a_name(case)
+        ]
+
+    def _lacks_only_a_name(self, case: CaseResult) -> bool:
+        in_the_code = case.origin and not self.protection.is_test_file(case.origin)
+        said = case.detail if case.id == COMMAND else case.message
+        return not in_the_code and not WRONG_TYPE.search(said) and bool(MISSING_NAME.search(said))
+
+    def _with_earlier(
+        self, earlier: Evidence, after: SuiteRun, parts: PatchParts
+    ) -> tuple[SuiteRun, Comparison]:
+        results = dict(after.results)
+        for name, case in earlier.after.results.items():
+            is_open = name not in results or results[name].outcome == "unreported"
+            if is_open and case.outcome == "passed" and not earlier.needs_order:
+                results[name] = case
+        after = dataclasses.replace(after, results=results)
+        found = self._compare(parts.whole, bool(parts.revised), self.baseline.known(), after, ())
+        found.not_run |= found.doubtful
+        return after, found
+
+    def _weighed(self, evidence: Evidence) -> Evidence:
+        """Hold the comparison against the plan."""
+        found, known = evidence.found, self.baseline.known().results
+        failing = found.old_failures | evidence.helped
+        idle = {*evidence.helped, *evidence.rewritten, *self.baseline.flaky}
+        mended = [name for name in found.mended if name not in idle]
+        cases = [known.get(name, case) for name, case in failing.items()]
+        cases += [known[name] for name in mended if name in known]
+        required = {case.id for case in self._required(cases, bool(evidence.reproduced))}
+        evidence.mended = [name for name in mended if name in required or evidence.reproduced]
+        evidence.still_failing = {name: c for name, c in failing.items() if name in required}
+        evidence.still_failing |= {
+            n: c for n, c in found.uncovered.items() if self.plan.is_targeted(c)
+        }
+        return evidence
+
+    def _required(self, cases: list[CaseResult], is_reproduced: bool) -> list[CaseResult]:
+        """The plan looks at every known failure, since naming one excuses the others."""
+        return self.plan.required([*self.baseline.failures(), *cases], is_reproduced)
+
+    def _counts_by_name(self, name: str, evidence: Evidence) -> bool:
+        case = self.baseline.known().results[name]
+        return case in self._required([case], bool(evidence.reproduced))
+
+    def _comparer(self, patch: Patch, may_remove_tests: bool) -> Comparer:
+        is_test_file, need_of = self.protection.is_test_file, self.obstacles.need_of
+        return Comparer(patch, is_test_file, need_of, may_remove_tests)
+
+    def _compare(
+        self,
+        patch: Patch,
+        may_remove_tests: bool,
+        before: SuiteRun,
+        after: SuiteRun,
+        misled: Collection[str],
+    ) -> Comparison:
+        excused, blocked = {*self.baseline.flaky, *misled}, self.baseline.blocked()
+        comparer = self._comparer(patch, may_remove_tests)
+        return comparer.compare(before, after, flaky=excused, blocked=blocked)

@@ -1,0 +1,36 @@
+"""Which of the original's failures must turn green."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..runners.outcomes import COMMAND, CaseResult
+from ..runners.selection import NamedTests, is_selected
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The test plan of a run. Whatever it does not require is `already_failing`."""
+
+    targets: tuple[str, ...] = ()
+    named: NamedTests | None = None
+    """None if there is no request."""
+
+    @property
+    def has_request(self) -> bool:
+        return self.named is not None
+
+    def asked_for(self, failures: Iterable[CaseResult]) -> list[CaseResult]:
+        """Those that the user pointed at: by `--target`, by name, or all by giving no request."""
+        if self.targets:
+            return [case for case in failures if self.is_targeted(case)]
+        return [case for case in failures if not self.named or self.named.includes(case)]
+
+    def required(self, failures: list[CaseResult], is_reproduced: bool = False) -> list[CaseResult]:
+        """With nothing pointed at, only a test that reproduces the request excuses the others."""
+        asked = self.asked_for(failures)
+        return asked if asked or self.targets or is_reproduced else failures
+
+    def is_targeted(self, case: CaseResult) -> bool:
+        if not self.targets or case.id == COMMAND:
+            return True
+        return any(is_selected(target, case) for target in self.targets)

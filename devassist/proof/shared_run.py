@@ -1,0 +1,114 @@
+"""A suite shared by file among several sandboxes.
+
+Each loads every test file, as a plain run would, and then asks for files as it goes. So the cores
+stay busy although nobody knows beforehand how long a file takes.
+"""
+
+import dataclasses
+import functools
+import itertools
+import json
+import threading
+from collections import deque
+from collections.abc import Sequence
+
+from ..project.patch import Patch
+from ..runners.outcomes import SuiteRun
+from ..runners.report import Report, record
+from ..runners.suite import Suite
+from .trials import Tally, Trials, is_cut_off
+
+PORTIONS = 200  # Small files go out together, since each request takes a moment.
+
+
+class FileQueue:
+    """Hands out places in a listing, a file at a time: the given files first, then in order."""
+
+    def __init__(self, files: Sequence[str], first: Sequence[str]) -> None:
+        self.files = files
+        blocks, start = [], 0
+        for _, same in itertools.groupby(files):
+            blocks.append((start, start := start + len(list(same))))
+        # A runner that splits a file has its reasons (Django's tests that empty the database come
+        # last), so only a file's first block moves up.
+        leading = {files[block[0]]: block for block in reversed(blocks)}
+        moved = [leading[file] for file in first if file in leading]
+        self._blocks = deque(dict.fromkeys([*moved, *blocks]))
+
+    def take(self) -> list[tuple[int, int]]:
+        taken: list[tuple[int, int]] = []
+        size = 0
+        while self._blocks and size <= len(self.files) // PORTIONS:
+            taken.append(self._blocks.popleft())
+            size += taken[-1][1] - taken[-1][0]
+        return taken
+
+
+class SharedRun:
+    """It reads like one run, under the ids that the first sandbox listed."""
+
+    def __init__(self, trials: Trials, suite: Suite, patch: Patch, first: Sequence[str]) -> None:
+        self.has_several_steps = False
+        """The command started a runner twice, so it cannot be shared."""
+        self._first = first
+        self._queue: FileQueue | None = None
+        self._listing: dict[str, str] = {}
+        self._answered = [0] * trials.cores
+        self._lock = threading.Lock()
+        self._trials = [
+            trials.start(
+                suite,
+                patch,
+                steer=functools.partial(self._steer, number),
+                extras={"is_shared": True},
+            )
+            for number in range(trials.cores)
+        ]
+
+    def _steer(self, number: int, report: Report) -> str | None:
+        self.has_several_steps |= len(report.listings) > 1
+        if self.has_several_steps:
+            return None
+        if not report.listings or report.wants == self._answered[number]:
+            return ""
+        self._answered[number] = report.wants
+        files = list(report.listings[0].values())
+        with self._lock:
+            if self._queue is None:
+                self._queue, self._listing = FileQueue(files, self._first), report.listings[0]
+            # If the order is random, places mean the same to one sandbox only. That one runs all.
+            blocks = self._queue.take() if files == self._queue.files else []
+        return json.dumps(blocks) + "\n"
+
+    @property
+    def is_over(self) -> bool:
+        return all(trial.is_over for trial in self._trials)
+
+    def stop(self) -> None:
+        for trial in self._trials:
+            trial.stop()
+
+    def tally(self) -> Tally:
+        tallies = [trial.tally() for trial in self._trials]
+        seconds = max(each.seconds for each in tallies)
+        return Tally(sum(each.done for each in tallies), len(self._listing), seconds)
+
+    def so_far(self) -> SuiteRun:
+        runs = [trial.so_far() for trial in self._trials]
+        whole = dataclasses.replace(
+            max(runs, key=lambda run: (bool(run.runner), run.exit_code != 0)),
+            results={},
+            timed_out=any(run.timed_out for run in runs),
+            hung=any(run.hung for run in runs) and not any(map(is_cut_off, runs)),
+        )
+        for trial, run in zip(self._trials, runs, strict=True):
+            own = next(iter(trial.report.listings), {})
+            is_alike = list(own.values()) == list(self._listing.values())
+            # A parameter's id may differ from one process to the next.
+            names = dict(zip(own, self._listing, strict=True)) if is_alike else {}
+            for name, case in run.results.items():
+                if (shared_name := names.get(name, name)) != name:
+                    record(whole.results, dataclasses.replace(case, id=shared_name))
+                else:
+                    record(whole.results, case)
+        return whole

@@ -1,0 +1,185 @@
+"""Splitting a patch into code, added tests, and changes to the user's tests."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..project.lines import Hunk, hunks, split_lines, with_hunks
+from ..project.patch import Change, FileState, Patch
+from . import python_source
+from .additions import only_adds
+from .protection import CODE, Protection, tool_settings
+
+ADDS_A_CHECK = re.compile(rb"(?im)test|assert|expect|check|\bit\(|import|require|include|^\s*\[ ")
+SILENCES = re.compile(rb"(?m)\.(skip|only|todo)\b|\bexit\W+0|^\s*return;|^\s*#\s*(define|if)")
+DOCTEST_END = re.compile(rb"^\s*$|\"\"\"|'''")
+DATA_FOLDER = re.compile(r"(^|/)(\w*data|fixtures|samples|(__)?snapshots(__)?|roots|cases)/")
+MOST_HUNKS = 40  # Each costs a parse of the file.
+
+
+@dataclass(frozen=True)
+class PatchParts:
+    """One version of a patch. Each part applies to the original."""
+
+    code: Patch
+    tests: Patch
+    whole: Patch
+    """Both: what may reach the project."""
+    revised: tuple[str, ...]
+    """The files in which it changes old tests."""
+    grown_data: bool
+    """It adds lines to a data file of the tests."""
+    has_consent: bool
+
+
+class SplitPatch(NamedTuple):
+    kept: PatchParts
+    """With only its additions to the tests."""
+    proposed: PatchParts
+    """With its changes to old tests too. The runner's settings need consent even here."""
+
+
+class Versions(NamedTuple):
+    """A file with only its code changed, with only its tests changed, and with both."""
+
+    code: FileState | None
+    tests: FileState | None
+    whole: FileState | None
+
+
+def split_patch(patch: Patch, protection: Protection, has_consent: bool = False) -> SplitPatch:
+    splits = [_split_change(change, protection, has_consent) for change in patch]
+    grown_data = any(
+        before and kept.tests != before and _is_data(path)
+        for (path, before, _), (kept, _) in zip(patch, splits, strict=True)
+    )
+
+    def parts(chosen: list[Versions]) -> PatchParts:
+        code, tests, whole = (
+            tuple(
+                change._replace(after=versions[number])
+                for change, versions in zip(patch, chosen, strict=True)
+                if versions[number] != change.before
+            )
+            for number in range(3)
+        )
+        rows = zip(patch, chosen, splits, strict=True)
+        revised = tuple(change.path for change, own, (kept, _) in rows if own != kept)
+        return PatchParts(code, tests, whole, revised, grown_data, has_consent)
+
+    return SplitPatch(parts([kept for kept, _ in splits]), parts([both for _, both in splits]))
+
+
+def _split_change(
+    change: Change, protection: Protection, has_consent: bool
+) -> tuple[Versions, Versions]:
+    """The file's versions as they are kept, and as they are proposed."""
+    path, before, after = change
+    old, new = (state.content if state else b"" for state in (before, after))
+    untouched, as_a_test = Versions(before, before, before), Versions(before, after, after)
+    if protection.is_locked(path) or tool_settings(path, old) != tool_settings(path, new):
+        if after and protection.takes_fixtures(path) and _python_only_adds(old, new):
+            return as_a_test, as_a_test
+        return untouched, as_a_test if has_consent else untouched
+    if protection.holds_only_tests(path):
+        if not before:
+            return as_a_test, as_a_test
+        added = after and FileState(_with_additions(path, old, new), after.mode)
+        kept = added if added and (added == after or added.content != old) else before
+        return Versions(before, kept, kept), as_a_test
+    if not (before and protection.mixes_code_and_tests(path)):
+        return Versions(after, before, after), Versions(after, before, after)
+    if not after or _redefines_a_test(new):
+        return untouched, as_a_test if has_consent else untouched
+    return _split_mixed_file(before, after)
+
+
+def _split_mixed_file(before: FileState, after: FileState) -> tuple[Versions, Versions]:
+    old_lines, new_lines = split_lines(before.content), split_lines(after.content)
+    old_tests, new_tests = _test_spans(old_lines), _test_spans(new_lines)
+    changes = hunks(old_lines, new_lines)
+    allowed = [hunk for hunk in changes if not _touches(hunk, old_tests, new_lines)]
+    added = [hunk for hunk in allowed if not hunk.old and _lies_in(hunk, new_tests, new_lines)]
+
+    def version(chosen: list[Hunk], mode: int) -> FileState:
+        return FileState(b"".join(with_hunks(old_lines, new_lines, chosen)), mode)
+
+    in_code = [hunk for hunk in allowed if hunk not in added]
+    in_tests = [hunk for hunk in changes if hunk not in in_code]
+    code = version(in_code, after.mode)
+    kept = Versions(code, version(added, before.mode), version(allowed, after.mode))
+    return kept, Versions(code, version(in_tests, before.mode), after)
+
+
+def _is_data(path: str) -> bool:
+    is_a_test = posixpath.basename(path).startswith("test")
+    return not CODE.fullmatch(path) or (bool(DATA_FOLDER.search(path)) and not is_a_test)
+
+
+def _with_additions(path: str, old: bytes, new: bytes) -> bytes:
+    """A test file with those of the changes that only add to it."""
+    if path.endswith(".py") and not _is_data(path) and python_source.parse(_text(old)):
+        return new if _python_only_adds(old, new) else _python_additions(old, new)
+    old_lines, new_lines = split_lines(old.rstrip() + b"\n"), split_lines(new.rstrip() + b"\n")
+    changes = hunks(old_lines, new_lines)
+    if any(hunk.old for hunk in changes):
+        return old
+    added = (b"".join(new_lines[number] for number in hunk.new) for hunk in changes)
+    adds_checks = all(ADDS_A_CHECK.search(text) and not SILENCES.search(text) for text in added)
+    return new if adds_checks or _is_data(path) else old
+
+
+def _python_additions(old: bytes, new: bytes) -> bytes:
+    """A new test is worth keeping even if the same file has a change that is not."""
+    old_lines, new_lines = split_lines(old), split_lines(new)
+    kept: list[Hunk] = []
+    for hunk in hunks(old_lines, new_lines)[:MOST_HUNKS]:
+        if _python_only_adds(old, b"".join(with_hunks(old_lines, new_lines, [*kept, hunk]))):
+            kept.append(hunk)
+    content = b"".join(with_hunks(old_lines, new_lines, kept))
+    # Without a check among them, they are only the imports or comments of what was dropped.
+    is_of_use = any(b"assert" in new_lines[number] for hunk in kept for number in hunk.new)
+    return content if is_of_use else old
+
+
+def _python_only_adds(old: bytes, new: bytes) -> bool:
+    old_tree, new_tree = python_source.parse(_text(old)), python_source.parse(_text(new))
+    return bool(old_tree and new_tree and only_adds(old_tree, new_tree))
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
+
+
+def _redefines_a_test(content: bytes) -> bool:
+    names = [node.name for node in python_source.test_functions(_text(content))]
+    return len(set(names)) < len(names)
+
+
+def _test_spans(lines: list[bytes]) -> list[range]:
+    """The lines of test functions, doctests and Rust's test module."""
+    spans = [
+        range(min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno or 0)
+        for node in python_source.test_functions(_text(b"".join(lines)))
+    ]
+    for start, line in enumerate(lines):
+        if line.lstrip().startswith(b">>> "):
+            ends = (n for n in range(start, len(lines)) if DOCTEST_END.search(lines[n]))
+            end = next(ends, len(lines) - 1)
+            spans.append(range(start, end + bool(lines[end].strip(b" \t\r\n\"'"))))
+        elif line.startswith(b"#[cfg(test)]"):
+            spans.append(range(start, len(lines)))
+    return spans
+
+
+def _touches(hunk: Hunk, spans: list[range], new_lines: list[bytes]) -> bool:
+    if hunk.old:
+        return any(number in span for span in spans for number in hunk.old)
+    is_new_example = new_lines[hunk.new.start].lstrip().startswith(b">>> ")
+    return not is_new_example and any(span.start < hunk.old.start < span.stop for span in spans)
+
+
+def _lies_in(hunk: Hunk, spans: list[range], new_lines: list[bytes]) -> bool:
+    filled = [number for number in hunk.new if new_lines[number].strip()]
+    return bool(filled) and all(any(number in span for span in spans) for number in filled)

@@ -1,0 +1,65 @@
+"""What a check of a patch concluded."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from ..guard.verifiers import VerifierOutcome
+from ..project.patch import Patch
+from ..result import Confidence, Status, SuiteSummary
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str
+    explanation: str = ""
+    """One or two sentences, for the person and the model."""
+    evidence: str = ""
+    """The failures in full, for the model."""
+    patch: Patch = ()
+    tests: SuiteSummary | None = None
+    is_final: bool = False
+    """Another attempt would not help."""
+    verifiers: tuple[VerifierOutcome, ...] = ()
+    confidence: Confidence | None = None
+
+    @property
+    def merit(self) -> tuple[bool, bool, bool, int, bool]:
+        """Orders attempts, so that the best patch is the one kept."""
+        is_useful = self.status in (Status.PARTIAL, Status.UNVERIFIED)
+        fixed = len(self.tests.fixed) if self.tests else 0
+        fixed *= not (self.tests and self.tests.broken)
+        return self.is_accepted, self.is_final, is_useful, fixed, bool(self.patch)
+
+    def as_event(self) -> dict[str, object]:
+        return {
+            "status": self.status,
+            "reason": self.reason,
+            "explanation": self.explanation,
+            "changed": [change.path for change in self.patch],
+            "tests": self.tests and vars(self.tests.after),
+            "verifiers": [vars(outcome) for outcome in self.verifiers],
+        }
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.status in (Status.FIXED, Status.DONE, Status.CLEAN)
+
+    @property
+    def has_passed(self) -> bool:
+        """Accepted, or held only because of which files it touches."""
+        return self.is_accepted or self.reason in ("needs_review", "tests_changed")
+
+    def rejected(self, reason: str, explanation: str) -> "Verdict":
+        return dataclasses.replace(
+            self, status=Status.NOT_FIXED, reason=reason, explanation=explanation, is_final=False
+        )
+
+    def held_for_a_person(self, reason: str, explanation: str, is_final: bool = True) -> "Verdict":
+        return dataclasses.replace(
+            self,
+            status=Status.UNVERIFIED,
+            reason=reason,
+            explanation=explanation,
+            is_final=is_final,
+        )

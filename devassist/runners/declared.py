@@ -1,0 +1,166 @@
+"""The test commands that a project declares: in tox, nox, a Makefile, a script or its CI."""
+
+import ast
+import configparser
+import contextlib
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..project.snapshot import Snapshot
+from .base import SuiteCommand
+from .command_files import MAKEFILES
+
+RUNNER_SCRIPT = re.compile(
+    r"((tests?|testing|scripts?|bin|tools|ci)/)?run[_-]?(all[_-]?)?tests?(\.py|\.sh)?"
+    r"|(scripts?|bin)/test(\.sh)?|test\.sh"
+)
+WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml")
+TEST_TARGETS = ("test", "tests", "check")
+# Each only chooses an environment or measures the run. The sandbox has the environment already.
+WRAPPER = re.compile(
+    r"(uv|poetry|pipenv|pdm|hatch) run( --?[\w-]+(=\S+| (?!py|coverage)[^-\s]\S*)?)* "
+)
+COVERAGE = re.compile(r"(python[\d.]* -m )?coverage run( (-p|-a|--[\w-]+(=\S+)?))* ")
+STEP = re.compile(
+    r"(?P<place>cd \S+ && )?(?P<env>([A-Z_][A-Z0-9_]*=\S* )*)(?P<call>[^;&|<>`]+)", re.ASCII
+)
+SPEAKS_OF_TESTS = re.compile(r"test|check", re.IGNORECASE)
+OTHER_JOB = re.compile(
+    r"\b(pip\d?|install|sync|ruff|flake8|mypy|pyright|pylint|black|isort|twine|tox|nox|echo|rm"
+    r"|mkdir|cp|docker|git|build|lint\w*|sphinx\S*|compileall)\b|--check\b"
+)
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
+
+
+def declared_commands(snapshot: Snapshot) -> list[SuiteCommand]:
+    """Each is one step that runs tests, freed of what would need the network or a variable."""
+    found: dict[str, SuiteCommand] = {}
+    for source, read in _sources(snapshot):
+        # A broken file declares nothing, and may be the bug to fix.
+        with contextlib.suppress(*UNREADABLE, configparser.Error):
+            for line in read(snapshot.text(source).replace("\r\n", "\n")):
+                if command := _test_step(line):
+                    found.setdefault(command, SuiteCommand(command, source))
+    for path in filter(RUNNER_SCRIPT.fullmatch, snapshot.paths):
+        is_python = path.endswith(".py") or "python" in snapshot.text(path).partition("\n")[0]
+        command = f"{'python' if is_python else 'bash'} {path}"
+        found.setdefault(command, SuiteCommand(command, path))
+    for name in MAKEFILES:
+        if target := re.search(rf"(?m)^({'|'.join(TEST_TARGETS)}) *:(?!=)", snapshot.text(name)):
+            found.setdefault(f"make {target[1]}", SuiteCommand(f"make {target[1]}", name))
+    return list(found.values())
+
+
+def _sources(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[str], Iterator[str]]]]:
+    readers = {
+        "tox.ini": _from_tox_ini,
+        "tox.toml": lambda text: _from_tox_table(tomllib.loads(text)),
+        "pyproject.toml": _from_pyproject,
+        "noxfile.py": _from_nox,
+        **dict.fromkeys(MAKEFILES, _from_makefile),
+    }
+    yield from ((name, read) for name, read in readers.items() if name in snapshot)
+    yield from ((path, _from_workflow) for path in snapshot.paths if WORKFLOW.fullmatch(path))
+
+
+def _test_step(line: str) -> str | None:
+    line = COVERAGE.sub("python ", WRAPPER.sub("", " ".join(line.split())))
+    step = STEP.fullmatch(line)
+    if not step or re.search(r"[${}]", line.replace("$PWD", "")):
+        return None
+    call = re.sub(r"^(\S*/)?python[\d.]*\b", "python", step["call"])
+    call = re.sub(r"^(\S*/)?py\.?test\b", "python -m pytest", call)
+    program = " ".join(call.split()[:3]) if " -m " in call else call.partition(" -")[0]
+    if not SPEAKS_OF_TESTS.search(call) or OTHER_JOB.search(program) or "setup.py" in call:
+        return None
+    return f"{step['place'] or ''}{step['env']}{call}".strip()
+
+
+def _in_place(folder: str, env: dict[str, str], line: str) -> str:
+    """The command as one line of shell, with its folder and the variables that name a module."""
+    wanted = {n: v for n, v in env.items() if re.search(r"SETTINGS|PYTHONPATH|(?<!P)_ENV$", n)}
+    variables = "".join(f"{n}={v} " for n, v in wanted.items() if re.fullmatch(r"[\w./:$]+", v))
+    folder = posixpath.normpath(folder.removeprefix("$PWD").strip("/") or ".")
+    return f"{variables}{line}" if folder == "." else f"cd {folder} && {variables}{line}"
+
+
+def _tox_text(text: str) -> str:
+    text = re.sub(r"\{posargs(?::([^{}]*))?\}|\[\]", lambda match: match[1] or "", text)
+    text = re.sub(r"\{env_?python\}", "python", text)
+    text = re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", text)
+    text = re.sub(r"\{env_?bin_?dir\}/|--basetemp[= ]\S+", "", text)
+    return re.sub(r"\{(tox_?ini_?dir|tox_root)\}", "$PWD", text).replace("{/}", "/")
+
+
+def _from_tox_ini(text: str) -> Iterator[str]:
+    parser = configparser.RawConfigParser(strict=False)
+    parser.read_string(text)
+    section = {name.replace("_", ""): _tox_text(v) for name, v in parser["testenv"].items()}
+    env = dict(re.findall(r"(?m)^(\w+) *= *(.*)", section.get("setenv", "")))
+    for line in section["commands"].replace("\\\n", " ").splitlines():
+        # `!cov: pytest` holds by default; `cov: ...` only in an environment of that name.
+        line = re.sub(r"^![\w!-]+: ", "", line).removeprefix("- ")
+        if not re.match(r"[\w{},!-]+: ", line):
+            yield _in_place(section.get("changedir", ""), env, line.replace("$PWD/", "./"))
+
+
+def _from_pyproject(text: str) -> Iterator[str]:
+    table = tomllib.loads(text)["tool"]["tox"] if "tool.tox" in text else {}
+    if "legacy_tox_ini" in table:
+        return _from_tox_ini(table["legacy_tox_ini"])
+    return _from_tox_table(table)
+
+
+def _from_tox_table(table: dict[str, Any]) -> Iterator[str]:
+    base = table["env_run_base"]
+    env = {name: _tox_text(str(value)) for name, value in base.get("set_env", {}).items()}
+    for parts in base["commands"]:
+        words = [w for p in parts for w in ([p] if isinstance(p, str) else p.get("default", []))]
+        line = " ".join(shlex.quote(word) if " " in word else word for word in words)
+        yield _in_place(base.get("change_dir", ""), env, _tox_text(line))
+
+
+def _from_nox(text: str) -> Iterator[str]:
+    for session in ast.parse(text).body:
+        if isinstance(session, ast.FunctionDef) and re.fullmatch(r"(unit_?)?tests?", session.name):
+            for call in ast.walk(session):
+                if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "run":
+                    given = (part for part in call.args if not isinstance(part, ast.Starred))
+                    words = [getattr(part, "value", None) for part in given]
+                    if all(isinstance(word, str) for word in words):
+                        yield shlex.join(map(str, words))
+
+
+def _from_makefile(text: str) -> Iterator[str]:
+    text = text.replace("\\\n", " ")
+    values = {"PYTHON": "python", "CURDIR": "$PWD"}
+    values |= re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text)
+    for target in TEST_TARGETS:
+        for recipe in re.findall(rf"(?m)^{target} *:(?!=).*\n((?:\t.*\n?)+)", text):
+            for _ in range(3):  # A variable may be made of others.
+                recipe = re.sub(r"\$[({](\w+)[)}]", lambda name: values.get(name[1], ""), recipe)
+            yield from (line.lstrip("\t@-") for line in recipe.splitlines())
+
+
+def _from_workflow(text: str) -> Iterator[str]:
+    import yaml
+
+    try:
+        workflow = yaml.safe_load(text)
+    except yaml.YAMLError:
+        return
+    for job in workflow.get("jobs", workflow).values():
+        if not isinstance(job, dict):
+            continue
+        for step in job.get("steps") or [{"run": line} for line in job.get("script") or ()]:
+            env = {n: str(v) for part in (job, step) for n, v in (part.get("env") or {}).items()}
+            folder = step.get("working-directory", "")
+            for line in str(step.get("run", "")).replace("\\\n", " ").splitlines():
+                if change := re.fullmatch(r"\s*cd (\S+)\s*", line):
+                    folder = posixpath.join(folder, change[1])
+                else:
+                    yield _in_place(folder, env, line.strip())

@@ -1,0 +1,93 @@
+"""Which commands may run a project's tests, and how many of its test files a run reached."""
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from devassist_sandbox import CommandResult, Sandbox
+
+from ..project.snapshot import Snapshot
+from .base import Runner, SuiteCommand
+from .declared import declared_commands
+from .outcomes import COMMAND, CaseResult, SuiteRun
+
+MOST_COMMANDS = 6
+DEFINES_A_TEST = re.compile(r"(?m)^\s*(async )?def test|\b(it|test|describe)\(|\bfunc Test|@Test")
+
+
+def find_test_files(snapshot: Snapshot, runners: Sequence[Runner]) -> list[str]:
+    """The files that a runner takes for tests by their names, and that seem to define one."""
+    return [
+        path
+        for path in snapshot.paths
+        if any(runner.is_test_file(path) for runner in runners)
+        and not re.search(r"(^|/)\.", path)
+        and not snapshot.ignore.ignored_part(path)
+        and DEFINES_A_TEST.search(snapshot.text(path))
+    ]
+
+
+class Project:
+    """The `ProjectView` that runners detect by."""
+
+    def __init__(self, snapshot: Snapshot, test_files: Sequence[str], sandbox: Sandbox) -> None:
+        self.paths, self.text, self.test_files = snapshot.paths, snapshot.text, test_files
+        self._snapshot, self._sandbox = snapshot, sandbox
+        self._answers: dict[tuple[str, ...], CommandResult] = {}
+
+    @functools.cached_property
+    def declared(self) -> list[SuiteCommand]:
+        return declared_commands(self._snapshot)
+
+    def run(self, *arguments: str) -> CommandResult:
+        if arguments not in self._answers:
+            self._answers[arguments] = self._sandbox.run(arguments, timeout=60)
+        return self._answers[arguments]
+
+
+def detect_commands(project: Project, runners: Sequence[Runner]) -> list[SuiteCommand]:
+    """The commands to try, in order."""
+    offered = [command for runner in runners for command in runner.detect(project)]
+    distinct: dict[str, SuiteCommand] = {}
+    for each in sorted(offered, key=lambda each: each.is_fallback):
+        distinct.setdefault(each.command, each)
+    commands = list(distinct.values())
+    # However many are declared, the best guess keeps its place.
+    guesses = [each for each in commands[MOST_COMMANDS:] if each.is_fallback]
+    return commands[:MOST_COMMANDS] + guesses[:1]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How much of the project's tests a command finds."""
+
+    total: int
+    listed: int
+    """The test files in which it found a test."""
+    missed: list[str]
+    """Those that it did not even try to load. Empty if the runner names no files."""
+
+    @property
+    def is_broad(self) -> bool:
+        return 2 * self.listed >= self.total
+
+    @property
+    def is_narrow(self) -> bool:
+        return 2 * len(self.missed) > self.total
+
+
+def reach_of(run: SuiteRun, test_files: Sequence[str]) -> Reach:
+    cases = run.results.values()
+    files = {case.file for case in cases if case.covers is None}
+    covers = [case for case in cases if case.covers is not None]
+    unlisted = [path for path in test_files if path not in files]
+
+    def failed_to_load(path: str) -> bool:
+        # unittest knows only the module, whose name starts wherever the path does.
+        module = CaseResult(path.removesuffix("py").replace("/", "."), "failed", path)
+        return any(cover.hides(module) for cover in covers)
+
+    names_files = not run.results or (run.results.keys() != {COMMAND} and files != {""})
+    missed = [path for path in unlisted if not failed_to_load(path)] if names_files else []
+    return Reach(len(test_files), len(test_files) - len(unlisted), missed)

@@ -1,0 +1,112 @@
+"""How a run of the tests ended, test by test."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..text import clip, some_of
+
+Outcome = Literal["passed", "failed", "skipped", "unreported"]
+COMMAND = "(the test command)"
+"""Stands for the command's exit code, where no single test explains it."""
+Cut = Literal["", "timeout", "slow_loop", "endless_loop"]
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """How one test ended. One that was listed and never ran is `unreported`."""
+
+    id: str
+    outcome: Outcome
+    file: str = ""
+    message: str = ""
+    detail: str = ""
+    origin: str = ""
+    """The project's file that raised the failure or the skip."""
+    covers: str | None = None
+    """Set where collecting failed: the file, folder or module whose tests stayed unknown."""
+    cut: Cut = ""
+    """Why the harness ended it. Only an `endless_loop` is certain never to have finished."""
+    is_expected_failure: bool = False
+    """It is marked as bound to fail. It counts as skipped if it did, and may fail if it did not."""
+
+    def hides(self, other: "CaseResult") -> bool:
+        """Whether the other test lies in what failed to load."""
+        if self.covers is None:
+            return False
+        in_path = f"{other.file}/".startswith(f"{self.covers}/")
+        return not self.covers or in_path or f".{self.covers}." in f".{other.id}"
+
+    @property
+    def looped(self) -> bool:
+        """It was ended in a loop that seemed endless."""
+        return self.cut in ("slow_loop", "endless_loop")
+
+    @property
+    def headline(self) -> str:
+        lines = self.message.strip().splitlines() or [self.outcome]
+        return clip(lines[0 if self.covers is None else -1], 200).replace("\n", " ")
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    """One run of the test command, or as much of it as is known."""
+
+    results: dict[str, CaseResult]
+    runner: str
+    """The name of the runner that gave the outcomes."""
+    exit_code: int
+    output: str
+    seconds: float
+    timed_out: bool = False
+    """It did not come to its own end: its time ran out, it was stopped, or it is still going."""
+    hung: bool = False
+    """It timed out with most of its time spent on one test, so the suite is not merely slow."""
+    support_files: set[str] = field(default_factory=set)
+    """The runner's settings and plugins, as it reported them."""
+    collected: set[str] = field(default_factory=set)
+    """The files and modules that loaded without error, whether or not they hold a test."""
+    repeats: list[dict[str, str]] = field(default_factory=list)
+    """The outcomes of its failed tests when the runner ran them again, if it was asked to."""
+
+    def with_outcome(self, outcome: Outcome) -> list[str]:
+        return [name for name, result in self.results.items() if result.outcome == outcome]
+
+    def counts(self) -> dict[str, int]:
+        count = Counter(result.outcome for result in self.results.values())
+        return {outcome: count[outcome] for outcome in ("passed", "failed", "skipped")}
+
+    def describe(self, limit: int = 6000, ignoring: Collection[str] = ()) -> str:
+        """The counts and the failures, for a model."""
+        if not self.results:
+            return f"No test ran.\n{clip(self.output, 1500)}".strip()
+        count = Counter(result.outcome for result in self.results.values())
+        totals = ", ".join(f"{number} {outcome}" for outcome, number in sorted(count.items()))
+        totals = totals.replace("unreported", "not run")
+        failed = (self.results[n] for n in self.with_outcome("failed") if n not in ignoring)
+        failures = describe_failures(failed, limit)
+        return f"{totals}{' (timed out)' * self.timed_out}\n{failures}".strip()
+
+
+def describe_failures(failures: Iterable[CaseResult], limit: int) -> str:
+    """The first few in full, the next by their headline, and the rest by name."""
+    parts: list[str] = []
+    unnamed: list[str] = []
+    for number, result in enumerate(failures):
+        used = sum(map(len, parts))
+        if number < 3 and used < limit // 2 and result.detail:
+            parts.append(f"FAILED {result.id}\n{clip(result.detail.strip(), limit // 3)}\n")
+        elif used < limit * 0.85:
+            parts.append(f"FAILED {clip(result.id, 200)}: {result.headline}")
+        else:
+            unnamed.append(result.id[:100])
+    return "\n".join(parts + [f"Also failed: {some_of(unnamed, 3)}"] * bool(unnamed)).strip()
+
+
+def command_result(run: SuiteRun) -> CaseResult:
+    """The whole command as one test."""
+    if run.exit_code == 0:
+        return CaseResult(COMMAND, "passed")
+    message, detail = f"exit code {run.exit_code}", clip(run.output, 12000)
+    return CaseResult(COMMAND, "failed", "", message, detail, covers="")

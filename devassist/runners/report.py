@@ -1,0 +1,126 @@
+"""The live report: the lines of JSON that a runner writes while the tests run."""
+
+import contextlib
+import dataclasses
+import json
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, get_args
+
+from .outcomes import CaseResult, Outcome, SuiteRun
+
+SEVERITY = {"unreported": 0, "passed": 1, "skipped": 2, "failed": 3}
+MAX_BYTES = 200 * 1024**2
+
+
+def record(results: dict[str, CaseResult], result: CaseResult) -> None:
+    """Add a result. The worst outcome stands, when a test reports more than once."""
+    earlier = results.get(result.id)
+    if not earlier:
+        results[result.id] = result
+    elif SEVERITY[result.outcome] > SEVERITY[earlier.outcome]:
+        results[result.id] = dataclasses.replace(result, file=earlier.file)
+
+
+class Report:
+    """What one run has reported so far. One thread feeds it, and others may read it."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.runner = ""
+        self.listings: list[dict[str, str]] = []
+        """The ids and files that each step of the command collected, in running order."""
+        self.done = 0
+        self.wants = 0
+        """How often the runner has asked for more tests."""
+        self.seconds_aside = 0.0
+        """Time that is no measure of what the tests need."""
+        self.driver_said: list[dict[str, Any]] = []
+        self.driver_error = ""
+        self._run = SuiteRun({}, "", 0, "", 0.0, timed_out=True)
+        self._under_way: dict[str, CaseResult] = {}
+        self._clock, self._lock = clock, threading.Lock()
+        self._began = self._listed_at = self._last_news = clock()
+        self._unread, self._size = b"", 0
+
+    def read(self, news: bytes) -> None:
+        self._size += len(news)
+        if not news or self._size > MAX_BYTES:
+            return
+        *lines, self._unread = (self._unread + news).split(b"\n")
+        with self._lock:
+            self._last_news = self._clock()
+            for line in lines:
+                # The guest is not trusted.
+                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+                    self._take(**json.loads(line))
+
+    def _take(self, event: str, **fields: Any) -> None:
+        run = self._run
+        match event:
+            case "runner":
+                self.runner = str(fields["name"])
+            case "collecting" | "started":
+                name, file = str(fields["id"]), fields.get("file")
+                self._under_way[name] = CaseResult(name, "failed", file or "", covers=file and "")
+            case "loaded":
+                self._under_way.pop(fields["id"], None)
+                if fields["passed"]:
+                    run.collected.add(fields["id"])
+            case "collected":
+                run.support_files.update(fields.get("support", ()))
+                run.collected.update(fields.get("modules", ()))
+                for test, file in fields["tests"].items():
+                    record(run.results, CaseResult(test, "unreported", str(file)))
+                self.listings.append(fields["tests"])
+                self._listed_at = self._clock()
+            case "result" if fields["outcome"] in get_args(Outcome):
+                self._under_way.pop(fields["id"], None)
+                self.done += not self.has_result(fields["id"])
+                record(run.results, CaseResult(**fields))
+            case "want":
+                self.wants += 1
+            case "repeat":
+                run.repeats.append(dict(fields["outcomes"]))
+            case "aside":
+                self.seconds_aside += fields["seconds"]
+            case "driver":
+                self.driver_said.append(dict(fields["fields"]))
+            case "driver_error":
+                self.driver_error = str(fields["text"])
+
+    def has_result(self, test: str) -> bool:
+        case = self._run.results.get(test)
+        return case is not None and case.outcome != "unreported"
+
+    @property
+    def total(self) -> int:
+        return len(self._run.results) if self.listings else 0
+
+    @property
+    def seconds_testing(self) -> float:
+        """Since the tests were collected."""
+        return self._clock() - self._listed_at
+
+    @property
+    def seconds_stuck(self) -> float:
+        """How long the present test, or the loading of a file, has taken."""
+        return self._clock() - self._last_news if self._under_way else 0.0
+
+    def under_way(self) -> list[CaseResult]:
+        with self._lock:
+            return list(self._under_way.values())
+
+    def so_far(self) -> SuiteRun:
+        """A copy of what is known, as a run that has not come to its end."""
+        with self._lock:
+            run = self._run
+            return dataclasses.replace(
+                run,
+                results=dict(run.results),
+                runner=self.runner,
+                seconds=self._clock() - self._began,
+                support_files=set(run.support_files),
+                collected=set(run.collected),
+                repeats=list(run.repeats),
+            )

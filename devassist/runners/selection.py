@@ -1,0 +1,109 @@
+"""Choosing tests: by a user's selection, by the words of a request, and by nearness to a patch."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from ..project.snapshot import Snapshot
+from .outcomes import CaseResult
+
+MENTION = re.compile(r"([\w./\\-]*\w\.\w+)")
+TEST_NAME = re.compile(r"\btest[_A-Z0-9]\w*")
+IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import|require|include|use)\b.*")
+
+
+def pattern_of(selection: str) -> str:
+    """A regular expression for a test's id, or a whole part of one. `*` matches anything."""
+    selection = re.sub(r"^(\./)+", "", selection.strip().rstrip("/"))
+    if selection in (".", ""):
+        return "^"
+    middle = ".*".join(map(re.escape, selection.split("*")))
+    return rf"(^|[/:.]){middle}($|[/:.\[])"
+
+
+def is_selected(selection: str, case: CaseResult) -> bool:
+    """Whether the selection names the test, or lies in what failed to load."""
+    pattern = pattern_of(selection)
+    if re.search(pattern, case.id) or re.search(pattern, case.file):
+        return True
+    return case.hides(CaseResult(selection, "failed", selection.partition("::")[0]))
+
+
+def files_for(selection: str, snapshot: Snapshot, test_files: Collection[str]) -> list[str]:
+    """The test files that may hold the selection: by their path, or else by a name in them."""
+    pattern = pattern_of(selection.partition("::")[0])
+    if by_path := [path for path in test_files if re.search(pattern, path)]:
+        return by_path
+    name = re.split(r"[:.]", selection.partition("[")[0])[-1]
+    word = max(name.split("*"), key=len)
+    return [path for path in test_files if word in snapshot.text(path)]
+
+
+@dataclass(frozen=True)
+class NamedTests:
+    """The tests and test files that a request names, as a pasted log does."""
+
+    request: str
+    names: dict[str, frozenset[str]]
+    """By file, the functions that are named; none if the whole file is meant."""
+
+    def includes(self, case: CaseResult) -> bool:
+        if case.covers is not None:
+            modules = (path.replace("/", ".") for path in self.names)
+            is_module = bool(case.covers) and any(f"{case.covers}." in name for name in modules)
+            return is_module or any(case.hides(CaseResult("", "failed", p)) for p in self.names)
+        if (names := self.names.get(case.file)) is None:
+            return len(case.id) > 12 and case.id in self.request
+        return not names or not names.isdisjoint(re.findall(r"\w+", case.id.partition("[")[0]))
+
+
+def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> NamedTests:
+    """A path may have another machine's prefix, or be only the file's name."""
+    mentions = {
+        "/" + word.replace("\\", "/").removeprefix("./") for word in MENTION.findall(request)
+    }
+    base_names = {posixpath.basename(mention) for mention in mentions}
+    files = [
+        path
+        for path in test_files
+        if posixpath.basename(path) in base_names
+        and any(each.endswith(f"/{path}") or f"/{path}".endswith(each) for each in mentions)
+    ]
+    words = set(TEST_NAME.findall(request))
+
+    def functions_in(path: str) -> frozenset[str]:
+        defined = re.findall(r"\b(\w+) ?\(", snapshot.text(path)) if words else ()
+        return frozenset(words.intersection(defined))
+
+    names = {path: functions_in(path) for path in files}
+    # A function that none of the named files defines is looked for everywhere.
+    words.difference_update(*names.values(), (posixpath.splitext(n)[0] for n in base_names))
+    for path in test_files if words else ():
+        if path not in names and (found := functions_in(path)):
+            names[path] = found
+    return NamedTests(request, names)
+
+
+def nearest_files(
+    changed: Iterable[str], snapshot: Snapshot, test_files: Collection[str]
+) -> list[str]:
+    """The test files that are named after a changed module, then those that import one."""
+    modules = (path.removesuffix("/__init__.py") for path in changed)
+    names = {posixpath.basename(path).partition(".")[0] for path in modules} - {""}
+    if not names:
+        return []
+    choice = "|".join(map(re.escape, sorted(names)))
+    in_path, in_import = re.compile(rf"(\b|_)({choice})(\b|_)"), re.compile(rf"\b({choice})\b")
+
+    def imports_one(path: str) -> bool:
+        text = snapshot.text(path)
+        return any(name in text for name in names) and any(
+            in_import.search(line) for line in IMPORT_LINE.findall(text)
+        )
+
+    namesakes = sorted(
+        filter(in_path.search, test_files),
+        key=lambda path: not in_path.search(posixpath.basename(path)),
+    )
+    return list(dict.fromkeys([*namesakes, *filter(imports_one, test_files)]))

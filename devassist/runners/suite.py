@@ -1,0 +1,150 @@
+"""Running the test command in a sandbox, and turning what it leaves into outcomes."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from devassist_sandbox import CommandResult
+
+from ..project.workspace import Workspace
+from ..text import without_colour
+from .base import Runner, Selection, SuiteOutput
+from .command_files import is_one_runner
+from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
+from .report import Report, record
+
+EVERYTHING = Selection()
+NO_TESTS = 5  # The exit code of pytest, and of unittest since Python 3.12.
+
+Steer = Callable[[Report], str | None]
+"""Called as a run goes. It gives the text to send the runner, or None to stop the run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """A test command, with the runners that may understand it."""
+
+    command: str
+    runners: Sequence[Runner]
+    is_custom: bool = False
+    """The user gave it."""
+    source: str = ""
+    """Who says that it is the project's: a file, the user or the model. Empty for a guess."""
+    loop_seconds: float = math.inf
+    hang_seconds: float = math.inf
+    """One test that takes this long ends the run, and has failed."""
+
+    def runner_named(self, name: str) -> Runner | None:
+        return next((runner for runner in self.runners if runner.name == name), None)
+
+    def run(
+        self,
+        workspace: Workspace,
+        timeout: float,
+        selection: Selection = EVERYTHING,
+        *,
+        report: Report | None = None,
+        steer: Steer = lambda _: "",
+        extras: Mapping[str, Any] | None = None,
+    ) -> SuiteRun:
+        """Run the selection, or everything if the runner cannot select.
+
+        `extras` joins the plan that a runner finds at `$DEVASSIST_PLAN`.
+        """
+        live = report or Report()
+        was_stopped = False
+
+        def watch(news: bytes) -> bytes | None:
+            nonlocal was_stopped
+            live.read(news)
+            if live.seconds_stuck > self.hang_seconds:
+                return None
+            answer = steer(live)
+            was_stopped = answer is None
+            return None if answer is None else answer.encode()
+
+        command, env = self._prepare(workspace, selection, extras or {})
+        result, xml_files = workspace.run_tests(command, timeout=timeout, env=env, watch=watch)
+        stuck = live.seconds_stuck
+        is_stuck = stuck > min(self.hang_seconds, result.seconds / 2)
+        run = self._outcomes(live, result, hung=result.timed_out and is_stuck and not was_stopped)
+        if not run.runner:
+            return self._parsed(run, xml_files, selection)
+        return self._with_exit_code(run, selection)
+
+    def _prepare(
+        self, workspace: Workspace, selection: Selection, extras: Mapping[str, Any]
+    ) -> tuple[str, dict[str, str]]:
+        sandbox = workspace.sandbox
+        plan = vars(selection) | {
+            "report": sandbox.scratch_path("report"),
+            "answers": sandbox.scratch_path("answers"),
+            "loop_seconds": self.loop_seconds,
+            **extras,
+        }
+        command, files = self.command, {"plan.json": json.dumps(plan)}
+        env = {
+            "DEVASSIST_FILES": sandbox.scratch_path("modules"),
+            "DEVASSIST_PLAN": sandbox.scratch_path("modules/plan.json"),
+        }
+        for runner in self.runners:
+            if launch := runner.prepare(command, selection):
+                command = launch.command or command
+                files |= launch.files
+                env |= launch.env
+        workspace.add_modules(files)
+        return command, env
+
+    def _outcomes(self, live: Report, result: CommandResult, hung: bool) -> SuiteRun:
+        output = without_colour(result.output)
+        aside = live.seconds_aside + (live.seconds_stuck if hung else 0)
+        run = dataclasses.replace(
+            live.so_far(),
+            exit_code=result.exit_code,
+            output=output,
+            seconds=max(0.1, result.seconds - aside),
+            timed_out=result.timed_out,
+            hung=hung,
+        )
+        if result.timed_out and not hung:
+            return run  # The test that was under way is no more at fault than the others.
+        ending = "timed out" if hung else f"ended the process with exit code {run.exit_code}"
+        for case in live.under_way():
+            failure = dataclasses.replace(
+                case,
+                message=ending,
+                detail=f"{ending}\n{output[-1500:]}",
+                cut="timeout" if hung else "",
+            )
+            record(run.results, failure)
+        return run
+
+    def _parsed(self, run: SuiteRun, xml_files: list[bytes], selection: Selection) -> SuiteRun:
+        overall = CaseResult(COMMAND, "unreported") if run.timed_out else command_result(run)
+        output = SuiteOutput(
+            exit_code=run.exit_code, text=run.output, xml_files=xml_files, overall=overall
+        )
+        for runner in self.runners:
+            for case in runner.parse(output):
+                record(run.results, case)
+            if run.results:
+                run = dataclasses.replace(run, runner=runner.name)
+                return self._with_exit_code(run, selection if runner.can_select else EVERYTHING)
+        return run
+
+    def _with_exit_code(self, run: SuiteRun, selection: Selection) -> SuiteRun:
+        """Add the command as a test of its own, where no test explains how it ended."""
+        if run.timed_out:
+            if selection.is_everything and not (run.hung or run.with_outcome("unreported")):
+                run.results[COMMAND] = CaseResult(COMMAND, "unreported")
+            return run
+        if run.exit_code == 0 or run.with_outcome("failed"):
+            return run
+        may_have_steps = self.is_custom or not is_one_runner(self.command)
+        has_failed_step = may_have_steps and selection.is_everything
+        if has_failed_step if run.results else run.exit_code != NO_TESTS:
+            run.results[COMMAND] = command_result(run)
+        return run

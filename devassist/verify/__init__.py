@@ -1,1 +1,0 @@
-"""Running the project's tests, and deciding what they prove."""

@@ -1,0 +1,58 @@
+"""The plan that the host left for this run, and the report that goes back."""
+
+from __future__ import annotations
+
+import os
+from json import dumps, load
+from os import write  # Bound now, since tests may replace what is in `os`.
+from typing import Any
+
+MAX_DETAIL = 6000
+PROJECT = os.environ["DEVASSIST_PROJECT"]
+
+with open(os.environ["DEVASSIST_PLAN"], encoding="utf-8") as _file:
+    plan: dict[str, Any] = {"driver": None, "params": {}, "repeats": None, **load(_file)}
+_report = os.open(plan["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+cut_loops: list[str] = []
+"""How the watcher ended a loop of the present test."""
+
+
+def emit(event: str, **fields: Any) -> None:
+    write(_report, dumps({"event": event, **fields}).encode() + b"\n")
+
+
+def emit_result(test_id: str, outcome: str, detail: str = "", **fields: Any) -> None:
+    if len(detail) > MAX_DETAIL:
+        detail = f"{detail[: MAX_DETAIL // 3]}\n[...]\n{detail[-MAX_DETAIL * 2 // 3 :]}"
+    if "message" in fields:
+        fields["message"] = fields["message"][:1000]
+    if outcome == "failed" and cut_loops:
+        fields["cut"] = cut_loops[-1]
+    emit("result", id=test_id, outcome=outcome, detail=detail, **fields)
+
+
+def relative(path: object) -> str:
+    """The path within the project, or an empty string for a library's file."""
+    full = os.path.normpath(os.path.join(PROJECT, str(path)))
+    inside = full.startswith(PROJECT + "/") and "/site-packages/" not in full
+    return full[len(PROJECT) + 1 :] if inside and not str(path).startswith("<") else ""
+
+
+class Ownership:
+    """Only the outermost runner reports. Tests may start runners of their own."""
+
+    def __init__(self) -> None:
+        self.is_taken = False
+        self._startup = os.environ.get("DEVASSIST_STARTUP", "")
+
+    def take(self, runner: str) -> None:
+        self.is_taken = True
+        os.environ.pop("DEVASSIST_STARTUP", None)
+        emit("runner", name=runner)
+
+    def release(self) -> None:
+        self.is_taken = False
+        os.environ["DEVASSIST_STARTUP"] = self._startup
+
+
+ownership = Ownership()

@@ -1,0 +1,161 @@
+"""Reports what unittest runs, under `python -m unittest`, `manage.py test` or a script."""
+
+from __future__ import annotations
+
+import re
+import sys
+import traceback
+import unittest
+from itertools import chain
+from typing import Any, Callable, Iterator
+
+from .driving import hand_over
+from .endless import watch
+from .repeat import repeat_if_asked
+from .report import emit, emit_result, ownership, plan, relative
+from .selection import IS_SHARED, IS_WHOLE, handed_out, is_wanted
+
+IMPORT_FAILURE = "unittest.loader._FailedTest."
+
+
+def each_test(suite: Any) -> Iterator[Any]:
+    if isinstance(suite, unittest.TestSuite):
+        for member in suite:
+            yield from each_test(member)
+    else:
+        yield suite
+
+
+def file_of(test: Any) -> str:
+    doctest = getattr(test, "_dt_test", None)
+    module = sys.modules.get(type(test).__module__)
+    return relative((doctest.filename if doctest else getattr(module, "__file__", None)) or "/")
+
+
+def id_of(test: Any) -> str:
+    """Every script calls itself `__main__`, so its file tells it from the others."""
+    name = str(test.id())
+    return f"{file_of(test)}::{name[9:]}" if name.startswith("__main__.") else name
+
+
+def origin_of(error: Any) -> str:
+    frames = traceback.extract_tb(error[2])
+    return relative(frames[-1].filename) if frames else ""
+
+
+def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any:
+    ownership.take("unittest")
+    tests = [
+        test
+        for test in each_test(suite)
+        if id_of(test).startswith(IMPORT_FAILURE) or is_wanted(id_of(test), file_of(test))
+    ]
+    session = DrivenSession(tests)
+    emit("collected", tests=session.tests, modules=list(sys.modules))
+    repeat_if_asked(lambda: session)
+    hand_over(session)
+    unloaded = [test for test in tests if id_of(test).startswith(IMPORT_FAILURE)]
+    if plan["list_only"]:
+        suite = unittest.TestSuite(unloaded)
+    elif IS_SHARED:
+        loaded = [test for test in tests if id_of(test) in session.tests]
+        suite = LazySuite(chain(unloaded, handed_out(list(map(id_of, loaded)), loaded)))
+    elif not IS_WHOLE:
+        suite = unittest.TestSuite(tests)
+    make_result = runner._makeResult
+    runner.failfast = False
+    runner._makeResult = lambda: Reporter(session.tests).attach(make_result())
+    try:
+        return run(runner, suite)
+    finally:
+        ownership.release()
+
+
+class LazySuite(unittest.TestSuite):
+    """A suite that learns its tests as it runs."""
+
+    _cleanup = False  # It would look each test up by its number.
+
+    def __init__(self, tests: Iterator[Any]) -> None:
+        super().__init__()
+        self._coming = tests
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._coming
+
+
+class Reporter:
+    """Its methods are named as the result's, and each is called just before its namesake."""
+
+    def __init__(self, tests: dict[str, str]) -> None:
+        self.tests = tests
+
+    def attach(self, result: Any) -> Any:
+        def both(ours: Any, theirs: Any) -> Any:
+            return lambda *arguments: (ours(*arguments), theirs(*arguments))[1]
+
+        for name in dir(self):
+            if name.startswith(("add", "start")):
+                setattr(result, name, both(getattr(self, name), getattr(result, name)))
+        return result
+
+    def affected(self, test: Any) -> list[str]:
+        """A class's or a module's set-up stands for all the tests in it."""
+        name = id_of(test)
+        group = re.fullmatch(r"\w+(?:Class|Module) \((.+)\)", name)
+        members = [each for each in self.tests if group and each.startswith(group[1] + ".")]
+        return members or [name]
+
+    def startTest(self, test: Any) -> None:
+        if id_of(test) in self.tests:
+            emit("started", id=id_of(test))
+            watch.begin_test()
+
+    def addSuccess(self, test: Any) -> None:
+        emit_result(id_of(test), "passed")
+
+    def addError(self, test: Any, error: Any) -> None:
+        message = "".join(traceback.format_exception_only(*error[:2])).strip()
+        if id_of(test).startswith(IMPORT_FAILURE):
+            module = id_of(test)[len(IMPORT_FAILURE) :]
+            last_line = message.splitlines()[-1]
+            emit_result(module, "failed", message, message=last_line, file="", covers=module)
+            return
+        frames = [f for f in traceback.extract_tb(error[2]) if "/unittest/case" not in f.filename]
+        detail = "".join(traceback.format_list(frames)) + message
+        for name in self.affected(test):
+            emit_result(name, "failed", detail, message=message, origin=origin_of(error))
+
+    addFailure = addError
+
+    def addSubTest(self, test: Any, _subtest: Any, error: Any) -> None:
+        if error:
+            self.addError(test, error)
+
+    def addSkip(self, test: Any, reason: str) -> None:
+        if not hasattr(test, "test_case"):  # Not for a subtest, whose test goes on.
+            for name in self.affected(test):
+                origin = origin_of(sys.exc_info())
+                emit_result(name, "skipped", message=str(reason), origin=origin)
+
+    def addExpectedFailure(self, test: Any, _error: Any) -> None:
+        emit_result(id_of(test), "skipped", message="expected failure", is_expected_failure=True)
+
+    def addUnexpectedSuccess(self, test: Any) -> None:
+        message = "it passes, but is marked as expected to fail"
+        emit_result(id_of(test), "failed", message=message, is_expected_failure=True)
+
+
+class DrivenSession:
+    def __init__(self, tests: list[Any]) -> None:
+        names = {id_of(test): test for test in tests}
+        self.cases = {name: t for name, t in names.items() if not name.startswith(IMPORT_FAILURE)}
+        self.tests = {name: file_of(test) for name, test in self.cases.items()}
+        self.collection_errors = [n[len(IMPORT_FAILURE) :] for n in names if n not in self.cases]
+
+    def run(self, test_id: str, next_id: str | None = None) -> str:
+        result = unittest.TestResult()
+        unittest.TestSuite([self.cases[test_id]]).run(result)
+        if not result.wasSuccessful():
+            return "failed"
+        return "skipped" if result.skipped or result.expectedFailures else "passed"

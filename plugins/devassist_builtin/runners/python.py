@@ -1,0 +1,73 @@
+"""What the pytest and unittest runners share."""
+
+import functools
+import posixpath
+import re
+from importlib import resources
+
+from devassist import Launch, ProjectView, Runner, Selection, SuiteCommand
+
+HAS_MODULES = """\
+import importlib.util, sys
+print(*(name for name in sys.argv[1:] if importlib.util.find_spec(name)))
+"""
+PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
+
+
+class PythonRunner(Runner):
+    """A runner that the probe joins, wherever in the command it starts."""
+
+    can_select = True
+    can_share = True
+
+    def prepare(self, command: str, selection: Selection) -> Launch:
+        return Launch(env={"DEVASSIST_STARTUP": "devassist_probe.startup"}, files=_probe())
+
+    def is_test_file(self, path: str) -> bool:
+        return TEST_FILE.fullmatch(posixpath.basename(path)) is not None
+
+
+@functools.cache
+def _probe() -> dict[str, str]:
+    files = (resources.files(__package__) / "devassist_probe").iterdir()
+    return {f"devassist_probe/{f.name}": f.read_text("utf-8") for f in files if f.is_file()}
+
+
+def is_installed(module: str, project: ProjectView) -> bool:
+    answer = project.run("python", "-c", HAS_MODULES, "pytest", "pytest_django")
+    return module in answer.output.split()
+
+
+def needs_manage_py(project: ProjectView) -> bool:
+    """Whether it is a Django project that pytest is not set up for."""
+    if "django" not in project.text("manage.py"):
+        return False
+    settings = "".join(project.text(name) for name in (*PYTEST_SETTINGS, "conftest.py"))
+    return not (is_installed("pytest_django", project) and "django" in settings.lower())
+
+
+def files_with_doctests(project: ProjectView) -> list[str]:
+    """For a library whose only tests are in its docstrings."""
+    if project.test_files:
+        return []
+    example = re.compile(r"^\s*>>> ", re.MULTILINE)
+    return [p for p in project.paths if p.endswith(".py") and example.search(project.text(p))]
+
+
+def with_sources(commands: list[SuiteCommand], project: ProjectView) -> list[SuiteCommand]:
+    """Put `src` on the path. An installed copy, or none, would leave the edited code untested."""
+    sources = [path for path in project.paths if re.fullmatch(r"src/.*\.py", path)]
+    if not sources or "src/__init__.py" in sources:
+        return commands
+    path = 'PYTHONPATH="$PWD/src:$PYTHONPATH"'
+    return [
+        SuiteCommand(
+            f"export {path}; {each.command}"
+            if each.command[:3] == "cd "
+            else f"{path} {each.command}",
+            each.source,
+            each.is_fallback,
+        )
+        for each in commands
+    ]
