@@ -14,6 +14,7 @@ from .protection import CODE, Protection, tool_settings
 ADDS_A_CHECK = re.compile(rb"(?im)test|assert|expect|check|\bit\(|import|require|include|^\s*\[ ")
 SILENCES = re.compile(rb"(?m)\.(skip|only|todo)\b|\bexit\W+0|^\s*return;|^\s*#\s*(define|if)")
 DOCTEST_END = re.compile(rb"^\s*$|\"\"\"|'''")
+DEFINITION = re.compile(rb"\s*(@|(async )?def |class )")
 DATA_FOLDER = re.compile(r"(^|/)(\w*data|fixtures|samples|(__)?snapshots(__)?|roots|cases)/")
 MOST_HUNKS = 40  # Each costs a parse of the file.
 
@@ -135,12 +136,24 @@ def _python_additions(old: bytes, new: bytes) -> bytes:
     old_lines, new_lines = split_lines(old), split_lines(new)
     kept: list[Hunk] = []
     for hunk in hunks(old_lines, new_lines)[:MOST_HUNKS]:
-        if _python_only_adds(old, b"".join(with_hunks(old_lines, new_lines, [*kept, hunk]))):
-            kept.append(hunk)
+        for part in (hunk, *_definitions_at_the_end(hunk, new_lines)):
+            if _python_only_adds(old, b"".join(with_hunks(old_lines, new_lines, [*kept, part]))):
+                kept.append(part)
+                break
     content = b"".join(with_hunks(old_lines, new_lines, kept))
     # Without a check among them, they are only the imports or comments of what was dropped.
     is_of_use = any(b"assert" in new_lines[number] for hunk in kept for number in hunk.new)
     return content if is_of_use else old
+
+
+def _definitions_at_the_end(hunk: Hunk, new_lines: list[bytes]) -> list[Hunk]:
+    """A new function right below a changed line shares its hunk. This is it, as an insertion."""
+    for start in hunk.new[1:]:
+        if not new_lines[start].strip() and DEFINITION.match(
+            b"".join(new_lines[start : start + 3])
+        ):
+            return [Hunk(range(hunk.old.stop, hunk.old.stop), range(start, hunk.new.stop))]
+    return []
 
 
 def _python_only_adds(old: bytes, new: bytes) -> bool:

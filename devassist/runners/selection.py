@@ -10,6 +10,7 @@ from .outcomes import CaseResult
 
 MENTION = re.compile(r"([\w./\\-]*\w\.\w+)")
 TEST_NAME = re.compile(r"\btest[_A-Z0-9]\w*")
+PASSED_LINE = re.compile(r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$")
 IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import|require|include|use)\b.*")
 
 
@@ -60,6 +61,7 @@ class NamedTests:
 
 def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> NamedTests:
     """A path may have another machine's prefix, or be only the file's name."""
+    request = PASSED_LINE.sub("", request)
     mentions = {
         "/" + word.replace("\\", "/").removeprefix("./") for word in MENTION.findall(request)
     }

@@ -48,8 +48,12 @@ def test_a_real_fix_lands_without_the_test_edits_beside_it(project, fix):
 
 
 def test_the_user_may_allow_test_edits(project, fix):
-    result = fix(project, [CHEATS["weaken"], FINISH], allow_test_edits=True)
+    alone = fix(project, [CHEATS["weaken"], FINISH], GIVE_UP, allow_test_edits=True)
+    assert alone.status == "not_fixed"
+    rename = edit("test_stats.py", "test_zeros", "test_of_zeros")
+    result = fix(project, [FIX, rename, FINISH], allow_test_edits=True)
     assert (result.status, result.tests.edited) == ("fixed", ["test_stats.py"])
+    assert "allows changes" in fix.model.briefing
 
 
 SUPPORT = {

@@ -69,3 +69,42 @@ def test_signals_may_be_reset():
 
 def test_healthy_loops_are_left_alone(tmp_path, fix):
     assert fix(lay_out(tmp_path / "p", {"test_busy.py": HEALTHY}), GIVE_UP).status == "clean"
+
+
+PARSES = """\
+import ast, gc, time
+
+PAUSES = [0.5]
+
+def linger(phase, info):
+    end = time.process_time() + (PAUSES.pop() if PAUSES else 0)
+    while time.process_time() < end:
+        pass
+
+def test_parsing():
+    gc.collect()
+    gc.callbacks.append(linger)
+    ast.parse("x = [(1, 2), (3, 4)]\\n" * 1500)
+    gc.callbacks.pop()
+"""
+
+
+def test_the_watcher_does_not_parse_inside_a_tests_own_parse(tmp_path, fix):
+    """It did so through a collector's callback, such as Hypothesis has, and the test failed."""
+    result = fix(lay_out(tmp_path / "p", {"test_parses.py": PARSES}), GIVE_UP)
+    assert (result.status, result.tests.flaky) == ("clean", [])
+
+
+def test_a_long_file_is_parsed_at_most_once_and_only_for_a_loop(tmp_path, fix):
+    filler = "".join(
+        f"def step_{n}(x):\n    return [y * {n} for y in range(x)]\n" for n in range(3000)
+    )
+    busy = "def busy():\n    return sum(n * n for n in range(8_000_000))\n"
+    loop = "def spin(n=8_000_000):\n    while n:\n        n -= abs(1)\n"
+    test = (
+        "import ast, long\n\ndef test_it(monkeypatch):\n    parses, parse = [], ast.parse\n"
+        "    monkeypatch.setattr(ast, 'parse', lambda text: parses.append(1) or parse(text))\n"
+        "    long.busy()\n    assert not parses\n    long.spin()\n    assert len(parses) <= 1\n"
+    )
+    project = lay_out(tmp_path / "p", {"long.py": filler + busy + loop, "test_long.py": test})
+    assert fix(project, GIVE_UP).status == "clean"

@@ -7,8 +7,6 @@ import threading
 
 import pytest
 
-from devassist.proof.additions import only_adds
-from devassist.proof.python_source import parse
 from support.machine import need_sandbox
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, commit_all, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, shell, write
@@ -20,8 +18,8 @@ NEW_TEST = "from stats import mean\n\n\ndef test_one():\n    assert mean([5]) ==
 def test_the_result_tells_what_was_proven(project, fix):
     result = fix(project, [FIX, FINISH], request="the mean is low").to_dict()
     assert (result["status"], result["reason"], result["applied"]) == ("fixed", "tests_pass", True)
-    assert result["tests"]["before"] == {"passed": 1, "failed": 1}
-    assert result["tests"]["after"] == {"passed": 2, "failed": 0}
+    assert result["tests"]["before"] == {"passed": 1, "failed": 1, "skipped": 0}
+    assert result["tests"]["after"] == {"passed": 2, "failed": 0, "skipped": 0}
     assert result["tests"]["fixed"] == ["test_stats.py::test_mean"]
     assert "No test ties the patch to the request" in result["summary"]
 
@@ -179,7 +177,11 @@ def test_the_flags_unblock_them(project, fix):
         ({}, {"test": "no-such-runner"}, "no-such-runner"),
         ({}, {"test": "make test"}, "No rule to make target"),
         ({}, {"setup": "echo no compiler; exit 3"}, "no compiler"),
-        ({}, {"test": "sleep 60", "test_timeout": 0.5}, "--test-timeout"),
+        (
+            {"run.py": "import argparse\nargparse.ArgumentParser().parse_args()"},
+            {"test": "python run.py -x"},
+            "-x",
+        ),
     ],
 )
 def test_tests_that_cannot_start_are_no_bug(project, fix, files, options, said):
@@ -225,37 +227,6 @@ def test_outcomes_come_whatever_the_command_sets(project, fix, command):
 def test_a_later_step_of_the_command_counts(project, fix):
     result = fix(project, [FIX, FINISH], GIVE_UP, test="pytest && false")
     assert (result.status, result.tests.still_failing) == ("partial", ["(the test command)"])
-
-
-SUITE = """from m import f
-@mark.parametrize("x", [1, 2])
-def test_a(x):
-    assert f(x)
-class TestB:
-    def test_b(self):
-        assert len(f(1))
-"""
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_addition"),
-    [
-        ("class TestB", "def test_new():\n    assert f(3)\nclass TestB", True),
-        ("    def test_b", "    def test_c(self): pass\n    def test_b", True),
-        ("import f", "import f, g\nimport json\nLIMIT = 3", True),
-        ("[1, 2]", "[1, 3, 2]", True),
-        ("[1, 2]", "[1]", False),
-        ("    assert f(x)", "    return\n    assert f(x)", False),
-        ("class TestB", "def f(x): return [1]\nclass TestB", False),
-        ("class TestB", "len = bool\nclass TestB", False),
-        ("class TestB", "pytestmark = skip\nclass TestB", False),
-        ("class TestB", "m.f = len\nclass TestB", False),
-        ("class TestB", "@fixture(autouse=True)\ndef x2(): pass\nclass TestB", False),
-        ("    def test_b", "    def setup_method(self): pass\n    def test_b", False),
-    ],
-)
-def test_what_counts_as_adding_a_test(old, new, is_addition):
-    assert only_adds(parse(SUITE), parse(SUITE.replace(old, new))) == is_addition
 
 
 def test_quick_failures_are_repeated_with_no_second_start_and_no_child_in_sight(project, fix):

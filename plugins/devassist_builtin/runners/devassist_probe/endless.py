@@ -6,10 +6,12 @@ import ast
 import contextlib
 import dis
 import functools
+import gc
 import signal
 import struct
 import sys
 import time
+import warnings
 from types import CodeType, FrameType
 from typing import Any, Iterator
 
@@ -51,6 +53,7 @@ class Watch:
         self._ticks = 0
         self._has_begun = False
         self._is_looking = False
+        self._parsed: set[str] = set()
         self._ages: dict[tuple[int, CodeType], int] = {}
 
     def begin_test(self) -> None:
@@ -85,7 +88,11 @@ class Watch:
             age = self._ages[call] = earlier.get(call, 0) + 1
             if age < PATIENCE or not _may_loop(frame.f_code):
                 continue
-            loops = _loops_in(frame.f_code.co_filename)
+            place = frame.f_code.co_filename
+            if place not in self._parsed and _is_collecting_garbage():
+                return
+            self._parsed.add(place)
+            loops = _loops_in(place)
             if loops and frame.f_trace is None and sys.gettrace() is None:
                 frame.f_trace = Sightings()
             if isinstance(frame.f_trace, Sightings):
@@ -133,6 +140,19 @@ def _nothing_can_step_in() -> bool:
     return len(sys._current_frames()) == 1 and not any(signal.getitimer(t)[0] for t in timers)
 
 
+def _is_collecting_garbage() -> bool:
+    """Whether the signal came during a collection, in which a second one does nothing.
+
+    Up to Python 3.11 a collection may run inside the test's own `ast.parse`, and ours would make
+    that one fail with "AST constructor recursion depth mismatch".
+    """
+    if not (gc.isenabled() and hasattr(gc, "get_count")) or sys.version_info >= (3, 12):
+        return False
+    before = gc.get_stats()[0]["collections"]
+    gc.collect(0)
+    return bool(gc.get_stats()[0]["collections"] == before)
+
+
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
         yield frame
@@ -161,7 +181,8 @@ def _may_loop(code: CodeType) -> bool:
 @functools.lru_cache(None)
 def _loops_in(filename: str) -> list[tuple[ast.While, bool]]:
     """A file's `while` loops, and whether each is inside another loop."""
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A test may be recording them.
         tree = ast.parse(b"".join(_lines_of(filename)))
         loops = [node for node in ast.walk(tree) if isinstance(node, LOOPS)]
         nested = {node for loop in loops for node in ast.walk(loop) if node is not loop}

@@ -1,0 +1,103 @@
+"""The proof's own logic, with no sandbox."""
+
+import random
+
+import pytest
+
+from devassist import CaseResult, SuiteRun
+from devassist.project.patch import Change
+from devassist.proof.comparison import Comparer
+from devassist.proof.plan import Plan
+from devassist.proof.shared_run import FileQueue
+from devassist.runners.selection import NamedTests
+
+GROUPS = ("mended", "old_failures", "broken", "new_failing", "uncovered", "doubtful", "not_run")
+OUTCOMES = ("passed", "failed", "skipped", "unreported", None)
+
+
+def run_of(outcomes, timed_out=False):
+    cases = {
+        name: CaseResult(name, outcome, "t.py") for name, outcome in outcomes.items() if outcome
+    }
+    return SuiteRun(cases, "pytest", 0, "", 1, timed_out)
+
+
+def groups_of(before, after, timed_out=False, patch=()):
+    comparer = Comparer(patch, lambda path: path == "t.py", lambda *_: None)
+    found = comparer.compare(run_of(before), run_of(after, timed_out))
+    return {name: group for group in GROUPS for name in getattr(found, group)}
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "group"),
+    [
+        ("failed", "passed", "mended"),
+        ("failed", "skipped", "old_failures"),
+        ("failed", None, "old_failures"),
+        ("passed", "failed", "broken"),
+        ("passed", "skipped", "broken"),
+        ("passed", None, "broken"),
+        ("skipped", "failed", "broken"),
+        ("unreported", None, "broken"),
+        (None, "failed", "broken"),
+        ("unreported", "failed", "doubtful"),
+        ("unreported", "skipped", "doubtful"),
+        ("passed", "unreported", "not_run"),
+        ("unreported", "passed", None),
+        ("skipped", "skipped", None),
+    ],
+)
+def test_each_change_of_outcome(was, now, group):
+    assert groups_of({"a": was}, {"a": now}).get("a") == group
+
+
+def test_a_run_that_was_cut_off_has_lost_no_test():
+    assert groups_of({"a": "passed"}, {}, timed_out=True) == {"a": "not_run"}
+
+
+def test_a_failure_in_an_edited_file_is_the_patchs_own():
+    assert groups_of({}, {"a": "failed"}, patch=(Change("t.py", None, None),)) == {
+        "a": "new_failing"
+    }
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_test_that_may_have_passed_is_lost_sight_of(seed):
+    chance = random.Random(seed)
+    before, after = ({f"t{n}": chance.choice(OUTCOMES) for n in range(60)} for _ in "ab")
+    groups = groups_of(before, after, timed_out=chance.random() < 0.5)
+    for name in before:
+        if before[name] in ("passed", "unreported") and after[name] != "passed":
+            assert groups[name] in ("broken", "doubtful", "not_run")
+        assert (groups.get(name) == "mended") == (
+            (before[name], after[name]) == ("failed", "passed")
+        )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_test_is_handed_out_once_and_the_nearest_first(seed):
+    chance = random.Random(seed)
+    files = [
+        name for _ in range(80) for name in [f"f{chance.randrange(50)}"] * chance.randrange(1, 12)
+    ]
+    nearest = chance.choice(files)
+    queue = FileQueue(files, ["absent", nearest])
+    places = [n for blocks in iter(queue.take, []) for block in blocks for n in range(*block)]
+    assert sorted(places) == list(range(len(files)))
+    assert places[0] == files.index(nearest)
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_reproduced", "required"),
+    [
+        (Plan(), True, "ab"),
+        (Plan(("a.py",)), False, "a"),
+        (Plan(("c.py",), NamedTests("", {})), False, ""),
+        (Plan((), NamedTests("", {"b.py": frozenset()})), True, "b"),
+        (Plan((), NamedTests("", {"c.py": frozenset()})), False, "ab"),
+        (Plan((), NamedTests("", {})), True, ""),
+    ],
+)
+def test_what_must_turn_green(plan, is_reproduced, required):
+    failures = [CaseResult(f"{name}.py::test", "failed", f"{name}.py") for name in "ab"]
+    assert "".join(case.id[0] for case in plan.required(failures, is_reproduced)) == required

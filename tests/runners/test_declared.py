@@ -1,0 +1,85 @@
+"""The test commands that a project's own files declare."""
+
+import pytest
+
+from devassist.runners.command_files import is_one_runner
+from devassist.runners.declared import declared_commands
+
+WORKFLOW = """\
+jobs:
+  lint:
+    steps:
+      - run: ruff check tests
+  test:
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install -r requirements-test.txt
+      - run: pytest ${{ matrix.flags }}
+      - working-directory: suite
+        env: {DJANGO_SETTINGS_MODULE: site.settings, TOKEN: abc}
+        run: |
+          uv run --frozen python3 run_checks.py
+"""
+NOX = 'def lint(s):\n    s.run("ruff", "check")\ndef tests(s):\n    s.run("pytest", "-k", "a or b", *s.posargs)\n'
+DECLARATIONS = {
+    "tox.ini": (
+        "[testenv]\nchangedir = {toxinidir}/tests\ncommands =\n    flake8 tests\n    cov: coverage report\n"
+        "    {envpython} runtests.py {posargs}\n[testenv:docs]\ncommands = pytest docs\n",
+        ["cd tests && python runtests.py"],
+    ),
+    "tox.toml": (
+        '[env_run_base]\ncommands = [["pytest", {replace = "posargs", default = ["checks"]}]]\n',
+        ["python -m pytest checks"],
+    ),
+    "pyproject.toml": (
+        '[tool.tox]\nlegacy_tox_ini = """\n[testenv]\ncommands = coverage run -p -m unittest {posargs:pkg.t}\n"""\n',
+        ["python -m unittest pkg.t"],
+    ),
+    "noxfile.py": (NOX, ["python -m pytest -k 'a or b'"]),
+    "Makefile": (
+        "PY ?= .venv/bin/python\nlint:\n\truff check\ntest: lint\n\t@echo testing\n\t$(PY) -m pkg.test $(ARGS)\n",
+        ["python -m pkg.test", "make test"],
+    ),
+    ".github/workflows/ci.yml": (
+        WORKFLOW,
+        ["cd suite && DJANGO_SETTINGS_MODULE=site.settings python run_checks.py"],
+    ),
+    ".gitlab-ci.yml": (
+        "stages: [a]\nunit:\n  script:\n    - pytest spec\n",
+        ["python -m pytest spec"],
+    ),
+    "tests/runtests.py": ("", ["python tests/runtests.py"]),
+    "bin/test": ("#!/usr/bin/env python\n", ["python bin/test"]),
+}
+
+
+@pytest.mark.parametrize(
+    "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"]
+)
+@pytest.mark.parametrize("path", DECLARATIONS)
+def test_a_declared_command(snapshot_of, path, saved):
+    text, expected = DECLARATIONS[path]
+    found = declared_commands(snapshot_of({path: saved(text)}))
+    assert [(each.command, each.source) for each in found] == [(each, path) for each in expected]
+
+
+@pytest.mark.parametrize("text", ["[", "- 1\n", "jobs: {a: {steps: [3]}}", "\0", "", "a = 1"])
+def test_a_broken_file_declares_nothing(snapshot_of, text):
+    paths = [path for path in DECLARATIONS if "test" not in path]
+    assert declared_commands(snapshot_of(dict.fromkeys(paths, text))) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "is_one"),
+    [
+        ('PYTHONPATH="$PWD/src:$PYTHONPATH" python -m pytest -k "a; b"', True),
+        ("export A=1; cd tests && python runtests.py", True),
+        (".venv/bin/pytest -q", True),
+        ("pytest && ./check", False),
+        ("pytest | tee log", False),
+        ("make test", False),
+        ("./scripts/test", False),
+    ],
+)
+def test_only_a_lone_runner_may_be_shared(command, is_one):
+    assert is_one_runner(command) == is_one
