@@ -6,14 +6,17 @@ FOR_TESTS := .venv/for-tests
 environment = $(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FOR_TESTS)/$(1) \
 	&& $(BIN)/uv pip install --quiet --python $(FOR_TESTS)/$(1)/bin/python $(2)
 
-.PHONY: demo test test-live test-litellm test-examples docs lint bench
+.PHONY: demo test test-quick test-live test-litellm test-examples docs lint bench
 
 demo: .venv/installed
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R calculator_fixture "$$copy" \
 	&& $(BIN)/devassist fix "$$copy/calculator_fixture" "3 + 7 * 2 gives 20" --model offline
 
 test: .venv/installed-dev $(FOR_TESTS)/installed
-	PATH="$(BIN):$$PATH" $(BIN)/pytest -n auto
+	PATH="$(BIN):$$PATH" $(BIN)/pytest -n auto --durations=30
+
+test-quick: .venv/installed-dev $(FOR_TESTS)/installed
+	PATH="$(BIN):$$PATH" $(BIN)/pytest -q -n auto -m 'not slow' --durations=5
 
 test-live: .venv/installed-dev
 	$(BIN)/pytest tests_live
@@ -39,7 +42,7 @@ lint: .venv/installed-dev
 # CASES is a folder of real bugs; without it, only the algorithms are repaired.
 CASES ?= $(wildcard ../shared/cases)
 REPAIR = $(BIN)/python benchmarks/repair $(if $(CASES),--cases $(CASES))
-SPEED = speed scale hook guard peer batch
+SPEED = speed scale hook guard peer batch request
 
 bench: .venv/installed-dev $(FOR_TESTS)/installed
 ifdef MODEL

@@ -10,12 +10,19 @@ import devassist
 from support.machine import COMMAND, has_docker, has_namespaces, need_sandbox
 from support.projects import BUGGY, TESTS, lay_out
 from support.scripted import ScriptedModel
+from support.tiers import is_slow
 
 # A shell starts background jobs with Ctrl-C ignored, and the command would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 PLAIN_ENVIRONMENT = Path(sys.prefix, "for-tests/plain")
 OUTSIDE_SETTINGS = ("DEVASSIST_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "GIT_")
 OUTSIDE_SETTINGS += ("OTEL_", "TRACEPARENT", "TRACESTATE")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
+def pytest_collection_modifyitems(items):
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +87,7 @@ def cli():
     def run(*arguments, **how):
         how = {"stdin": subprocess.DEVNULL, "text": True, "timeout": 120} | how
         done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, **how)
-        assert 'devassist/cli/main.py", line' not in str(done.stderr)
+        assert "Traceback" not in str(done.stderr)
         return done
 
     return run

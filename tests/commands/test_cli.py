@@ -45,6 +45,7 @@ def test_json_is_one_object_even_for_a_bad_flag(cli):
     assert json.loads(cli("fix", "--wrong", "--json").stdout)["status"] == "usage_error"
 
 
+@pytest.mark.smoke
 def test_help_imports_no_sdk(cli):
     done = cli("fix", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
@@ -60,6 +61,7 @@ def test_with_no_engine_auto_says_what_it_uses(project, cli, tmp_path):
         assert "Using the namespace" in cli("fix", project, "--sandbox", "auto", env=env).stderr
 
 
+@pytest.mark.smoke
 def test_a_lone_argument_with_a_space_is_the_request(project, cli, script):
     model = script([FIX, FINISH])
     assert cli("fix", "the mean is low", *model.flags, cwd=project).returncode == 0
@@ -106,6 +108,7 @@ def test_a_narrow_encoding_changes_no_exit_code(project, cli, script):
     assert done.returncode == 0 and "done ?" in done.stdout
 
 
+@pytest.mark.smoke
 def test_the_journal_is_private_and_holds_no_key(project, fix, monkeypatch, tmp_path):
     monkeypatch.setenv("DEVASSIST_API_KEY", "sk-canary-1234")
     result = fix(project, [FIX, call("finish", summary="sk-canary-1234")], env="A=hidden-value")
@@ -136,6 +139,7 @@ def test_the_api_prints_nothing(project):
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+@pytest.mark.smoke
 def test_giving_up_is_exit_1(project, fix):
     result = fix(project, GIVE_UP)
     assert (result.exit_code, result.reason) == (1, "gave_up")

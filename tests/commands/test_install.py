@@ -14,6 +14,7 @@ CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_install_fixes_the_fixture(tmp_path, source):
     repository = tmp_path / "repository"
     tracked = git(CHECKOUT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines()

@@ -58,6 +58,7 @@ def stored_run(tmp_path):
     return moved_here("version_1", tmp_path)
 
 
+@pytest.mark.smoke
 def test_a_run_of_version_1_is_reported_and_applied(stored_run, project, cli):
     lay_out(stored_run.parent, {"damaged/journal.jsonl": "5\n"})
     assert "+    return sum(values) / (len(values))" in cli("report", cwd=project).stdout

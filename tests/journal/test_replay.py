@@ -75,6 +75,7 @@ def test_a_damaged_store_costs_a_run_nothing_but_its_replay(project, fix, result
     assert second.applied and "not kept for a replay" in second.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_hundred_snapshots_cost_little_more_than_one(tmp_path):
     chance, project, store = random.Random(1), tmp_path / "p", tmp_path / "home/snapshots.sqlite"
     files = {f"d{n % 9}/f{n}.py": chance.randbytes(chance.randint(0, 3000)) for n in range(500)}

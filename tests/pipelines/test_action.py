@@ -195,6 +195,7 @@ def test_c1_twenty_turns_without_a_fix_are_a_limit(action, script):
     assert "test_stats.py::test_mean" in step.commands[0][2]
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_ends_the_run(start, project, script):
     model = script(lambda: model.stopped.wait(120) and FINISH)
     step = start(**using(model))

@@ -7,6 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -45,6 +46,7 @@ def files_of(root):
 
 @settings(seeded, max_examples=80)
 @given(edits)
+@pytest.mark.slow
 def test_apply_and_git_apply_both_reach_the_new_tree(files):
     patch = tuple(Change(path, *pair) for path, pair in files.items() if pair[0] != pair[1])
     with tempfile.TemporaryDirectory() as folder:

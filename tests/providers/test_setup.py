@@ -36,6 +36,7 @@ def test_a_missing_name_or_server_is_a_usage_error(providers, vendor, name):
         providers[vendor].create(ModelConfig(name=name))
 
 
+@pytest.mark.slow
 def test_no_sdk_is_imported_until_it_is_preloaded():
     script = """
 import importlib, sys

@@ -28,6 +28,7 @@ def test_control_characters_are_spelt_out(full_journal, hostile, record, cli):
 
 
 @pytest.mark.parametrize("piece", ["x", "\x00", "a line\n", "`" * 32 + " "], ids=ascii)
+@pytest.mark.slow
 def test_the_longest_run_fits_in_a_comment(piece, full_journal, record, reports):
     events = full_journal(piece * (2000 // len(piece)), times=60)
     events[-1]["result"]["summary"] *= 500

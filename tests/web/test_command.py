@@ -82,6 +82,7 @@ def test_a_client_does_not_outrank_the_server(project, tmp_path, monkeypatch):
     assert order_for(question, project, {"target": ("a",)}).options == {"dry_run": True}
 
 
+@pytest.mark.slow
 def test_a_made_token_no_sandbox_and_a_stop_in_mid_run(serve, recorded):
     server = serve("--sandbox", "none", "--max-iterations", "7", token=None)
     assert "whoever has the token can run code" in server.errors.read_text()
