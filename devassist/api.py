@@ -14,25 +14,36 @@ def fix(
     path: str | os.PathLike[str],
     request: str | None = None,
     *,
+    request_file: str | os.PathLike[str] | None = None,
     strict: bool = False,
     **options: object,
 ) -> Result:
     """Repair the project and prove it. The project changes only if the status is `fixed`."""
-    return _returned(execute("fix", path, request, options), strict)
+    return _returned(execute("fix", path, request, options, request_file=request_file), strict)
 
 
 def ask(
-    path: str | os.PathLike[str], question: str, *, strict: bool = False, **options: object
+    path: str | os.PathLike[str],
+    question: str | None = None,
+    *,
+    request_file: str | os.PathLike[str] | None = None,
+    strict: bool = False,
+    **options: object,
 ) -> Result:
     """Answer a question about the project, which never changes. The answer is the summary."""
-    return _returned(execute("ask", path, question, options), strict)
+    return _returned(execute("ask", path, question, options, request_file=request_file), strict)
 
 
 def run(
-    path: str | os.PathLike[str], task: str, *, strict: bool = False, **options: object
+    path: str | os.PathLike[str],
+    task: str | None = None,
+    *,
+    request_file: str | os.PathLike[str] | None = None,
+    strict: bool = False,
+    **options: object,
 ) -> Result:
     """Carry out a task. Its changes are applied if no passing test breaks."""
-    return _returned(execute("run", path, task, options), strict)
+    return _returned(execute("run", path, task, options, request_file=request_file), strict)
 
 
 def _returned(result: Result, strict: bool) -> Result:

@@ -11,15 +11,16 @@ from ..journal.store import RunRecord
 from ..models.protocol import Provider
 from ..plugins.host import PluginHost
 from ..project.survey import repository_root
+from ..request.intake import prepare_request
 from ..result import Result
 from ..settings.schema import Settings, lowered_to
 from ..settings.sources import load_settings
-from ..text import well_formed
 from .assembly import Job, Run
 from .ending import FAILURES, result_of_failure
 from .recording import Recording
 
 MAX_REQUEST_CHARACTERS = 100_000
+"""For a request inside a jobs file or an HTTP call, which is held and passed on whole."""
 
 
 def execute(
@@ -29,6 +30,7 @@ def execute(
     options: Mapping[str, object] | Settings,
     listeners: Iterable[Listener] = (),
     *,
+    request_file: str | os.PathLike[str] | None = None,
     providers: Iterable[Provider] = (),
     began: float | None = None,
     ceilings: Mapping[str, float] | None = None,
@@ -41,7 +43,11 @@ def execute(
     began = began or time.monotonic()
     events = Events(*listeners)
     try:
-        project, request = project_at(path), _checked(request, command)
+        project, reading_began = project_at(path), time.monotonic()
+        request = prepare_request(request, request_file, events.warn)
+        began += time.monotonic() - reading_began  # A pipe's writer may be a long test run.
+        if not request and command != "fix":
+            raise UsageError(f"{command} needs a {'question' if command == 'ask' else 'task'}")
         root = repository_root(project)
         if not isinstance(options, Settings):
             options = load_settings(options, project, root, events.warn)
@@ -68,12 +74,3 @@ def project_at(path: str | os.PathLike[str]) -> Path:
     if project == project.parent:
         raise UsageError(f"{given} is the whole file system; give the project's folder")
     return project
-
-
-def _checked(request: str | None, command: str) -> str | None:
-    request = well_formed(request or "").strip()
-    if len(request) > MAX_REQUEST_CHARACTERS:
-        raise UsageError(f"the request is over {MAX_REQUEST_CHARACTERS:,} characters")
-    if not request and command != "fix":
-        raise UsageError(f"{command} needs a {'question' if command == 'ask' else 'task'}")
-    return request or None

@@ -1,0 +1,1 @@
+"""The request: read from where the user keeps it, cleaned up, and condensed for the model."""
