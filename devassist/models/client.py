@@ -30,13 +30,18 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 
 
+def sleep_before_retry(seconds: float) -> None:
+    """The wait between two attempts. Tests replace it, since a run builds its own clients."""
+    time.sleep(seconds)
+
+
 class ModelClient:
     def __init__(
         self,
         rung: Rung,
         pace: Pace,
         events: Events,
-        sleep: Callable[[float], None] = time.sleep,
+        sleep: Callable[[float], None] | None = None,
         *,
         recorded: RecordedReplies | None = None,
     ) -> None:
@@ -46,7 +51,8 @@ class ModelClient:
         self.rungs_above = 0
         """While there are any, waiting for this one must leave time for them."""
         self.max_reply_tokens = rung.max_reply_tokens
-        self._pace, self._budget, self._events, self._sleep = pace, pace.budget, events, sleep
+        self._pace, self._budget, self._events = pace, pace.budget, events
+        self._sleep = sleep or sleep_before_retry
         self._estimate = InputEstimate()
 
     def for_role(self, role: Role) -> "ModelClient":

@@ -15,7 +15,7 @@ OVERFLOW = Fault(400, "context_length_exceeded")
 @pytest.fixture
 def waits(monkeypatch):
     waited = []
-    monkeypatch.setattr(client.ModelClient.__init__, "__defaults__", (waited.append,))
+    monkeypatch.setattr(client, "sleep_before_retry", waited.append)
     return waited
 
 

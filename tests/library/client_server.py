@@ -7,6 +7,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+SILENT_SECONDS = 30
 TEXT = '{"answer": 42}'
 
 
@@ -22,6 +23,8 @@ class GreedyModel(ThreadingHTTPServer):
         self.delay, self.bytes_a_token, self.count = 0, 1, 7000
         self.repeats_usage = False
         """In Anthropic's last delta, the only place where LangChain reads it."""
+        self.has_outlasted_a_fault = False
+        """Whether a client was still there when a `hang`, `trickle` or `stall` came to its end."""
         self.stopped = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
@@ -118,7 +121,7 @@ class Handler(BaseHTTPRequestHandler):
         server.bills.append((given, made))
         time.sleep(server.delay)
         if fault == "hang":
-            return server.stopped.wait()
+            return self.keep_silent()
         whole, events = APIS[name](body, given, made)
         if server.repeats_usage and name == "messages":
             events[-2]["usage"] = whole["usage"]
@@ -134,7 +137,13 @@ class Handler(BaseHTTPRequestHandler):
         for _ in range({"trickle": 200, "stall": 12}.get(fault, 0)):
             if not server.stopped.wait(0.02):
                 self.wfile.write(b": waiting\n\n" if kind else b" ")
-        return fault == "stall" and server.stopped.wait()
+        if fault == "trickle":
+            server.has_outlasted_a_fault = True  # Or a write would have failed.
+        return fault == "stall" and self.keep_silent()
+
+    def keep_silent(self):
+        if not self.server.stopped.wait(SILENT_SECONDS):
+            self.server.has_outlasted_a_fault = True
 
     def reply(self, status, data, headers=None):
         self.send_response(status)

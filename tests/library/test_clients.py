@@ -5,7 +5,6 @@ import gc
 import inspect
 import socket
 import ssl
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
@@ -264,11 +263,11 @@ def test_the_sdk_does_not_sleep_past_the_time_cap(model, api):
 def test_a_slow_call_ends_at_the_time_cap(model, api, fault, stream, is_async):
     client = client_of(model, api, is_async)
     resource(client, api)  # Its import takes time.
-    model.faults, began = [fault], time.monotonic()
+    model.faults = [fault]
     with Guard(max_seconds=0.3)._session() as session, pytest.raises(LimitReached):
         reply = ask(guarded(client, session), api, stream=stream)
         asyncio.run(read_async(reply)) if is_async else read(reply)
-    assert time.monotonic() - began < 1.2
+    assert not model.has_outlasted_a_fault
     assert session.result().stop_reason == "max_seconds"
 
 

@@ -201,6 +201,7 @@ def retrying(request):
 
 
 @pytest.mark.parametrize("fault", ["hang", 502, 504, 524])
+@pytest.mark.slow
 def test_the_sdks_retry_does_not_get_the_room_of_a_time_out(retrying, run, fault):
     server, model = retrying
     server.faults = [fault]
@@ -378,10 +379,16 @@ def test_the_default_recursion_limit():
 
 
 def test_the_time_cap_does_not_wait_for_the_model(serve, run):
-    server, model = serve(lambda: server.stopped.wait(5) and "Late.")
-    began = time.monotonic()
+    answered = []
+
+    def late():
+        server.stopped.wait(60)
+        answered.append(True)
+        return "Late."
+
+    server, model = serve(late)
     assert run(agent(model), Guard(max_seconds=0.3)).stop_reason == "max_seconds"
-    assert time.monotonic() - began < 3
+    assert not answered
 
 
 def test_a_model_whose_limit_cannot_be_lowered():

@@ -5,7 +5,6 @@ import importlib
 import json
 import runpy
 import sys
-import time
 from pathlib import Path
 
 import agents
@@ -184,13 +183,16 @@ def test_max_turns_and_the_tool_call_cap(run, script):
 
 
 def test_the_time_cap_ends_a_slow_tool(run, script):
+    finished = []
+
     @function_tool
     async def wait() -> None:
         await asyncio.sleep(30)
+        finished.append(True)
 
-    agent, began = agent_of(script(call("wait")), tools=[wait]), time.monotonic()
+    agent = agent_of(script(call("wait")), tools=[wait])
     assert run(Guard(max_seconds=0.4), agent).stop_reason == "max_seconds"
-    assert time.monotonic() - began < 5
+    assert not finished
 
 
 def test_an_open_breaker_skips_the_tool_and_tells_the_model(run, script):

@@ -1,17 +1,26 @@
 """However a run is stopped, the project is whole and nothing is left running."""
 
-import random
 import signal
 import subprocess
 import sys
-import time
 import uuid
 
 import pytest
 
 from support.machine import COMMAND, containers_of, eventually, need_sandbox, processes_with
-from support.projects import FIXED, lay_out, tree
+from support.projects import lay_out, tree
 from support.scripted import FINISH, FIX
+
+SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+# At least one run of the tests is still to come after each of these events.
+MOMENTS = [
+    "run_started",
+    "sandbox_started",
+    "briefing",
+    "model_call",
+    "tool_call",
+    "verifier_started",
+]
 
 
 def begin(*arguments):
@@ -19,9 +28,7 @@ def begin(*arguments):
     return subprocess.Popen([COMMAND, "fix", *arguments], text=True, **pipes)
 
 
-@pytest.mark.parametrize(
-    "how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
-)
+@pytest.mark.parametrize("how", SIGNALS, ids=lambda s: s.name)
 def test_a_signal_during_the_tests(project, any_sandbox, how, tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
@@ -51,16 +58,22 @@ def test_a_kill_between_creating_a_container_and_starting_it(project):
     assert eventually(lambda: not containers_of(project))
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_signal_at_a_seeded_moment(project, script, seed):
-    chance = random.Random(seed)
+def has_recorded(home, event_type):
+    journals = home.glob("runs/*/journal.jsonl")
+    return any(f'{{"type": "{event_type}"' in journal.read_text() for journal in journals)
+
+
+@pytest.mark.parametrize(("moment", "how"), list(zip(MOMENTS, SIGNALS * 2, strict=True)))
+def test_a_signal_just_after_an_event(project, script, moment, how, tmp_path):
+    # Slow enough that the signal cannot come after the run's end.
+    lay_out(project, {"conftest.py": "import time\n\ntime.sleep(1)\n"})
     before, model = tree(project), script([FIX, FINISH])
     with begin(project, "--sandbox", need_sandbox("docker"), *model.flags) as run:
-        time.sleep(chance.uniform(0.4, 3))
-        run.send_signal([signal.SIGINT, signal.SIGTERM, signal.SIGKILL][seed % 3])
+        assert eventually(lambda: has_recorded(tmp_path / "home", moment), 90)
+        assert run.poll() is None
+        run.send_signal(how)
         _, errors = run.communicate(timeout=60)
-    assert "devassist/running/runner.py" not in errors
-    fixed = before | {"stats.py": (FIXED.encode(), before["stats.py"][1])}
-    assert eventually(lambda: tree(project) in (before, fixed))
-    assert run.returncode != 130 or tree(project) == before
+    assert "Traceback" not in errors
+    assert run.returncode == (-9 if how == signal.SIGKILL else 130)
+    assert tree(project) == before
     assert eventually(lambda: not containers_of(project))

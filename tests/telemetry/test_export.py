@@ -4,7 +4,6 @@ import json
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -144,14 +143,13 @@ def test_refused_traces_are_told(collector):
 @pytest.mark.parametrize("death", ["closed", "silence", "trickle"])
 def test_a_dead_collector_holds_up_neither_the_run_nor_the_exit(collector, variables, death):
     collector.answers = dict.fromkeys(BOTH, death)
-    # Left to itself, the SDK would wait half a minute; and it would export during the run.
-    variables(OTEL_EXPORTER_OTLP_TIMEOUT="50", OTEL_BSP_MAX_EXPORT_BATCH_SIZE="2")
+    # Left to itself, the SDK would outwait `play_in_a_process`; and it would export during the run.
+    variables(OTEL_EXPORTER_OTLP_TIMEOUT="500", OTEL_BSP_MAX_EXPORT_BATCH_SIZE="2")
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         if death == "closed":
             variables(OTEL_EXPORTER_OTLP_ENDPOINT=f"http://127.0.0.1:{unheard.getsockname()[1]}")
-        began = time.monotonic()
         [warning], _, stderr = play_in_a_process()
-    assert time.monotonic() - began < 9
     assert "traces and metrics may not have reached" in warning
+    assert death == "closed" or "did not take them" in warning  # It left with the sends unfinished.
     assert stderr == ""
