@@ -1,9 +1,13 @@
-"""A run as it happens, on stderr. On a terminal the phase and the to-dos update in place."""
+"""A run as it happens, on stderr. On a terminal the phase and the to-dos update in place.
+
+Elsewhere, and with --json, a line says what is being waited for whenever it has long been silent.
+"""
 
 import contextlib
 import json
 import time
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -13,9 +17,12 @@ from rich.table import Table
 from rich.text import Text
 
 from ..events import OPENINGS, SUBJECTS, Event
+from ..suite_wording import counts_in_words, duration_in_words, progress_in_words
 from ..text import harmless, one_line
+from .heartbeat import INTERVAL_SECONDS, Heartbeat
 from .terminal import console
 
+BAR_WIDTH = 24
 ACTIVITIES = {
     "perceive": "copying the project and running its tests",
     "plan": "waiting for the model",
@@ -24,8 +31,19 @@ ACTIVITIES = {
 }
 
 
+class RunningTests(NamedTuple):
+    """The latest `test_progress` event."""
+
+    label: str
+    done: int
+    total: int
+    words: str
+
+
 class Progress:
-    def __init__(self, *, quiet: bool, verbose: bool) -> None:
+    """A listener that shows a run. A `quiet` one shows only warnings and long waits."""
+
+    def __init__(self, *, quiet: bool, verbose: bool, interval: float = INTERVAL_SECONDS) -> None:
         self._console = console(stderr=True)
         self._quiet, self._verbose = quiet, verbose
         self._spinner = Spinner("line")
@@ -33,11 +51,14 @@ class Progress:
         self.command = ""
         self._turn = 0
         self._spent = ""
+        self._activity, self._activity_began = "starting", time.monotonic()
         self._wait: tuple[str, float, float] | None = None
+        self._tests: RunningTests | None = None
         self._live: Live | None = None
+        self._heartbeat = Heartbeat(self._say_what_is_awaited, interval)
 
     def __enter__(self) -> Self:
-        if self._console.is_terminal and not self._quiet:
+        if self._console.is_interactive and not self._quiet:
             self._live = Live(
                 console=self._console,
                 get_renderable=self._status,
@@ -45,6 +66,8 @@ class Progress:
                 redirect_stdout=False,
             )
             self._live.start()
+        else:
+            self._heartbeat.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -52,26 +75,48 @@ class Progress:
             self._live.stop()
             for line in self._todos:
                 self._console.print(line)
+        else:
+            self._heartbeat.stop()
 
     def _status(self) -> RenderableType:
-        if not (wait := self._wait):
-            return Group(*self._todos, self._spinner)
-        label, began, seconds = wait
-        spent = min(time.monotonic() - began, seconds)
+        if tests := self._tests:
+            # With no total, the bar pulses.
+            bar = ProgressBar(tests.total or None, tests.done, width=BAR_WIDTH)
+            return self._status_with_bar(tests.label, bar, tests.words)
+        if wait := self._wait:
+            label, began, seconds = wait
+            spent = min(time.monotonic() - began, seconds)
+            bar = ProgressBar(seconds, spent, width=BAR_WIDTH)
+            return self._status_with_bar(label, bar, f"{spent:.0f} of up to {seconds:.0f} s")
+        return Group(*self._todos, self._spinner)
+
+    def _status_with_bar(self, label: str, bar: ProgressBar, words: str) -> RenderableType:
         row = Table.grid(padding=(0, 1))
-        bar = ProgressBar(seconds, spent, width=24)
-        row.add_row(Text(label, "cyan"), bar, Text(f"{spent:.0f} of up to {seconds:.0f} s", "dim"))
+        row.add_row(Text(label, "cyan"), bar, Text(words, "dim"))
         return Group(*self._todos, row)
+
+    def _say_what_is_awaited(self) -> None:
+        if tests := self._tests:
+            self._print("wait", f"{tests.label}: {tests.words}", "dim")
+        else:
+            waited = duration_in_words(time.monotonic() - self._activity_began)
+            self._print("wait", f"{self._activity}, {waited} so far", "dim")
 
     def __call__(self, event: Event) -> None:
         self.command = event["command"] if event["type"] in OPENINGS else self.command
-        if event["type"] == "warning":
-            self._line("warning", event["message"], "yellow")
-        elif not self._quiet and (show := getattr(self, f"_on_{event['type']}", None)):
+        if show := getattr(self, f"_on_{event['type']}", None):
             show(event)
 
     def _line(self, label: str, text: str, style: str = "dim") -> None:
+        if not self._quiet:
+            self._print(label, text, style)
+
+    def _print(self, label: str, text: str, style: str) -> None:
+        self._heartbeat.note_output()
         self._console.print(Text.assemble((f"{label:<8} ", style), harmless(text)))
+
+    def _on_warning(self, event: Event) -> None:
+        self._print("warning", event["message"], "yellow")
 
     def _on_run_started(self, event: Event) -> None:
         self._line("model", event["model"])
@@ -91,17 +136,26 @@ class Progress:
         self._doing(event["phase"], ACTIVITIES.get(event["phase"], ""))
 
     def _doing(self, phase: str, activity: str) -> None:
-        self._wait = None
+        self._wait = self._tests = None
+        self._activity, self._activity_began = one_line(activity, 70) or phase, time.monotonic()
         self._spinner.update(
             text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70), (self._spent, "dim"))
         )
 
     def _on_baseline(self, event: Event) -> None:
-        if event["passed"] or event["failed"]:
+        if event["passed"] or event["failed"] or event.get("skipped"):
             self._on_tests_run(event)
 
     def _on_tests_run(self, event: Event) -> None:
-        self._line("tests", f"{event['passed']} passed, {event['failed']} failed")
+        self._line("tests", _counts(event))
+
+    def _on_test_progress(self, event: Event) -> None:
+        done, total = event["done"], event["total"]
+        words = progress_in_words(done, total, event["seconds"], event["seconds_left"])
+        self._tests = RunningTests(one_line(event["label"], 40), done, total, words)
+
+    def _on_model_started(self, event: Event) -> None:
+        self._tests = None  # The critic's model is asked in the same phase as the tests run.
 
     def _on_briefing(self, event: Event) -> None:
         if self._verbose and event["text"]:
@@ -130,7 +184,7 @@ class Progress:
             self._wait = one_line(str(event.get("label")), 40), time.monotonic(), seconds
 
     def _on_tool_call(self, event: Event) -> None:
-        self._wait = None
+        self._wait = self._tests = None
         if self._verbose:
             call = f"{event['name']} {event['arguments']}\n{event['result']}"
         else:
@@ -153,12 +207,16 @@ class Progress:
                 self._line("", line.plain)
 
     def _on_verification(self, event: Event) -> None:
+        self._tests = None
         if event["changed"] and event["tests"]:
-            tests = event["tests"]
-            counts = f"{tests['passed']} passed, {tests['failed']} failed, in a fresh sandbox"
-            self._line("check", counts)
+            self._line("check", f"{_counts(event['tests'])}, in a fresh sandbox")
         if event["status"] not in ("fixed", "done") and event["explanation"]:
             self._line("check", event["explanation"], "yellow")
+
+
+def _counts(tests: Mapping[str, Any]) -> str:
+    skipped, not_run = tests.get("skipped", 0), tests.get("not_run", 0)
+    return counts_in_words(tests["passed"], tests["failed"], skipped, not_run)
 
 
 def _subject(arguments: str) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...events import SUBJECTS, Event
 from ...report.fields import Fields
+from ...suite_wording import counts_in_words, progress_in_words
 from ...text import one_line
 
 PHASES = {
@@ -20,7 +21,7 @@ PHASES = {
 }
 SHOWN_EVENTS = (
     *("run_started", "run_resumed", "sandbox_started", "phase_transition", "warning", "todos"),
-    *("baseline", "tests_run", "tool_started", "tool_call", "verification"),
+    *("baseline", "tests_run", "test_progress", "tool_started", "tool_call", "verification"),
     *("known_fix", "climb", "model_retry", "loop_complete"),
 )
 
@@ -58,6 +59,10 @@ class Progress:
                 self.turn = event.count("iterations") + (self.phase == "plan")
             case "tool_started":
                 self.activity = f"Running {one_line(event.text('name'), 60)}"
+            case "test_progress":
+                seconds = event.number("seconds") or 0, event.number("seconds_left")
+                words = progress_in_words(event.count("done"), event.count("total"), *seconds)
+                self.activity = f"{PHASES.get(self.phase, 'Running the tests')}: {words}"
             case "todos":
                 self.todos = event.parts("todos")
             case "warning":
@@ -76,7 +81,7 @@ def progress_of(events: Iterable[Event]) -> Progress:
 
 
 def counts(tests: Fields) -> str:
-    return f"{tests.count('passed')} passed, {tests.count('failed')} failed"
+    return counts_in_words(*map(tests.count, ("passed", "failed", "skipped", "not_run")))
 
 
 def _step_of(event: Fields, turn: int) -> Step | None:
