@@ -49,6 +49,7 @@ def exit_code_of(status: Status, reason: str) -> int:
 class Counts:
     passed: int
     failed: int
+    skipped: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +64,8 @@ class SuiteSummary:
     flaky: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     """The test files that the patch changes or adds."""
+    already_failing: list[str] = field(default_factory=list)
+    not_run: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,9 +47,16 @@ def main() -> NoReturn:
     except (KeyboardInterrupt, click.Abort):
         _exit(130)
     except click.ClickException as error:
-        from .outcome import show_usage_error
+        sys.exit(_show_bad_arguments(error))
 
-        sys.exit(show_usage_error(error.format_message(), as_json="--json" in sys.argv))
+
+def _show_bad_arguments(error: click.ClickException) -> int:
+    from .outcome import show_usage_error
+
+    # Inside the failed command's context again, so that it is that command's help that is offered.
+    context = getattr(error, "ctx", None) or click.Context(app, info_name="devassist")
+    with context.scope(cleanup=False):
+        return show_usage_error(error.format_message(), as_json="--json" in sys.argv)
 
 
 def _exit(code: int | None) -> NoReturn:

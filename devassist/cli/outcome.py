@@ -5,18 +5,20 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
+import click
 from rich.console import Console
 from rich.text import Text
 
-from ..result import Counts, Result, Status, Usage
+from ..result import Counts, Result, Status, SuiteSummary, Usage
+from ..suite_wording import counts_in_words
 from ..text import counted, harmless, some_of
+from .next_step import next_step
 from .terminal import coloured_diff, console
 
 if TYPE_CHECKING:
     from ..doctor import Finding
 
 ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, Status.INTERRUPTED)
-WORTH_RESUMING = (Status.LIMIT, Status.INTERRUPTED, Status.PROVIDER_ERROR)
 
 
 def show_usage_error(message: str, as_json: bool) -> int:
@@ -50,26 +52,44 @@ def colour_of(exit_code: int) -> str:
     return {0: "green", 6: "yellow"}.get(exit_code, "red")
 
 
-def show_result(
-    result: Result, as_json: bool, as_markdown: bool = False, is_replay: bool = False
-) -> int:
+def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int:
+    """Print how a command ended, and the command to go on with. Returns the exit code."""
     if result.status in ERRORS:
-        console(stderr=True).print(Text.assemble(("devassist: ", "red"), harmless(result.summary)))
+        _show_error(result, as_json)
+    elif not as_json:
+        _show_work(result, as_markdown)
+    elif result.exit_code:
+        console(stderr=True).print(_next_step(result))
     if as_json:
         sys.stdout.write(json.dumps(result.to_dict()) + "\n")
-        return result.exit_code
-    out = console()
-    if result.status not in ERRORS:
-        _show_patch(out, result.patch)
-        _show_summary(out, result.summary, as_markdown)
-    if result.status in ERRORS or (result.status is Status.DONE and not result.changed):
-        out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
-    if result.changed or result.status not in ERRORS:
-        out.print(_verdict(result))
-    if not is_replay:
-        for line in _next_steps(result):
-            out.print(harmless(line))
     return result.exit_code
+
+
+def _show_error(result: Result, as_json: bool) -> None:
+    """One line, unless there is output to quote or a patch to account for."""
+    out, message = console(stderr=True), harmless(result.summary)
+    has_patch = bool(result.changed) and not as_json
+    if has_patch or "\n" in message:
+        out.print(Text.assemble(("devassist: ", "red"), message))
+        if has_patch:
+            out.print(_verdict(result))
+        out.print(_last_lines(result) if has_patch else _next_step(result))
+        return
+    names_a_command = result.status is Status.USAGE_ERROR and "`devassist " in message
+    if not names_a_command:
+        stop = "" if message.endswith((".", "?")) else "."
+        message += f"{stop} {_next_step(result)}"
+    out.print(Text.assemble(("devassist: ", "red"), message))
+
+
+def _show_work(result: Result, as_markdown: bool) -> None:
+    out = console()
+    _show_patch(out, result.patch)
+    _show_summary(out, result.summary, as_markdown)
+    if result.status is Status.DONE and not result.changed:
+        out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
+    out.print(_verdict(result))
+    out.print(_last_lines(result))
 
 
 def _show_patch(out: Console, patch: str) -> None:
@@ -91,10 +111,7 @@ def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
 def _verdict(result: Result) -> Text:
     facts = []
     if result.status not in ERRORS and (tests := result.tests):
-        changed = f" -> {_counts(tests.after)}" if tests.after != tests.before else ""
-        excused = {"blocked": tests.blocked, "flaky": tests.flaky}
-        notes = "".join(f" ({len(names)} {kind})" for kind, names in excused.items() if names)
-        facts.append(f"{_counts(tests.before)}{changed}{notes}")
+        facts.append(_tests_in_words(tests))
     if result.model:
         turns = [counted(result.iterations, "turn")] * bool(result.iterations)
         facts.append(", ".join([*turns, *spending(result.usage), f"{result.usage.seconds:.1f} s"]))
@@ -110,20 +127,39 @@ def _verdict(result: Result) -> Text:
     return verdict
 
 
-def _next_steps(result: Result) -> list[str]:
-    lines = []
-    if result.applied:
-        deed = "Restored" if result.reason == "undone" else "Applied to"
-        lines.append(f"{deed} {some_of(result.changed)}.")
-    elif result.changed:
-        lines.append(f"The project is unchanged. To take the patch: devassist apply {result.run}")
-    if result.status in WORTH_RESUMING and result.iterations:
-        lines.append(f"To go on from here: devassist resume {result.run}")
-    return lines
+def _tests_in_words(tests: SuiteSummary) -> str:
+    words = _counts(tests.before)
+    if tests.after != tests.before:
+        words += f" -> {_counts(tests.after)}"
+    notes = {
+        "already failing": len(tests.already_failing),
+        "blocked": len(tests.blocked),
+        "flaky": len(tests.flaky),
+        "not run": tests.not_run,
+    }
+    return words + "".join(f" ({count} {kind})" for kind, count in notes.items() if count)
 
 
 def _counts(counts: Counts) -> str:
-    return f"{counts.passed} passed, {counts.failed} failed"
+    return counts_in_words(counts.passed, counts.failed, counts.skipped)
+
+
+def _last_lines(result: Result) -> str:
+    """What became of the patch, and the next step."""
+    if result.applied:
+        deed = "Restored" if result.reason == "undone" else "Applied to"
+        return harmless(f"{deed} {some_of(result.changed)}.\n") + _next_step(result)
+    if result.changed:
+        return f"The project is unchanged.\n{_next_step(result)}"
+    return _next_step(result)
+
+
+def _next_step(result: Result) -> str:
+    command: list[str] = []
+    variables: list[str] = []
+    if context := click.get_current_context(silent=True):
+        command, variables = context.command_path.split()[1:], list(context.params.get("env") or ())
+    return harmless(str(next_step(result, command, variables)))
 
 
 def show_findings(findings: "list[Finding]", as_json: bool) -> int:

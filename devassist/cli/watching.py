@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 BEGAN = time.monotonic()
 
 
-def watched(
-    work: "Callable[[list[Listener]], Result]", options: dict[str, Any], is_replay: bool = False
-) -> int:
+def watched(work: "Callable[[list[Listener]], Result]", options: dict[str, Any]) -> int:
     from .outcome import show_result
     from .progress import Progress
 
@@ -24,4 +22,4 @@ def watched(
     quietly = contextlib.nullcontext if options.get("patch") == "/dev/stdout" else strays_to_stderr
     with quietly(), Progress(quiet=as_json and not verbose, verbose=verbose) as progress:
         result = work([progress])
-    return show_result(result, as_json, progress.command in ("ask", "run"), is_replay)
+    return show_result(result, as_json, progress.command in ("ask", "run"))

@@ -75,7 +75,7 @@ def test_a_changed_project_is_named_and_is_what_the_proof_runs_on(project, fix, 
     lay_out(project, {"test_new.py": "def test_new():\n    pass\n"})
     result = result_of("resume")
     assert result["warnings"] == ["The project changed after the run began: test_new.py."]
-    assert result["tests"]["after"] == {"passed": 3, "failed": 0}
+    assert result["tests"]["after"] == {"passed": 3, "failed": 0, "skipped": 0}
     assert "the user changed test_new.py" in fix.model.results[-1]
 
 

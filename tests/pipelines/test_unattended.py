@@ -24,7 +24,8 @@ def test_c2_a_missing_task_is_an_error_not_a_prompt(cli, project):
     reader, writer = os.pipe()
     with open(reader) as stdin, open(writer, "w"):
         done = cli("run", project, stdin=stdin)
-    assert (done.returncode, done.stderr) == (2, "devassist: run needs a task\n")
+    assert done.returncode == 2
+    assert done.stderr == "devassist: run needs a task. See: devassist run --help\n"
 
 
 @pytest.mark.parametrize(("command", "code"), [("fix", 0), ("hook", 1)])

@@ -64,7 +64,7 @@ def replay(run: str | None, **options: Any) -> int:
     """Repeat a run from its record, with no model."""
     from ...recorded.replaying import replay
 
-    return watched(lambda listeners: replay(run, options, listeners), options, is_replay=True)
+    return watched(lambda listeners: replay(run, options, listeners), options)
 
 
 @click.command(epilog=LATEST)
