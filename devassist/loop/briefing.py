@@ -1,23 +1,70 @@
 """The first message: all that the harness can find out without spending a turn."""
 
 import posixpath
-from collections import defaultdict
+from collections.abc import Mapping
 
+from ..project.snapshot import Snapshot
 from ..project.survey import folders_up_to_root
+from ..retrieval.excerpts import lines_shown
+from ..retrieval.folder_map import folder_map
+from ..retrieval.room import size_of
+from ..retrieval.search import search
+from ..retrieval.sections import code_section, nearest_test_section
 from ..text import clip, some_of, well_formed
 from ..verify.baseline import Baseline
 from ..verify.outcomes import describe_failures
 from ..workbench import Workbench
 
 FAILURE_CHARACTERS = 6000
-MAP_CHARACTERS = 2000
-RULES_CHARACTERS = 8000
+RULES_CHARACTERS, FEWEST_RULES_CHARACTERS = 8000, 1500
+MESSAGE_BYTES = 28_000
+"""Of a first request's 40 KB, what the prompt, the tools and the notes of earlier runs leave."""
+CODE_BYTES, NEAREST_TEST_BYTES, MAP_BYTES = 15_000, 3500, 2000
+HEADINGS_BYTES = 100
 
 
-def compose(bench: Workbench, sections: dict[str, str | None]) -> str:
+def prepare(snapshot: Snapshot, about: str) -> None:
+    """Do the slow part of `compose` ahead of time, on any thread.
+
+    Most of the work is kept even if `compose` is then given another `about`.
+    """
+    search(snapshot, about)
+
+
+def compose(bench: Workbench, sections: dict[str, str | None], *, about: str = "") -> str:
+    """The sections, then the code that `about` is about, a map, and the project's own rules."""
     bench.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
-    sections = sections | {"Files": project_map(bench), "AGENTS.md": _project_rules(bench)}
-    return well_formed("\n\n".join(f"# {name}\n{text}" for name, text in sections.items() if text))
+    room = MESSAGE_BYTES - HEADINGS_BYTES - size_of(_joined(sections))
+    rules = _shortened(_project_rules(bench), room - MAP_BYTES)
+    found = found_sections(bench.snapshot, about, room - size_of(rules), sections.get("Suspects"))
+    return well_formed(_joined(sections | found | {"AGENTS.md": rules}))
+
+
+def found_sections(
+    snapshot: Snapshot, about: str, room: int, suspects: str | None = None
+) -> dict[str, str]:
+    """What a search adds to the message, in at most `room` bytes."""
+    findings = search(snapshot, about)
+    files = folder_map(snapshot, findings.paths, min(MAP_BYTES, room // 3))
+    room -= size_of(files)
+    test = nearest_test_section(findings, min(NEAREST_TEST_BYTES, room // 4))
+    room -= size_of(test)
+    code = code_section(findings, min(CODE_BYTES, room), lines_shown(suspects or ""))
+    if not snapshot.paths:
+        files = "The folder is empty."
+    return {"Related code": code, "Nearest tests": test, "Files": files}
+
+
+def _joined(sections: Mapping[str, str | None]) -> str:
+    return "\n\n".join(f"# {name}\n{text}" for name, text in sections.items() if text)
+
+
+def _shortened(rules: str, room: int) -> str:
+    """The rules give way only to a long request that comes with long failures."""
+    limit = RULES_CHARACTERS
+    while limit > FEWEST_RULES_CHARACTERS and size_of(clip(rules, limit)) > room:
+        limit -= 500
+    return clip(rules, limit)
 
 
 def tests_section(baseline: Baseline, to_fix: bool) -> str:
@@ -40,24 +87,6 @@ def tests_section(baseline: Baseline, to_fix: bool) -> str:
     return "\n".join(lines)
 
 
-def project_map(bench: Workbench) -> str:
-    """One line a folder, nearest the top first, while there is room."""
-    snapshot = bench.snapshot
-    folders = defaultdict(list)
-    for path in snapshot.paths:
-        folders[posixpath.dirname(path)].append(path)
-    lines: list[str] = []
-    for number, (folder, paths) in enumerate(folders.items()):
-        if sum(map(len, lines)) > MAP_CHARACTERS:
-            lines.append(f"({len(folders) - number} more folders)")
-            break
-        shown = [posixpath.basename(p) for p in paths if not snapshot.ignore.ignored_part(p)]
-        if shown and not folder.startswith("."):
-            shown.sort(key=lambda name: name.startswith("."))
-            lines.append(f"{folder or '.'}/: {some_of(shown, 20)}")
-    return "\n".join(lines) or "The folder is empty."
-
-
 def _project_rules(bench: Workbench) -> str:
     levels = reversed(range(len(folders_up_to_root(bench.project, bench.root))))
     wanted = [f"{'../' * level}agents.md" for level in levels]
@@ -69,5 +98,4 @@ def _project_rules(bench: Workbench) -> str:
         posixpath.normpath(posixpath.join(posixpath.dirname(p), links[p])) if p in links else p
         for p in paths
     ]
-    text = "\n\n".join(bench.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths)
-    return clip(text, RULES_CHARACTERS)
+    return "\n\n".join(bench.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths)

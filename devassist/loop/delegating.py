@@ -33,7 +33,7 @@ class Worker:
         if turns < 1:
             raise ToolError("too few turns are left to delegate; read the files yourself")
         client = self._ladder.client(self._run).for_role("worker")
-        opening = briefing.compose(self._bench, {"Question": task})
+        opening = briefing.compose(self._bench, {"Question": task}, about=task)
         own = State(history=[Message(role="user", text=opening)])
         for left in range(turns, 0, -1):
             own.tell(LAST_TURN if left == 1 else f"[{left} turns left]")

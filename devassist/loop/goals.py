@@ -34,7 +34,7 @@ class Goal:
         return None
 
     def briefing(self) -> str:
-        return briefing.compose(self.bench, {"Question": self.request})
+        return briefing.compose(self.bench, {"Question": self.request}, about=self.request or "")
 
     def after_edits(self) -> str:
         return ""
@@ -82,8 +82,11 @@ class Fix(Goal):
         tests = briefing.tests_section(self.bench.baseline, to_fix=True)
         if self.bench.settings.allow_test_edits:
             tests += "\nThe user allows changes to the tests in this run."
+        failures = tests.partition("\n")[2] if self.bench.baseline.required else ""
         return briefing.compose(
-            self.bench, {"Request": self.request, "Tests": tests, "Suspects": suspects}
+            self.bench,
+            {"Request": self.request, "Tests": tests, "Suspects": suspects},
+            about=f"{self.request or ''}\n{failures}",
         )
 
     def after_edits(self) -> str:
@@ -105,7 +108,9 @@ class Task(Goal):
 
     def briefing(self) -> str:
         tests = briefing.tests_section(self.bench.baseline, to_fix=False)
-        return briefing.compose(self.bench, {"Task": self.request, "Tests": tests})
+        return briefing.compose(
+            self.bench, {"Task": self.request, "Tests": tests}, about=self.request or ""
+        )
 
     def after_edits(self) -> str:
         return Observer(self.bench, self.events, tests_may_change=True).report()

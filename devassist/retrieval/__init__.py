@@ -1,0 +1,1 @@
+"""Finding the code that a request is about, from a snapshot alone. Nothing here runs it."""

@@ -1,0 +1,91 @@
+"""The project's source files and tests, indexed once for all of a run's requests."""
+
+import functools
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..project.snapshot import Snapshot
+from .citations import resolve
+from .definitions import declared_names
+from .files import is_peripheral, is_test, read_source, source_sizes
+from .index import Index
+from .query import Query, words_of
+
+MAX_FILES, MAX_BYTES = 15_000, 32 * 1024**2
+"""For the source, and again for the tests."""
+
+
+class FileSet:
+    """Files that can be searched by their text, by the names they declare and by their paths."""
+
+    def __init__(self, snapshot: Snapshot, chosen: list[str]) -> None:
+        self._snapshot = weakref.proxy(snapshot)  # Or the cache below would keep it alive.
+        self.paths: list[str] = []
+        self.sizes: list[int] = []
+        self._declared: list[list[str]] = []
+        for path in chosen:
+            if text := read_source(snapshot, path):
+                self.paths.append(path)
+                self.sizes.append(len(text))
+                self._declared.append(declared_names(path, text))
+        self.by_names = Index(" ".join(names) for names in self._declared)
+        self.by_path = Index(path.rpartition(".")[0] for path in self.paths)
+
+    @functools.cached_property
+    def by_text(self) -> Index:
+        """The costly one, which the tests go without."""
+        return Index(read_source(self._snapshot, path) for path in self.paths)
+
+    def declarers(self, names: frozenset[str]) -> Iterator[list[int]]:
+        """For each of the names that is declared, the files that declare it."""
+        found = defaultdict(list)
+        for number, declared in enumerate(self._declared):
+            for name in sorted(names.intersection(declared)):
+                found[name].append(number)
+        yield from found.values()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    chosen: tuple[list[str], list[str]]
+    sources: FileSet
+    tests: FileSet
+    left_out: int
+    """How many source files were past the limits."""
+
+
+_corpora: weakref.WeakKeyDictionary[Snapshot, Corpus] = weakref.WeakKeyDictionary()
+
+
+def corpus_of(snapshot: Snapshot, query: Query) -> Corpus:
+    """The query matters only in a project past the limits, where it chooses what is indexed."""
+    sources: dict[str, int] = {}
+    tests: dict[str, int] = {}
+    for path, size in source_sizes(snapshot).items():
+        group = tests if is_test(path) else sources
+        group[path] = size
+    chosen = _within_limits(sources, query), _within_limits(tests, query)
+    if snapshot not in _corpora or _corpora[snapshot].chosen != chosen:
+        file_sets = FileSet(snapshot, chosen[0]), FileSet(snapshot, chosen[1])
+        _corpora[snapshot] = Corpus(chosen, *file_sets, len(sources) - len(chosen[0]))
+    return _corpora[snapshot]
+
+
+def _within_limits(sizes: dict[str, int], query: Query) -> list[str]:
+    """All the files if they fit; or else those cited, then those whose paths share its words."""
+    if len(sizes) <= MAX_FILES and sum(sizes.values()) <= MAX_BYTES:
+        return sorted(sizes)
+    cited = {citation.path for citation in resolve(query.citations, sizes)}
+
+    def promise(path: str) -> tuple[bool, int, bool, int]:
+        shared = len(query.terms.keys() & words_of(path))
+        return path in cited, shared, not is_peripheral(path), -path.count("/")
+
+    chosen, room = [], MAX_BYTES
+    for path in sorted(sorted(sizes), key=promise, reverse=True)[:MAX_FILES]:
+        if sizes[path] <= room:
+            chosen.append(path)
+            room -= sizes[path]
+    return sorted(chosen)

@@ -1,0 +1,157 @@
+"""Cutting a source file into the pieces that are ranked: functions, classes and constants."""
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+CHUNK_LINES = 40
+_DECLARATION = re.compile(
+    r"\b(?:def|class|function|func|fn|fun|sub|struct|interface|enum) +(?:\([^()\n]{0,80}\) *)?(\w+)"
+)
+# Many times faster than the general pattern, since each starts with a plain word.
+_PYTHON_DECLARATIONS = re.compile(r"def (\w+)\("), re.compile(r"class (\w+)[(:\[]")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Consecutive lines of a file. A class ends where its first method begins."""
+
+    path: str
+    name: str
+    """Dotted, as in `Parser.parse`. Empty for lines that define nothing."""
+    first: int
+    heading: int
+    """The line with the name, which decorators may precede."""
+    last: int
+    file_lines: list[str] = field(compare=False, repr=False)
+    is_function: bool = False
+    docstring: range = range(0)
+
+    @property
+    def owner(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def lines(self) -> range:
+        return range(self.first, self.last + 1)
+
+    @functools.cached_property
+    def code_lines(self) -> list[int]:
+        """Its lines without the inside of its docstring."""
+        inside = self.docstring[1:-1]
+        return [number for number in self.lines if number not in inside]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.file_lines[self.first - 1 : self.last])
+
+
+def declared_names(path: str, text: str) -> list[str]:
+    """Most of the names that a file in most languages declares, found with no parser."""
+    patterns = _PYTHON_DECLARATIONS if path.endswith(".py") else [_DECLARATION]
+    return [name for pattern in patterns for name in pattern.findall(text)]
+
+
+def definitions_of(path: str, text: str) -> list[Definition]:
+    """In the file's order. Other languages, and Python that does not parse, give plain chunks."""
+    lines = text.removesuffix("\n").split("\n")
+    # Python ends a line at a lone carriage return too, and the tools do not.
+    module = _parse(text.replace("\r", " ")) if path.endswith(".py") else None
+    if module is None:
+        return list(_chunks(path, lines))
+    return list(_members(path, lines, module.body, ""))
+
+
+def _parse(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _members(path: str, lines: list[str], body: list[ast.stmt], owner: str) -> Iterator[Definition]:
+    for node in body:
+        first, last = _first_line(node), node.end_lineno or node.lineno
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if not any(_is_overload(decorator) for decorator in node.decorator_list):
+                place = path, owner + node.name, first, node.lineno, last, lines
+                yield Definition(*place, is_function=True, docstring=_docstring(node.body))
+        elif isinstance(node, ast.ClassDef):
+            inner = [index for index, each in enumerate(node.body) if _is_definition(each)]
+            members = node.body[inner[0] :] if inner else []
+            if members:
+                last = max(node.lineno, _first_line(members[0]) - 1)
+            place = path, owner + node.name, first, node.lineno, last, lines
+            yield Definition(*place, docstring=_docstring(node.body))
+            yield from _members(path, lines, members, f"{owner}{node.name}.")
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            name = owner + target.id if isinstance(target, ast.Name) else ""
+            if name != "__all__":
+                yield Definition(path, name, first, first, last, lines)
+        elif isinstance(node, ast.If | ast.Try) and any(map(_is_definition, _branches(node))):
+            yield from _members(path, lines, _branches(node), owner)
+        elif not _is_import_or_docstring(node):
+            yield Definition(path, "", first, first, last, lines)
+
+
+def _docstring(body: list[ast.stmt]) -> range:
+    node = body[0]
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    return range(0)
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+
+
+def _is_definition(node: ast.stmt) -> bool:
+    return isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+
+
+def _is_overload(decorator: ast.expr) -> bool:
+    return "overload" in (getattr(decorator, "id", None), getattr(decorator, "attr", None))
+
+
+def _is_import_or_docstring(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If | ast.Try):
+        return all(isinstance(each, ast.Import | ast.ImportFrom) for each in _branches(node))
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _branches(node: ast.If | ast.Try) -> list[ast.stmt]:
+    handled = [each for handler in getattr(node, "handlers", []) for each in handler.body]
+    return [*node.body, *handled, *node.orelse, *getattr(node, "finalbody", [])]
+
+
+def _chunks(path: str, lines: list[str]) -> Iterator[Definition]:
+    """A chunk ends at a blank line, if a declaration or the margin follows it, or when full."""
+    starts = [1]
+    for number in range(2, len(lines) + 1):
+        line, length = lines[number - 1], number - starts[-1]
+        if lines[number - 2].strip() or not line.strip():
+            is_start = length >= 2 * CHUNK_LINES
+        else:
+            is_start = not line[0].isspace() or _DECLARATION.search(line) is not None
+            is_start = is_start or length >= CHUNK_LINES
+        if is_start:
+            starts.append(number)
+    for first, following in zip(starts, [*starts[1:], len(lines) + 1], strict=True):
+        name, heading = "", first
+        for number in range(first, following):
+            if declared := _DECLARATION.search(lines[number - 1]):
+                name, heading = declared[1], number
+                break
+        yield Definition(path, name, first, heading, following - 1, lines, is_function=bool(name))

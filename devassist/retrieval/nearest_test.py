@@ -1,0 +1,72 @@
+"""Finding the tests that a new test of the request would sit beside."""
+
+import posixpath
+from dataclasses import dataclass
+
+from ..project.snapshot import Snapshot
+from .citations import resolve
+from .corpus import FileSet
+from .definitions import Definition, definitions_of
+from .files import holds_tests, read_source
+from .index import Index
+from .query import Query, words_of
+from .ranking import Ranking
+from .signals import best_first, weighted_sum
+
+SHORTLIST = 12
+BEST_DEFINITIONS = 3
+
+
+@dataclass(frozen=True)
+class NearestTest:
+    path: str
+    definitions: list[Definition]
+    """All of the file's, in its order."""
+    closest: list[Definition]
+    """Its tests, the closest to the request first."""
+
+
+def nearest_test(
+    snapshot: Snapshot, tests: FileSet, query: Query, ranking: Ranking
+) -> NearestTest | None:
+    """By the request's words, and by the names and paths of the code that it seems to be about."""
+    terms, path_terms = dict(query.terms), {}
+    for place, definition in enumerate(ranking.definitions[:BEST_DEFINITIONS], 1):
+        for name in definition.name.split("."):
+            terms.setdefault(" ".join(words_of(name)), 1)
+        for word in words_of(posixpath.splitext(definition.path)[0]):
+            path_terms.setdefault(word, 1 / place)
+    cited = {citation.path for citation in resolve(query.citations, tests.paths)}
+    scores = weighted_sum(
+        (1, tests.by_names.scores(terms)),
+        (0.5, tests.by_path.scores(query.terms)),
+        (1, tests.by_path.scores(path_terms)),
+        (2, {number: 1 for number, path in enumerate(tests.paths) if path in cited}),
+        (0, dict.fromkeys(range(len(tests.paths)), 1)),  # Any test shows the project's habits.
+    )
+    shortlist: list[int] = []
+    for number in best_first(scores):
+        if len(shortlist) == SHORTLIST:
+            break
+        path = tests.paths[number]
+        if holds_tests(path) and not snapshot.ignore.ignored_part(path):
+            shortlist.append(number)
+    if not shortlist:
+        return None
+    texts = [read_source(snapshot, tests.paths[number]) for number in shortlist]
+    so_far = {place: scores[number] for place, number in enumerate(shortlist)}
+    best = best_first(weighted_sum((1, so_far), (1, Index(texts).scores(terms))))[0]
+    path = tests.paths[shortlist[best]]
+    definitions = definitions_of(path, texts[best])
+    return NearestTest(path, definitions, _closest(definitions, terms))
+
+
+def _closest(definitions: list[Definition], terms: dict[str, float]) -> list[Definition]:
+    tests = [each for each in definitions if each.short_name.lower().startswith("test")]
+    # In some languages a test has no name, and is only a call.
+    tests = [each for each in tests if each.is_function] or definitions
+    scores = weighted_sum(
+        (1, Index(each.text for each in tests).scores(terms)),
+        (0.5, Index(each.name for each in tests).scores(terms)),
+    )
+    return [tests[number] for number in best_first(scores)] or tests

@@ -1,0 +1,120 @@
+"""Ranking a project's files for a query, and then the definitions in the best of them.
+
+A score is a weighted sum of signals, and stands for log odds. The weights were fitted to reports
+of real bugs and rounded; docs/first-message.md says to which.
+"""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from ..project.snapshot import Snapshot
+from .citations import resolve
+from .corpus import FileSet
+from .definitions import Definition, definitions_of
+from .files import is_peripheral, read_source
+from .index import Index
+from .query import Citation, Query
+from .signals import Signal, best_first, weighted_sum
+
+MAX_FILES, MAX_PARSED_CHARACTERS = 20, 1_500_000
+MAX_DEFINITIONS = 60
+MAX_SCORE_GAP = 7
+"""A definition this far behind the best is a thousand times less likely, and only a distraction."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    files: list[str]
+    definitions: list[Definition]
+    citations: list[Citation]
+    """Those of the query that mean a source file of the project."""
+
+
+def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
+    """The likeliest first. What shares nothing with the query is left out."""
+    citations = resolve(query.citations, sources.paths)
+    scores = _score_files(sources, query, citations)
+    files: dict[str, float] = {}
+    candidates: list[Definition] = []
+    room = MAX_PARSED_CHARACTERS
+    for number in best_first(scores):
+        path = sources.paths[number]
+        if len(files) == MAX_FILES:
+            break
+        if snapshot.ignore.ignored_part(path):  # Too slow to ask of every file beforehand.
+            continue
+        files[path] = scores[number]
+        if sources.sizes[number] <= room:
+            room -= sources.sizes[number]
+            candidates += definitions_of(path, read_source(snapshot, path))
+    scores = _score_definitions(candidates, files, query, citations)
+    least = max(scores.values(), default=0) - MAX_SCORE_GAP
+    best = [candidates[n] for n in best_first(scores)[:MAX_DEFINITIONS] if scores[n] >= least]
+    return Ranking(list(files), best, citations)
+
+
+def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> dict[int, float]:
+    declares_a_name: dict[int, float] = defaultdict(float)
+    for numbers in sources.declarers(query.names):
+        for number in numbers:
+            declares_a_name[number] = min(1, declares_a_name[number] + 1 / len(numbers))
+    cited = {citation.path for citation in citations}
+    scores = weighted_sum(
+        (6, sources.by_text.scores(query.terms)),
+        (2, sources.by_names.scores(query.terms)),
+        (1.5, sources.by_path.scores(query.terms)),
+        (1.2, declares_a_name),
+        (3, {number: 1 for number, path in enumerate(sources.paths) if path in cited}),
+    )
+    for number in scores:
+        scores[number] += 0.2 * math.log(sources.sizes[number])
+        if is_peripheral(sources.paths[number]):
+            scores[number] -= 2
+    return scores
+
+
+def _score_definitions(
+    candidates: list[Definition], files: dict[str, float], query: Query, citations: list[Citation]
+) -> dict[int, float]:
+    namesakes = Counter(each.short_name for each in candidates)
+    is_named, owner_is_named = {}, {}
+    for number, each in enumerate(candidates):
+        if each.name in query.names and each.owner:
+            is_named[number] = 1.0
+        elif each.short_name in query.names:
+            is_named[number] = 1 / namesakes[each.short_name]
+        if each.owner in query.names:
+            owner_is_named[number] = 1.0
+    scores = weighted_sum(
+        (5, Index(each.text for each in candidates).scores(query.terms)),
+        (2, Index(each.name for each in candidates).scores(query.terms)),
+        (1, is_named),
+        (1, owner_is_named),
+        (3, _frames(candidates, citations)),
+    )
+    for number in scores:
+        each = candidates[number]
+        # More code holds more bugs, and BM25 leans the other way.
+        scores[number] += 0.5 * files[each.path] + 0.75 * math.log(len(each.code_lines))
+        if each.is_function:
+            scores[number] += 1.3
+    return scores
+
+
+def _frames(candidates: list[Definition], citations: list[Citation]) -> Signal:
+    """The definitions that a traceback passes through. The last counts double."""
+    by_path = defaultdict(list)
+    for number, each in enumerate(candidates):
+        by_path[each.path].append(number)
+    signal: dict[int, float] = {}
+    last: list[int] = []
+    for citation in dict.fromkeys(reversed(citations)):
+        in_file = by_path[citation.path]
+        at_line = [n for n in in_file if citation.line in candidates[n].lines]
+        # The user may run another version, in which the lines have moved.
+        by_name = [n for n in in_file if candidates[n].short_name == citation.function]
+        meant = [n for n in at_line if n in by_name] or by_name or at_line
+        signal |= dict.fromkeys(meant, 0.5)
+        last = last or meant
+    return signal | dict.fromkeys(last, 1)

@@ -1,0 +1,45 @@
+"""Searching a snapshot for a request. This is the slow part, so its results are kept."""
+
+import threading
+import weakref
+from dataclasses import dataclass
+
+from ..project.snapshot import Snapshot
+from .corpus import corpus_of
+from .nearest_test import NearestTest, nearest_test
+from .query import Query, parse_query
+from .ranking import Ranking, rank
+
+
+@dataclass(frozen=True)
+class Findings:
+    query: Query
+    ranking: Ranking
+    test: NearestTest | None = None
+    files_left_out: int = 0
+
+    @property
+    def paths(self) -> list[str]:
+        """The relevant files: that of the best definition, the nearest test's, then the rest."""
+        paths = [definition.path for definition in self.ranking.definitions] + self.ranking.files
+        if self.test:
+            paths.insert(1, self.test.path)
+        return list(dict.fromkeys(paths))
+
+
+_latest: weakref.WeakKeyDictionary[Snapshot, Findings] = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def search(snapshot: Snapshot, about: str) -> Findings:
+    """Safe to call from any thread: a second caller waits for the first one's work."""
+    query = parse_query(about)
+    if not (query.terms or query.citations):
+        return Findings(query, Ranking([], [], []))
+    with _lock:
+        if snapshot not in _latest or _latest[snapshot].query != query:
+            corpus = corpus_of(snapshot, query)
+            ranking = rank(snapshot, corpus.sources, query)
+            test = nearest_test(snapshot, corpus.tests, query, ranking)
+            _latest[snapshot] = Findings(query, ranking, test, corpus.left_out)
+        return _latest[snapshot]
