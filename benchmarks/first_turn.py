@@ -110,14 +110,18 @@ def from_reports(cases):
 
 def from_failing_tests(cases, shell_command, flags):
     for case in cases:
-        for request in ([case["report"]], []):
+        for request in ([case["report"]], []) if case["report"] else ([],):
             model = ScriptedModel(GIVE_UP)
             fix(case["project"], *request, "--test", shell_command(case), *flags, *model.flags)
             model.stop()
             suspects = model.briefing.partition("# Suspects\n")[2].partition("\n\n# ")[0]
+            failures = model.briefing.partition("# Tests\n")[2].partition("\n\n# ")[0]
+            about = "".join(request) + "\n" + failures.partition("\n")[2]
+            _, alone, _ = next(from_reports([case | {"report": about}]))
             way = "with the report" if request else "with no report"
             marks = {
                 f"{way}, the suspects show it": shows_the_function(case, suspects),
+                f"{way}, the search alone shows it": alone["shows the function"],
                 f"{way}, the message shows it": shows_the_function(case, model.briefing),
             }
             yield case["id"], marks, f"first request {model.sizes[0]} bytes"

@@ -7,7 +7,11 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..text import well_formed
+
 CHUNK_LINES = 40
+MAX_PARSED_CHARACTERS, MAX_PARSED_LINES = 500_000, 15_000
+"""A syntax tree can take some hundred times the memory of its text."""
 _DECLARATION = re.compile(
     r"\b(?:def|class|function|func|fn|fun|sub|struct|interface|enum) +(?:\([^()\n]{0,80}\) *)?(\w+)"
 )
@@ -62,8 +66,8 @@ def declared_names(path: str, text: str) -> list[str]:
 def definitions_of(path: str, text: str) -> list[Definition]:
     """In the file's order. Other languages, and Python that does not parse, give plain chunks."""
     lines = text.removesuffix("\n").split("\n")
-    # Python ends a line at a lone carriage return too, and the tools do not.
-    module = _parse(text.replace("\r", " ")) if path.endswith(".py") else None
+    is_small = len(text) <= MAX_PARSED_CHARACTERS and len(lines) <= MAX_PARSED_LINES
+    module = _parse(text) if path.endswith(".py") and is_small else None
     if module is None:
         return list(_chunks(path, lines))
     return list(_members(path, lines, module.body, ""))
@@ -73,7 +77,8 @@ def _parse(text: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(text)
+            # Python ends a line at a lone carriage return too, and the tools do not.
+            return ast.parse(well_formed(text).replace("\r", " "))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

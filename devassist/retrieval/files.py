@@ -4,7 +4,6 @@ import re
 
 from ..project.snapshot import Snapshot
 from ..project.textfile import decode, is_binary
-from ..text import well_formed
 
 MAX_FILE_BYTES = 1024**2
 MAX_MEAN_LINE_LENGTH = 200
@@ -14,11 +13,12 @@ _SUFFIXES = """
 """
 SOURCE_SUFFIXES = frozenset(_SUFFIXES.split())
 TEST_FOLDERS = frozenset({"tests", "__tests__", "testdata", "test_data", "__mocks__"})
-# Deeper down, these are also the names of packages that a project ships.
-TOP_TEST_FOLDERS = frozenset({"test", "testing", "spec", "e2e"})
+# Deeper down, these are also the names of modules that a project ships.
+TOP_TESTS = frozenset({"test", "testing", "spec", "e2e"})
 TEST_HOMES = frozenset({"test", "tests", "__tests__", "spec"})
 _TEST_NAME = re.compile(
-    r"(tests?|conftest|test_.*)\.\w+|.*[_.-](test|spec)\.\w+|.*Tests?\.(java|kt|cs|php|swift)"
+    r"(tests|conftest|test_.*|.*[_.-]test)\.\w+|.*[_.-]spec\.(?!py$)\w+"
+    r"|.*Tests?\.(java|kt|cs|php|swift)"
 )
 _SIDE_FOLDER = re.compile(
     r"(^|/)(\.[^/]+|docs?|examples?|samples?|bench(marks?)?|_?vendor(ed)?|third_party)/"
@@ -36,12 +36,15 @@ def is_test(path: str) -> bool:
     *folders, name = path.split("/")
     if _TEST_NAME.fullmatch(name) or TEST_FOLDERS.intersection(folders):
         return True
-    return bool(folders) and folders[0] in TOP_TEST_FOLDERS
+    top = folders[0] if folders else name.partition(".")[0]
+    return top in TOP_TESTS
 
 
 def holds_tests(path: str) -> bool:
     """Whether a file of the tests is named as one that a runner would collect."""
     *folders, name = path.split("/")
+    if name.partition(".")[0] == "test":
+        return True
     if name.endswith(".py"):
         return name != "conftest.py" and _TEST_NAME.fullmatch(name) is not None
     return _TEST_NAME.fullmatch(name) is not None or not TEST_HOMES.isdisjoint(folders[-1:])
@@ -86,7 +89,6 @@ def read_source(snapshot: Snapshot, path: str) -> str:
     if is_minified or _GENERATED_MARK.search(content[:500]):
         return ""
     try:
-        text = decode(path, content)
+        return decode(path, content)
     except (LookupError, UnicodeError):  # It declares a codec that is not for source text.
         return ""
-    return text if text.isascii() else well_formed(text)

@@ -6,6 +6,8 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from ..text import well_formed
+
 # The capital is matched first, since a pattern that starts by looking behind is far slower.
 _INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 
@@ -13,6 +15,11 @@ _INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 def split_camel_case(text: str) -> str:
     """`parseHTTPDate` becomes `parse HTTP Date`. The tokenizer itself splits at underscores."""
     return _INNER_CAPITAL.sub(lambda capital: " " + capital[0], text)
+
+
+def _prepared(document: str) -> str:
+    # SQLite refuses the stand-ins for undecodable bytes.
+    return split_camel_case(document if document.isascii() else well_formed(document))
 
 
 class Index:
@@ -27,7 +34,7 @@ class Index:
         with self._database:
             self._database.executemany(
                 "INSERT INTO search(rowid, words) VALUES (?, ?)",
-                enumerate(map(split_camel_case, documents)),
+                enumerate(map(_prepared, documents)),
             )
 
     def scores(self, terms: Mapping[str, float]) -> dict[int, float]:

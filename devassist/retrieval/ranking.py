@@ -5,6 +5,7 @@ of real bugs and rounded; docs/first-message.md says to which.
 """
 
 import math
+import posixpath
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from .query import Citation, Query
 from .signals import Signal, best_first, weighted_sum
 
 MAX_FILES, MAX_PARSED_CHARACTERS = 20, 1_500_000
+LEADING_FILES = 5
 MAX_DEFINITIONS = 60
 MAX_SCORE_GAP = 7
 """A definition this far behind the best is a thousand times less likely, and only a distraction."""
@@ -38,7 +40,8 @@ def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
     files: dict[str, float] = {}
     candidates: list[Definition] = []
     room = MAX_PARSED_CHARACTERS
-    for number in best_first(scores):
+    last_cited = [sources.paths.index(citation.path) for citation in citations[-1:]]
+    for number in dict.fromkeys(last_cited + best_first(scores)):
         path = sources.paths[number]
         if len(files) == MAX_FILES:
             break
@@ -48,10 +51,13 @@ def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
         if sources.sizes[number] <= room:
             room -= sources.sizes[number]
             candidates += definitions_of(path, read_source(snapshot, path))
-    scores = _score_definitions(candidates, files, query, citations)
+    frames = _frames(candidates, citations)
+    scores = _score_definitions(candidates, files, query, frames)
     least = max(scores.values(), default=0) - MAX_SCORE_GAP
-    best = [candidates[n] for n in best_first(scores)[:MAX_DEFINITIONS] if scores[n] >= least]
-    return Ranking(list(files), best, citations)
+    best = [n for n in best_first(scores) if scores[n] >= least or n in frames]
+    # Where it broke is always worth a look, though the fault is often elsewhere.
+    best = list(dict.fromkeys(best[:2] + best_first(frames)[:1] + best))[:MAX_DEFINITIONS]
+    return Ranking(list(files), [candidates[number] for number in best], citations)
 
 
 def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> dict[int, float]:
@@ -71,27 +77,33 @@ def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> d
         scores[number] += 0.2 * math.log(sources.sizes[number])
         if is_peripheral(sources.paths[number]):
             scores[number] -= 2
+    # A fault is often beside the code that the user sees, and described in other words.
+    nearness: dict[str, float] = {}
+    for place, number in enumerate(best_first(scores)[:LEADING_FILES], 1):
+        nearness.setdefault(posixpath.dirname(sources.paths[number]), 1 / place)
+    for number in scores:
+        scores[number] += nearness.get(posixpath.dirname(sources.paths[number]), 0)
     return scores
 
 
 def _score_definitions(
-    candidates: list[Definition], files: dict[str, float], query: Query, citations: list[Citation]
+    candidates: list[Definition], files: dict[str, float], query: Query, frames: Signal
 ) -> dict[int, float]:
     namesakes = Counter(each.short_name for each in candidates)
     is_named, owner_is_named = {}, {}
     for number, each in enumerate(candidates):
         if each.name in query.names and each.owner:
-            is_named[number] = 1.0
+            is_named[number] = 2.0
         elif each.short_name in query.names:
             is_named[number] = 1 / namesakes[each.short_name]
         if each.owner in query.names:
-            owner_is_named[number] = 1.0
+            owner_is_named[number] = 2.0
     scores = weighted_sum(
         (5, Index(each.text for each in candidates).scores(query.terms)),
         (2, Index(each.name for each in candidates).scores(query.terms)),
         (1, is_named),
         (1, owner_is_named),
-        (3, _frames(candidates, citations)),
+        (3, frames),
     )
     for number in scores:
         each = candidates[number]

@@ -11,7 +11,7 @@ from .search import Findings
 WINDOW_LINES = (70, 50, 36, 30, 24, 24, 20, 20, 16, 16, 16, 16)
 """For each excerpt in turn. The likeliest should be enough to edit from."""
 SHORT_WINDOW_LINES = 10
-OTHER_FILES, NAMES_PER_FILE, OTHER_FILES_BYTES = 10, 3, 1200
+NAMES_PER_FILE, RUNNERS_UP_BYTES = 3, 1800
 IMPORT_LINES, TEST_LINES, TESTS_SHOWN = 25, 24, 2
 PREFACE = "Found by a search of the project as it was at the start, the likeliest first."
 
@@ -19,7 +19,7 @@ PREFACE = "Found by a search of the project as it was at the start, the likelies
 def code_section(findings: Findings, size: int, shown: Set[tuple[str, int]] = frozenset()) -> str:
     """Excerpts of the best definitions, then the runners-up by name. `shown` is not repeated."""
     ranking = findings.ranking
-    for_names = min(OTHER_FILES_BYTES, size // 4)
+    for_names = min(RUNNERS_UP_BYTES, size // 4)
     room = Room(size - for_names)
     preface = PREFACE
     if findings.files_left_out:
@@ -64,7 +64,7 @@ def _add_runners_up(room: Room, definitions: list[Definition], files: list[str])
     for each in definitions:
         names.setdefault(each.path, []).append(f"{each.name[:80] or 'line'}:{each.heading}")
     heading = "\nLess likely:\n"
-    for path in list(dict.fromkeys([*names, *files]))[:OTHER_FILES]:
+    for path in dict.fromkeys([*names, *files]):
         if room.add(f"{heading}{path} {', '.join(names.get(path, [])[:NAMES_PER_FILE])}".rstrip()):
             heading = ""
 
