@@ -1,11 +1,13 @@
-"""Matching the paths that a request cites to the project's own files."""
+"""Matching the places that a request cites to the project's own files and definitions."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from .definitions import Definition
 from .query import Citation
+from .signals import Signal
 
 MAX_NAMESAKES = 3
 
@@ -38,3 +40,21 @@ def _closest(cited: str, namesakes: list[str]) -> list[str]:
     best = max(lengths.values(), default=None)
     closest = [path for path, length in lengths.items() if length == best]
     return closest if len(closest) <= MAX_NAMESAKES else []
+
+
+def frames_among(candidates: list[Definition], citations: list[Citation]) -> Signal:
+    """The definitions that a traceback passes through. The last counts double."""
+    by_path = defaultdict(list)
+    for number, each in enumerate(candidates):
+        by_path[each.path].append(number)
+    signal: dict[int, float] = {}
+    last: list[int] = []
+    for citation in dict.fromkeys(reversed(citations)):
+        in_file = by_path[citation.path]
+        at_line = [n for n in in_file if citation.line in candidates[n].lines]
+        # The user may run another version, in which the lines have moved.
+        by_name = [n for n in in_file if candidates[n].short_name == citation.function]
+        meant = [n for n in at_line if n in by_name] or by_name or at_line
+        signal |= dict.fromkeys(meant, 0.5)
+        last = last or meant
+    return signal | dict.fromkeys(last, 1)

@@ -76,16 +76,17 @@ def corpus_of(snapshot: Snapshot, query: Query) -> Corpus:
 def _within_limits(sizes: dict[str, int], query: Query) -> list[str]:
     """All the files if they fit; or else those cited, then those whose paths share its words."""
     if len(sizes) <= MAX_FILES and sum(sizes.values()) <= MAX_BYTES:
-        return sorted(sizes)
+        return list(sizes)
     cited = {citation.path for citation in resolve(query.citations, sizes)}
 
     def promise(path: str) -> tuple[bool, int, bool, int]:
         shared = len(query.terms.keys() & words_of(path))
         return path in cited, shared, not is_peripheral(path), -path.count("/")
 
-    chosen, room = [], MAX_BYTES
-    for path in sorted(sorted(sizes), key=promise, reverse=True)[:MAX_FILES]:
+    chosen, room = set(), MAX_BYTES
+    for path in sorted(sizes, key=promise, reverse=True)[:MAX_FILES]:
         if sizes[path] <= room:
-            chosen.append(path)
+            chosen.add(path)
             room -= sizes[path]
-    return sorted(chosen)
+    # A snapshot is read many times faster in its own order.
+    return [path for path in sizes if path in chosen]

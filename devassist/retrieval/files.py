@@ -56,14 +56,18 @@ def is_peripheral(path: str) -> bool:
 
 
 def source_sizes(snapshot: Snapshot) -> dict[str, int]:
-    """The size of each source file that is neither empty, huge nor in an ignored folder."""
+    """The size of each source file that is neither empty nor huge.
+
+    Git's rules are slow to apply, so only the top two levels of folders are held to them here.
+    Ask of each file before showing it.
+    """
     sizes = {}
     ignored: dict[str, bool] = {}
     for entry in snapshot.entries:
         path = entry.path
         if path.rpartition(".")[2].lower() not in SOURCE_SUFFIXES or path.startswith("../"):
             continue
-        folder = path.rpartition("/")[0]
+        folder = "/".join(path.split("/")[:-1][:2])
         if folder not in ignored:
             ignored[folder] = is_ignored_folder(snapshot, folder)
         if 0 < entry.size <= MAX_FILE_BYTES and path in snapshot and not ignored[folder]:
@@ -88,6 +92,8 @@ def read_source(snapshot: Snapshot, path: str) -> str:
     is_minified = len(content) > 2000 + MAX_MEAN_LINE_LENGTH * content.count(b"\n")
     if is_minified or _GENERATED_MARK.search(content[:500]):
         return ""
+    if content.isascii() and b"\r" not in content:  # The usual case, at a tenth of the cost.
+        return content.decode()
     try:
         return decode(path, content)
     except (LookupError, UnicodeError):  # It declares a codec that is not for source text.

@@ -10,7 +10,8 @@ from .room import Room
 
 NAMES_PER_FOLDER = 20
 RELEVANT_FOLDERS = 6
-MAX_FILES_CHECKED = 5000
+MAX_CHECKS, MAX_CHECKS_PER_LINE = 5000, 500
+"""Of paths against git's rules, which are slow to apply."""
 LAST_LINE_BYTES = 30
 
 
@@ -22,35 +23,44 @@ def folder_map(snapshot: Snapshot, relevant: Sequence[str], size: int) -> str:
     first = list(dict.fromkeys(map(posixpath.dirname, relevant)))[:RELEVANT_FOLDERS]
     rest = sorted(folders, key=lambda folder: (folder.count("/"), folder))
     order = [
-        folder
-        for folder in dict.fromkeys(["", *first, *rest])
-        if folder in first or not (folder.startswith(".") or is_ignored_folder(snapshot, folder))
+        each for each in dict.fromkeys(["", *first, *rest]) if each in first or each[:1] != "."
     ]
-    tops = sorted({folder.partition("/")[0] + "/" for folder in order if folder})
-    room, unchecked = Room(size - LAST_LINE_BYTES), MAX_FILES_CHECKED
+    room = Room(size - LAST_LINE_BYTES)
+    checks_left = MAX_CHECKS
     for number, folder in enumerate(order):
-        paths = sorted(folders[folder], key=lambda path: posixpath.basename(path).startswith("."))
-        names, checked = _first_names(snapshot, paths, unchecked)
-        unchecked -= checked
-        if len(paths) > checked and names:
-            names[-1] += f" and {len(paths) - checked} more"
-        if not folder and len(order) > RELEVANT_FOLDERS:  # Some may get no line of their own.
-            names = tops[:NAMES_PER_FOLDER] + names
-        if unchecked <= 0 or (names and not room.add(f"{folder or '.'}/: {', '.join(names)}")):
+        checks_left -= 1
+        line = ""
+        if not is_ignored_folder(snapshot, folder):
+            names, checked = _first_names(snapshot, folders[folder])
+            checks_left -= checked
+            if not folder and len(order) > RELEVANT_FOLDERS:  # Some may get no line of their own.
+                names = _top_folders(snapshot, order) + names
+            if names:
+                line = f"{folder or '.'}/: {', '.join(names)}"
+        if checks_left < 0 or (line and not room.add(line)):
             room.left += LAST_LINE_BYTES
             room.add(f"({len(order) - number} more folders)")
             break
     return room.text
 
 
-def _first_names(snapshot: Snapshot, paths: list[str], most_checked: int) -> tuple[list[str], int]:
+def _top_folders(snapshot: Snapshot, folders: list[str]) -> list[str]:
+    tops = sorted({folder.partition("/")[0] for folder in folders if folder})
+    kept = [top + "/" for top in tops[:MAX_CHECKS_PER_LINE] if not is_ignored_folder(snapshot, top)]
+    return kept[:NAMES_PER_FOLDER]
+
+
+def _first_names(snapshot: Snapshot, paths: list[str]) -> tuple[list[str], int]:
     """The names of the first files that git does not ignore, and how many were looked at."""
+    paths = sorted(paths, key=lambda path: posixpath.basename(path).startswith("."))
     names: list[str] = []
     checked = 0
-    for path in paths[: min(most_checked, MAX_FILES_CHECKED // 10)]:
+    for path in paths[:MAX_CHECKS_PER_LINE]:
         if len(names) == NAMES_PER_FOLDER:
             break
         checked += 1
         if not snapshot.ignore.ignored_part(path):
             names.append(posixpath.basename(path))
+    if names and checked < len(paths):
+        names[-1] += f" and {len(paths) - checked} more"
     return names, checked

@@ -4,12 +4,12 @@ import posixpath
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
-from .citations import resolve
+from .citations import frames_among, resolve
 from .corpus import FileSet
 from .definitions import Definition, definitions_of
 from .files import holds_tests, read_source
 from .index import Index
-from .query import Query, words_of
+from .query import Citation, Query, words_of
 from .ranking import Ranking
 from .signals import best_first, weighted_sum
 
@@ -30,13 +30,15 @@ def nearest_test(
     snapshot: Snapshot, tests: FileSet, query: Query, ranking: Ranking
 ) -> NearestTest | None:
     """By the request's words, and by the names and paths of the code that it seems to be about."""
-    terms, path_terms = dict(query.terms), {}
+    terms = dict(query.terms)
+    path_terms: dict[str, float] = {}
     for place, definition in enumerate(ranking.definitions[:BEST_DEFINITIONS], 1):
         for name in definition.name.split("."):
             terms.setdefault(" ".join(words_of(name)), 1)
         for word in words_of(posixpath.splitext(definition.path)[0]):
             path_terms.setdefault(word, 1 / place)
-    cited = {citation.path for citation in resolve(query.citations, tests.paths)}
+    citations = resolve(query.citations, tests.paths)
+    cited = {citation.path for citation in citations}
     scores = weighted_sum(
         (1, tests.by_names.scores(terms)),
         (0.5, tests.by_path.scores(query.terms)),
@@ -58,15 +60,18 @@ def nearest_test(
     best = best_first(weighted_sum((1, so_far), (1, Index(texts).scores(terms))))[0]
     path = tests.paths[shortlist[best]]
     definitions = definitions_of(path, texts[best])
-    return NearestTest(path, definitions, _closest(definitions, terms))
+    return NearestTest(path, definitions, _closest(definitions, terms, citations))
 
 
-def _closest(definitions: list[Definition], terms: dict[str, float]) -> list[Definition]:
+def _closest(
+    definitions: list[Definition], terms: dict[str, float], citations: list[Citation]
+) -> list[Definition]:
     tests = [each for each in definitions if each.short_name.lower().startswith("test")]
     # In some languages a test has no name, and is only a call.
     tests = [each for each in tests if each.is_function] or definitions
     scores = weighted_sum(
         (1, Index(each.text for each in tests).scores(terms)),
         (0.5, Index(each.name for each in tests).scores(terms)),
+        (3, frames_among(tests, citations)),
     )
     return [tests[number] for number in best_first(scores)] or tests

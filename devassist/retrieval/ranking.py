@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
-from .citations import resolve
+from .citations import frames_among, resolve
 from .corpus import FileSet
 from .definitions import Definition, definitions_of
 from .files import is_peripheral, read_source
@@ -51,7 +51,7 @@ def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
         if sources.sizes[number] <= room:
             room -= sources.sizes[number]
             candidates += definitions_of(path, read_source(snapshot, path))
-    frames = _frames(candidates, citations)
+    frames = frames_among(candidates, citations)
     scores = _score_definitions(candidates, files, query, frames)
     least = max(scores.values(), default=0) - MAX_SCORE_GAP
     best = [n for n in best_first(scores) if scores[n] >= least or n in frames]
@@ -112,21 +112,3 @@ def _score_definitions(
         if each.is_function:
             scores[number] += 1.3
     return scores
-
-
-def _frames(candidates: list[Definition], citations: list[Citation]) -> Signal:
-    """The definitions that a traceback passes through. The last counts double."""
-    by_path = defaultdict(list)
-    for number, each in enumerate(candidates):
-        by_path[each.path].append(number)
-    signal: dict[int, float] = {}
-    last: list[int] = []
-    for citation in dict.fromkeys(reversed(citations)):
-        in_file = by_path[citation.path]
-        at_line = [n for n in in_file if citation.line in candidates[n].lines]
-        # The user may run another version, in which the lines have moved.
-        by_name = [n for n in in_file if candidates[n].short_name == citation.function]
-        meant = [n for n in at_line if n in by_name] or by_name or at_line
-        signal |= dict.fromkeys(meant, 0.5)
-        last = last or meant
-    return signal | dict.fromkeys(last, 1)

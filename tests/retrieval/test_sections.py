@@ -88,6 +88,13 @@ def test_the_nearest_tests_come_with_their_imports_and_class(sections):
     )
 
 
+def test_a_test_that_a_failure_cites_is_the_nearest(sections):
+    tests = "".join(f"def test_{name}():\n    assert 1\n" for name in ("price", "prices", "x"))
+    files = {"test_prices.py": tests, "test_other.py": tests}
+    shown = sections(files, "test_other.py:6: in test_x\nno price")["Nearest tests"]
+    assert shown.startswith("test_other.py") and "def test_x" in shown
+
+
 def test_the_map_begins_with_the_relevant_folders(sections):
     files = {f"area{n:03}/mail.txt": "" for n in range(300)}
     files |= {f"zone/deep/a{n:02}.txt": "" for n in range(30)} | {"zone/deep/sums.py": TOTAL}
