@@ -32,6 +32,7 @@ nav:
       - commands.md
       - configuration.md
       - projects.md
+      - first-message.md
       - proof.md
       - critic.md
       - models.md
