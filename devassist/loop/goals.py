@@ -7,11 +7,13 @@ from devassist_sandbox import SandboxError
 
 from ..errors import EnvironmentProblem
 from ..project.patch import Patch
+from ..proof.baseline import Baseline
 from ..proof.protection import is_test_of_another_language
 from ..proof.python_source import parse
 from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict
 from ..result import Status, SuiteSummary
+from ..runners.outcomes import describe_failures
 from ..text import counted
 from ..tools.run_context import Claim, RunContext
 from . import briefing, test_status
@@ -36,7 +38,7 @@ class Goal:
         return None
 
     def briefing(self) -> str:
-        return briefing.compose(self.bench, {"Question": self.request})
+        return briefing.compose(self.bench, {"Question": self.request}, about=self.request or "")
 
     def after_an_edit(self) -> str:
         """What to add at once to the result of a call that changed a file."""
@@ -62,6 +64,13 @@ class Goal:
         except (SandboxError, EnvironmentProblem):
             return None  # That is what ended the run.
 
+    def _first_look(self, needs: str = "") -> Baseline:
+        """Wait for the tests, and search the code meanwhile."""
+        self.checks.start()
+        if self.request and self.reads_text:
+            briefing.prepare(self.bench.snapshot, self.request)
+        return self.checks.first_look(needs)
+
     def _unless_narrow(self, verdict: Verdict) -> Verdict:
         """A command that is only our guess, and misses most tests, cannot show that none breaks."""
         reach = self.checks.narrow_reach()
@@ -82,7 +91,7 @@ class Fix(Goal):
         checks = self.checks
         # The offline search tries edits against all the tests, so it needs their outcomes.
         needs = "whole" if not self.reads_text else "" if self.request else "failure"
-        baseline = checks.first_look(needs)
+        baseline = self._first_look(needs)
         can_ask = self.request and self.reads_text and checks.may_be_replaced()
         if (problem := checks.problem()) and not can_ask:
             raise problem
@@ -114,9 +123,9 @@ class Fix(Goal):
         has_failures = checks.required() and not checks.problem()
         suspects = self.suspects() if has_failures and is_worth_tracing else None
         tests = test_status.for_a_fix(checks, self.bench.settings.allow_test_edits)
-        return briefing.compose(
-            self.bench, {"Request": self.request, "Tests": tests, "Suspects": suspects}
-        )
+        failures = describe_failures(checks.required(), 4000) if is_worth_tracing else ""
+        sections = {"Request": self.request, "Tests": tests, "Suspects": suspects}
+        return briefing.compose(self.bench, sections, about=f"{self.request or ''}\n{failures}")
 
     def after_an_edit(self) -> str:
         return "" if self.bench.settings.allow_test_edits else self.observer.on_protected_edits()
@@ -145,9 +154,11 @@ class Task(Goal):
     trusts_the_claim = True
 
     def briefing(self) -> str:
-        self.checks.first_look()
+        self._first_look()
         tests = test_status.for_a_task(self.checks)
-        return briefing.compose(self.bench, {"Task": self.request, "Tests": tests})
+        return briefing.compose(
+            self.bench, {"Task": self.request, "Tests": tests}, about=self.request or ""
+        )
 
     def after_edits(self) -> str:
         self.checks.keep_room()
