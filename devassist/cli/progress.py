@@ -143,6 +143,10 @@ class Progress:
         )
 
     def _on_baseline(self, event: Event) -> None:
+        if (source := event.get("source")) != "--test":
+            self._line(
+                "command", f"{event['command']} (from {source})" if source else event["command"]
+            )
         if event["passed"] or event["failed"] or event.get("skipped"):
             self._on_tests_run(event)
 

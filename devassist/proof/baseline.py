@@ -92,9 +92,15 @@ class Baseline:
     def wait_for_listing(self) -> None:
         """Until every test's id and file is known, which takes a whole run only if it must."""
         self.wait(until=lambda: self.trial.report.runner)
-        if self.can_select and not self.is_whole:
-            self._listing = self._trials.once(self.suite, (), LISTING)
-            self._trials.wait("listing the tests", self._listing, until=lambda: self.is_whole)
+        if listing := self.start_listing():
+            self._trials.wait("listing the tests", listing, until=lambda: self.is_whole)
+
+    def start_listing(self) -> Trial | None:
+        """None if the ordered run must serve as the listing."""
+        if self.is_whole or not self.can_select:
+            return None
+        self._listing = self._trials.once(self.suite, (), LISTING)
+        return self._listing
 
     def reach(self, tests: Collection[str] = (COMMAND,)) -> None:
         """Have an ordered run get as far as these tests. By default, to its end."""

@@ -133,9 +133,13 @@ class Checks:
         deadline = max(FIRST_TURN_SECONDS, budget.seconds + LEAST_WAIT_SECONDS)
         baseline = self.settled(math.inf if needs or is_alone else deadline - budget.seconds)
         baseline.wait(seconds=HEAD_START_SECONDS)
-        if not baseline.trial.is_over:  # The model will need a sandbox of its own.
+        focus = None
+        if not (baseline.trial.is_over or is_alone):
+            # A core is idle until turn 1, and the model will need a sandbox of its own.
+            focus = self._start_asked_tests(baseline)
+            if not (focus or needs):
+                baseline.start_listing()
             self._bench.sandboxes.warm(self._bench.snapshot)
-        focus = None if baseline.trial.is_over or is_alone else self._start_asked_tests(baseline)
         baseline.wait(
             seconds=math.inf if needs == "whole" or is_alone else deadline - budget.seconds
         )

@@ -87,6 +87,8 @@ class Trials:
         self._started: list[Trial] = []
         self._turn = threading.Lock()
         self._news = threading.Event()
+        self._waited_for: tuple[Ongoing, ...] = ()
+        self._waiting_since = self._shown = 0.0
 
     @property
     def cores(self) -> int:
@@ -173,14 +175,19 @@ class Trials:
         seconds: float = math.inf,
     ) -> None:
         """Until all are over. Each ends by itself when the run's time does."""
-        began = shown = time.monotonic()
+        if all(run.is_over for run in runs) or until():
+            return
+        began = time.monotonic()
+        # A caller may wait for the same runs again and again, a moment at a time.
+        if runs != self._waited_for:
+            self._waited_for, self._waiting_since, self._shown = runs, began, began
         while not (all(run.is_over for run in runs) or until()):
             now = time.monotonic()
+            if now - self._shown >= PROGRESS_SECONDS:
+                self._shown = now
+                self._show(label, [run.tally() for run in runs], now - self._waiting_since)
             if now - began >= seconds:
                 return
-            if now - shown >= PROGRESS_SECONDS:
-                shown = now
-                self._show(label, [run.tally() for run in runs], now - began)
             self._news.wait(POLL_SECONDS)
             self._news.clear()
 
