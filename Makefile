@@ -42,7 +42,7 @@ lint: .venv/installed-dev
 # CASES is a folder of real bugs; without it, only the algorithms are repaired.
 CASES ?= $(wildcard ../shared/cases)
 REPAIR = $(BIN)/python benchmarks/repair $(if $(CASES),--cases $(CASES))
-SPEED = speed scale hook guard peer batch request
+SPEED = speed scale hook guard peer batch request watching
 
 bench: .venv/installed-dev $(FOR_TESTS)/installed
 ifdef MODEL

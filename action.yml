@@ -15,7 +15,7 @@ inputs:
     description: As --model. Give its key in the step's env.
     default: offline
   test:
-    description: A shell command that runs the tests. Default is pytest or unittest.
+    description: A shell command that runs the tests. Default is what the project declares.
     default: ""
   apply:
     description: true applies a proven fix to the checkout and passes; false reports it and fails.

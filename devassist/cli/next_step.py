@@ -78,8 +78,6 @@ def _after_an_environment_error(result: Result, run: PastRun) -> NextStep:
     if result.reason in NEED_A_TEST_COMMAND:
         return NextStep(WITH_A_TEST_COMMAND, run.resumed("--test", "CMD"))
     match result.reason:
-        case "tests_timed_out":
-            return _with_more_time(result, run)
         case "setup_failed":
             return NextStep("With a command that works as CMD", run.resumed("--setup", "CMD"))
         case "missing_dependency":

@@ -76,7 +76,7 @@ def _blocks(views: Views, root_name: str) -> gr.Blocks:
                 )
                 test = gr.Textbox(
                     label="Test command (optional)",
-                    placeholder="pytest or unittest",
+                    placeholder="What the project declares",
                     max_lines=1,
                     elem_id="test",
                 )
