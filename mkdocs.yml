@@ -52,7 +52,7 @@ nav:
       - web.md
   - Extending:
       - plugins.md
-      - Test runners: runners.md
+      - runners.md
   - Guarding your own agent:
       - The library: library.md
       - Its clients: library-clients.md

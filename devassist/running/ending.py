@@ -65,9 +65,7 @@ def ending_of(state: State, goal: Goal) -> Ending:
         paragraphs[0] = f"The model's work was rejected {MAX_REJECTIONS} times."
         paragraphs.append(f"Its last word was: {claim.text}" if claim else "")
     if verdict.reason == "critic_rejected":
-        paragraphs.append(
-            "If the critic is wrong, `devassist apply` takes the patch, and `--critic none` turns it off."
-        )
+        paragraphs.append("If the critic is wrong, `--critic none` turns it off.")
     summary = "\n\n".join(filter(None, map(str.strip, paragraphs)))
     return Ending(
         status, reason, summary, verdict.patch, verdict.tests, verdict.verifiers, verdict.confidence
