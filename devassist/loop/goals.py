@@ -100,7 +100,8 @@ class Fix(Goal):
             self.bench.sandboxes.warm(self.bench.snapshot)
             return None
         tests = self.untested_summary()
-        if not baseline.is_whole:
+        unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
+        if not baseline.is_whole or checks.plan.asked_for(unreported):
             why = "No test failed in the time there was, but the tests did not finish."
             return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
         if not baseline.known().with_outcome("passed"):

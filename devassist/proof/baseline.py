@@ -49,6 +49,11 @@ class Baseline:
         """Whether the ordered run has come to its own end, or to a test that hangs."""
         return self.trial.is_over and not is_cut_off(self.trial.so_far())
 
+    @property
+    def has_crashed(self) -> bool:
+        """Whether one test ended the ordered run, or hung it, before the others had their turn."""
+        return self.is_whole and bool(self.trial.so_far().with_outcome("unreported"))
+
     def takes_under(self, seconds: float) -> bool:
         return self.is_whole and self.trial.so_far().seconds < seconds
 

@@ -5,7 +5,6 @@ No attribute runs anything. `start` sets the baseline going, and the methods tha
 
 import functools
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -143,6 +142,8 @@ class Checks:
         baseline.wait(
             seconds=math.inf if needs == "whole" or is_alone else deadline - budget.seconds
         )
+        if baseline.has_crashed and (focus := self._start_asked_tests(baseline)):
+            self.trials.wait("the tests that were asked for", focus)
         if needs == "failure":
             self._wait_for_a_failure(baseline, focus)
         if not self.problem() and (needs or baseline.is_whole):
@@ -308,11 +309,11 @@ class Checks:
         return Proof(Examiner(self._bench, self.trials, baseline, *parts))
 
     def warn_of_gaps(self) -> None:
-        for warning in _gaps(self.start(), self.required(), self.narrow_reach()):
+        for warning in _gaps(self.start(), self.narrow_reach()):
             self._events.warn(warning)
 
 
-def _gaps(baseline: Baseline, required: list[CaseResult], narrow: Reach | None) -> list[str]:
+def _gaps(baseline: Baseline, narrow: Reach | None) -> list[str]:
     known, suite, gaps = baseline.known(), baseline.suite, []
     by_need = defaultdict(list)
     for name, need in baseline.blocked().items():
@@ -328,11 +329,6 @@ def _gaps(baseline: Baseline, required: list[CaseResult], narrow: Reach | None) 
         )
     if baseline.flaky:
         gaps.append(f"Flaky, so they prove nothing: {some_of(sorted(baseline.flaky))}.")
-    is_excused = len(known.with_outcome("failed")) > len(required)
-    if is_excused and re.search(r"(pytest|unittest|\.py test)\b.*(&&|;)\s*\S", suite.command):
-        gaps.append(
-            "Failures that do not count hide the test command's later steps from the proof."
-        )
     if known.runner == "exit_code" and "pytest" in suite.command:
         gaps.append("pytest gave no outcome for each test, so only its exit code counts.")
     if narrow:

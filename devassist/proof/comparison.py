@@ -87,7 +87,8 @@ class Comparer:
             found.broken[was.id] = now
 
     def _may_skip(self, case: CaseResult) -> bool:
-        is_marked = case.is_expected_failure and not self._is_edited(case.file)
+        # A row added to a table shifts the ids of those after it.
+        is_marked = case.is_expected_failure and ("[" in case.id or not self._is_edited(case.file))
         return is_marked or (self.may_remove_tests and self._is_edited(case.file))
 
     def _judge_absent(
@@ -101,6 +102,7 @@ class Comparer:
             # Loading no longer fails. The tests that it uncovers are judged each by itself.
             ran = {case.outcome for case in after.results.values() if was.hides(case)}
             is_loaded = was.id in after.collected or was.file in after.support_files
+            is_loaded |= was.covers == COMMAND and after.exit_code == 0 and not after.timed_out
             if "passed" in ran or (is_loaded and "failed" not in ran):
                 found.mended.append(was.id)
             elif "failed" not in ran:
@@ -146,6 +148,13 @@ class Comparer:
 
 
 def under_old_names(before: Cases, after: Cases) -> Cases:
+    renamed = dict(after)
+    for old, new in new_names(before, after).items():
+        renamed[old] = dataclasses.replace(renamed.pop(new), id=old)
+    return renamed
+
+
+def new_names(before: Cases, after: Cases) -> dict[str, str]:
     """A parameter's id may hold a time, or the very value that was fixed. They pair in order."""
     lost: defaultdict[str, list[str]] = defaultdict(list)
     gained: defaultdict[str, list[str]] = defaultdict(list)
@@ -153,9 +162,9 @@ def under_old_names(before: Cases, after: Cases) -> Cases:
         for name in names:
             if name not in others and "[" in name:
                 groups[name.partition("[")[0]].append(name)
-    renamed = dict(after)
-    for function, old_names in lost.items():
-        if len(gained[function]) >= len(old_names):
-            for old, new in zip(old_names, gained[function], strict=False):
-                renamed[old] = dataclasses.replace(renamed.pop(new), id=old)
-    return renamed
+    return {
+        old: new
+        for function, old_names in lost.items()
+        if len(gained[function]) >= len(old_names)
+        for old, new in zip(old_names, gained[function], strict=False)
+    }

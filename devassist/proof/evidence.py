@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ..project.patch import Patch
+from ..project.patch import Change, Patch
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import files_for, nearest_files
@@ -14,7 +14,7 @@ from ..runners.suite import EVERYTHING
 from ..workbench import Workbench
 from .baseline import Baseline
 from .blocked_tests import Obstacles
-from .comparison import Cases, Comparer, Comparison, under_old_names
+from .comparison import Cases, Comparer, Comparison, new_names, under_old_names
 from .flaky import REPEAT_FAILURES, flaky_among
 from .plan import Plan
 from .protection import Protection
@@ -25,6 +25,7 @@ from .whole_suite import WholeSuite
 TINY_SECONDS = 2  # Selecting from such a suite would save less than another start costs.
 MOST_NEAR_FILES = 3
 LABEL = "the proving tests"
+FIXTURE_NAME = re.compile(r"""(?m)(?:^(?:async )?def |\bname=["']|\bimport )(\w+)""")
 WRONG_TYPE = re.compile(r"'(NoneType|str|bytes|int|float|bool|list|tuple|dict|set)' object has no")
 MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|has no attribute|hasattr\(|is not a function"
@@ -104,9 +105,15 @@ class Examiner:
         def counts(case: CaseResult) -> bool:
             return case in self._required([case], bool(evidence.reproduced))
 
+        added = {
+            *evidence.reproduced,
+            *evidence.after.results.keys() - self.baseline.known().results,
+        }
+
         def run(patch: Patch, may_remove_tests: bool) -> tuple[SuiteRun, Comparison]:
             suite = WholeSuite(self.baseline, self.trials, self._comparer(patch, may_remove_tests))
-            return suite.run(self.files_near(parts.code), evidence.needs_order, counts)
+            first = [*(change.path for change in parts.tests), *self.files_near(parts.code)]
+            return suite.run(first, evidence.needs_order, counts, added)
 
         after, found = run(parts.whole, bool(parts.revised))
         if is_cut_off(after):  # What the proving tests showed still holds.
@@ -115,7 +122,7 @@ class Examiner:
         if parts.grown_data and not (evidence.is_whole or changed or found.broken or found.not_run):
             # A line added to a data file may change what any old test expects.
             _, alone = run(parts.code, False)
-            changed = list(alone.broken)
+            changed = _old_among(alone.broken, self.baseline.known(), after)
             found.not_run = {} if changed else alone.not_run
         if not (found.broken or found.new_failing):
             self.baseline.vet(
@@ -146,7 +153,8 @@ class Examiner:
             case.file not in self.test_files for case in required if case.covers is not None
         )
         is_unplaced |= any(not case.file for case in required)
-        if baseline.takes_under(TINY_SECONDS) or not baseline.can_select or is_unplaced:
+        is_tiny = baseline.takes_under(TINY_SECONDS) and not baseline.has_crashed
+        if is_tiny or not baseline.can_select or is_unplaced:
             return EVERYTHING
         files = {case.file for case in required} | {change.path for change in parts.tests}
         files.update(self.plan.named.names if self.plan.named else ())
@@ -154,6 +162,8 @@ class Examiner:
             files.update(files_for(target, snapshot, self.test_files))
         for path in self._support_among(parts.tests):
             files.update(self._files_that_mention(path)[:MOST_NEAR_FILES])
+        for change in parts.tests:
+            files.update(self._files_steered_by(change))
         if not parts.tests:
             files.update(self.files_near(parts.code)[:MOST_NEAR_FILES])
         return Selection(files=tuple(sorted(files)))
@@ -162,6 +172,18 @@ class Examiner:
         """Data and helpers, which hold no test themselves."""
         runners = self.baseline.suite.runners
         return [c.path for c in tests if not any(each.is_test_file(c.path) for each in runners)]
+
+    def _files_steered_by(self, change: Change) -> list[str]:
+        """The old test files that an added fixture could serve, in place of its namesake."""
+        snapshot, (path, _, after) = self.bench.snapshot, change
+        if not (after and self.protection.takes_fixtures(path)):
+            return []
+        text = after.content.decode("utf-8-sig", "replace")
+        added = {*FIXTURE_NAME.findall(text)} - {*FIXTURE_NAME.findall(snapshot.text(path))}
+        below = [file for file in self.test_files if file.startswith(posixpath.dirname(path))]
+        users = [*below, *filter(self.protection.takes_fixtures, snapshot.paths)]
+        is_used = any(added & {*re.findall(r"\w+", snapshot.text(file))} for file in users)
+        return below if is_used else []
 
     def _files_that_mention(self, path: str) -> list[str]:
         """The test files that name the file, or else its folder."""
@@ -217,6 +239,8 @@ class Examiner:
             found.broken = {n: c for n, c in found.broken.items() if n not in baseline.flaky}
         if not found.new_failing and (evidence.is_whole or not found.broken):
             self._examine_tests(parts, evidence, before, misled)
+            renamed = new_names(before.results, after.results)
+            evidence.reproduced = [renamed.get(name, name) for name in evidence.reproduced]
         return self._weighed(evidence)
 
     def _examine_tests(
@@ -226,18 +250,17 @@ class Examiner:
         suite, selection, found = self.baseline.suite, evidence.selection, evidence.found
         passed = under_old_names(before.results, evidence.after.results)
         passed = {name: case for name, case in passed.items() if case.outcome == "passed"}
-        evidence.reproduced = [
-            name
-            for name, was in before.results.items()
-            if name in passed and was.is_expected_failure and was.outcome == "skipped"
-        ]
+        # The user's tests as they were, which nothing that the patch adds to them can help.
+        code_run = evidence.after
+        if parts.tests:
+            code_run = self.trials.result(LABEL, self.trials.once(suite, parts.code, selection))
+        evidence.reproduced = self._expected_failures_mended(before, code_run, selection)
         if not parts.tests:
             return
-        # The user's tests as they were, which nothing that the patch adds to them can help.
-        code_run = self.trials.result(LABEL, self.trials.once(suite, parts.code, selection))
         alone = self._compare(parts.code, False, before, code_run, misled)
         unmended = [name for name in found.mended if name not in alone.mended]
-        evidence.changed = [name for name in alone.broken if name not in found.broken]
+        changed = _old_among(alone.broken, before, evidence.after)
+        evidence.changed = [name for name in changed if name not in found.broken]
         evidence.is_undecided |= is_cut_off(code_run)
         if not (self.plan.has_request or unmended or parts.revised):
             return
@@ -257,6 +280,17 @@ class Examiner:
         new = [n for n in shown if n not in old and not any(e.hides(passed[n]) for e in errors)]
         flaky = flaky_among(new, tests_run, self.trials, suite, parts.tests, selection)
         evidence.reproduced += [name for name in new if name not in flaky]
+
+    def _expected_failures_mended(
+        self, before: SuiteRun, after: SuiteRun, selection: Selection
+    ) -> list[str]:
+        marked = [
+            n for n in before.with_outcome("skipped") if before.results[n].is_expected_failure
+        ]
+        now = under_old_names(before.results, after.results)
+        passing = [name for name in marked if name in now and now[name].outcome == "passed"]
+        flaky = flaky_among(passing, before, self.trials, self.baseline.suite, (), selection)
+        return [name for name in passing if name not in flaky]
 
     def _shown_by(self, tests_run: SuiteRun, passed: Cases) -> list[str]:
         """Those among the passed tests that fail on the original code, for a real reason."""
@@ -298,9 +332,7 @@ class Examiner:
         required = {case.id for case in self._required(cases, bool(evidence.reproduced))}
         evidence.mended = [name for name in mended if name in required or evidence.reproduced]
         evidence.still_failing = {name: c for name, c in failing.items() if name in required}
-        evidence.still_failing |= {
-            n: c for n, c in found.uncovered.items() if self.plan.is_targeted(c)
-        }
+        evidence.still_failing |= found.uncovered  # Nothing shows that they are old.
         return evidence
 
     def _required(self, cases: list[CaseResult], is_reproduced: bool) -> list[CaseResult]:
@@ -326,3 +358,8 @@ class Examiner:
         excused, blocked = {*self.baseline.flaky, *misled}, self.baseline.blocked()
         comparer = self._comparer(patch, may_remove_tests)
         return comparer.compare(before, after, flaky=excused, blocked=blocked)
+
+
+def _old_among(tests: Collection[str], before: SuiteRun, after: SuiteRun) -> list[str]:
+    """Without the cases that new code brings into a table, which may well need new data."""
+    return [name for name in tests if name in before.results or name not in after.results]

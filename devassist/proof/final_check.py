@@ -57,6 +57,10 @@ class Proof:
             why = f"Beside its code the patch adds, failing, {_listed(found.new_failing)}."
             verdict = _rejection("new_tests_fail", why, found.new_failing)
             verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
+        elif found.uncovered:
+            why = f"The original does not get as far as {_listed(found.uncovered)}, failing now."
+            verdict = _rejection("tests_fail", why, found.uncovered)
+            verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         elif found.not_run:
             verdict = _unfinished(evidence)
         else:

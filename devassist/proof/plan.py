@@ -31,6 +31,6 @@ class Plan:
         return asked if asked or self.targets or is_reproduced else failures
 
     def is_targeted(self, case: CaseResult) -> bool:
-        if not self.targets or case.id == COMMAND:
+        if not self.targets or (case.id == COMMAND and not case.covers):
             return True
         return any(is_selected(target, case) for target in self.targets)

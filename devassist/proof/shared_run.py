@@ -10,7 +10,7 @@ import itertools
 import json
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..project.patch import Patch
 from ..runners.outcomes import SuiteRun
@@ -47,10 +47,18 @@ class FileQueue:
 class SharedRun:
     """It reads like one run, under the ids that the first sandbox listed."""
 
-    def __init__(self, trials: Trials, suite: Suite, patch: Patch, first: Sequence[str]) -> None:
+    def __init__(
+        self,
+        trials: Trials,
+        suite: Suite,
+        patch: Patch,
+        first: Sequence[str],
+        everywhere: Collection[str] = (),
+    ) -> None:
+        """Each sandbox starts with the tests of `everywhere`, so that any other meets their traces."""
         self.has_several_steps = False
         """The command started a runner twice, so it cannot be shared."""
-        self._first = first
+        self._first, self._everywhere = first, everywhere
         self._queue: FileQueue | None = None
         self._listing: dict[str, str] = {}
         self._answered = [0] * trials.cores
@@ -78,7 +86,13 @@ class SharedRun:
                 self._queue, self._listing = FileQueue(files, self._first), report.listings[0]
             # If the order is random, places mean the same to one sandbox only. That one runs all.
             blocks = self._queue.take() if files == self._queue.files else []
+            if blocks and report.wants == 1:
+                blocks = [*self._places_outside(blocks), *blocks]
         return json.dumps(blocks) + "\n"
+
+    def _places_outside(self, blocks: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        places = (n for n, name in enumerate(self._listing) if name in self._everywhere)
+        return [(n, n + 1) for n in places if not any(a <= n < b for a, b in blocks)]
 
     @property
     def is_over(self) -> bool:

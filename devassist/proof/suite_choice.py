@@ -16,8 +16,8 @@ from .blocked_tests import Obstacles
 from .plan import Plan
 
 DESELECTS = re.compile(
-    r"\s(-[kcop]|--(deselect|ignore\S*|exclude\S*|tag|lf|last-failed|override-ini))\b"
-    r"|pytest\b.*\s-m\b|::|PYTEST_"
+    r"\s(-[kcop]|--(deselect|ignore|exclude|tag|lf|last-failed|override-ini))"
+    r"|pytest\b.*\s-m|::|PYTEST_"
 )
 
 

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Protocol
 
+from devassist_sandbox import SandboxError
+
 from ..errors import EnvironmentProblem
 from ..events import Events
 from ..guard.budget import LimitReached
@@ -157,6 +159,9 @@ class Trials:
                 trial.outcome = run(workspace or stack.enter_context(self._bench.fresh(patch)))
         except LimitReached:
             trial.outcome = trial.report.so_far()
+        except SandboxError as error:
+            # The run closes the sandboxes of the trials that it has stopped, without waiting.
+            trial.outcome = error if trial.stops_at else trial.report.so_far()
         except EnvironmentProblem as problem:
             # It worked without the patch, so this is the patch's doing: a build error, say.
             is_the_patchs = patch and problem.reason == "setup_failed"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -35,10 +36,17 @@ class WholeSuite:
         """They pass on the original and fail with the patch, when their files run alone."""
 
     def run(
-        self, first: Sequence[str], in_order: bool, counts: Callable[[CaseResult], bool]
+        self,
+        first: Sequence[str],
+        in_order: bool,
+        counts: Callable[[CaseResult], bool],
+        added: Collection[str] = (),
     ) -> tuple[SuiteRun, Comparison]:
-        """`first` holds the files to start with. `counts` tells an old failure that must pass."""
-        run = None if in_order or not self._can_share() else self._shared(first, counts)
+        """`first` holds the files to start with, and `added` the patch's own tests.
+
+        `counts` tells an old failure that must pass.
+        """
+        run = None if in_order or not self._can_share() else self._shared(first, counts, added)
         after, found = self._compared(run or self._plain())
         while found.not_run and not (found.broken or is_cut_off(after)):
             # A test ended the process, or hung. The rest still have to run.
@@ -71,11 +79,11 @@ class WholeSuite:
         return trial.so_far()
 
     def _shared(
-        self, first: Sequence[str], counts: Callable[[CaseResult], bool]
+        self, first: Sequence[str], counts: Callable[[CaseResult], bool], added: Collection[str]
     ) -> SuiteRun | None:
         """None if the command turns out not to be one that can be shared."""
         self._baseline.stop_at_age(BASELINE_SECONDS)
-        shared = SharedRun(self._trials, self._suite, self._patch, first)
+        shared = SharedRun(self._trials, self._suite, self._patch, first, added)
         if self._follow(shared):
             shared.stop()
             return self._only_confirmed(shared.so_far())
@@ -86,6 +94,15 @@ class WholeSuite:
         # The ordered run on the original may yet show that one of these fails only out of order.
         report = self._baseline.trial.report
         self._baseline.wait(until=lambda: all(map(report.has_result, found.old_failures)))
+        # That is worth a wait for those near the patch, and those that it makes fail otherwise.
+        known = self._baseline.known().results
+        self._baseline.reach(
+            [
+                name
+                for name, case in found.old_failures.items()
+                if name in known and (case.file in first or _kind(case) != _kind(known[name]))
+            ]
+        )
         found, ordered = self._compare(after), self._baseline.ordered().results
         unconfirmed = [
             name
@@ -242,6 +259,11 @@ class WholeSuite:
         for case in cut_short("timeout"):
             found.not_run[case.id] = found.old_failures.pop(case.id)
         return after, found
+
+
+def _kind(failure: CaseResult) -> tuple[str, list[str]]:
+    """Where it was raised, and as what. The rest of a message may differ in each run."""
+    return failure.origin, re.findall(r"^[\w.]+", failure.message)
 
 
 def _around(cases: Collection[CaseResult]) -> Selection:

@@ -9,6 +9,7 @@ from . import patterns
 from .excerpt import Excerpt, Span
 from .log import LONGEST_LINE, Log, outside, shape_of
 
+MORE_FAILED = "[More tests failed than there is room to name.]"
 MAX_CHARACTERS = 12_000
 MAX_PROSE_CHARACTERS = 100_000
 OPENING_CHARACTERS = 2000
@@ -39,7 +40,7 @@ def condense(request: str) -> str:
         return request
 
     # What matters most chooses first.
-    excerpt = Excerpt(log.text, MAX_CHARACTERS)
+    excerpt = Excerpt(log.text, MAX_CHARACTERS - len(MORE_FAILED) - 1)
     for line in _opening(log):
         excerpt.add(line)
     for line in reversed(log.last_lines(LINES_WITH_TOTALS)):
@@ -50,7 +51,9 @@ def condense(request: str) -> str:
     _add_blocks(excerpt, log, log.distinct(reports), keeping=2 * ROOM_FOR_WORDS)
     _add_blocks(excerpt, log, log.distinct(tracebacks), keeping=3 * ROOM_FOR_WORDS // 2)
     _add_with_context(excerpt, log, _from_both_ends(errors))
-    for line in [*(_without_message(log, line) for line in failed), *failed]:
+    names = [_without_message(log, line) for line in failed]
+    left_out = [name for name in names if not excerpt.add(name, keeping=ROOM_FOR_WORDS // 2)]
+    for line in failed:
         excerpt.add(line, keeping=ROOM_FOR_WORDS // 2)
     for line in reversed(log.last_lines(LAST_LINES)):
         if not log.is_noise(line):
@@ -60,7 +63,7 @@ def condense(request: str) -> str:
         _add_with_context(excerpt, log, _from_both_ends(hints)[:MOST_HINTS])
     for line in sentences:
         excerpt.add(Span(line.start, min(line.end, line.start + OPENING_CHARACTERS)))
-    return str(excerpt)
+    return f"{excerpt}\n{MORE_FAILED}" if left_out else str(excerpt)
 
 
 def _opening(log: Log) -> Iterator[Span]:

@@ -28,6 +28,7 @@ COVERAGE = re.compile(r"(python[\d.]* -m )?coverage run( (-p|-a|--[\w-]+(=\S+)?)
 STEP = re.compile(
     r"(?P<place>cd \S+ && )?(?P<env>([A-Z_][A-Z0-9_]*=\S* )*)(?P<call>[^;&|<>`]+)", re.ASCII
 )
+CI_ARGUMENT = re.compile(r"(?<!&&)( --?[\w-]+)? \S*\$\{\{.*?\}\}\S*")
 SPEAKS_OF_TESTS = re.compile(r"test|check", re.IGNORECASE)
 OTHER_JOB = re.compile(
     r"\b(pip\d?|install|sync|ruff|flake8|mypy|pyright|pylint|black|isort|twine|tox|nox|echo|rm"
@@ -44,7 +45,8 @@ def declared_commands(snapshot: Snapshot) -> list[SuiteCommand]:
         with contextlib.suppress(*UNREADABLE, configparser.Error):
             for line in read(snapshot.text(source).replace("\r\n", "\n")):
                 if command := _test_step(line):
-                    found.setdefault(command, SuiteCommand(command, source))
+                    only_checks = "test" not in command.lower()
+                    found.setdefault(command, SuiteCommand(command, source, only_checks))
     for path in filter(RUNNER_SCRIPT.fullmatch, snapshot.paths):
         is_python = path.endswith(".py") or "python" in snapshot.text(path).partition("\n")[0]
         command = f"{'python' if is_python else 'bash'} {path}"
@@ -69,8 +71,8 @@ def _sources(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[str], Iterator
 
 def _test_step(line: str) -> str | None:
     line = COVERAGE.sub("python ", WRAPPER.sub("", " ".join(line.split())))
-    step = STEP.fullmatch(line)
-    if not step or re.search(r"[${}]", line.replace("$PWD", "")):
+    step = STEP.fullmatch(CI_ARGUMENT.sub("", line))
+    if not step or re.search(r"[${}]", step[0].replace("$PWD", "")):
         return None
     call = re.sub(r"^(\S*/)?python[\d.]*\b", "python", step["call"])
     call = re.sub(r"^(\S*/)?py\.?test\b", "python -m pytest", call)
@@ -139,8 +141,11 @@ def _from_makefile(text: str) -> Iterator[str]:
     text = text.replace("\\\n", " ")
     values = {"PYTHON": "python", "CURDIR": "$PWD"}
     values |= re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text)
-    for target in TEST_TARGETS:
-        for recipe in re.findall(rf"(?m)^{target} *:(?!=).*\n((?:\t.*\n?)+)", text):
+    rules = re.findall(r"(?m)^([\w-]+) *:(?!=)(.*)\n?((?:\t.*\n?)*)", text)
+    targets = list(TEST_TARGETS)
+    for target in targets:  # It grows by the test targets that these depend on.
+        for needs, recipe in (rest for name, *rest in rules if name == target):
+            targets += [need for need in re.findall(r"\S*test\S*", needs) if need not in targets]
             for _ in range(3):  # A variable may be made of others.
                 recipe = re.sub(r"\$[({](\w+)[)}]", lambda name: values.get(name[1], ""), recipe)
             yield from (line.lstrip("\t@-") for line in recipe.splitlines())

@@ -109,4 +109,5 @@ def command_result(run: SuiteRun) -> CaseResult:
     if run.exit_code == 0:
         return CaseResult(COMMAND, "passed")
     message, detail = f"exit code {run.exit_code}", clip(run.output, 12000)
-    return CaseResult(COMMAND, "failed", "", message, detail, covers="")
+    covers = COMMAND if run.results else ""  # Beside tests that ran, it hides none.
+    return CaseResult(COMMAND, "failed", "", message, detail, covers=covers)

@@ -33,6 +33,11 @@ class Report:
         self.done = 0
         self.wants = 0
         """How often the runner has asked for more tests."""
+        self.are_failures_withheld = False
+        """The runner keeps the failures that it reported out of its exit code.
+
+        So a command's later steps still run, and the exit code tells of everything else.
+        """
         self.seconds_aside = 0.0
         """Time that is no measure of what the tests need."""
         self.driver_said: list[dict[str, Any]] = []
@@ -59,7 +64,9 @@ class Report:
         run = self._run
         match event:
             case "runner":
-                self.runner = str(fields["name"])
+                self.runner, self.are_failures_withheld = str(fields["name"]), False
+            case "failures_withheld":
+                self.are_failures_withheld = True
             case "collecting" | "started":
                 name, file = str(fields["id"]), fields.get("file")
                 self._under_way[name] = CaseResult(name, "failed", file or "", covers=file and "")

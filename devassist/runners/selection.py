@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
+from ..request.condenser import MORE_FAILED
 from .outcomes import CaseResult
 
 MENTION = re.compile(r"([\w./\\-]*\w\.\w+)")
 TEST_NAME = re.compile(r"\btest[_A-Z0-9]\w*")
 PASSED_LINE = re.compile(r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$")
+VARYING_ROW = re.compile(r"^[^\]]*($|\.\.\.|/|\d{5}|\d:\d)")
 IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import|require|include|use)\b.*")
 
 
@@ -50,13 +52,22 @@ class NamedTests:
     """By file, the functions that are named; none if the whole file is meant."""
 
     def includes(self, case: CaseResult) -> bool:
+        if MORE_FAILED in self.request:
+            return True  # Any failure may be one whose name was cut.
         if case.covers is not None:
             modules = (path.replace("/", ".") for path in self.names)
             is_module = bool(case.covers) and any(f"{case.covers}." in name for name in modules)
             return is_module or any(case.hides(CaseResult("", "failed", p)) for p in self.names)
         if (names := self.names.get(case.file)) is None:
             return len(case.id) > 12 and case.id in self.request
-        return not names or not names.isdisjoint(re.findall(r"\w+", case.id.partition("[")[0]))
+        function, _, row = case.id.partition("[")
+        last_name = function.rpartition("::")[2]
+        # A log names the rows of a table that failed. A name that is cut, or holds a path or a
+        # time, may be any row's.
+        rows = re.findall(rf"\b{re.escape(last_name)}\[(.*)", self.request) if row else []
+        if rows and not any(n.startswith(row) or VARYING_ROW.search(n) for n in rows):
+            return False
+        return not names or not names.isdisjoint(re.findall(r"\w+", function))
 
 
 def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> NamedTests:

@@ -73,7 +73,7 @@ class Suite:
         run = self._outcomes(live, result, hung=result.timed_out and is_stuck and not was_stopped)
         if not run.runner:
             return self._parsed(run, xml_files, selection)
-        return self._with_exit_code(run, selection)
+        return self._with_exit_code(run, selection, live.are_failures_withheld)
 
     def _prepare(
         self, workspace: Workspace, selection: Selection, extras: Mapping[str, Any]
@@ -135,13 +135,15 @@ class Suite:
                 return self._with_exit_code(run, selection if runner.can_select else EVERYTHING)
         return run
 
-    def _with_exit_code(self, run: SuiteRun, selection: Selection) -> SuiteRun:
+    def _with_exit_code(
+        self, run: SuiteRun, selection: Selection, are_failures_withheld: bool = False
+    ) -> SuiteRun:
         """Add the command as a test of its own, where no test explains how it ended."""
         if run.timed_out:
             if selection.is_everything and not (run.hung or run.with_outcome("unreported")):
                 run.results[COMMAND] = CaseResult(COMMAND, "unreported")
             return run
-        if run.exit_code == 0 or run.with_outcome("failed"):
+        if run.exit_code == 0 or (run.with_outcome("failed") and not are_failures_withheld):
             return run
         may_have_steps = self.is_custom or not is_one_runner(self.command)
         has_failed_step = may_have_steps and selection.is_everything

@@ -71,7 +71,8 @@ def test_a_far_breakage_is_caught(slow, fix, test):
     result = fix(
         lay_out(slow, {"test_unit.py": test}), [FIX, REPRODUCTION, GIVE_UP], request=REPORT
     )
-    assert (result.status, result.tests.broken) == ("not_fixed", ["test_unit.py::test_unit"])
+    assert result.status == "not_fixed"
+    assert [name.partition("::")[0] for name in result.tests.broken] == ["test_unit.py"]
 
 
 def test_a_breakage_does_not_wait_for_the_rest(slow, fix):
@@ -91,6 +92,25 @@ def test_a_test_that_fails_only_when_shared_gets_an_ordered_run(slow, fix):
         lay_out(slow, {"test_shy.py": shy}), [WITH_UNIT, REPRODUCTION, FINISH], request=REPORT
     )
     assert (result.status, result.tests.after.failed) == ("fixed", 0)
+
+
+def test_an_added_test_that_spoils_a_later_one_is_caught_in_any_sandbox(slow, fix):
+    spoils = SHOWS_IT + "    import stats, time\n    stats.UNIT = 0\n    time.sleep(2)\n"
+    lay_out(slow, {"test_0.py": "", "test_pause.py": "import time\ndef test_p(): time.sleep(2)\n"})
+    lay_out(slow, {"test_z.py": NEEDS_UNIT})
+    result = fix(slow, [WITH_UNIT, write("test_new.py", spoils), GIVE_UP], request=REPORT)
+    assert result.tests.broken == ["test_z.py::test_unit"]
+
+
+def test_a_near_test_that_passes_only_in_order_is_no_old_failure(slow, fix):
+    files = {
+        "test_0.py": STALLS.replace("100", "6"),
+        "bag.py": "ITEMS = []\n",
+        "test_a.py": "import bag\ndef test_a():\n    bag.ITEMS.append(1)\n",
+        "test_b.py": "import bag, stats\ndef test_b():\n    assert bag.ITEMS and stats.UNIT\n",
+    }
+    result = fix(lay_out(slow, files), [FIX, REPRODUCTION, GIVE_UP], request=REPORT)
+    assert result.tests.broken == ["test_b.py::test_b"]
 
 
 def test_a_failure_that_needs_the_order_is_not_fixed_by_sharing(slow, fix):

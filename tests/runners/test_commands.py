@@ -43,6 +43,25 @@ def test_the_declared_command_is_used(own_runner, fix, files):
     assert (result.status, result.tests.fixed) == ("fixed", ["c_test.T.test_it"])
 
 
+DOCTEST = '"""\n>>> mean([5])\n5.0\n"""\n' + BUGGY
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "tox.ini": "[testenv]\ncommands = pytest --doctest-modules\n[pytest]\n",
+            "test_a.py": PASSES,
+        },
+        {"tox.ini": "[testenv]\ncommands = python check_version.py\n", "check_version.py": ""},
+    ],
+    ids=["declared beside settings", "beside a script that only checks"],
+)
+def test_doctests_are_not_passed_over(tmp_path, fix, files):
+    result = fix(lay_out(tmp_path / "p", files | {"stats.py": DOCTEST}), [FIX, FINISH])
+    assert result.tests.fixed == ["stats.py::stats"]
+
+
 def test_a_guess_that_misses_most_tests_proves_nothing(own_runner, fix):
     assert fix(own_runner, GIVE_UP).reason == "tests_not_run"
     result = fix(

@@ -40,9 +40,16 @@ DECLARATIONS = {
         "PY ?= .venv/bin/python\nlint:\n\truff check\ntest: lint\n\t@echo testing\n\t$(PY) -m pkg.test $(ARGS)\n",
         ["python -m pkg.test", "make test"],
     ),
+    "makefile": (
+        "test: test-slow\n\tpytest unit\ntest-slow: test\n\tpytest slow\n",
+        ["python -m pytest unit", "python -m pytest slow", "make test"],
+    ),
     ".github/workflows/ci.yml": (
         WORKFLOW,
-        ["cd suite && DJANGO_SETTINGS_MODULE=site.settings python run_checks.py"],
+        [
+            "python -m pytest",
+            "cd suite && DJANGO_SETTINGS_MODULE=site.settings python run_checks.py",
+        ],
     ),
     ".gitlab-ci.yml": (
         "stages: [a]\nunit:\n  script:\n    - pytest spec\n",

@@ -18,6 +18,7 @@ from .python import (
 PLAIN = "python -m pytest"
 SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest[\].]")
 SETTINGS_FILE = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)")
+CHECKS_MORE = re.compile(r" (--doctest-|-W ?error)")
 # These change what is printed or measured, not what is tested, and may need a plugin.
 COSMETIC = re.compile(
     r" (-[vqsxl]+|-r\w+|--(verbose|quiet|showlocals|cov-(branch|append)|no-cov)"
@@ -46,7 +47,8 @@ class PytestRunner(PythonRunner):
             guess = SuiteCommand(PLAIN, settings[0])
         elif len(declared) > 1:  # Each runs a part, and together they may well run it all.
             guess = SuiteCommand(PLAIN)
-        commands = [guess, *declared]
+        stricter = [each for each in declared if CHECKS_MORE.search(each.command)]
+        commands = [*stricter, guess, *declared]
         if files := files_with_doctests(project):
             doctests = f"{PLAIN} --doctest-modules {shlex.join(files)}"
             commands.append(SuiteCommand(doctests, is_fallback=True))

@@ -15,7 +15,7 @@ from .repeat import Standby, repeat_if_asked
 from .report import emit, emit_result, ownership, plan, relative
 from .selection import IS_SHARED, IS_WHOLE, handed_out, is_wanted, need_not_load
 
-NO_TESTS = 5
+TESTS_FAILED, NO_TESTS = 1, 5
 
 _others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
 if any(_others):
@@ -71,7 +71,8 @@ class Reporter:
     def __init__(self, config: Any) -> None:
         self.config = config
         self.collection_errors: list[str] = []
-        self.ended: set[str] = set()
+        self.called: set[str] = set()
+        """The tests under way whose body has passed."""
         self.files: dict[str, str] = {}
         self.last_listed: list[str] = []
         self.standby: Standby | None = None
@@ -146,15 +147,22 @@ class Reporter:
             self.standby = Standby.if_wanted(lambda: DrivenSession(session, self))
         return None
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: Any) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
+        # A coverage gate counts itself as one more failure. Other gates come after this.
+        reported = len(self.failed) + len(self.collection_errors)
+        if session.exitstatus == TESTS_FAILED and 0 < session.testsfailed <= reported:
+            session.exitstatus = 0
         if not IS_WHOLE and session.exitstatus == NO_TESTS:
             session.exitstatus = 0  # The selection may lie in a later step of the command.
+        if session.exitstatus in (0, TESTS_FAILED):
+            emit("failures_withheld")
+        yield
         if self.standby:
             self.standby.repeat({test: self.durations[test] for test in self.failed})
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.ended.discard(nodeid)
+        self.called.discard(nodeid)
         emit("started", id=nodeid)
         watch.begin_test()
 
@@ -163,10 +171,11 @@ class Reporter:
         self.failed += [report.nodeid] * report.failed
         is_subtest = hasattr(report, "context")
         if report.failed or (report.skipped and not is_subtest):
-            self.ended.add(report.nodeid)
             self.describe(report)
-        elif report.when == "teardown" and report.nodeid not in self.ended:
-            emit_result(report.nodeid, "passed")
+        elif report.when == "call" and report.passed and not is_subtest:
+            self.called.add(report.nodeid)
+        elif report.when == "teardown":
+            emit_result(report.nodeid, "passed" if report.nodeid in self.called else "unreported")
 
     def describe(self, report: Any) -> None:
         crash = getattr(report.longrepr, "reprcrash", None)

@@ -66,9 +66,12 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
     runner.failfast = False
     runner._makeResult = lambda: Reporter(session.tests).attach(make_result())
     try:
-        return run(runner, suite)
+        result = run(runner, suite)
     finally:
         ownership.release()
+    result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+    emit("failures_withheld")
+    return result
 
 
 class LazySuite(unittest.TestSuite):
