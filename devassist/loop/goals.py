@@ -102,6 +102,7 @@ class Fix(Goal):
         tests = self.untested_summary()
         unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
         if not baseline.is_whole or checks.plan.asked_for(unreported):
+            self.bench.pace.for_tests()  # It raises if the run's own time is what ran out.
             why = "No test failed in the time there was, but the tests did not finish."
             return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
         if not baseline.known().with_outcome("passed"):

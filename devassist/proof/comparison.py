@@ -56,6 +56,7 @@ class Comparer:
     ) -> Comparison:
         old = {name: case for name, case in before.results.items() if selection.holds(case)}
         now = under_old_names(old, after.results)
+        self._undo_shifts(old, now)
         found = Comparison()
         errors = [case for case in now.values() if case.covers is not None]
         for name, was in old.items():
@@ -71,13 +72,29 @@ class Comparer:
                 self._judge_new(found, case, before, old_errors)
         return found
 
+    def _undo_shifts(self, old: Cases, now: Cases) -> None:
+        """A row added to a table gives an old failing row below it another's id."""
+        failed = (case for case in now.values() if case.outcome == "failed" and "[" in case.id)
+        fresh = [c for c in failed if c.id not in old or old[c.id].outcome == "passed"]
+        for case in (case for case in fresh if self._is_edited(case.file)):
+            table = case.id.partition("[")[0] + "["
+            for name, was in old.items():
+                is_same = name.startswith(table) and (was.outcome, was.message) == (
+                    "failed",
+                    case.message,
+                )
+                if is_same and name in now and now[name].outcome == "passed":
+                    now[case.id] = dataclasses.replace(now[name], id=case.id)
+                    now[name] = dataclasses.replace(case, id=name)
+                    break
+
     def _judge_known(self, found: Comparison, was: CaseResult, now: CaseResult) -> None:
         if now.outcome == "unreported":
             found.not_run[was.id] = now
         elif now.outcome == "passed":
             if was.outcome == "failed":
                 found.mended.append(was.id)
-        elif was.outcome == "failed":
+        elif was.outcome == "failed" and not now.fails_in_more_parts_than(was):
             found.old_failures[was.id] = now
         elif now.outcome == "skipped" and (was.outcome == "skipped" or self._may_skip(now)):
             return

@@ -76,7 +76,9 @@ class Proof:
     def _check(self, parts: PatchParts, gave_up: bool) -> Verdict:
         if not parts.code:
             evidence = self._examiner.of_no_change()
-            verdict = _rejection("no_change", "No code was changed.", evidence.still_failing)
+            failing = evidence.still_failing
+            why = "No code was changed." + f" Still failing: {some_of(failing, 3)}." * bool(failing)
+            verdict = _rejection("no_change", why, failing)
             return self._completed(verdict, parts.whole, evidence)
         evidence = self._examiner.of_proving_tests(parts, may_wait=not gave_up)
         verdict = self._judge(parts, evidence)

@@ -62,6 +62,7 @@ class SharedRun:
         self._queue: FileQueue | None = None
         self._listing: dict[str, str] = {}
         self._answered = [0] * trials.cores
+        self._run_early: list[list[int]] = [[] for _ in self._answered]
         self._lock = threading.Lock()
         self._trials = [
             trials.start(
@@ -86,13 +87,13 @@ class SharedRun:
                 self._queue, self._listing = FileQueue(files, self._first), report.listings[0]
             # If the order is random, places mean the same to one sandbox only. That one runs all.
             blocks = self._queue.take() if files == self._queue.files else []
-            if blocks and report.wants == 1:
-                blocks = [*self._places_outside(blocks), *blocks]
+        if blocks and report.wants == 1:
+            places = (n for n, name in enumerate(self._listing) if name in self._everywhere)
+            early = [n for n in places if not any(start <= n < stop for start, stop in blocks)]
+            self._run_early[number], blocks = early, [*((n, n + 1) for n in early), *blocks]
+        else:
+            blocks = _without(self._run_early[number], blocks)
         return json.dumps(blocks) + "\n"
-
-    def _places_outside(self, blocks: list[tuple[int, int]]) -> list[tuple[int, int]]:
-        places = (n for n, name in enumerate(self._listing) if name in self._everywhere)
-        return [(n, n + 1) for n in places if not any(a <= n < b for a, b in blocks)]
 
     @property
     def is_over(self) -> bool:
@@ -126,3 +127,12 @@ class SharedRun:
                 else:
                     record(whole.results, case)
         return whole
+
+
+def _without(places: list[int], blocks: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Some tests cannot run twice in one process. Empty blocks stay, since no block means the end."""
+    pieces = []
+    for start, stop in blocks:
+        cuts = [start - 1, *(n for n in places if start <= n < stop), stop]
+        pieces += [(after + 1, until) for after, until in itertools.pairwise(cuts)]
+    return pieces

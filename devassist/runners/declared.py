@@ -28,7 +28,7 @@ COVERAGE = re.compile(r"(python[\d.]* -m )?coverage run( (-p|-a|--[\w-]+(=\S+)?)
 STEP = re.compile(
     r"(?P<place>cd \S+ && )?(?P<env>([A-Z_][A-Z0-9_]*=\S* )*)(?P<call>[^;&|<>`]+)", re.ASCII
 )
-CI_ARGUMENT = re.compile(r"(?<!&&)( --?[\w-]+)? \S*\$\{\{.*?\}\}\S*")
+CI_ARGUMENT = re.compile(r"(?<!&&) \S*\$\{\{.*?\}\}\S*")
 SPEAKS_OF_TESTS = re.compile(r"test|check", re.IGNORECASE)
 OTHER_JOB = re.compile(
     r"\b(pip\d?|install|sync|ruff|flake8|mypy|pyright|pylint|black|isort|twine|tox|nox|echo|rm"

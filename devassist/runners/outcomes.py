@@ -30,6 +30,16 @@ class CaseResult:
     """Why the harness ended it. Only an `endless_loop` is certain never to have finished."""
     is_expected_failure: bool = False
     """It is marked as bound to fail. It counts as skipped if it did, and may fail if it did not."""
+    failed_parts: frozenset[tuple[int, str]] = frozenset()
+    """Where it failed: the step of the command, and the subtest if it was in one."""
+
+    def fails_in_more_parts_than(self, other: "CaseResult") -> bool:
+        """A test that fails outside its subtests may not have reached them."""
+        steps = {step for step, _ in other.failed_parts}
+        return bool(steps) and any(
+            step not in steps or (subtest and (step, "") not in other.failed_parts)
+            for step, subtest in self.failed_parts - other.failed_parts
+        )
 
     def hides(self, other: "CaseResult") -> bool:
         """Whether the other test lies in what failed to load."""

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any, get_args
 from .outcomes import CaseResult, Outcome, SuiteRun
 
 SEVERITY = {"unreported": 0, "passed": 1, "skipped": 2, "failed": 3}
+VARYING = re.compile(r"0x[0-9a-f]+|/tmp/\S+")
 MAX_BYTES = 200 * 1024**2
 
 
@@ -21,6 +23,9 @@ def record(results: dict[str, CaseResult], result: CaseResult) -> None:
         results[result.id] = result
     elif SEVERITY[result.outcome] > SEVERITY[earlier.outcome]:
         results[result.id] = dataclasses.replace(result, file=earlier.file)
+    elif result.failed_parts:
+        parts = earlier.failed_parts | result.failed_parts
+        results[result.id] = dataclasses.replace(earlier, failed_parts=parts)
 
 
 class Report:
@@ -84,6 +89,8 @@ class Report:
             case "result" if fields["outcome"] in get_args(Outcome):
                 self._under_way.pop(fields["id"], None)
                 self.done += not self.has_result(fields["id"])
+                part = len(self.listings), VARYING.sub("", fields.pop("subtest", ""))[:300]
+                fields["failed_parts"] = frozenset([part] * (fields["outcome"] == "failed"))
                 record(run.results, CaseResult(**fields))
             case "want":
                 self.wants += 1

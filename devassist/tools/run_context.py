@@ -131,6 +131,8 @@ class CallTests:
     @property
     def baseline_so_far(self) -> SuiteRun:
         with self._testing() as run:
+            if run.checks.baseline is None:
+                run.checks.first_look(needs="whole")
             return run.checks.settled().known()
 
     @property

@@ -48,11 +48,11 @@ def test_edits_are_answered_with_syntax_tests_and_lint(project, fix):
     assert "syntax error at line 2" in syntax and syntax.endswith("[19 turns left]")
     assert "stats.py:3: F821" in lint and "F401" not in lint
     assert "passed before your edits: test_stats.py::test_zeros" in lint
-    assert "2 passed" in tests and "will drop your changes to the tests in test_stats.py" in tests
+    assert "2 passed" in tests and "You changed old tests in test_stats.py" in tests
 
 
 def test_a_slow_suite_reports_only_failing_and_related_tests(project, fix, monkeypatch):
-    monkeypatch.setattr(observation, "QUICK_SUITE_SECONDS", 0)
+    monkeypatch.setattr(observation, "QUICK_SECONDS", 0)
     lay_out(project, {"test_far.py": "def test_far(): pass\n"})
     assert fix(project, FIX, FINISH).tests.after.passed == 3
     assert "related tests after your edits: 2 passed" in fix.model.results[0]

@@ -127,10 +127,8 @@ def play(seed, folder):
     provider = Provider(name="test", create=print)
     rungs = [Rung(f"test:{m}", provider, Service(world, prices[m]), settings) for m in prices]
     clients = [ModelClient(rung, pace, events, world.sleep) for rung in rungs]
-    goal, context = (
-        Question("\u00e9" * chance.randint(1, 4000), bench, events, str),
-        RunContext(bench, events),
-    )
+    context = RunContext(bench, events, "\u00e9" * chance.randint(1, 4000))
+    goal = Question(context, str, reads_text=True)
     toolbox = Toolbox({"work": work, "give_up": give_up}, "ask", settings)
     actor, state = ToolActor(toolbox, context), State()
     ladder = Ladder(clients, settings.max_iterations)

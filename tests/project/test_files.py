@@ -128,7 +128,11 @@ def test_what_comes_along_and_what_stays_out(project, fix):
         "private/x": "canary",
     }
     commit_all(lay_out(project, secrets | others | {"__pycache__/a.pyc": "", "e/pyvenv.cfg": ""}))
-    calls = [shell("find . -type f | sort"), write(".env", "A=1"), write(".git/hooks/x", "")]
+    calls = [
+        shell("find . -type f ! -name '*cpython*' | sort"),
+        write(".env", "A=1"),
+        write(".git/hooks/x", ""),
+    ]
     fix(project, [*calls, call("search_code", pattern="can.ry")], GIVE_UP, exclude="private/")
     listing, *refused, search = fix.model.results
     assert [line for line in listing.split("\n")[1:] if line and "pytest_cache" not in line] == [

@@ -120,7 +120,7 @@ def test_a_log_asks_only_for_the_rows_that_it_names(green, fix):
 
 def test_a_failure_whose_name_was_cut_from_a_log_still_counts(project, fix):
     names = ["test_stats.py::test_mean", *(f"far/test_far.py::test_{n}" for n in range(900))]
-    names.insert(500, "test_old.py::test_old")
+    names.insert(500, "test_old.py::test_old[a_long_name_that_no_gap_will_hold]")
     log = "".join(f"FAILED {name} - assert 0\n" for name in names)
     assert "test_old" not in condense(log) and condense(log).endswith(MORE_FAILED)
     result = fix(lay_out(project, {"test_old.py": OLD}), [FIX, GIVE_UP], request=log)
@@ -132,3 +132,51 @@ def test_a_test_whose_body_did_not_run_did_not_pass(green, script):
     lay_out(green, files | {"real/test_unit.py": NEEDS_UNIT})
     model = script(call("run_tests", command="python -m pytest real --setup-only"), [FIX, FINISH])
     assert devassist.run(green, "tidy", **model.options).reason == "tests_not_finished"
+
+
+SUBTESTS = """\
+import unittest, stats
+class T(unittest.TestCase):
+    def test_it(self):
+        for name in ("mean", "UNIT", "other"):
+            with self.subTest(name):
+                {}
+                self.assertTrue(hasattr(stats, name))
+"""
+CASE = "import unittest, stats\nclass T(unittest.TestCase):\n    def test_one(self):\n        assert stats.mean([5]) == 5\n"  # noqa: E501
+
+
+@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+@pytest.mark.parametrize(
+    "other", ["", "name == 'other' and self.skipTest('')"], ids=["fails", "skips"]
+)
+def test_one_subtest_does_not_cover_for_another(green, fix, runner, other):
+    lay_out(green, {"test_sub.py": SUBTESTS.format(other)})
+    options, new = {"request": REPORT, "test": f"python -m {runner}"}, write("test_new.py", CASE)
+    assert len(fix(green, [FIX, new, GIVE_UP], **options).tests.broken) == 1
+    result = fix(green, [write("stats.py", FIXED + "UNIT = 1\n"), new, FINISH], **options)
+    assert (result.status, len(result.tests.already_failing)) == ("fixed", not other)
+
+
+def test_a_failure_in_one_step_does_not_cover_for_its_namesake_in_another(green, fix):
+    test = "import os, stats\ndef test_unit(): assert stats.UNIT == int(os.environ['N'])\n"
+    command = "N=0 python -m pytest && N=1 python -m pytest"
+    lay_out(green, {"test_unit.py": test})
+    result = fix(green, [FIX, REPRODUCTION, GIVE_UP], request=REPORT, test=command)
+    assert result.tests.broken == ["test_unit.py::test_unit"]
+
+
+def test_a_row_may_be_added_above_an_old_failing_one(green, fix):
+    lay_out(green, {"test_stats.py": TABLE.format("", "([0], 0), ([0], 9), ")})
+    grown = write("test_stats.py", TABLE.format("([5], 5), ", "([0], 0), ([0], 9), "))
+    result = fix(green, [FIX, grown, FINISH], request=REPORT)
+    assert (result.status, len(result.tests.already_failing)) == ("fixed", 1)
+
+
+def test_a_scripts_class_that_could_not_be_set_up_is_mended(project, fix):
+    test = CASE.replace(
+        "    def test_one(self):",
+        "    def test_one(self): pass\n    @classmethod\n    def setUpClass(cls):",
+    )
+    lay_out(project, {"test_stats.py": test + "unittest.main()\n"})
+    assert fix(project, [FIX, FINISH], test="python test_stats.py").status == "fixed"

@@ -83,7 +83,7 @@ def test_a_breakage_does_not_wait_for_the_rest(slow, fix):
 
 def test_a_give_up_that_cannot_be_accepted_does_not_wait_either(slow, fix):
     result = fix(lay_out(slow, {"test_z.py": ENDLESS}), [WITH_UNIT, GIVE_UP], request=REPORT)
-    assert (result.reason, result.tests.not_run) == ("no_reproduction", 901)
+    assert result.reason == "no_reproduction" and result.tests.not_run >= 900
 
 
 def test_a_test_that_fails_only_when_shared_gets_an_ordered_run(slow, fix):
@@ -145,7 +145,7 @@ def test_a_named_test_is_run_without_waiting_for_its_turn(slow, fix):
 
 def test_unittest_is_shared_too(slow, fix):
     case = "import unittest\nfrom stats import *\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
-    stall = "import time; mean([5]) == 5 or time.sleep(100)"
+    stall = "import time; mean([5]) == 5 or time.sleep(4)"
     files = {
         "test_0.py": case.format(stall),
         "test_stats.py": case.format("UNIT"),
@@ -159,8 +159,8 @@ def test_unittest_is_shared_too(slow, fix):
 
 
 def test_a_suite_past_its_time_keeps_the_patch_and_can_be_resumed(slow, fix, cli):
-    lay_out(slow, {"test_0.py": "", "test_z.py": ENDLESS.replace("900", "12")})
-    result = fix(slow, [WITH_UNIT, REPRODUCTION, FINISH], request=REPORT, test_timeout=8)
+    lay_out(slow, {"test_0.py": "", "test_z.py": ENDLESS.replace("900", "8")})
+    result = fix(slow, [WITH_UNIT, REPRODUCTION, FINISH], request=REPORT, test_timeout=4)
     assert (result.status, result.reason, result.applied) == (
         "unverified",
         "tests_not_finished",

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from devassist.request.cleanup import clean_up
-from devassist.request.condenser import MAX_CHARACTERS, condense
+from devassist.request.condenser import MAX_CHARACTERS, MORE_FAILED, condense
 from devassist.request.excerpt import MARK
 from support.machine import need_program
 from support.projects import lay_out
@@ -174,7 +174,7 @@ def test_any_log_fits_and_holds_only_its_own_text_in_order(seed):
     assert len(text) <= MAX_CHARACTERS and "test_passes" not in text and condense(text) == text
     position = 0
     for line in text.split("\n"):
-        if line != MARK:
+        if line not in (MARK, MORE_FAILED):
             position = log.index(line, position) + len(line)
 
 

@@ -14,7 +14,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: pip install -r requirements-test.txt
-      - run: pytest ${{ matrix.flags }}
+      - run: pytest --slow --junitxml=${{ matrix.os }}.xml ${{ matrix.flags }}
       - working-directory: suite
         env: {DJANGO_SETTINGS_MODULE: site.settings, TOKEN: abc}
         run: |
@@ -47,7 +47,7 @@ DECLARATIONS = {
     ".github/workflows/ci.yml": (
         WORKFLOW,
         [
-            "python -m pytest",
+            "python -m pytest --slow",
             "cd suite && DJANGO_SETTINGS_MODULE=site.settings python run_checks.py",
         ],
     ),

@@ -194,6 +194,7 @@ class Reporter:
             detail,
             message=message,
             origin=relative(origin),
+            subtest=repr(report.context) if hasattr(report, "context") else "",
             is_expected_failure=is_marked or message.startswith("[XPASS"),
         )
 

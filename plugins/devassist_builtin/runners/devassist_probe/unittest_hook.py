@@ -70,6 +70,8 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
     finally:
         ownership.release()
     result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+    if not IS_WHOLE:  # With no test it would exit 5, and the selection may lie in a later step.
+        result.testsRun = result.testsRun or 1
     emit("failures_withheld")
     return result
 
@@ -92,13 +94,15 @@ class Reporter:
 
     def __init__(self, tests: dict[str, str]) -> None:
         self.tests = tests
+        self.subtest_passed = False
+        self.subtest_skip: str | None = None
 
     def attach(self, result: Any) -> Any:
         def both(ours: Any, theirs: Any) -> Any:
             return lambda *arguments: (ours(*arguments), theirs(*arguments))[1]
 
         for name in dir(self):
-            if name.startswith(("add", "start")):
+            if name.startswith(("add", "start", "stop")):
                 setattr(result, name, both(getattr(self, name), getattr(result, name)))
         return result
 
@@ -106,7 +110,8 @@ class Reporter:
         """A class's or a module's set-up stands for all the tests in it."""
         name = id_of(test)
         group = re.fullmatch(r"\w+(?:Class|Module) \((.+)\)", name)
-        members = [each for each in self.tests if group and each.startswith(group[1] + ".")]
+        names = {re.sub(r"^.*::", "__main__.", each): each for each in self.tests}
+        members = [names[each] for each in names if group and each.startswith(group[1] + ".")]
         return members or [name]
 
     def startTest(self, test: Any) -> None:
@@ -114,10 +119,17 @@ class Reporter:
             emit("started", id=id_of(test))
             watch.begin_test()
 
+    def stopTest(self, test: Any) -> None:
+        """After a skipped subtest, unittest gives the test no outcome."""
+        if self.subtest_skip is not None:
+            outcome = "passed" if self.subtest_passed else "skipped"
+            emit_result(id_of(test), outcome, message=self.subtest_skip)
+        self.subtest_passed, self.subtest_skip = False, None
+
     def addSuccess(self, test: Any) -> None:
         emit_result(id_of(test), "passed")
 
-    def addError(self, test: Any, error: Any) -> None:
+    def addError(self, test: Any, error: Any, subtest: str = "") -> None:
         message = "".join(traceback.format_exception_only(*error[:2])).strip()
         if id_of(test).startswith(IMPORT_FAILURE):
             module = id_of(test)[len(IMPORT_FAILURE) :]
@@ -127,16 +139,21 @@ class Reporter:
         frames = [f for f in traceback.extract_tb(error[2]) if "/unittest/case" not in f.filename]
         detail = "".join(traceback.format_list(frames)) + message
         for name in self.affected(test):
-            emit_result(name, "failed", detail, message=message, origin=origin_of(error))
+            emit_result(
+                name, "failed", detail, message=message, origin=origin_of(error), subtest=subtest
+            )
 
     addFailure = addError
 
-    def addSubTest(self, test: Any, _subtest: Any, error: Any) -> None:
+    def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
+        self.subtest_passed |= not error
         if error:
-            self.addError(test, error)
+            self.addError(test, error, subtest.id()[len(test.id()) :])
 
     def addSkip(self, test: Any, reason: str) -> None:
-        if not hasattr(test, "test_case"):  # Not for a subtest, whose test goes on.
+        if hasattr(test, "test_case"):  # A subtest, whose test goes on.
+            self.subtest_skip = str(reason)
+        else:
             for name in self.affected(test):
                 origin = origin_of(sys.exc_info())
                 emit_result(name, "skipped", message=str(reason), origin=origin)
