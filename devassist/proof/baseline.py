@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 
 from ..project.workspace import Workspace
 from ..runners.base import Selection
+from ..runners.command_files import is_one_runner
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.suite import EVERYTHING, Suite
 from .blocked_tests import Obstacles
@@ -39,6 +40,7 @@ class Baseline:
         self._earlier: list[SuiteRun] = []
         """Ordered runs that were stopped."""
         self._listing: Trial | None = None
+        self._has_steps = not is_one_runner(suite.command)
         self._parts: dict[Trial, Selection] = {}
         self._needs: dict[CaseResult, str | None] = {}
         self._known: tuple[object, SuiteRun] | None = None
@@ -94,15 +96,21 @@ class Baseline:
     def wait(self, until: Callable[[], object] = lambda: False, seconds: float = math.inf) -> None:
         self._trials.wait(LABEL, self.trial, until=until, seconds=seconds)
 
-    def wait_for_listing(self) -> None:
-        """Until every test's id and file is known, which takes a whole run only if it must."""
-        self.wait(until=lambda: self.trial.report.runner)
+    def wait_for_listing(self, has_steps: bool = False) -> None:
+        """Until every test's id and file is known, which takes a whole run only if it must.
+
+        `has_steps` says that the command starts several runners, although it looks like one.
+        """
+        self._has_steps |= has_steps
+        report = self.trial.report
+        self.wait(until=lambda: report.runner if self._has_steps else report.listings)
         if listing := self.start_listing():
             self._trials.wait("listing the tests", listing, until=lambda: self.is_whole)
 
     def start_listing(self) -> Trial | None:
         """None if the ordered run must serve as the listing."""
-        if self.is_whole or not self.can_select:
+        is_listed = self.trial.report.listings or not self.trial.is_over
+        if self.is_whole or not self.can_select or (is_listed and not self._has_steps):
             return None
         self._listing = self._trials.once(self.suite, (), LISTING)
         return self._listing

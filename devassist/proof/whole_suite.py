@@ -76,6 +76,8 @@ class WholeSuite:
             if may_stop and self._really_broken(self._in_order(trial.so_far()).broken):
                 trial.stop()
                 break
+        if len(trial.report.listings) > 1:
+            self._baseline.wait_for_listing(has_steps=True)
         return trial.so_far()
 
     def _shared(

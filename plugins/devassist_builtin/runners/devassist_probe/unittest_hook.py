@@ -7,11 +7,12 @@ import sys
 import traceback
 import unittest
 from itertools import chain
+from time import monotonic  # Bound now, since tests may replace it.
 from typing import Any, Callable, Iterator
 
 from .driving import hand_over
 from .endless import watch
-from .repeat import repeat_if_asked
+from .repeat import Standby, repeat_if_asked
 from .report import emit, emit_result, ownership, plan, relative
 from .selection import IS_SHARED, IS_WHOLE, handed_out, is_wanted
 
@@ -64,11 +65,14 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
         suite = unittest.TestSuite(tests)
     make_result = runner._makeResult
     runner.failfast = False
-    runner._makeResult = lambda: Reporter(session.tests).attach(make_result())
+    reporter, standby = Reporter(session.tests), Standby.if_wanted(lambda: session)
+    runner._makeResult = lambda: reporter.attach(make_result())
     try:
         result = run(runner, suite)
     finally:
         ownership.release()
+    if standby:
+        standby.repeat(reporter.failed)
     result.failures, result.errors, result.unexpectedSuccesses = [], [], []
     if not IS_WHOLE:  # With no test it would exit 5, and the selection may lie in a later step.
         result.testsRun = result.testsRun or 1
@@ -94,6 +98,9 @@ class Reporter:
 
     def __init__(self, tests: dict[str, str]) -> None:
         self.tests = tests
+        self.failed: dict[str, float] = {}
+        """How long each failed test took."""
+        self.began = monotonic()
         self.subtest_passed = False
         self.subtest_skip: str | None = None
 
@@ -117,6 +124,7 @@ class Reporter:
     def startTest(self, test: Any) -> None:
         if id_of(test) in self.tests:
             emit("started", id=id_of(test))
+            self.began = monotonic()
             watch.begin_test()
 
     def stopTest(self, test: Any) -> None:
@@ -139,6 +147,8 @@ class Reporter:
         frames = [f for f in traceback.extract_tb(error[2]) if "/unittest/case" not in f.filename]
         detail = "".join(traceback.format_list(frames)) + message
         for name in self.affected(test):
+            if name in self.tests:
+                self.failed[name] = monotonic() - self.began
             emit_result(
                 name, "failed", detail, message=message, origin=origin_of(error), subtest=subtest
             )
