@@ -123,12 +123,18 @@ class Baseline:
 
         if self.is_whole or has_outcomes(self.ordered(), tests):
             return
+        for _ in range(2):  # It may have been on the point of stopping.
+            self.go_on(tests)
+            self.wait(until=is_reached)
+
+    def go_on(self, tests: Collection[str]) -> None:
+        """The same, in the background."""
+        if self.is_whole or has_outcomes(self.ordered(), tests):
+            return
         self.trial.stops_at = math.inf
-        self.wait(until=is_reached)
-        if self.trial.is_over and self.trial.was_stopped and not is_reached():
+        if self.trial.is_over and self.trial.was_stopped:
             self._earlier.append(self.trial.so_far())
             self.trial = self._trials.start(self.suite)
-            self.wait(until=is_reached)
 
     def stop_at_age(self, seconds: float) -> None:
         self.trial.stops_at = self._began + seconds

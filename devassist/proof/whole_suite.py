@@ -86,7 +86,7 @@ class WholeSuite:
         """None if the command turns out not to be one that can be shared."""
         self._baseline.stop_at_age(BASELINE_SECONDS)
         shared = SharedRun(self._trials, self._suite, self._patch, first, added)
-        if self._follow(shared):
+        if self._follow(shared, first):
             shared.stop()
             return self._only_confirmed(shared.so_far())
         if shared.has_several_steps:
@@ -96,15 +96,7 @@ class WholeSuite:
         # The ordered run on the original may yet show that one of these fails only out of order.
         report = self._baseline.trial.report
         self._baseline.wait(until=lambda: all(map(report.has_result, found.old_failures)))
-        # That is worth a wait for those near the patch, and those that it makes fail otherwise.
-        known = self._baseline.known().results
-        self._baseline.reach(
-            [
-                name
-                for name, case in found.old_failures.items()
-                if name in known and (case.file in first or _kind(case) != _kind(known[name]))
-            ]
-        )
+        self._baseline.reach(self._needing_order(found, first))
         found, ordered = self._compare(after), self._baseline.ordered().results
         unconfirmed = [
             name
@@ -123,13 +115,22 @@ class WholeSuite:
         self._take({}, unconfirmed, after)
         return after
 
+    def _needing_order(self, found: Comparison, near: Sequence[str]) -> list[str]:
+        """The old failures worth an ordered run: near the patch, or failing otherwise with it."""
+        known = self._baseline.known().results
+        return [
+            name
+            for name, case in found.old_failures.items()
+            if name in known and (case.file in near or _kind(case) != _kind(known[name]))
+        ]
+
     def _take(self, outcomes: Cases, names: Collection[str], after: SuiteRun) -> None:
         """Replace the shared run's word on these tests. With no other, they count as not run."""
         for name in names:
             file = after.results[name].file if name in after.results else ""
             self._later[name] = outcomes.get(name) or CaseResult(name, "unreported", file)
 
-    def _follow(self, shared: Ongoing) -> bool:
+    def _follow(self, shared: Ongoing, near: Sequence[str]) -> bool:
         """Look into each failure as it comes. True as soon as one is the patch's doing."""
         seen: set[str] = set()
         pause = 1.0
@@ -137,6 +138,7 @@ class WholeSuite:
             self._trials.wait(LABEL, shared, seconds=pause)
             is_over, began = shared.is_over, time.monotonic()
             found = self._compare(shared.so_far())
+            self._baseline.go_on(self._needing_order(found, near))
             suspects = found.broken | found.doubtful | found.new_failing
             suspects = {name: case for name, case in suspects.items() if name not in seen}
             # Skips are many and seldom the patch's doing, so they wait for a run that is due anyway.
