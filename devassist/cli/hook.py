@@ -31,12 +31,17 @@ def run_hook(options: dict[str, Any]) -> int:
     # pre-commit shows the output only at the end, when progress is of no use.
     with strays_to_stderr(), Progress(quiet=not verbose, verbose=verbose) as progress:
         result = execute("fix", ".", None, options, [progress, imports])
+    # Blocked tests beside passing ones would stop every commit too.
+    is_partly_tested = (result.status, result.reason) == (Status.UNVERIFIED, "tests_blocked")
     would_pass = result.status is Status.CLEAN or result.reason in NOTHING_TO_JUDGE_BY
     if would_pass and (names := imports.names()):
         summary = f"With this commit the tests cannot import {some_of(names)}."
         result = dataclasses.replace(
             result, status=Status.NOT_FIXED, reason="import_broken", summary=summary
         )
+    elif is_partly_tested:
+        show_result(result, as_json)
+        return 0
     if result.reason in NOTHING_TO_JUDGE_BY:
         _let_through(result, as_json)
         return 0

@@ -9,7 +9,13 @@ from ..settings.schema import ABOUT, Settings, flag_of
 from .past_run import PastRun, path_argument
 
 # The patch is kept, but taking it would leave the project worse off.
-NOT_TO_APPLY = ("tests_broken", "new_tests_fail", "syntax_error", "incomplete_patch")
+NOT_TO_APPLY = (
+    "tests_broken",
+    "new_tests_fail",
+    "syntax_error",
+    "incomplete_patch",
+    "import_broken",
+)
 NEED_A_TEST_COMMAND = ("tests_not_run", "tests_cannot_start", "no_tests")
 FOR_THE_DOCTOR = ("no_sandbox", "broken_python", "sandbox_failed", "cannot_record")
 WITH_A_TEST_COMMAND = "With the command that runs your tests as CMD"
@@ -99,6 +105,10 @@ def _after_a_verdict(result: Result, run: PastRun) -> NextStep:
         return _with_more_time(result, run)
     if result.reason in NEED_A_TEST_COMMAND:
         return NextStep(WITH_A_TEST_COMMAND, [*run.repeated(without="test"), "--test", "CMD"])
+    if result.reason == "tests_blocked":
+        return _after_an_environment_error(result, run)
+    if result.reason == "tests_flaky":
+        return NextStep("To describe what goes wrong", run.repeated("-"))
     if result.reason == "tests_changed":
         return NextStep("If the tests should change so", ["apply", run.id])
     if _is_worth_applying(result):

@@ -14,11 +14,13 @@ from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict
 from ..result import Status, SuiteSummary
 from ..runners.outcomes import describe_failures
-from ..text import counted
+from ..text import counted, some_of
 from ..tools.run_context import Claim, RunContext
 from . import briefing, test_status
 from .observation import Observer
 from .prompts import prompt
+
+TODOS_KEY = "builtin.todos"
 
 
 class Goal:
@@ -33,6 +35,7 @@ class Goal:
         self.checks, self.suspects, self.reads_text = context.checks, suspects, reads_text
         self.observer = Observer(self.bench, self.checks, self.events)
         self.system = prompt(self.command)
+        self._context = context
 
     def settled_without_a_model(self) -> Verdict | None:
         return None
@@ -111,11 +114,20 @@ class Fix(Goal):
                 " give `devassist fix` a request, so that a model can write one.",
                 "no_tests",
             )
-        excused = baseline.known().with_outcome("failed")
-        explanation = "Nothing to fix: " + (
-            "no test that counts fails." if excused else "the tests pass."
-        )
-        verdict = self._unless_narrow(Verdict(Status.CLEAN, "tests_pass", explanation, tests=tests))
+        known = baseline.known()
+        failed = checks.plan.asked_for(known.results[n] for n in known.with_outcome("failed"))
+        if blocked := [case.id for case in failed if case.id not in baseline.flaky]:
+            why = f"No other test fails, but the sandbox cannot run {some_of(blocked, 3)}."
+            verdict = Verdict(Status.UNVERIFIED, "tests_blocked", why)
+        elif failed:
+            why = f"Failing now and then, with no change: {some_of([case.id for case in failed])}."
+            verdict = Verdict(Status.UNVERIFIED, "tests_flaky", why)
+        else:
+            why = (
+                "no test that counts fails." if known.with_outcome("failed") else "the tests pass."
+            )
+            verdict = Verdict(Status.CLEAN, "tests_pass", f"Nothing to fix: {why}")
+        verdict = self._unless_narrow(checks.proof(may_wait=False).of_no_change(verdict))
         return dataclasses.replace(verdict, is_final=True)
 
     def briefing(self) -> str:
@@ -171,6 +183,10 @@ class Task(Goal):
         if not claim or claim.gave_up:
             # Unbroken tests do not show that a task was finished.
             return Verdict(Status.NOT_FIXED, "gave_up", patch=patch, tests=tests)
+        todos = self._context.state.get(TODOS_KEY, ())
+        if left := [todo["description"] for todo in todos if todo["notes"] is None]:
+            why = f"To-dos are still open: {some_of(left, 3)}. Do them and mark them, or give up."
+            return Verdict(Status.NOT_FIXED, "open_todos", why, patch=patch, tests=tests)
         if not patch:
             return Verdict(Status.DONE, "answered", tests=tests)
         for path in (change.path for change in patch if change.after):
@@ -185,12 +201,14 @@ class Task(Goal):
         if problem := self.checks.problem():
             return untested.held_for_a_person("tests_cannot_start", str(problem))
         self.checks.warn_of_gaps()
+        proof, request = self.checks.proof(), self.request or ""
         if baseline.known().results:
-            return self._unless_narrow(self.checks.proof().of_task(patch))
+            has_consent = self.bench.settings.allow_test_edits
+            return self._unless_narrow(proof.of_task(patch, request, has_consent))
         if unrun := [p for p in self.bench.snapshot.paths if is_test_of_another_language(p)]:
             advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
             return untested.held_for_a_person("tests_not_run", advice)
-        return untested
+        return proof.of_untested_task(untested, request)
 
     def unchecked_patch(self) -> Patch:
         return self.bench.patch()

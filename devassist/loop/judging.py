@@ -66,7 +66,8 @@ class Judge:
         if self._goal.command == "ask":
             return self._goal.check(state.claim)
         with self._announced("tests") as outcomes:
-            verdict = held_if_unsafe(self._goal.check(state.claim), self._goal.bench.uncarried())
+            verdict, bench = self._goal.check(state.claim), self._goal.bench
+            verdict = held_if_unsafe(verdict, bench.uncarried(), bench.workspace.edits.is_ignored)
             feedback = "" if verdict.has_passed else verdict.explanation
             outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
         is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)

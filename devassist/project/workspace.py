@@ -12,6 +12,7 @@ from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox
 from ..errors import ToolError
 from . import textfile
 from .edits import MAX_EDIT_BYTES, Edits
+from .formats import new_parse_error
 from .patch import FileState, Patch, inverse
 from .snapshot import Snapshot
 
@@ -49,6 +50,8 @@ class Workspace:
         state = FileState(textfile.encode(target, text, original), known.mode if known else 0o644)
         if len(state.content) > MAX_EDIT_BYTES:
             raise ToolError(f"{path} is over the limit of {MAX_EDIT_BYTES >> 20} MB for an edit")
+        if error := new_parse_error(path, original, state.content):
+            raise ToolError(f"{path} would no longer parse, so nothing was written: {error}")
         self.sandbox.write_bytes(target, state.content, state.mode & 0o777)
         self.edits.note_write(target, state)
 

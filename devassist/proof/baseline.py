@@ -182,5 +182,6 @@ def _merged(runs: list[SuiteRun]) -> SuiteRun:
         results=results,
         runner=next((run.runner for run in runs if run.runner), ""),
         support_files=set().union(*(run.support_files for run in runs)),
+        reads=set().union(*(run.reads for run in runs)),
         collected=set().union(*(run.collected for run in runs)),
     )

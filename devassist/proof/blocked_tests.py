@@ -2,10 +2,8 @@
 
 import difflib
 import functools
-import os
 import posixpath
 import re
-import shutil
 import sys
 
 from devassist_sandbox import SandboxSpec
@@ -13,8 +11,8 @@ from devassist_sandbox import SandboxSpec
 from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
-from ..settings.files import dotenv_in
 from ..text import clip
+from .withheld import NO_HISTORY, Withheld
 
 DATABASE = re.compile(
     r"connection to server (at|on socket) .* failed|could not connect to server|connection is bad"
@@ -27,9 +25,8 @@ NETWORK = re.compile(
     r"\[Errno (-2|-3|-5|99|101|111|113)\]|\b(ECONNREFUSED|ENETUNREACH|ENOTFOUND|EAI_AGAIN)\b"
     r"|Could not resolve host|Temporary failure in name resolution"
 )
-SERVES = re.compile(r"\.(bind|listen)\(|(create|start|make)_server|(HTTP|TCP)Server\(")
-GIT = re.compile(r"not a git repository|InvalidGitRepositoryError|was unable to detect version")
 ABSENT = re.compile(r"No such file|not found|does not exist|ENOENT")
+UNSET = re.compile(r"KeyError|environ|not (set|found)|[Mm]issing|required")
 MISSING_MODULE = re.compile(
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([\w@][^']*)"
 )
@@ -41,27 +38,56 @@ CANNOT_START = re.compile(
     r"|no such option|argument ).*|^Unknown command: .*",
     re.MULTILINE,
 )
+TOP_LEVEL_NAME = re.compile(r"(?m)^(?:(?:async )?def |class |(?=\w+ *[:=]))(\w+)")
 DEPENDENCY_LISTS = re.compile(r"(.*/)?(requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg))")
 
 
 class Obstacles:
+    """What keeps tests from running here, although the code may be right."""
+
     def __init__(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
-        self._snapshot, self._spec = snapshot, spec
+        self._snapshot, self._spec, self._withheld = snapshot, spec, Withheld(snapshot, spec)
 
     def withheld_from(self, case: CaseResult) -> str | None:
         """What the test lacks, with the flag that helps; None if it may be a bug."""
-        said = case.detail if case.id == COMMAND else case.message
-        is_open = self._spec.host_network
-        if DATABASE.search(said):
-            flags = "start it" if is_open else "start it with --setup CMD, or pass --network host"
-            return f"a database: {flags}"
-        if NETWORK.search(said) and not self._is_its_own_doing(case, said):
-            return "a service: start it" if is_open else "the network: pass --network host"
-        if GIT.search(case.detail) and os.path.exists(self._snapshot.root / ".git"):
-            return f"the git history: pass --mount {self._snapshot.root / '.git'}"
-        if module := self.missing_dependency(case):
+        if case.outcome == "failed" and (module := self.missing_dependency(case)):
             return f"the module {module}: {self.how_to_install}"
-        return self._absent_file(said) or self._absent_variable(case, said)
+        return self.seen_to_lack(case) or (self._said_to_lack(case) if case.detail else None)
+
+    def seen_to_lack(self, case: CaseResult) -> str | None:
+        return self._withheld.need_of(case)
+
+    def skipped_for_want(self, run: SuiteRun) -> dict[str, list[str]]:
+        """By what they lack, the tests that may well run for the user."""
+        found: dict[str, list[str]] = {}
+        for name in run.with_outcome("skipped"):
+            case = run.results[name]
+            if not case.is_expected_failure and (need := self.seen_to_lack(case)):
+                found.setdefault(need, []).append(name)
+        return found
+
+    def _said_to_lack(self, case: CaseResult) -> str | None:
+        """For what nothing could watch: another language, a child process, a driver in C."""
+        said = case.detail if case.id == COMMAND else case.message
+        is_unwatched = case.reached is None or any(r.kind == "process" for r in case.reached)
+        is_a_check = re.search(r"(?m)^assert |AssertionError", said) or "/mock.py" in case.detail
+        if is_a_check or not (is_unwatched or not case.origin):
+            return None
+        if DATABASE.search(said):
+            flags = "" if self._spec.host_network else " with --setup CMD, or pass --network host"
+            return f"a database: start it{flags}"
+        if not is_unwatched:
+            return None
+        claims = [("host", "")] if NETWORK.search(said) else []
+        claims += [("path", ".git")] if NO_HISTORY.search(case.detail) else []
+        if ABSENT.search(said):
+            names = {*re.findall(r"[\w.-]+", said)}
+            claims += [
+                ("path", p) for p in self._snapshot.withheld if posixpath.basename(p) in names
+            ]
+        if UNSET.search(said) and re.search(r"environ|getenv|\benv\b", case.detail):
+            claims += [("variable", name) for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said)]
+        return next(filter(None, (self._withheld.need_for(*claim) for claim in claims)), None)
 
     def need_of(self, case: CaseResult, patch: Patch) -> str | None:
         """What blocks the test, unless it is a module that the patch itself brought in."""
@@ -77,42 +103,6 @@ class Obstacles:
         if self._spec.image or self._spec.build_image:
             return "declare it as a dependency, and pass --build-image"
         return "install it in the project's .venv, or name an environment with --python"
-
-    def _is_its_own_doing(self, case: CaseResult, said: str) -> bool:
-        """A mock's error, a logged one, or a refusal by a server that the test itself starts."""
-        if "/mock.py" in case.detail or (case.id == COMMAND and "AssertionError" in said):
-            return True
-        files = (case.file, posixpath.join(posixpath.dirname(case.file), "conftest.py"))
-        serves = SERVES.search("".join(map(self._snapshot.text, files)))
-        return bool(serves and re.search(r"Errno 111|ECONNREFUSED", said))
-
-    def _absent_file(self, said: str) -> str | None:
-        if not ABSENT.search(said):
-            return None
-        for path in self._snapshot.withheld:
-            if re.search(rf"[/'\" ]{re.escape(posixpath.basename(path))}($|[/'\": ])", said):
-                return f"{path}: pass --mount {path}"
-        program = re.search(r"No such file or directory: '([\w.+-]+)'", said)
-        if program and "FileNotFoundError" in said:
-            found = shutil.which(program[1])
-            if found and not os.path.realpath(found).startswith("/usr/"):
-                return f"{found}: pass --mount for its installation"
-        return None
-
-    def _absent_variable(self, case: CaseResult, said: str) -> str | None:
-        if not re.search(r"environ|getenv|process\.env|decouple|\benv\(", case.detail):
-            return None
-        complains = re.search(r"KeyError|environ|not (set|found)|[Mm]issing|required", said)
-        for name in re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", said):
-            is_set = name in self._dotenv_names or name in os.environ
-            if is_set and complains and name not in self._spec.env:
-                return f"${name}: pass --env {name}"
-        return None
-
-    @functools.cached_property
-    def _dotenv_names(self) -> set[str]:
-        files = [p for p in self._snapshot.withheld if ".env" in posixpath.basename(p)]
-        return {name for file in files for name in dotenv_in(self._snapshot.project, file)}
 
     def missing_dependency(self, case: CaseResult) -> str | None:
         """A module that is not the project's own, nor a slip in typing one's name."""
@@ -135,7 +125,20 @@ class Obstacles:
             return None
         typed_wrong = (sorted(top) == sorted(name) for name in sys.stdlib_module_names)
         is_slip = any(typed_wrong) or difflib.get_close_matches(top, self._own_modules, 1, 0.85)
-        return None if is_slip else top
+        return None if is_slip or self._has_moved(match[1]) else top
+
+    def _has_moved(self, module: str) -> bool:
+        """Whether one of the project's own files defines all that is taken from the module."""
+        sources = [path for path in self._snapshot.paths if path.endswith(".py")]
+        name = re.escape(module)
+        taking = re.compile(rf"from {name} import (\([^)]*|.*)|(?<![\w.]){name}\.(\w+)")
+        wanted: set[str] = set()
+        for text in map(self._snapshot.text, sources):
+            for names, attribute in taking.findall(text) if module in text else ():
+                wanted.update(re.findall(r"\w+", re.sub(r" as \w+|#.*", "", names) or attribute))
+        return bool(wanted) and any(
+            wanted <= {*TOP_LEVEL_NAME.findall(self._snapshot.text(path))} for path in sources
+        )
 
     @functools.cached_property
     def _own_modules(self) -> set[str]:

@@ -287,7 +287,7 @@ class Checks:
         """Which files are tests, by what is known now. `proof` waits for the whole listing."""
         baseline = self.start()
         known = baseline.known()
-        state = baseline.suite.command, len(known.results), len(known.support_files)
+        state = baseline.suite.command, len(known.results), len(known.support_files | known.reads)
         if not self._protection or self._protection[0] != state:
             patterns = self._bench.settings.protect
             self._protection = (

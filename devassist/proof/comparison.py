@@ -1,6 +1,8 @@
 """A run with the patch, held against what is known of the original."""
 
 import dataclasses
+import difflib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -55,14 +57,15 @@ class Comparer:
         blocked: Collection[str] = (),
     ) -> Comparison:
         old = {name: case for name, case in before.results.items() if selection.holds(case)}
-        now = under_old_names(old, after.results)
+        now, renamed = under_old_names(old, after.results), new_names(old, after.results)
         self._undo_shifts(old, now)
         found = Comparison()
         errors = [case for case in now.values() if case.covers is not None]
         for name, was in old.items():
             if name in flaky or name in blocked:
                 continue
-            if name in now:
+            is_another = was.outcome == "failed" and not _is_alike(name, renamed.get(name, name))
+            if name in now and not is_another:
                 self._judge_known(found, was, now[name])
             else:
                 self._judge_absent(found, was, after, errors)
@@ -162,6 +165,12 @@ class Comparer:
 
     def _is_edited(self, path: str) -> bool:
         return any(change.path == path for change in self.patch) and self.is_test_file(path)
+
+
+def _is_alike(old: str, new: str) -> bool:
+    """Whether a failing case may be the same one with its value mended, and has not just gone."""
+    was, now = (re.sub(r"[0-9a-f]{6,}|[-\d.]+", "0", name.partition("[")[2]) for name in (old, new))
+    return old == new or difflib.SequenceMatcher(None, was, now).ratio() >= 0.6
 
 
 def under_old_names(before: Cases, after: Cases) -> Cases:

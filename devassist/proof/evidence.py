@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ..project.patch import Change, Patch
+from ..project.patch import Change, FileState, Patch
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import files_for, nearest_files
@@ -17,7 +17,7 @@ from .blocked_tests import Obstacles
 from .comparison import Cases, Comparer, Comparison, new_names, under_old_names
 from .flaky import REPEAT_FAILURES, flaky_among
 from .plan import Plan
-from .protection import Protection
+from .protection import CODE, Protection
 from .split_patch import PatchParts
 from .trials import Trials, is_cut_off
 from .whole_suite import WholeSuite
@@ -55,6 +55,8 @@ class Evidence:
     mended: list[str] = field(default_factory=list)
     still_failing: Cases = field(default_factory=dict)
     """Those two, among the tests that the plan requires."""
+    cut_short: list[str] = field(default_factory=list)
+    """They pass now, and might have on the original too, had they been left to end."""
 
     @property
     def fixed(self) -> list[str]:
@@ -95,7 +97,13 @@ class Examiner:
         """The tests that could show a fix. With `may_wait`, it looks further if none does."""
         evidence = self._of_selection(parts, self._proving_selection(parts))
         found = evidence.found
-        is_settled = evidence.fixed or found.broken or found.new_failing or evidence.is_undecided
+        is_settled = (
+            evidence.fixed
+            or evidence.cut_short
+            or found.broken
+            or found.new_failing
+            or evidence.is_undecided
+        )
         if is_settled or evidence.is_whole or evidence.needs_order or not may_wait:
             return evidence
         files = {*(evidence.selection.files or ()), *self._files_that_fail_elsewhere(parts)}
@@ -140,6 +148,37 @@ class Examiner:
             needs_order=False,
         )
         return self._weighed(whole)
+
+    def still_pass(self, tests: Collection[str], code: Patch, parts: PatchParts) -> bool:
+        """Whether the tests pass with this code in place of the patch's own."""
+        patch = tuple({change.path: change for change in (*parts.tests, *code)}.values())
+        selection = self._proving_selection(parts)
+        run = self.trials.result(LABEL, self.trials.once(self.baseline.suite, patch, selection))
+        now = under_old_names(self.baseline.known().results, run.results) | run.results
+        return not any(name in now and now[name].outcome == "failed" for name in tests)
+
+    def hidden_by_edits(self, patch: Patch, after: SuiteRun) -> list[str]:
+        """The old tests that a task's code breaks, and that it removed or took checks from."""
+        tests = [change for change in patch if self.protection.is_test_file(change.path)]
+        code = tuple(change for change in patch if change not in tests)
+        before = self.baseline.known()
+        thinned = {c.path for c in tests if _checks_in(c.after) < _checks_in(c.before)}
+        passed = {*after.with_outcome("passed")}
+        suspects = {
+            name: case.file
+            for name, case in before.results.items()
+            if case.outcome in ("passed", "unreported")
+            and any(change.path == case.file for change in tests)
+            and (name not in passed or case.file in thinned)
+        }
+        if not (code and suspects):
+            return []
+        selection = Selection(files=tuple(sorted({*suspects.values()})))
+        trial = self.trials.once(self.baseline.suite, code, selection)
+        results = self.trials.result("the tests that the patch removes", trial).results
+        failed = (results[n] for n in suspects if n in results and results[n].outcome == "failed")
+        # Tests go rightly with the thing that they tested, or with its old name.
+        return [case.id for case in failed if not self._lacks_only_a_name(case)]
 
     def files_near(self, patch: Patch) -> list[str]:
         return nearest_files((c.path for c in patch), self.bench.snapshot, self.test_files)
@@ -279,7 +318,12 @@ class Examiner:
         errors = [case for case in before.results.values() if case.covers is not None]
         new = [n for n in shown if n not in old and not any(e.hides(passed[n]) for e in errors)]
         flaky = flaky_among(new, tests_run, self.trials, suite, parts.tests, selection)
-        evidence.reproduced += [name for name in new if name not in flaky]
+        outcomes = under_old_names(passed, tests_run.results)
+        for name in (name for name in new if name not in flaky):
+            if outcomes[name].may_be_slow:
+                evidence.cut_short.append(name)
+            elif not self._shows_no_behaviour(outcomes[name], parts.code):
+                evidence.reproduced.append(name)
 
     def _expected_failures_mended(
         self, before: SuiteRun, after: SuiteRun, selection: Selection
@@ -302,6 +346,16 @@ class Examiner:
             and case.outcome == "failed"
             and not self._lacks_only_a_name(case)
         ]
+
+    def _shows_no_behaviour(self, case: CaseResult, code: Patch) -> bool:
+        """It fails for want of what the sandbox withholds, or only reads the source as text."""
+        sources = {change.path for change in code if CODE.fullmatch(change.path)}
+        reads_source = any(
+            each.kind == "read" and each.name in sources and self.protection.is_test_file(each.file)
+            for each in case.reached or ()
+        )
+        only_reads = reads_source and self.protection.is_test_file(case.origin or case.file)
+        return only_reads or self.obstacles.seen_to_lack(case) is not None
 
     def _lacks_only_a_name(self, case: CaseResult) -> bool:
         in_the_code = case.origin and not self.protection.is_test_file(case.origin)
@@ -331,6 +385,9 @@ class Examiner:
         cases += [known[name] for name in mended if name in known]
         required = {case.id for case in self._required(cases, bool(evidence.reproduced))}
         evidence.mended = [name for name in mended if name in required or evidence.reproduced]
+        cut = [name for name in evidence.mended if name in known and known[name].may_be_slow]
+        evidence.mended = [name for name in evidence.mended if name not in cut]
+        evidence.cut_short = [*{*evidence.cut_short, *cut}]
         evidence.still_failing = {name: c for name, c in failing.items() if name in required}
         evidence.still_failing |= found.uncovered  # Nothing shows that they are old.
         return evidence
@@ -363,3 +420,7 @@ class Examiner:
 def _old_among(tests: Collection[str], before: SuiteRun, after: SuiteRun) -> list[str]:
     """Without the cases that new code brings into a table, which may well need new data."""
     return [name for name in tests if name in before.results or name not in after.results]
+
+
+def _checks_in(state: FileState | None) -> int:
+    return len(re.findall(rb"(?i)assert|expect|raises", state.content)) if state else 0

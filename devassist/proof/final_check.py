@@ -10,6 +10,7 @@ from ..text import counted, some_of
 from .baseline import QUICK_SECONDS
 from .comparison import Cases
 from .evidence import Evidence, Examiner
+from .safeguards import safeguarded_fix, safeguarded_task
 from .split_patch import PatchParts, split_patch
 from .verdict import Verdict
 
@@ -45,7 +46,7 @@ class Proof:
             )
         return verdict
 
-    def of_task(self, patch: Patch) -> Verdict:
+    def of_task(self, patch: Patch, request: str, tests_may_change: bool) -> Verdict:
         """A task may edit or remove tests, but must not break one that passed."""
         evidence = self._examiner.of_task(patch)
         found = evidence.found
@@ -63,12 +64,24 @@ class Proof:
             verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         elif found.not_run:
             verdict = _unfinished(evidence)
+        elif not tests_may_change and (
+            hidden := self._examiner.hidden_by_edits(patch, evidence.after)
+        ):
+            why = f"The code breaks {_listed(hidden)}, and the patch takes out what shows that."
+            verdict = Verdict(Status.UNVERIFIED, "tests_changed", why)
         else:
             notes = [f"Tests edited: {some_of(edited)}."] if edited else []
             if found.new_failing:
                 notes.append(f"New tests that fail: {some_of(found.new_failing)}.")
             verdict = Verdict(Status.DONE, "no_test_broken", " ".join(notes))
-        return self._completed(verdict, patch, evidence)
+        verdict = self._completed(verdict, patch, evidence)
+        return safeguarded_task(verdict, self._examiner, request)
+
+    def of_untested_task(self, verdict: Verdict, request: str) -> Verdict:
+        return safeguarded_task(verdict, self._examiner, request)
+
+    def of_no_change(self, verdict: Verdict) -> Verdict:
+        return self._completed(verdict, (), self._examiner.of_no_change())
 
     def untested_summary(self) -> SuiteSummary:
         return self._summary(self._examiner.of_no_change(), ())
@@ -82,11 +95,15 @@ class Proof:
             return self._completed(verdict, parts.whole, evidence)
         evidence = self._examiner.of_proving_tests(parts, may_wait=not gave_up)
         verdict = self._judge(parts, evidence)
-        is_promising = verdict.has_passed or verdict.reason == "tests_not_finished"
+        is_promising = verdict.has_passed or verdict.reason in (
+            "tests_not_finished",
+            "weak_evidence",
+        )
         is_cheap = verdict.reason == "no_reproduction" and self._baseline.takes_under(QUICK_SECONDS)
         if is_promising or is_cheap or evidence.is_whole:
             evidence = self._examiner.of_all_tests(parts, evidence)
             verdict = self._judge(parts, evidence)
+        verdict = safeguarded_fix(verdict, parts, evidence, self._examiner)
         return self._completed(verdict, parts.whole, evidence)
 
     def _judge(self, parts: PatchParts, evidence: Evidence) -> Verdict:
@@ -104,7 +121,15 @@ class Proof:
         if not evidence.fixed:
             if evidence.is_undecided or evidence.needs_order:
                 return _unfinished(evidence)
+            if evidence.cut_short:
+                return Verdict(
+                    Status.UNVERIFIED, "weak_evidence", _only_cut(evidence), is_final=True
+                )
             return Verdict(Status.UNVERIFIED, "no_reproduction", NO_REPRODUCTION)
+        paths = (change.path for change in parts.code if change.before)
+        evidence.changed += [
+            path for path in paths if self._protection.is_expected_output(path, evidence.after)
+        ]
         if (parts.revised or evidence.changed) and not parts.has_consent:
             return _changed_tests(parts, evidence)
         if found.not_run or evidence.is_undecided:
@@ -148,8 +173,11 @@ class Proof:
         needs = [
             f"{n} is blocked, for want of {need}." for n, need in evidence.found.blocked.items()
         ]
-        explanation = " ".join(filter(None, [verdict.explanation, *needs[:3]]))
         tests = self._summary(evidence, patch)
+        skipped = self._examiner.obstacles.skipped_for_want(evidence.after)
+        needs += [f"Not run, for want of {n}: {some_of(skipped[n], 3)}." for n in skipped]
+        tests = dataclasses.replace(tests, not_run=tests.not_run + sum(map(len, skipped.values())))
+        explanation = " ".join(filter(None, [verdict.explanation, *needs[:3]]))
         if verdict.reason == "no_reproduction":  # Nothing says that they are the bug.
             old = [*tests.already_failing, *tests.still_failing]
             tests = dataclasses.replace(tests, already_failing=old, still_failing=[])
@@ -170,6 +198,13 @@ def _unfinished(evidence: Evidence) -> Verdict:
     left = f", and there is no outcome for {_listed(missing)}" if missing else ""
     why = f"No test that ran is broken, but the tests did not finish{left}."
     return Verdict(Status.UNVERIFIED, "tests_not_finished", why, is_final=True)
+
+
+def _only_cut(evidence: Evidence) -> str:
+    return (
+        f"Only {some_of(evidence.cut_short, 3)} shows a change, and on the original that was cut"
+        " short. It may have been slow, not endless."
+    )
 
 
 def _changed_tests(parts: PatchParts, evidence: Evidence) -> Verdict:

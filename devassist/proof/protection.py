@@ -19,6 +19,7 @@ TEST_NAME = re.compile(
     r"|.*\.(snap|ambr|golden|approved\.\w+)"
 )
 CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|c|cc|cpp|go|rs|rb|java|kt|cs|php|swift|sh|bats)")
+PROSE = re.compile(r"(?i)(README|CHANGE\w*|HISTORY|NEWS)(\.\w+)?|docs?/.*")
 TEST_FOLDERS = {"tests", "__tests__", "testdata", "test_data", "__snapshots__", "__mocks__"}
 MAYBE_TEST_FOLDERS = {"test", "spec", "specs", "testing", "e2e"}  # Also names of real packages.
 STEERING = re.compile(
@@ -63,7 +64,18 @@ class Protection:
             return True
         if path in self._collected:
             return not self._holds_code(path)
-        return path in self._scripts or path in self._helpers_and_data
+        is_data = path in self._helpers_and_data or self.is_expected_output(path, self._run)
+        return path in self._scripts or is_data
+
+    def is_expected_output(self, path: str, run: SuiteRun) -> bool:
+        """Whether tests were seen to read the file, and the code has no use for it."""
+        readers = {reader for read, reader in run.reads if read == path}
+        is_data = readers and not (CODE.fullmatch(path) or path in SHARED_SETTINGS)
+        if not (is_data and all(map(self._looks_like_a_test, readers))) or PROSE.fullmatch(path):
+            return False
+        code = (p for p in self._snapshot.paths if CODE.fullmatch(p))
+        users = (p for p in code if _is_used_by(self._snapshot.text(p), path))
+        return all(map(self._looks_like_a_test, users))
 
     def mixes_code_and_tests(self, path: str) -> bool:
         rust = path.endswith(".rs") and "#[cfg(test)]" in self._snapshot.text(path)

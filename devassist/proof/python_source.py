@@ -1,6 +1,7 @@
 """Reading Python source for its tests. Nothing here runs it."""
 
 import ast
+import inspect
 import posixpath
 import re
 import warnings
@@ -23,6 +24,23 @@ def imports(text: str) -> set[str]:
     for module, names in re.findall(r"(?m)^\s*from\s+\.*([\w.]*)\s+import\s+\(?([\w, ]*)", text):
         found |= {module, *(f"{module}.{n}".lstrip(".") for n in re.findall(r"\w+", names))}
     return (found | set(re.findall(r"(?m)^\s*import\s+([\w.]+)", text))) - {""}
+
+
+def names_read(text: str) -> set[str]:
+    """The names that a module reads and never binds."""
+    nodes = list(ast.walk(parse(text) or ast.Module([], [])))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    bound |= {name.id for name in names if not isinstance(name.ctx, ast.Load)}
+    return {name.id for name in names} - bound
+
+
+def doctest_examples(text: str) -> list[str]:
+    """Each run of examples with its output, wherever its string's quotes stand."""
+    nodes = ast.walk(parse(text) or ast.Module([], []))
+    strings = (str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    blocks = (block for each in strings for block in re.findall(r">>> .*(?:\n *\S.*)*", each))
+    return sorted(map(inspect.cleandoc, blocks))
 
 
 def _is_test(node: Definition) -> bool:

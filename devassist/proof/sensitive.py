@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..project.patch import Patch
 from ..result import Status
@@ -18,10 +18,18 @@ SENSITIVE = re.compile(
     r"|\.?lefthook.*|devassist\.(toml|ya?ml))$",
     re.IGNORECASE,
 )
+GENERATED = re.compile(
+    rb"(?im)^\W*(@generated|(this (file|code|module) (is|was|has been) |code |file )?"
+    rb"(auto-?|automatically )?generated (by|from|with|file|code|automatically)\b(?! django))"
+    rb"|^\W.*generated.*do not (edit|modify)"
+)
+HEADER_BYTES = 600
 
 
-def held_if_unsafe(verdict: Verdict, uncarried: Sequence[str]) -> Verdict:
-    """Passing tests do not vouch for these two things."""
+def held_if_unsafe(
+    verdict: Verdict, uncarried: Sequence[str], is_ignored: Callable[[str], bool]
+) -> Verdict:
+    """Passing tests do not vouch for these things."""
     if not verdict.is_accepted:
         return verdict
     left = f"A patch cannot carry what commands did to {some_of(uncarried)} (binary, a link or ignored)."
@@ -34,6 +42,12 @@ def held_if_unsafe(verdict: Verdict, uncarried: Sequence[str]) -> Verdict:
     if paths := sensitive_paths(verdict.patch):
         touches = f"The patch touches {some_of(paths)}, which no test can vouch for."
         return verdict.held_for_a_person("needs_review", touches)
+    for path, before, _ in verdict.patch:
+        is_generated = before and GENERATED.search(before.content[:HEADER_BYTES])
+        if is_generated or is_ignored(path):
+            kind = "a tool generates" if is_generated else "git ignores"
+            why = f"The patch edits {path}, which {kind}, so the change may not last."
+            return verdict.held_for_a_person("needs_review", why, is_final=False)
     if uncarried and verdict.status is Status.DONE:
         return dataclasses.replace(verdict, explanation=f"{verdict.explanation} {left}".strip())
     return verdict

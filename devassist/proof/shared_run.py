@@ -113,6 +113,7 @@ class SharedRun:
         whole = dataclasses.replace(
             max(runs, key=lambda run: (bool(run.runner), run.exit_code != 0)),
             results={},
+            reads=set().union(*(run.reads for run in runs)),
             timed_out=any(run.timed_out for run in runs),
             hung=any(run.hung for run in runs) and not any(map(is_cut_off, runs)),
         )

@@ -1,5 +1,6 @@
 """Splitting a patch into code, added tests, and changes to the user's tests."""
 
+import ast
 import posixpath
 import re
 from dataclasses import dataclass
@@ -89,7 +90,7 @@ def _split_change(
         added = after and FileState(_with_additions(path, old, new), after.mode)
         kept = added if added and (added == after or added.content != old) else before
         return Versions(before, kept, kept), as_a_test
-    if not (before and protection.mixes_code_and_tests(path)):
+    if not (before and protection.mixes_code_and_tests(path)) or _has_the_same_tests(old, new):
         return Versions(after, before, after), Versions(after, before, after)
     if not after or _redefines_a_test(new):
         return untouched, as_a_test if has_consent else untouched
@@ -163,6 +164,15 @@ def _python_only_adds(old: bytes, new: bytes) -> bool:
 
 def _text(content: bytes) -> str:
     return content.decode("utf-8-sig", "replace")
+
+
+def _has_the_same_tests(*contents: bytes) -> bool:
+    """For Python, however the lines around them have moved."""
+    old, new = (
+        (python_source.doctest_examples(text), [*map(ast.dump, python_source.test_functions(text))])
+        for text in map(_text, contents)
+    )
+    return any(old) and old == new
 
 
 def _redefines_a_test(content: bytes) -> bool:

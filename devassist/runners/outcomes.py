@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..text import clip, some_of
 
@@ -11,6 +11,19 @@ Outcome = Literal["passed", "failed", "skipped", "unreported"]
 COMMAND = "(the test command)"
 """Stands for the command's exit code, where no single test explains it."""
 Cut = Literal["", "timeout", "slow_loop", "endless_loop"]
+
+
+class Reached(NamedTuple):
+    """Something that a test's process was seen to reach for."""
+
+    kind: str
+    """An absent `variable`, `path`, `program` or `service`; a `host`; a `process`; a file `read`."""
+    name: str
+    file: str
+    line: int
+    """Those two are the project's nearest line."""
+    is_direct: bool
+    """No installed library came between."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,10 @@ class CaseResult:
     """Why the harness ended it. Only an `endless_loop` is certain never to have finished."""
     is_expected_failure: bool = False
     """It is marked as bound to fail. It counts as skipped if it did, and may fail if it did not."""
+    reached: tuple[Reached, ...] | None = field(default=None, compare=False, repr=False)
+    """While it ran, if it did not pass. None if the runner does not watch."""
+    reached_before: tuple[Reached, ...] = field(default=(), compare=False, repr=False)
+    """By imports and by the tests before it."""
     failed_parts: frozenset[tuple[int, str]] = frozenset()
     """Where it failed: the step of the command, and the subtest if it was in one."""
 
@@ -52,6 +69,11 @@ class CaseResult:
     def looped(self) -> bool:
         """It was ended in a loop that seemed endless."""
         return self.cut in ("slow_loop", "endless_loop")
+
+    @property
+    def may_be_slow(self) -> bool:
+        """It failed only in that the harness ended it, with no certainty that it was endless."""
+        return self.cut in ("slow_loop", "timeout")
 
     @property
     def headline(self) -> str:
@@ -79,6 +101,8 @@ class SuiteRun:
     """The files and modules that loaded without error, whether or not they hold a test."""
     repeats: list[dict[str, str]] = field(default_factory=list)
     """The outcomes of its failed tests when the runner ran them again, if it was asked to."""
+    reads: set[tuple[str, str]] = field(default_factory=set)
+    """The project's files that were read, each with the project's file that opened it."""
 
     def with_outcome(self, outcome: Outcome) -> list[str]:
         return [name for name, result in self.results.items() if result.outcome == outcome]

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any, get_args
 
-from .outcomes import CaseResult, Outcome, SuiteRun
+from .outcomes import CaseResult, Outcome, Reached, SuiteRun
 
 SEVERITY = {"unreported": 0, "passed": 1, "skipped": 2, "failed": 3}
 VARYING = re.compile(r"0x[0-9a-f]+|/tmp/\S+")
@@ -26,6 +26,13 @@ def record(results: dict[str, CaseResult], result: CaseResult) -> None:
     elif result.failed_parts:
         parts = earlier.failed_parts | result.failed_parts
         results[result.id] = dataclasses.replace(earlier, failed_parts=parts)
+
+
+def _reached(note: list[Any]) -> Reached:
+    kind, name, file, line, is_direct = note
+    return Reached(
+        str(kind), str(name).replace("\0", "") or ".", str(file), int(line), bool(is_direct)
+    )
 
 
 class Report:
@@ -48,6 +55,7 @@ class Report:
         self.driver_said: list[dict[str, Any]] = []
         self.driver_error = ""
         self._run = SuiteRun({}, "", 0, "", 0.0, timed_out=True)
+        self._reached: tuple[Reached, ...] = ()
         self._under_way: dict[str, CaseResult] = {}
         self._clock, self._lock = clock, threading.Lock()
         self._began = self._listed_at = self._last_news = clock()
@@ -91,7 +99,16 @@ class Report:
                 self.done += not self.has_result(fields["id"])
                 part = len(self.listings), VARYING.sub("", fields.pop("subtest", ""))[:300]
                 fields["failed_parts"] = frozenset([part] * (fields["outcome"] == "failed"))
+                if fields.get("reached") is not None:
+                    fields["reached"] = tuple(map(_reached, fields["reached"]))
+                    fields["reached_before"] = self._reached
                 record(run.results, CaseResult(**fields))
+            case "reached":
+                reach = _reached(fields["note"])
+                if reach.kind == "read":
+                    run.reads.add((reach.name, reach.file))
+                elif reach.kind != "process":
+                    self._reached += (reach,)
             case "want":
                 self.wants += 1
             case "repeat":
@@ -137,4 +154,5 @@ class Report:
                 support_files=set(run.support_files),
                 collected=set(run.collected),
                 repeats=list(run.repeats),
+                reads=set(run.reads),
             )

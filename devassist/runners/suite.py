@@ -12,7 +12,6 @@ from devassist_sandbox import CommandResult
 from ..project.workspace import Workspace
 from ..text import without_colour
 from .base import Runner, Selection, SuiteOutput
-from .command_files import is_one_runner
 from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
 from .report import Report, record
 
@@ -145,8 +144,7 @@ class Suite:
             return run
         if run.exit_code == 0 or (run.with_outcome("failed") and not are_failures_withheld):
             return run
-        may_have_steps = self.is_custom or not is_one_runner(self.command)
-        has_failed_step = may_have_steps and selection.is_everything
-        if has_failed_step if run.results else run.exit_code != NO_TESTS:
+        # A gate on the whole session, such as coverage, fails for any part of it.
+        if selection.is_everything if run.results else run.exit_code != NO_TESTS:
             run.results[COMMAND] = command_result(run)
         return run

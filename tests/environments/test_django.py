@@ -107,4 +107,4 @@ def test_with_no_database_its_tests_are_blocked_not_repaired(app, fix, runner):
         SOLD_OUT[runner] if runner == "pytest" else "(the test command)"
     ]
     assert "--setup" in result.summary + " ".join(result.warnings)
-    assert result.status == ("clean" if runner == "pytest" else "environment_error")
+    assert result.status == ("unverified" if runner == "pytest" else "environment_error")

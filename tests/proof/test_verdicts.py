@@ -204,9 +204,17 @@ def test_the_projects_own_faults_are_bugs(project, fix, files):
     assert fix(lay_out(project, files), [FIX, FINISH]).status == "fixed"
 
 
-def test_a_test_that_hangs_is_a_bug(project, fix):
-    lay_out(project, {"stats.py": "import time\ndef mean(values):\n    time.sleep(999)\n"})
-    assert fix(project, [FIX, FINISH], test_timeout=8, tool_timeout=2).status == "fixed"
+def test_a_test_that_was_cut_short_is_a_bug_but_no_proof(project, fix):
+    lay_out(
+        project,
+        {"stats.py": "import time\ndef mean(v):\n    any(v) and time.sleep(999)\n    return 0\n"},
+    )
+    result = fix(project, [FIX, FINISH], test_timeout=4, tool_timeout=2)
+    assert (result.status, result.reason, result.changed) == (
+        "unverified",
+        "weak_evidence",
+        ["stats.py"],
+    )
     assert "timed out" in fix.model.briefing
 
 

@@ -27,6 +27,8 @@ def run_step() -> int:
     result_file = folder / "result.json"
     with commands_stopped():
         result, exit_code = _fix(patch_file)
+        if (result["status"], result["reason"]) == ("unverified", "tests_blocked"):
+            exit_code = 0  # `allow-blocked` decides.
         exit_code = exit_code or _fail_if_blocked(result)
         log(harmless(f"{result['patch']}\n{result['status']}: {result['summary']}"))
         _write_report(result, report_file)

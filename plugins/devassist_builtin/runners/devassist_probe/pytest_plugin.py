@@ -188,10 +188,14 @@ class Reporter:
         is_marked = report.skipped and hasattr(report, "wasxfail") and origin == "/"
         printed = "".join(f"\n{title}:\n{text[-500:]}" for title, text in report.sections)
         detail = report.longreprtext + printed if report.failed else ""
+        unwatched = (
+            {"reached": None} if hasattr(report, "node") else {}
+        )  # It ran in xdist's worker.
         emit_result(
             report.nodeid,
             report.outcome,
             detail,
+            **unwatched,
             message=message,
             origin=relative(origin),
             subtest=repr(report.context) if hasattr(report, "context") else "",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from json import dumps, load
 from os import write  # Bound now, since tests may replace what is in `os`.
@@ -15,6 +16,8 @@ with open(os.environ["DEVASSIST_PLAN"], encoding="utf-8") as _file:
 _report = os.open(plan["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 cut_loops: list[str] = []
 """How the watcher ended a loop of the present test."""
+reached: dict[tuple[Any, ...], None] = {}
+"""What the present test reached for."""
 
 
 def emit(event: str, **fields: Any) -> None:
@@ -28,14 +31,21 @@ def emit_result(test_id: str, outcome: str, detail: str = "", **fields: Any) -> 
         fields["message"] = fields["message"][:1000]
     if outcome == "failed" and cut_loops:
         fields["cut"] = cut_loops[-1]
+    if outcome != "passed":
+        fields.setdefault("reached", list(reached))
     emit("result", id=test_id, outcome=outcome, detail=detail, **fields)
+
+
+@functools.lru_cache(4096)
+def _relative(path: str) -> str:
+    full = os.path.normpath(os.path.join(PROJECT, path))
+    inside = full.startswith(PROJECT + "/") and "/site-packages/" not in full
+    return full[len(PROJECT) + 1 :] if inside and not path.startswith("<") else ""
 
 
 def relative(path: object) -> str:
     """The path within the project, or an empty string for a library's file."""
-    full = os.path.normpath(os.path.join(PROJECT, str(path)))
-    inside = full.startswith(PROJECT + "/") and "/site-packages/" not in full
-    return full[len(PROJECT) + 1 :] if inside and not str(path).startswith("<") else ""
+    return _relative(str(path))
 
 
 class Ownership:
