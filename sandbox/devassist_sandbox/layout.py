@@ -45,7 +45,8 @@ class Layout:
 
 
 def layout_of(spec: SandboxSpec) -> Layout:
-    writable = tuple(dict.fromkeys(("/tmp", "/var/tmp", SCRATCH, inner_root(spec))))
+    folders = "/tmp", "/var/tmp", SCRATCH, inner_root(spec), *_folders_above_mounts(spec)
+    writable = tuple(dict.fromkeys(folders))
     mounts = [str(path) for path in spec.mounts]
     if spec.image:
         return Layout(_user(spec), tuple(mounts), writable, {}, {})
@@ -64,6 +65,16 @@ def layout_of(spec: SandboxSpec) -> Layout:
     }
     read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
     return Layout((uid, gid), read_only, writable, links, files)
+
+
+def _folders_above_mounts(spec: SandboxSpec) -> list[str]:
+    """Those in the copy. A mount would make them as root's, and no file could be put beside it."""
+    return [
+        str(folder)
+        for mount in spec.mounts
+        for folder in reversed(mount.parents)
+        if folder.is_relative_to(spec.root) and not any(map(folder.is_relative_to, spec.mounts))
+    ]
 
 
 def _in_system(path: Path) -> bool:
