@@ -358,6 +358,17 @@ def test_the_context_holds_only_dependency_files_and_wheels(project, tmp_path):
     assert b"hunter2" not in b"".join(context.values())
 
 
+def test_the_context_holds_no_git_ignored_file_but_wheels(project):
+    files = {
+        ".gitignore": "requirements-dev.txt\nwheels/\n",
+        "requirements.txt": "dep\n",
+        "requirements-dev.txt": "private\n",
+    }
+    context = context_of(project, files | wheel("dep", "1.0"))
+    sent = {name.removeprefix("files/") for name in context if "/" in name}
+    assert sent == {"requirements.txt", *wheel("dep", "1.0")}
+
+
 def test_only_a_change_of_dependencies_changes_the_context(project):
     declared = PROJECT + 'dependencies = ["dep"]\n'
     clean = context_of(project, {"pyproject.toml": declared})

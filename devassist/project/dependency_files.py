@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from devassist_sandbox import SandboxError
 
 from . import kinds
-from .ignore import globs
+from .ignore import IgnoreRules, globs
 
 MAX_BYTES = 1024**3
 URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s\"'@]+@")
@@ -20,11 +21,14 @@ def unusable(message: str) -> SandboxError:
 
 
 class DependencyFiles:
-    def __init__(self, project: Path, root: Path, exclude: tuple[str, ...]) -> None:
+    def __init__(
+        self, project: Path, root: Path, exclude: tuple[str, ...], mounts: Collection[Path] = ()
+    ) -> None:
         self.project, self.root = project, root
         self.sent: dict[str, bytes] = {}
         """What the build gets, by path in the repository."""
         self._excluded = globs(exclude).match_file
+        self._ignore, self._mounts = IgnoreRules(root, project), mounts
 
     def has(self, path: Path) -> bool:
         real = Path(os.path.realpath(path))
@@ -34,7 +38,11 @@ class DependencyFiles:
             return False
         parts = real.relative_to(self.root).parts
         is_kept_out = any(kinds.is_secret_name(p) or p in kinds.VERSION_CONTROL for p in parts)
-        return not is_kept_out and not self._excluded(os.path.relpath(real, self.project))
+        name = Path(os.path.relpath(real, self.project)).as_posix()
+        if is_kept_out or self._excluded(name):
+            return False
+        is_let_in = real.suffix == ".whl" or any(map(real.is_relative_to, self._mounts))
+        return is_let_in or not self._ignore.ignored_part(name)
 
     def name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()

@@ -51,7 +51,7 @@ class Edits:
         if not self._may_change:
             return "is read-only in this run"
         if self._snapshot.is_withheld(path):
-            return "is kept out of the sandbox (a secret, or excluded)"
+            return "is kept out of the sandbox (git-ignored, secret or excluded)"
         return kinds.why_unwritable(self._snapshot.project, path)
 
     def is_ignored(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Collection
 from importlib import resources
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -17,9 +18,11 @@ FILES = PurePosixPath("/opt/devassist/files")
 WHEEL_FOLDERS = ("wheels", "wheelhouse", "vendor")
 
 
-def build_context(project: Path, root: Path, exclude: tuple[str, ...]) -> dict[str, bytes]:
+def build_context(
+    project: Path, root: Path, exclude: tuple[str, ...], mounts: Collection[Path] = ()
+) -> dict[str, bytes]:
     try:
-        return Recipe(DependencyFiles(project, root, exclude)).context()
+        return Recipe(DependencyFiles(project, root, exclude, mounts)).context()
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         problem = f"{type(error).__name__}: {error}"
         raise unusable(f"pyproject.toml, setup.py or a lock is malformed ({problem})") from None

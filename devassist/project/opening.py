@@ -32,7 +32,7 @@ def sandbox_spec(
     key_variables: Collection[str],
     warn: Callable[[str], None],
 ) -> SandboxSpec:
-    mounts = [_mount(path, project) for path in settings.mount]
+    mounts = [_mount(path, project, root) for path in settings.mount]
     asked = dict(_variable(text, project, key_variables) for text in settings.env)
     openings = ["the host's network"] * (settings.network == "host")
     openings += [*map(str, mounts), *(f"${name}" for name in asked)]
@@ -43,7 +43,7 @@ def sandbox_spec(
     def context() -> dict[str, bytes]:
         from .image_recipe import build_context
 
-        return build_context(project, root, settings.exclude)
+        return build_context(project, root, settings.exclude, mounts)
 
     inherited = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     in_image = SandboxSpec(
@@ -80,14 +80,16 @@ def secret_variables(
     return {n: v for n, v in asked.items() if SECRET_NAME.search(n) and len(v) >= SHORTEST_KEY}
 
 
-def _mount(text: str, project: Path) -> Path:
+def _mount(text: str, project: Path, root: Path) -> Path:
     given = Path(os.path.expanduser(text))
     path = Path(os.path.abspath(given if os.path.exists(given) else project / given))
     if not os.path.exists(path):
         raise UsageError(f"--mount: {text} does not exist")
     if project.is_relative_to(path.resolve()):
         raise UsageError(f"--mount: {text} holds the project; name the folders that tests need")
-    return path
+    # The copy is at the project's real path, and the user's may go through a link.
+    real = path.parent.resolve() / path.name
+    return real if real.is_relative_to(root) else path
 
 
 def _variable(text: str, project: Path, key_variables: Collection[str]) -> tuple[str, str]:
@@ -102,4 +104,6 @@ def _variable(text: str, project: Path, key_variables: Collection[str]) -> tuple
     known = dotenv_in(project) | dict(os.environ)
     if name not in known:
         raise UsageError(f"--env: {name} is set neither in the environment nor in .env")
+    if name not in os.environ and "\ufffd" in known[name]:
+        raise UsageError(f"--env: {name} in {project / '.env'} is not UTF-8; save it as UTF-8")
     return name, known[name]

@@ -15,6 +15,7 @@ from .samples import Samples
 from .survey import Survey
 
 CHUNK = 1024**2
+LARGEST_SEARCHED = 64 * CHUNK
 
 
 class Snapshot:
@@ -38,6 +39,7 @@ class Snapshot:
                 self._note(entry, self._size)
                 self._size += entry.size
         self._spool.writelines(contents or ())
+        self._withheld = frozenset(self.withheld)
 
     def _copy(self, entry: FileEntry, samples: Samples) -> None:
         try:
@@ -106,7 +108,19 @@ class Snapshot:
         return found, (state.content for state in states if state)
 
     def is_withheld(self, path: str) -> bool:
-        return any(f"{path}/".startswith(f"{withheld}/") for withheld in self.withheld)
+        """Whether the path, or a folder above it, exists on the host and stays out."""
+        while path and path not in self._withheld:
+            path = path.rpartition("/")[0]
+        return bool(path)
+
+    def files_holding(self, text: str) -> list[str]:
+        """Of the files that are small enough for a model to read."""
+        wanted = text.encode()
+        return [
+            path
+            for path, (entry, offset) in self._files.items()
+            if entry.size <= LARGEST_SEARCHED and wanted in self.read(offset, entry.size)
+        ]
 
     def close(self) -> None:
         self._spool.close()

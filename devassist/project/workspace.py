@@ -37,7 +37,7 @@ class Workspace:
 
     def read_text(self, path: str) -> str:
         if self._snapshot.is_withheld(posixpath.normpath(path)):
-            raise ToolError(f"{path} is kept out of the sandbox (a secret, or excluded)")
+            raise ToolError(f"{path} is kept out of the sandbox (git-ignored, secret or excluded)")
         return textfile.decode(path, self.sandbox.read_bytes(path))
 
     def write_text(self, path: str, text: str) -> None:

@@ -173,4 +173,4 @@ def test_a_huge_file_is_refused_unless_git_ignores_it(project, fix):
         sparse.truncate(survey.MAX_FILE_BYTES + 1)
     assert fix(project, GIVE_UP).summary.startswith("data/huge.bin is over 512 MB")
     result = fix(lay_out(project, {".gitignore": b"\xef\xbb\xbf/data/\r\n"}), [FIX, FINISH])
-    assert result.status == "fixed" and "stay out of the sandbox: data." in result.warnings[0]
+    assert (result.status, result.warnings) == ("fixed", [])
