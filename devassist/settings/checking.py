@@ -26,11 +26,21 @@ def known_name(key: object, origin: str, names: Collection[str] = FIELDS) -> str
     return name
 
 
+def _by_known_name(table: dict[str, Any], origin: str, names: Collection[str]) -> dict[str, Any]:
+    """A key has several spellings, so a file that parses may still set it twice."""
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if (name := known_name(key, origin, names)) in values:
+            raise UsageError(f"{origin}: {name} is set twice")
+        values[name] = value
+    return values
+
+
 def checked(name: str, value: object, label: str) -> Any:
     field, about = FIELDS[name], ABOUT[name]
     if about.is_private:
         return checked_tables(name, value, label)
-    if about.is_limit:
+    if about.is_limit or field.type is int:
         return number(value, label, Column(whole=field.type in (int, int | None)), about.most)
     expected = "true or false" if field.type is bool else " or ".join(about.choices) or "text"
     try:
@@ -75,7 +85,7 @@ def _rows(value: object, label: str, name: str) -> dict[str, dict[str, float]]:
     columns, rows = ABOUT[name].columns, {}
     for title, cells in as_table(value, label).items():
         place = f"{label}.{title}"
-        given = {known_name(k, place, columns): v for k, v in as_table(cells, place).items()}
+        given = _by_known_name(as_table(cells, place), place, columns)
         if missing := [key for key in columns if columns[key].required and key not in given]:
             raise UsageError(f"{place} needs {' and '.join(missing)}")
         rows[str(title).strip()] = {
@@ -85,8 +95,8 @@ def _rows(value: object, label: str, name: str) -> dict[str, dict[str, float]]:
 
 
 def checked_table(table: dict[str, Any], path: Path) -> dict[str, Any]:
-    given = versioned(table, path).items()
-    names = {known_name(key, str(path)): value for key, value in given if value is not None}
+    given = {key: value for key, value in versioned(table, path).items() if value is not None}
+    names = _by_known_name(given, str(path), FIELDS)
     return {name: checked(name, value, f"{path}: {name}") for name, value in names.items()}
 
 

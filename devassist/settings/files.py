@@ -1,5 +1,6 @@
 """Reading settings files, however they were saved."""
 
+import contextlib
 import os
 import re
 import tomllib
@@ -16,9 +17,30 @@ HARMLESS = re.compile(r"'(\\?.|<[a-z ]+>)'")  # One character, or the name of a 
 
 
 def user_config_path() -> Path:
-    folder = platformdirs.user_config_path("devassist")
-    paths = [folder / "config.toml", folder / "config.yaml"]
-    return next(filter(os.path.isfile, paths), paths[0])
+    """The user's config file, or where to put one."""
+    return next(
+        iter(user_config_files()), platformdirs.user_config_path("devassist") / "config.toml"
+    )
+
+
+def user_config_files() -> list[Path]:
+    return settings_files_in(platformdirs.user_config_path("devassist"), "config")
+
+
+def settings_files_in(folder: Path, stem: str) -> list[Path]:
+    """The TOML and YAML files of this name, hidden or not and in any letter case."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    return [folder / n for n in names if re.fullmatch(rf"(?i)\.?{stem}\.(toml|ya?ml)", n)]
+
+
+def only_one(paths: list[Path]) -> Path | None:
+    """The one settings file of a folder. Two are refused, since one of them would go unread."""
+    if len(paths) > 1:
+        raise UsageError(f"{paths[0]} and {paths[1].name} both hold settings; keep one of them")
+    return paths[0] if paths else None
 
 
 def dotenv_in(folder: Path, name: str = ".env") -> dict[str, str]:
@@ -31,21 +53,32 @@ def dotenv_in(folder: Path, name: str = ".env") -> dict[str, str]:
         return {b.key: b.value.strip() for b in parse_stream(stream) if b.key and b.value}
 
 
-def text_of(path: Path) -> str:
+def mentions(path: Path, pattern: bytes) -> bool:
+    """Whether a file that others share holds this ASCII pattern, however it was saved."""
+    return bool(re.search(pattern, _bytes_of(path).replace(b"\0", b"")))
+
+
+def _bytes_of(path: Path) -> bytes:
     try:
-        return path.read_text("utf-8-sig", "replace")
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
 
 
+def text_of(path: Path) -> str:
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := _bytes_of(path).decode("utf-8-sig")):
+            return re.sub(r"\r\n?", "\n", text)
+    raise UsageError(f"{path} is not UTF-8; save it as UTF-8")
+
+
 def read_table(path: Path) -> dict[str, Any]:
     text = text_of(path)
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8; save it as UTF-8")
     if path.suffix.lower() in (".yaml", ".yml"):
         import yaml
 
         try:
+            _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), path, set())
             return as_table(yaml.safe_load(text) or {}, str(path))
         except (yaml.YAMLError, ValueError) as error:
             raise UsageError(f"{path}: {_yaml_fault(error)}") from None
@@ -53,6 +86,20 @@ def read_table(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _refuse_repeated_keys(node: Any, path: Path, visited: set[int]) -> None:
+    """PyYAML would keep the last of them without a word."""
+    if node is None or node.id == "scalar" or id(node) in visited:
+        return
+    visited.add(id(node))  # An alias can lead back to it.
+    keys: list[object] = []
+    for key, child in node.value if node.id == "mapping" else ((None, n) for n in node.value):
+        if key and key.value in keys:
+            line = key.start_mark.line + 1
+            raise UsageError(f"{path}: {shown(key.value)} is set twice (again at line {line})")
+        keys.append(key and key.value)
+        _refuse_repeated_keys(child, path, visited)
 
 
 def _yaml_fault(error: Exception) -> str:

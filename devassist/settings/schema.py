@@ -74,7 +74,7 @@ class Settings:
     setup: str | None = setting(
         None, "CMD", "A command that prepares each sandbox: a build, a database."
     )
-    protect: tuple[str, ...] = setting((), "GLOB", "More files that count as tests.", EDITING)
+    protect: tuple[str, ...] = setting((), "PATH|GLOB", "More files that count as tests.", EDITING)
     allow_test_edits: bool = setting(
         False, None, "Let a fix change old tests without waiting for you.", FIX
     )
@@ -89,8 +89,10 @@ class Settings:
     )
     network: str = setting("none", "none|host", "host opens the network.", choices=("none", "host"))
     env: tuple[str, ...] = setting((), "NAME[=VALUE]", "Pass a variable in.")
-    mount: tuple[str, ...] = setting((), "PATH", "Show a host path, read-only.")
-    exclude: tuple[str, ...] = setting((), "GLOB", "Keep files out of the sandbox.")
+    mount: tuple[str, ...] = setting(
+        (), "PATH", "Show a host path or a git-ignored one, read-only."
+    )
+    exclude: tuple[str, ...] = setting((), "PATH|GLOB", "Keep files out of the sandbox.")
 
     max_iterations: int = setting(
         MAX_TURNS, "N", "Model turns, 1 to 20.", is_limit=True, most=MAX_TURNS
@@ -159,6 +161,10 @@ class Settings:
         "memory", "STORE", "Where plugins' breakers are kept: sqlite[:PATH] or redis://HOST.", ()
     )
 
+    max_snapshots_mb: int = setting(
+        1024, "MB", "For the stored starting states of all runs. The oldest go first.", ()
+    )
+
     disable_plugins: tuple[str, ...] = setting((), "NAME", "Never load these.", ())
     plugins: dict[str, dict[str, Any]] = private_table("By plugin: what its hooks are given.")
     mcp_servers: dict[str, dict[str, Any]] = private_table("By name: how to start it.")
@@ -186,7 +192,7 @@ def for_the_record(settings: Settings) -> dict[str, Any]:
     values = {
         name: list(value) if ABOUT[name].is_private else value
         for name, value in vars(settings).items()
-        if name != "breaker_store"
+        if name not in ("breaker_store", "max_snapshots_mb")
     }
     return values | {"env": [variable.partition("=")[0] for variable in settings.env]}
 

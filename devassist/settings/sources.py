@@ -1,19 +1,30 @@
 """Merging the policy, config files, variables and flags. The project's own files are not trusted."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
 from ..project.survey import folders_up_to_root
 from .checking import checked, checked_table, known_name, policy_values
-from .files import as_table, dotenv_in, read_table, text_of, user_config_path
+from .files import (
+    as_table,
+    dotenv_in,
+    mentions,
+    only_one,
+    read_table,
+    settings_files_in,
+    text_of,
+    user_config_files,
+    user_config_path,
+)
+from .patterns import patterns_for
 from .schema import ABOUT, FIELDS, Settings, flag_of
 
-PROJECT_FILES = ("devassist.toml", "devassist.yaml", "pyproject.toml")
 PROJECT_MAY_SET = ("test", "target", "setup")
-PROJECT_MAY_ADD_TO = ("protect", "exclude")
+PATTERN_LISTS = ("protect", "exclude")
+"""Every source adds to these, so that none takes back what another keeps safe."""
 
 Values = dict[str, Any]
 
@@ -26,15 +37,16 @@ def load_settings(
     recorded: Mapping[str, object] | None = None,
 ) -> Settings:
     """What a run `recorded` outranks all but the options."""
-    policy = policy_values()
-    values = _merged(vars(Settings()), policy, *_from_user_config(project))
-    if recorded is None:
-        values |= _from_project(project, root, values, warn)
-    else:
+    policy, own = policy_values(), _from_user_config(project)
+    values = _merged(vars(Settings()), policy, *own)
+    files = _project_files(project, root) if recorded is None else []
+    if files:
+        values |= _allowed_to_a_project(*files[0], project, values, warn)
+    if recorded is not None:
         values |= {name: None for name, value in recorded.items() if value is None}
         values |= from_options(recorded)
     configured = _vendors(values["model"])
-    if not recorded and (model := dotenv_in(Path.cwd()).get("DEVASSIST_MODEL")):
+    if not recorded and (model := _model_in_dotenv()):
         values["model"] = model
     variables = {name: f"DEVASSIST_{name.upper()}" for name in FIELDS.keys() - (recorded or {})}
     from_variables = {
@@ -42,8 +54,14 @@ def load_settings(
         for name, variable in variables.items()
         if os.environ.get(variable, "").strip()
     }
-    given = _merged(from_variables, from_options(options))
+    flags = from_options(options)
+    given = _merged(from_variables, flags)
     values = _merged(values, given)
+    # The weakest first, since the last pattern that matches decides.
+    sources = [(path.parent, table) for path, table in reversed(files)]
+    sources += [(project, table) for table in (*own, from_options(recorded or {}))]
+    sources += [(Path.cwd(), from_variables), (Path.cwd(), flags), (project, policy)]
+    values |= {name: _patterns(name, sources, project, root) for name in PATTERN_LISTS}
     if "base_url" not in given and configured and not configured & _vendors(values["model"]):
         values["base_url"] = None  # It was meant for another provider, and must not get this key.
     return Settings(**_under_policy(values, policy, warn))
@@ -52,6 +70,24 @@ def load_settings(
 def settings_for_any_project(options: Mapping[str, object]) -> Settings:
     """To refuse a bad flag, variable or config once, before a command starts many runs."""
     return load_settings(options, Path(os.devnull), Path(os.devnull), lambda _: None)
+
+
+def _patterns(
+    name: str, sources: list[tuple[Path, Values]], project: Path, root: Path
+) -> tuple[str, ...]:
+    """One list from all sources, each of which comes with the folder that its paths start in."""
+    texts = ((text, base) for base, values in sources for text in values.get(name, ()))
+    patterns = [p for text, base in texts for p in patterns_for(text, base, project, root)]
+    return tuple(reversed(dict.fromkeys(reversed(patterns))))
+
+
+def _model_in_dotenv() -> str | None:
+    """The file is the application's, so its encoding matters only if it names a model."""
+    path = Path.cwd() / ".env"
+    model = dotenv_in(path.parent).get("DEVASSIST_MODEL")
+    if os.path.isfile(path) and os.access(path, os.R_OK) and mentions(path, rb"DEVASSIST_MODEL"):
+        text_of(path)
+    return model
 
 
 def _vendors(ladder: str | None) -> set[str]:
@@ -94,8 +130,7 @@ def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -
 
 
 def _from_user_config(project: Path) -> list[Values]:
-    path = user_config_path()
-    if not os.path.isfile(path):
+    if not (path := only_one(user_config_files())):
         return []
     table = read_table(path)
     tables = [table] + [
@@ -106,35 +141,48 @@ def _from_user_config(project: Path) -> list[Values]:
     return [checked_table(each, path) for each in tables]
 
 
-def _from_project(
-    project: Path, root: Path, trusted: Values, warn: Callable[[str], None]
+def _project_files(project: Path, root: Path) -> list[tuple[Path, Values]]:
+    """The settings in the project and above it in the repository, nearest first."""
+    files = []
+    for folder in folders_up_to_root(project, root):
+        tables = {path: _own_table(path) for path in settings_files_in(folder, "devassist")}
+        if (shared := _table_in_pyproject(folder / "pyproject.toml")) is not None:
+            tables[folder / "pyproject.toml"] = shared
+        if path := only_one(list(tables)):
+            files.append((path, checked_table(tables[path], path)))
+    return files
+
+
+def _allowed_to_a_project(
+    path: Path, table: Values, project: Path, trusted: Values, warn: Callable[[str], None]
 ) -> Values:
-    paths = (up / name for up in folders_up_to_root(project, root) for name in PROJECT_FILES)
-    for path in filter(os.path.isfile, paths):
-        if (table := _project_table(path)) is None:
-            continue
-        values = {}
-        for name, value in checked_table(table, path).items():
-            about = ABOUT[name]
-            is_lower = about.is_limit and value <= (trusted[name] or about.unset)
-            if name in PROJECT_MAY_ADD_TO:
-                values[name] = trusted[name] + value
-            elif name in PROJECT_MAY_SET or is_lower:
-                values[name] = value
-            else:
-                warn(
-                    f"{path.name}: a project may not {'raise' if about.is_limit else 'set'}"
-                    f' {name}. Put it under [project."{project}"] in {user_config_path()}.'
-                )
-        return values
-    return {}
+    values = {}
+    for name, value in table.items():
+        about = ABOUT[name]
+        is_lower = about.is_limit and value <= (trusted[name] or about.unset)
+        if name in PROJECT_MAY_SET or is_lower:
+            values[name] = value
+        elif name not in PATTERN_LISTS:
+            warn(
+                f"{path.name}: a project may not {'raise' if about.is_limit else 'set'}"
+                f' {name}. Put it under [project."{project}"] in {user_config_path()}.'
+            )
+    return values
 
 
-def _project_table(path: Path) -> Values | None:
-    if path.name != "pyproject.toml":
-        return read_table(path)
-    # Read only if it speaks to us: a broken pyproject.toml may be the bug to fix.
-    if not re.search(r"tool\W+devassist\b", text_of(path)):
+def _own_table(path: Path) -> Values:
+    if not os.path.isfile(path):
+        raise UsageError(f"{path} is not a file, or is a link to none")
+    return read_table(path)
+
+
+def _table_in_pyproject(path: Path) -> Values | None:
+    if not (os.path.isfile(path) and mentions(path, rb"devassist")):
         return None
-    table = as_table(read_table(path).get("tool", {}), f"{path}: tool").get("devassist")
+    try:
+        table = as_table(read_table(path).get("tool", {}), f"{path}: tool").get("devassist")
+    except UsageError:
+        if mentions(path, rb"tool\W+devassist\b"):
+            raise
+        return None  # It does not speak to us, and may be the bug to fix.
     return None if table is None else as_table(table, f"{path}: tool.devassist")

@@ -1,6 +1,7 @@
 import pytest
 
 from devassist import UsageError
+from devassist.project.ignore import globs
 from devassist.settings.files import user_config_path
 from devassist.settings.sources import load_settings
 from support.projects import lay_out
@@ -15,6 +16,7 @@ CONFIGS = {
     "pyproject.toml": '[tool.devassist]\ntest="make café"\nmax-iterations=3\n',
     "devassist.toml": 'version=1\nTest="make café"\nmax_iterations="3"\n',
     "devassist.yaml": "test: make café\nmax_iterations: 3\n",
+    ".devassist.yml": "test: make café\nmax_iterations: 3\n",
 }
 
 
@@ -66,6 +68,11 @@ def test_a_project_may_neither_open_the_sandbox_nor_raise_a_limit(project, load,
         ("devassist.toml", "test = ", "Invalid value"),
         ("devassist.toml", "version = 2", "version 2"),
         ("devassist.toml", "test = 'x'".encode("utf-16"), "save it as UTF-8"),
+        ("devassist.toml", "test = 'é'".encode("cp1252"), "save it as UTF-8"),
+        ("pyproject.toml", "[tool.devassist]".encode("utf-16"), "save it as UTF-8"),
+        ("devassist.toml", "exclude = ['a']\nExclude = ['b']", "exclude is set twice"),
+        ("devassist.yml", "exclude: [a]\nexclude: [b]", "'exclude' is set twice.*line 2"),
+        ("devassist.yml", "prices: {m: {input: 1, input: 2}}", "'input' is set twice"),
         ("devassist.yaml", "- a list", "a table"),
         ("devassist.yaml", "test: [", "expected"),
     ],
@@ -74,3 +81,58 @@ def test_a_bad_file_is_named_with_its_fault(project, load, name, content, said):
     lay_out(project, {name: content})
     with pytest.raises(UsageError, match=f"{name}.*{said}"):
         load()
+
+
+def test_two_settings_files_in_one_folder_are_refused(project, load):
+    lay_out(project, {"devassist.toml": "", "pyproject.toml": "[tool]\na = 1\ndevassist = {}"})
+    with pytest.raises(UsageError, match=r"devassist\.toml and pyproject\.toml both"):
+        load()
+
+
+def test_a_pyproject_that_does_not_speak_to_us_may_be_broken(project, load):
+    lay_out(project, {"pyproject.toml": "# Fix with devassist, café\n[".encode("cp1252")})
+    assert load().test is None
+
+
+def test_every_source_adds_to_the_exclusions(tmp_path, monkeypatch):
+    files = {
+        "devassist.toml": "exclude = ['app/data/outer.csv']",
+        "app/devassist.toml": "exclude = ['own.csv', '!users.csv']",
+        "app/data/outer.csv": "",
+    }
+    root = lay_out(tmp_path / "repository", files)
+    lay_out(user_config_path().parent, {"config.yml": "exclude: [users.csv]"})
+    settings = load_settings({"exclude": "flag.csv"}, root / "app", root, print)
+    assert settings.exclude == ("/data/outer.csv", "own.csv", "!users.csv", "users.csv", "flag.csv")
+
+
+@pytest.mark.parametrize(
+    ("folder", "text", "matched"),
+    [
+        ("project", "./a.csv", "a.csv"),
+        ("project", "a.csv", "a.csv data/a.csv"),
+        ("project", "./data/", "data/a.csv data/[id].csv"),
+        ("project", "data/[id].csv", "data/[id].csv"),
+        ("project", "./data/a.*", "data/a.csv"),
+        ("project", "link/", "data/a.csv data/[id].csv"),
+        ("project", "./new.csv", "new.csv"),
+        ("project", "#notes", "#notes"),
+        ("project/data", "./a.csv", "data/a.csv"),
+        ("project/data", "../a.csv", "a.csv"),
+        (".", "project/data/a.csv", "data/a.csv"),
+        (".", "project/*.csv", "a.csv new.csv"),
+        ("cwd", "data/a.csv", "data/a.csv"),
+        ("cwd", "/a.csv", "a.csv"),
+        ("cwd", "{project}/a.csv", "a.csv"),
+        ("cwd", "~/project/a.csv", "a.csv"),
+    ],
+)
+def test_a_path_is_taken_as_a_shell_completes_it(project, load, monkeypatch, folder, text, matched):
+    files = ["a.csv", "data/a.csv", "data/[id].csv", "data.txt", "#notes"]
+    (lay_out(project, dict.fromkeys(files, "")) / "link").symlink_to("data")
+    monkeypatch.chdir(project.parent / folder)
+    monkeypatch.setenv("HOME", str(project.parent))
+    settings = load(exclude=text.format(project=project), protect=text.format(project=project))
+    again = load_settings({}, project, project, print, {"exclude": settings.exclude})
+    for patterns in (settings.exclude, settings.protect, again.exclude):
+        assert list(globs(patterns).match_files([*files, "new.csv"])) == matched.split()
