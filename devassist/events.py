@@ -5,9 +5,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from .text import without_keys
+from .stand_ins import StandIns, in_changes
+from .text import with_each_text, without_keys
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -15,6 +17,7 @@ OPENINGS = ("run_started", "run_resumed")
 SUBJECTS = ("file_path", "directory", "pattern", "command", "selection", "expression", "task")
 """The arguments that say what a tool call is about."""
 ACTED_ON_AGAIN = ("model_call", "checkpoint")
+HOLD_A_PATCH = ("checkpoint", "known_fix", "search_ended")
 
 
 class Events:
@@ -25,23 +28,39 @@ class Events:
         """No listener is shown these."""
         self.variables: Mapping[str, str] = {}
         """Those among the keys that the sandbox is given, by name."""
+        self.stand_ins = StandIns()
+        """For the models' keys, wherever one must come back: in a reply, a history or a patch."""
         self._clock = clock
         self._lock = threading.RLock()
 
     def emit(self, event_type: str, /, **fields: Any) -> None:
         event = {"type": event_type, "time": round(self._clock(), 3), **fields}
         event = json.loads(json.dumps(event, default=str))
+        event = self._with_patch_swapped(event, self.stand_ins.hide_bytes)
         if event_type in ACTED_ON_AGAIN:
+            event = with_each_text(event, self.stand_ins.hide)
             event = _with_text_replaced(event, {value: mark for mark, value in self._marks()})
-        event = _mapped(event, lambda text: without_keys(text, self.keys))
+        event = with_each_text(
+            event, lambda text: self.stand_ins.hide(without_keys(text, self.keys))
+        )
         with self._lock:
             for listener in list(self.listeners):
                 listener(event)
 
     def as_it_was(self, event: Event) -> Event:
-        """A recorded event with the variables' values back in. A model's key never comes back."""
-        is_marked = event["type"] in ACTED_ON_AGAIN
-        return _with_text_replaced(event, dict(self._marks())) if is_marked else event
+        """A recorded event with its secrets back in. Give it a journal's events in order."""
+        if event["type"] == "key_found":  # The key may be another by now, and still in the files.
+            self.stand_ins.recover(event["stand_in"], map(Path, event["files"]))
+            self.keys = {*self.keys, *self.stand_ins.by_key}
+        if event["type"] in ACTED_ON_AGAIN:
+            event = _with_text_replaced(event, dict(self._marks()))
+            event = with_each_text(event, self.stand_ins.reveal)
+        return self._with_patch_swapped(event, self.stand_ins.reveal_bytes)
+
+    def _with_patch_swapped(self, event: Event, swap: Callable[[bytes], bytes]) -> Event:
+        if event["type"] not in HOLD_A_PATCH or not self.stand_ins.by_key:
+            return event
+        return event | {"changes": in_changes(swap, event["changes"])}
 
     def _marks(self) -> Iterator[tuple[str, str]]:
         for name, value in self.variables.items():
@@ -58,13 +77,7 @@ def _with_text_replaced(event: Event, replacements: Mapping[str, str]) -> Event:
     if not replacements:
         return event
     pattern = re.compile("|".join(map(re.escape, sorted(replacements, key=len, reverse=True))))
-    replaced: Event = _mapped(event, lambda text: pattern.sub(lambda m: replacements[m[0]], text))
+    replaced: Event = with_each_text(
+        event, lambda text: pattern.sub(lambda m: replacements[m[0]], text)
+    )
     return replaced
-
-
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _mapped(item, change) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import islice
+from typing import Any
 from urllib.parse import urlsplit
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -45,6 +46,15 @@ def without_keys(text: str, keys: Collection[str]) -> str:
         if len(key) >= SHORTEST_KEY:
             text = text.replace(key, KEY_MARK).replace(json.dumps(key)[1:-1], KEY_MARK)
     return text
+
+
+def with_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of plain JSON, with a function applied to every string value."""
+    if isinstance(value, dict):
+        return {name: with_each_text(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [with_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def some_of(names: Collection[str], most: int = 5) -> str:

@@ -20,9 +20,10 @@ from .project.opening import sandbox_spec
 from .project.patch import Patch
 from .project.sandboxes import Sandboxes
 from .project.snapshot import Snapshot
-from .project.survey import Survey, survey
+from .project.survey import Survey, survey, unmatched
 from .project.workspace import Workspace
 from .settings.schema import DEFAULT_MAX_COST, Settings
+from .stand_ins import across_chunks
 from .text import clip
 
 
@@ -67,17 +68,26 @@ class Workbench(contextlib.ExitStack):
 
     @functools.cached_property
     def snapshot(self) -> Snapshot:
-        exclude, warn = self.settings.exclude, self._events.warn
-        found, contents = self.original or (
-            survey(self.project, self.root, exclude, self.spec.mounts, warn),
-            None,
-        )
+        stand_ins = self._events.stand_ins
+        found, stored = self.original or (self._survey(), None)
+        contents = None if stored is None else across_chunks(stand_ins.reveal_bytes, stored)
         spec = dataclasses.replace(self.spec, mounts=(*self.spec.mounts, *found.node_modules))
         self.sandboxes = Sandboxes(self._kinds, self.settings.sandbox, spec, self._events)
         self.callback(self.sandboxes.close)
         snapshot = self.enter_context(contextlib.closing(Snapshot(found, contents)))
+        for key, stand_in in stand_ins.by_key.items():
+            if files := [self.project / path for path in snapshot.files_holding(key)]:
+                self._events.emit("key_found", stand_in=stand_in, files=files)
         self.on_snapshot(snapshot)
         return snapshot
+
+    def _survey(self) -> Survey:
+        settings, warn = self.settings, self._events.warn
+        found = survey(self.project, self.root, settings.exclude, self.spec.mounts, warn)
+        for flag, patterns in (("--exclude", settings.exclude), ("--protect", settings.protect)):
+            for pattern in unmatched(patterns, found):
+                warn(f"{flag} {pattern} matches nothing in {self.project}.")
+        return found
 
     @functools.cached_property
     def workspace(self) -> Workspace:

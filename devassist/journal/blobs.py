@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from ..storage import home, private_database
 
 VERSION = 1
+ROW_BYTES = 200  # Its digest twice, and its share of half-filled pages.
 SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
@@ -42,18 +43,32 @@ class Blobs:
         raise BlobError("a part of it is missing or damaged")
 
     def add_root(self, run: str, digest: str) -> None:
-        self._database.execute("INSERT OR IGNORE INTO roots VALUES (?, ?)", (run, digest))
+        self._database.execute("INSERT OR REPLACE INTO roots VALUES (?, ?)", (run, digest))
 
-    def roots_after_dropping_gone_runs(self) -> set[str]:
+    def drop_roots_of_gone_runs(self) -> None:
         for (run,) in self._database.execute("SELECT DISTINCT run FROM roots").fetchall():
             if not (home() / "runs" / run).exists():
                 self._database.execute("DELETE FROM roots WHERE run = ?", [run])
-        return {digest for (digest,) in self._database.execute("SELECT digest FROM roots")}
+
+    def roots(self) -> list[str]:
+        """The one that a run used last comes first."""
+        query = "SELECT digest FROM roots GROUP BY digest ORDER BY max(rowid) DESC"
+        return [digest for (digest,) in self._database.execute(query)]
+
+    def sizes(self) -> dict[str, int]:
+        """About what each blob takes in the file."""
+        query = "SELECT digest, length(packed) + ? FROM blobs"
+        return dict(self._database.execute(query, [ROW_BYTES]))
+
+    def file_size(self) -> int:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self._database.execute(query).fetchone()[0])
 
     def keep_only(self, digests: Collection[str]) -> None:
         stored = self._database.execute("SELECT digest FROM blobs").fetchall()
         unused = (row for row in stored if row[0] not in digests)
         self._database.executemany("DELETE FROM blobs WHERE digest = ?", unused)
+        self._database.execute("DELETE FROM roots WHERE digest NOT IN (SELECT digest FROM blobs)")
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Storing a run's starting state in the background, while its tests run."""
 
 import threading
-from collections.abc import Collection
 from typing import Self
 
 from ..events import Events
@@ -15,8 +14,9 @@ MAX_KEPT_BYTES = 512 * MB
 
 
 class SnapshotKeeper:
-    def __init__(self, run: str, keys: Collection[str], budget: Budget, events: Events) -> None:
-        self._run, self._keys, self._budget, self._events = run, keys, budget, events
+    def __init__(self, run: str, most_mb: int, budget: Budget, events: Events) -> None:
+        """`most_mb` caps the starting states of all runs together."""
+        self._run, self._most_bytes, self._budget, self._events = run, most_mb * MB, budget, events
         self._thread: threading.Thread | None = None
         self._is_wanted = True
 
@@ -27,7 +27,7 @@ class SnapshotKeeper:
         self.finish(wait=False)
 
     def start(self, snapshot: Snapshot) -> None:
-        if sum(entry.size for entry in snapshot.entries) <= MAX_KEPT_BYTES:
+        if sum(entry.size for entry in snapshot.entries) <= min(MAX_KEPT_BYTES, self._most_bytes):
             self._thread = threading.Thread(target=self._keep, args=(snapshot,), daemon=True)
             self._thread.start()
 
@@ -42,8 +42,9 @@ class SnapshotKeeper:
         return self._budget.seconds_left()
 
     def _keep(self, snapshot: Snapshot) -> None:
+        keys = self._events.stand_ins.by_key
         try:
-            digest = snapshots.save(snapshot, self._run, self._keys, self._seconds_left)
+            digest = snapshots.save(snapshot, self._run, keys, self._seconds_left, self._most_bytes)
         except LimitReached:
             return
         except BlobError as error:

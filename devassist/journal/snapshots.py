@@ -1,39 +1,47 @@
 """A snapshot as blobs. Small files go in packs, whose borders stay put when one file changes."""
 
 import json
+import math
 import os
-import stat
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from devassist_sandbox import FileEntry
 
-from ..project import ignore
 from ..project.ignore import IgnoreRules
 from ..project.snapshot import Snapshot
 from ..project.survey import Survey
-from ..text import SHORTEST_KEY
-from .blobs import Blobs, opened_blobs
+from ..stand_ins import StandIns, across_chunks
+from .blobs import BlobError, Blobs, opened_blobs
 
 FILES_A_PACK = 32  # On average.
 LARGEST_SHARED = 16 * 1024
 PIECE = 8 * 1024**2
+SHARE_KEPT = 0.9  # Of the cap, so that a full store is not trimmed again by every run.
+REMOVED = (
+    "it was removed to keep the stored ones under max_snapshots_mb; the journal and the patch"
+    " are still there"
+)
 
 
 def save(
-    snapshot: Snapshot, run: str, keys: Collection[str], seconds_left: Callable[[], float]
+    snapshot: Snapshot,
+    run: str,
+    keys: Collection[str],
+    seconds_left: Callable[[], float],
+    most_bytes: float = math.inf,
 ) -> str:
-    """Gives its digest. `seconds_left` raises to stop the work."""
+    """Gives its digest. `seconds_left` raises to stop the work. `most_bytes` caps the store."""
+    hide = StandIns(keys).hide_bytes
     with opened_blobs(to_write=True, timeout=min(30, seconds_left())) as blobs:
         packs, offset = [], 0
         for entries in _packs(snapshot.entries):
             end, pieces = offset + sum(entry.size for entry in entries), []
-            for start in range(offset, end, PIECE):
+            read = (snapshot.read(at, min(PIECE, end - at)) for at in range(offset, end, PIECE))
+            for piece in across_chunks(hide, read):
                 seconds_left()
-                pieces.append(
-                    blobs.put(masked(snapshot.read(start, min(PIECE, end - start)), keys))
-                )
+                pieces.append(blobs.put(piece))
             # Times apart, since a fresh checkout changes them all and nothing else.
             listing = [[entry._replace(mtime_ns=0) for entry in entries], pieces]
             times = [entry.mtime_ns for entry in entries]
@@ -43,18 +51,24 @@ def save(
             "packs": packs,
             "withheld": snapshot.withheld,
             "node_modules": [str(folder) for folder in snapshot.node_modules],
-            "ignore": _ignore_texts(snapshot),
+            "ignore": dict(snapshot.ignore.texts),
+            "tracked": sorted(snapshot.ignore.tracked),
         }
         digest = blobs.put(json.dumps(manifest).encode())
         blobs.add_root(run, digest)
+        if blobs.file_size() > most_bytes:
+            _drop_the_oldest(blobs, most_bytes * SHARE_KEPT)
     return digest
 
 
 def load(digest: str, project: Path, root: Path) -> tuple[Survey, Iterator[bytes]]:
     """What a `Snapshot` is made from. This and the iterator raise `BlobError`."""
     with opened_blobs(to_write=False) as blobs:
+        if digest not in blobs.roots():
+            raise BlobError(REMOVED)
         manifest = json.loads(blobs.get(digest))
-        found = Survey(project, root, IgnoreRules(root, project, manifest["ignore"]))
+        rules = IgnoreRules(root, project, manifest["ignore"], manifest.get("tracked", ()))
+        found = Survey(project, root, rules)
         found.withheld = manifest["withheld"]
         found.node_modules = [Path(f) for f in manifest["node_modules"] if os.path.isdir(f)]
         pieces = []
@@ -68,14 +82,28 @@ def load(digest: str, project: Path, root: Path) -> tuple[Survey, Iterator[bytes
 
 def drop_those_of_gone_runs() -> None:
     with opened_blobs(to_write=True) as blobs:
-        blobs.keep_only(_reachable(blobs, blobs.roots_after_dropping_gone_runs()))
+        blobs.drop_roots_of_gone_runs()
+        used: set[str] = set()
+        for manifest in blobs.roots():
+            used |= _parts_of(blobs, manifest, used)
+        blobs.keep_only(used)
+
+
+def _drop_the_oldest(blobs: Blobs, room: float) -> None:
+    """Keeps the newest starting states that fit together. What they share counts once."""
+    sizes, used = blobs.sizes(), set[str]()
+    for manifest in blobs.roots():
+        parts = _parts_of(blobs, manifest, used)
+        room -= sum(sizes.get(part, 0) for part in parts)
+        if room < 0 and used:
+            break
+        used |= parts
+    blobs.keep_only(used)
 
 
 def masked(content: bytes, keys: Collection[str]) -> bytes:
-    """At the same length, so that every file keeps its place."""
-    for key in (os.fsencode(key) for key in keys if len(key) >= SHORTEST_KEY):
-        content = content.replace(key, b"x" * len(key))
-    return content
+    """A file as it is stored."""
+    return StandIns(keys).hide_bytes(content)
 
 
 def _contents(pieces: list[str]) -> Iterator[bytes]:
@@ -98,20 +126,11 @@ def _packs(entries: list[FileEntry]) -> Iterator[list[FileEntry]]:
         yield pack
 
 
-def _ignore_texts(snapshot: Snapshot) -> dict[str, str]:
-    files = (
-        os.path.relpath(snapshot.project / entry.path, snapshot.root).replace(os.sep, "/")
-        for entry in snapshot.entries
-        if entry.path.endswith(ignore.NAME) and stat.S_ISREG(entry.mode)
-    )
-    return {path: snapshot.ignore.text_of(path) for path in (ignore.REPOSITORY_RULES, *files)}
-
-
-def _reachable(blobs: Blobs, manifests: set[str]) -> set[str]:
-    used = set(manifests)
-    for manifest in manifests:
-        for listing, times in json.loads(blobs.get(manifest))["packs"]:
-            if listing not in used:
-                used.update(json.loads(blobs.get(listing))[1])
-            used.update((listing, times))
-    return used
+def _parts_of(blobs: Blobs, manifest: str, known: set[str]) -> set[str]:
+    """The blobs of a starting state that are not among those known."""
+    parts = {manifest}
+    for listing, times in json.loads(blobs.get(manifest))["packs"]:
+        if listing not in known:
+            parts.update(json.loads(blobs.get(listing))[1])
+        parts.update((listing, times))
+    return parts - known

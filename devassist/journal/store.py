@@ -12,7 +12,9 @@ from pathlib import Path
 from ..errors import EnvironmentProblem, UsageError
 from ..events import Event
 from ..project.patch import Patch, packed, unpacked
+from ..stand_ins import StandIns, in_changes
 from ..storage import home, locked
+from ..text import some_of
 
 JOURNAL_VERSION = 1
 PATCH_VERSION = 1
@@ -28,6 +30,8 @@ class RunRecord:
     def __init__(self, run_id: str) -> None:
         self.id = run_id
         self.folder = home() / "runs" / run_id
+        self.stand_ins = StandIns()
+        """For the keys that a saved patch must not hold."""
 
     @classmethod
     def create(cls, run_id: str | None = None) -> "RunRecord":
@@ -90,7 +94,17 @@ class RunRecord:
             return {}
 
     def save_patch(self, project: Path, patch: Patch) -> None:
-        record = {"version": PATCH_VERSION, "project": str(project), "changes": packed(patch)}
+        """A model's key is saved as its stand-in, and `load_patch` puts it back."""
+        changes = in_changes(self.stand_ins.hide_bytes, packed(patch))
+        record: dict[str, object] = {
+            "version": PATCH_VERSION,
+            "project": str(project),
+            "changes": changes,
+        }
+        contents = [side.content for _, before, after in patch for side in (before, after) if side]
+        known = self.stand_ins.by_key.items()
+        if used := [mark for key, mark in known if any(key.encode() in c for c in contents)]:
+            record["stand_ins"] = used
         self._write("patch.partial", json.dumps(record), os.O_TRUNC)
         (self.folder / "patch.partial").replace(self.folder / "patch.json")
 
@@ -108,9 +122,28 @@ class RunRecord:
             record = json.loads((self.folder / "patch.json").read_bytes())
             if record["version"] > PATCH_VERSION:
                 raise UsageError(f"run {self.id} was made by a newer DevAssist; upgrade")
-            return Path(record["project"]), unpacked(record["changes"])
+            project, changes = Path(record["project"]), record["changes"]
+            for stand_in in record.get("stand_ins", ()):
+                self._find_key(stand_in, project, unpacked(changes))
+            return project, unpacked(in_changes(self.stand_ins.reveal_bytes, changes))
         except (OSError, ValueError, KeyError, TypeError):
             raise UsageError(f"{self.folder / 'patch.json'} is damaged") from None
+
+    def _find_key(self, stand_in: str, project: Path, patch: Patch) -> None:
+        """Raises `UsageError` if the key is gone and its stand-in could be written to a file."""
+        if self.stand_ins.recover(stand_in, (project / change.path for change in patch)):
+            return
+        holders = {
+            path: [bool(side and stand_in.encode() in side.content) for side in (before, after)]
+            for path, before, after in patch
+        }
+        # A file that has it before and after matches neither way, which stops any write.
+        if not any(map(all, holders.values())):
+            paths = some_of([path for path, sides in holders.items() if any(sides)])
+            raise UsageError(
+                f"the patch of run {self.id} adds or removes a model's key in {paths}, and keys"
+                " are not stored; export that key again"
+            )
 
     def _write(self, name: str, text: str, flag: int) -> None:
         try:

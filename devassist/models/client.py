@@ -15,11 +15,12 @@ from ..guard.budget import LimitReached, Reservation
 from ..guard.deadline import THREAD_NAME, Abandoned, call_within
 from ..pace import Pace
 from ..plugins.faults import checked_reply, described
+from ..stand_ins import StandIns
 from .choice import Rung
 from .estimate import InputEstimate, seems_truncated
 from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
 from .recorded import RecordedReplies, Role, failure_fields, question_of
-from .replies import tidied
+from .replies import swapped_call, swapped_message, tidied, within_limit
 
 T = TypeVar("T")
 
@@ -79,9 +80,11 @@ class ModelClient:
         asked = question_of(self.rung.spec, history) if self._role == "critic" else None
         if recorded := self._recorded.take(self._role, asked):
             return recorded
+        # A provider that only drives tools is part of this process, and is sent no prompt.
+        stand_ins = self._events.stand_ins if self.rung.provider.reads_text else StandIns()
         request = ModelRequest(
-            system=system,
-            messages=tuple(history),
+            system=stand_ins.hide(system),
+            messages=tuple(swapped_message(message, stand_ins.hide) for message in history),
             tools=tools,
             max_output_tokens=self.max_reply_tokens,
             timeout=REQUEST_SECONDS,
@@ -105,7 +108,9 @@ class ModelClient:
             total_cost_usd=budget.cost_usd,
             seconds=round(budget.seconds - began, 3),
         )
-        return reply
+        # So that an edit finds the key that the model saw as its stand-in, and writes it back.
+        calls = tuple(swapped_call(call, stand_ins.reveal) for call in reply.calls)
+        return dataclasses.replace(reply, calls=calls)
 
     def _with_retries(self, request: ModelRequest) -> Reply:
         from tenacity import Retrying, retry_if_exception, stop_after_attempt
@@ -145,7 +150,7 @@ class ModelClient:
         reservation = self._reserve(request)
         request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
         try:
-            reply = self._timed(self._complete, request)
+            reply = within_limit(self._timed(self._complete, request), request.max_output_tokens)
         except LimitReached:
             self._warn_of_unknown_bill(reservation)
             raise

@@ -3,12 +3,41 @@
 import dataclasses
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from ..text import well_formed
+from ..text import clip, well_formed, with_each_text
 from .protocol import Message, Reply, ToolCall
 
 WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
+MOST_CHARACTERS_A_TOKEN = 32  # Real text and code average about 4.
+LEAST_ROOM = 100_000
+CALL_OVERHEAD = 100
+RAW_TIMES_AS_LARGE = 4  # It repeats the reply, and adds signed reasoning.
+KEPT_CHARACTERS = 2000
+
+
+def within_limit(reply: Reply, tokens: int) -> Reply:
+    """The reply, or a stump that counts as cut off if it runs far past its limit."""
+    room = max(tokens * MOST_CHARACTERS_A_TOKEN, LEAST_ROOM)
+    calls = sum(CALL_OVERHEAD + len(c.id) + len(c.name) + len(c.arguments) for c in reply.calls)
+    if len(reply.text) + calls <= room and len(str(reply.raw)) <= room * RAW_TIMES_AS_LARGE:
+        return reply
+    return Reply(text=clip(reply.text, KEPT_CHARACTERS), usage=reply.usage, cut_off=True)
+
+
+def swapped_message(message: Message, swap: Callable[[str], str]) -> Message:
+    """The message with a function applied to all of its text."""
+    return dataclasses.replace(
+        message,
+        text=swap(message.text),
+        calls=tuple(swapped_call(call, swap) for call in message.calls),
+        answers=message.answers and swapped_call(message.answers, swap),
+        raw=with_each_text(message.raw, swap),
+    )
+
+
+def swapped_call(call: ToolCall, swap: Callable[[str], str]) -> ToolCall:
+    return dataclasses.replace(call, arguments=swap(call.arguments))
 
 
 def tidied(reply: Reply, history: Sequence[Message], tools: Collection[str]) -> Reply:

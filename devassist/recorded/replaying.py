@@ -82,13 +82,14 @@ def _replayed(
     with reading(history.record):
         job = job_of(opening)
         settings = settings_of(opening, job, options, events.warn)
-        fixes = [KnownFix(e["run"], unpacked(e["changes"])) for e in sitting.every("known_fix")]
     with PluginHost(events.warn, settings) as plugins:
         models = _absent_models(opening["model"], opening.get("critic"), settings, plugins)
         run = Run(job, settings, plugins, events, time.monotonic(), models)
         with reading(history.record):
             point, unused = point_after(list(map(events.as_it_was, before)), opening["model"])
-            own = map(events.as_it_was, sitting.every("model_call", "model_failed"))
+            sitting = Sitting(list(map(events.as_it_was, sitting.events)))
+            fixes = [KnownFix(e["run"], unpacked(e["changes"])) for e in sitting.every("known_fix")]
+            own = sitting.every("model_call", "model_failed")
             if search := run.toolbox.offered.get(SEARCH):
                 recorded = _recorded_search(history, sitting, run)
                 run.toolbox.offered[SEARCH] = dataclasses.replace(search, function=recorded)

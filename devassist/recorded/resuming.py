@@ -131,7 +131,7 @@ def _fitted(point: Checkpoint | None, history: History, run: Run) -> Checkpoint 
 
 def _changed_files(history: History, run: Run) -> list[str]:
     kept = [event["digest"] for event in history.events if event["type"] == "snapshot"]
-    now, keys = run.bench.snapshot, run.keys.values()
+    now, keys = run.bench.snapshot, run.events.stand_ins.by_key
     try:
         if not kept:
             raise BlobError("it was not kept")

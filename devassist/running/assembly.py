@@ -29,6 +29,7 @@ from ..project.sandboxes import check_sandbox_choice
 from ..proof.checks import Checks
 from ..result import Result, Usage, total_usage
 from ..settings.schema import Settings
+from ..stand_ins import StandIns
 from ..text import well_formed, without_keys
 from ..tools.absent import without_absent_tools
 from ..tools.run_context import PROPOSED_COMMAND, RunContext
@@ -63,6 +64,7 @@ class Run:
         self.keys = Keys(plugins.providers)
         events.variables = secret_variables(job.project, settings, self.keys.variables)
         events.keys = {*self.keys.values(), *events.variables.values()}
+        events.stand_ins = StandIns(self.keys.values())
         self.models = models or choose_models(
             settings, plugins.providers, self.keys, job.command, job.request
         )
@@ -166,7 +168,7 @@ class Run:
             iterations=self.state.iterations,
             changed=[well_formed(change.path) for change in ending.patch],
             applied=ending.applied,
-            patch=diff_text(ending.patch, bench.project, bench.root),
+            patch=self.events.stand_ins.hide(diff_text(ending.patch, bench.project, bench.root)),
             tests=ending.tests,
             verifiers=list(ending.verifiers),
             confidence=ending.confidence,

@@ -42,7 +42,8 @@ class Recording:
         with contextlib.ExitStack() as to_the_end, contextlib.ExitStack() as stack:
             tracer = stack.enter_context(telemetry(events.warn))
             stack.enter_context(bench)
-            keeper = SnapshotKeeper(record.id, run.keys.values(), bench.pace.budget, events)
+            record.stand_ins, most_mb = events.stand_ins, run.settings.max_snapshots_mb
+            keeper = SnapshotKeeper(record.id, most_mb, bench.pace.budget, events)
             bench.on_snapshot = stack.enter_context(keeper).start
             memory = RunMemory(
                 bench,

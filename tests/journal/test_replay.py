@@ -7,6 +7,7 @@ import pytest
 
 import devassist
 from devassist.journal import snapshots
+from devassist.journal.blobs import BlobError
 from devassist.project.snapshot import Snapshot
 from devassist.project.survey import survey
 from support.projects import BUGGY, lay_out, tree
@@ -59,12 +60,28 @@ def test_offline_and_remembered_fixes_replay(project, result_of):
         assert result_of("replay", first.run)["summary"].endswith(f"result as run {first.run}.")
 
 
-def test_a_key_in_a_file_is_not_stored(project, fix, events, monkeypatch):
-    key = "sk-0123456789abcdef"
-    monkeypatch.setenv("DEVASSIST_API_KEY", key)
-    fix(lay_out(project, {"settings.py": f"KEY = '{key}'\n"}), [FIX, FINISH])
-    stored = b"".join(snapshots.load(events("snapshot")[0]["digest"], project, project)[1])
-    assert b"KEY = 'x" in stored and key.encode() not in stored
+def test_the_oldest_starting_states_go_past_the_cap(project, fix, result_of, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEVASSIST_MAX_SNAPSHOTS_MB", "1")
+    runs = []
+    for _ in range(2):
+        lay_out(project, {"data.bin": os.urandom(700_000)})
+        runs.append(fix(project, [FIX, FINISH], dry_run=True, no_memory=True).run)
+    assert (tmp_path / "home/snapshots.sqlite").stat().st_size < 2**20
+    assert "removed to keep the stored ones under" in result_of("replay", runs[0])["summary"]
+    assert [result_of("replay", runs[1])["exit"], result_of("apply", runs[0])["exit"]] == [0, 0]
+
+
+def test_trimming_keeps_what_newer_states_share_with_older_ones(tmp_path):
+    project, digests = lay_out(tmp_path / "p", {"shared.bin": os.urandom(400_000)}), []
+    (tmp_path / "home").mkdir()
+    for number in range(6):
+        lay_out(project, {"own.bin": os.urandom(200_000)})
+        with contextlib.closing(Snapshot(survey(project, project, (), (), print))) as taken:
+            digests.append(snapshots.save(taken, str(number), (), lambda: 9, 1_000_000))
+    for digest in digests[-2:]:
+        assert len(b"".join(snapshots.load(digest, project, project)[1])) == 600_000
+    with pytest.raises(BlobError, match="removed"):
+        snapshots.load(digests[-3], project, project)
 
 
 def test_a_damaged_store_costs_a_run_nothing_but_its_replay(project, fix, result_of, tmp_path):

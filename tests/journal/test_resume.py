@@ -131,7 +131,8 @@ def test_a_secret_is_not_recorded_and_its_mark_reaches_no_file(
     assert result_of("replay", "--env", f"DB_URL={url}")["exit"] == 0
     cut(type="checkpoint", phase="act", number=1)
     fix.model.steps = turns[1:]
-    assert result_of("resume", "--env", f"DB_URL={url}")["changed"] == ["stats.py", "url.txt"]
+    changed = result_of("resume", "--env", f"DB_URL={url}")["changed"]
+    assert changed == ["key.txt", "stats.py", "url.txt"]
     cut(type="model_call")
     assert f"+{url}\n" in result_of("resume", "--env", f"DB_URL={url}")["patch"]
 

@@ -50,6 +50,15 @@ def test_a_bad_request_is_final_and_quotes_the_service(talk, vendor):
     assert not error.transient and "No tools here" in str(error) and len(str(error)) < 500
 
 
+def test_an_endless_reply_is_cut_off(talk, vendor):
+    reply = talk(vendor, Turn("Hello", fault="endless")).turn(max_output_tokens=100, timeout=20)
+    assert reply.cut_off and not reply.calls
+
+
+def test_a_huge_error_is_not_read_to_its_end(talk, vendor):
+    assert failure(talk(vendor, Raw(503, "x" * 3_000_000))).transient
+
+
 def test_an_overflow_is_told_apart(talk, vendor):
     error = failure(talk(vendor, APIS[vendor].overflow))
     assert isinstance(error, ContextOverflow) and not error.transient

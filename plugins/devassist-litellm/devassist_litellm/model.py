@@ -20,6 +20,7 @@ from .failures import explained
 Json = dict[str, Any]
 REASONING = ("thinking_blocks", "reasoning_items", "reasoning_content", "provider_specific_fields")
 CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
+BYTES_A_TOKEN, SPARE_BYTES = 1024, 1024**2  # A chunk wraps each token in some hundred bytes.
 
 
 class LiteLlmModel:
@@ -30,24 +31,29 @@ class LiteLlmModel:
 
     def complete(self, request: ModelRequest) -> Reply:
         try:
-            return _reply(self._completion(request))
+            completion = self._completion(request)
+            return Reply(cut_off=True) if completion is None else _reply(completion)
         except ProviderError as error:
             error.may_be_billed = True  # Ours come only once a reply has begun.
             raise
         except Exception as error:  # A bad reply can raise anything.
             raise explained(error, self._config.api_key) from None
 
-    def _completion(self, request: ModelRequest) -> Json:
+    def _completion(self, request: ModelRequest) -> Json | None:
+        """None if the reply ran far past its limit."""
         from .sdk import litellm
 
         deadline = time.monotonic() + request.timeout
         stream: Any = litellm.completion(**self._arguments(request))
-        chunks = []
+        chunks, room = [], SPARE_BYTES + request.max_output_tokens * BYTES_A_TOKEN
         with contextlib.closing(stream):
             for chunk in stream:
                 if time.monotonic() > deadline:
                     raise ProviderError("the model did not finish in time", transient=True)
                 chunks.append(chunk)
+                room -= len(chunk.model_dump_json(exclude_none=True, warnings=False))
+                if room < 0:
+                    return None
         # For some vendors LiteLLM makes up a last chunk, so its finish reason proves nothing.
         if not (stream.received_finish_reason or stream.received_any_finish_reason):
             raise ProviderError("the reply ended early", transient=True)

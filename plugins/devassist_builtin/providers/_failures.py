@@ -38,6 +38,10 @@ class Unfinished(Exception):
     """A stream ended without its terminal event."""
 
 
+class Overlong(Exception):
+    """A reply ran far past its limit, and was not read to its end."""
+
+
 class Declined(Exception):
     """The model or its filter would not answer. The argument is the service's reason."""
 

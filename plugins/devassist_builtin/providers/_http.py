@@ -1,4 +1,4 @@
-"""The HTTP client that every SDK is given, so that a timeout bounds a whole reply."""
+"""The HTTP client that every SDK is given, so that a whole reply is bounded in time and size."""
 
 import time
 from collections.abc import Iterator
@@ -6,36 +6,48 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from ._failures import Overlong
+
 CONNECT_SECONDS = 10
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+# A stream wraps each token in some hundred bytes, and its last event may repeat the request's tools.
+BYTES_A_TOKEN, SPARE_BYTES = 1024, 1024**2
 
 
-class _EndsAtDeadline(httpx2.SyncByteStream):
+class _Bounded(httpx2.SyncByteStream):
     """Checks bytes, not events: the SDKs hide the keep-alives that reset a read timeout."""
 
-    def __init__(self, stream: httpx2.SyncByteStream, deadline: float) -> None:
-        self._stream, self._deadline = stream, deadline
+    def __init__(self, response: httpx2.Response, deadline: float, room: int) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self._stream, self._deadline = response.stream, deadline
+        self._is_reply = response.is_success
+        self._room = room if self._is_reply else SPARE_BYTES
 
     def __iter__(self) -> Iterator[bytes]:
         for piece in self._stream:
             if time.monotonic() > self._deadline:
                 raise httpx2.ReadTimeout("timed out")
             yield piece
+            self._room -= len(piece)
+            if self._room < 0:
+                if self._is_reply:
+                    raise Overlong
+                return  # An error's status and start say enough.
 
     def close(self) -> None:
         self._stream.close()
 
 
-def client_for_one_request(url: str, seconds: float) -> httpx2.Client:
+def client_for_one_request(url: str, seconds: float, reply_tokens: int) -> httpx2.Client:
     deadline = time.monotonic() + seconds
     timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
 
     def limit_each_wait(request: httpx2.Request) -> None:
         request.extensions["timeout"] = timeout.as_dict()  # google-genai clears the client's.
+        request.headers["Accept-Encoding"] = "identity"  # Or the bytes counted are not its size.
 
     def limit_the_total(response: httpx2.Response) -> None:
-        assert isinstance(response.stream, httpx2.SyncByteStream)
-        response.stream = _EndsAtDeadline(response.stream, deadline)
+        response.stream = _Bounded(response, deadline, SPARE_BYTES + reply_tokens * BYTES_A_TOKEN)
 
     return httpx2.Client(
         timeout=timeout,

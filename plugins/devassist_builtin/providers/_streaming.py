@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from devassist import ModelConfig, ModelRequest, Reply, TokenUsage, UsageError
 
-from ._failures import Endpoint, as_provider_errors
+from ._failures import Endpoint, Overlong, as_provider_errors
 
 if TYPE_CHECKING:
     import httpx2
@@ -38,10 +38,13 @@ class StreamingModel(ABC):
             self.connection(request) as http,
             contextlib.closing(self.send(request, http)) as events,
         ):
-            first = next(events, None)
-            if first is None:
-                raise ValueError("it is not a stream of events")
-            reply = self.read(itertools.chain([first], events))
+            try:
+                first = next(events, None)
+                if first is None:
+                    raise ValueError("it is not a stream of events")
+                reply = self.read(itertools.chain([first], events))
+            except Overlong:
+                return Reply(cut_off=True)
             # A lone surrogate could never be sent back.
             raw = json.dumps(reply.raw, ensure_ascii=False).encode(errors="replace")
             return dataclasses.replace(reply, raw=json.loads(raw))
@@ -52,7 +55,9 @@ class StreamingModel(ABC):
 
         with (
             as_provider_errors(self.endpoint),
-            client_for_one_request(self.endpoint.url, request.timeout) as http,
+            client_for_one_request(
+                self.endpoint.url, request.timeout, request.max_output_tokens
+            ) as http,
         ):
             yield http
 

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
 
 REPLY_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens\W.*(too large|less than or equal)")
 LEAST_LIMIT_TO_TRY = 1000
-PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
+PLAIN_HEADERS = {
+    "host",
+    "accept",
+    "accept-encoding",
+    "content-type",
+    "content-length",
+    "user-agent",
+}
 
 
 class ChatModel(StreamingModel):

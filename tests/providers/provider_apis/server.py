@@ -25,7 +25,9 @@ class Turn:
     """Or `cut_off`, `declined`."""
     has_usage: bool = True
     fault: str | None = None
-    """The stream stops half-way: `truncated`, `dropped`, `error`, `stalled` or `kept_alive`."""
+    """The stream stops half-way: `truncated`, `dropped`, `error`, `stalled`, `kept_alive` or
+    `endless`.
+    """
 
 
 @dataclass
@@ -132,6 +134,8 @@ class Handler(BaseHTTPRequestHandler):
             api.stopped.wait()
         while turn.fault == "kept_alive" and not api.stopped.wait(0.02):
             self.send_chunk(api.keep_alive)
+        while turn.fault == "endless" and not api.stopped.is_set():
+            self.send_chunk(b"x" * 500_000)
         if turn.fault != "dropped":
             self.send_chunk(b"")
 
