@@ -121,6 +121,9 @@ class _Walk:
             folder, is_built = folders.popleft()
             prefix = Path(os.path.relpath(folder, found.project)).as_posix() + "/"
             prefix = prefix.removeprefix("./")
+            if self.is_full:
+                found.withheld.append(prefix.rstrip("/"))
+                continue
             try:
                 with os.scandir(folder) as listing:
                     items = [(item, item.stat(follow_symlinks=False)) for item in listing]
@@ -238,6 +241,7 @@ def _add_neighbours(found: Survey, walk: _Walk, warn: Callable[[str], None]) -> 
                 " Pass --mount PATH for the folders that the tests need."
             )
             walk.is_full = True
-            found.withheld.append(entry.path)
+            if not stat.S_ISDIR(entry.mode):  # The walk notes the folders that it leaves.
+                found.withheld.append(entry.path)
         else:
             found.entries.append(entry)

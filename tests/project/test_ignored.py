@@ -119,7 +119,7 @@ def test_the_rest_of_a_repository_is_held_to_the_same_rules(tmp_path, monkeypatc
 
 
 def test_a_pattern_that_matches_nothing_is_named(project):
-    lay_out(project, {".gitignore": "private/", "private/a.csv": "", "data/b.sql": ""})
+    lay_out(project, {".gitignore": "private/", "private/a.csv": "", "db/b.sql": "", "data/c": ""})
     patterns = ("*.sql", "/private/a.csv", "data/", "!stats.py", "*.cvs", "/b.sql")
     found = survey(project, project, patterns, (), print)
     assert list(unmatched(patterns, found)) == ["*.cvs", "/b.sql"]

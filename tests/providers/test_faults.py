@@ -51,7 +51,7 @@ def test_a_bad_request_is_final_and_quotes_the_service(talk, vendor):
 
 
 def test_an_endless_reply_is_cut_off(talk, vendor):
-    reply = talk(vendor, Turn("Hello", fault="endless")).turn(max_output_tokens=100, timeout=20)
+    reply = talk(vendor, Turn("Hello", fault="endless")).turn(max_output_tokens=100)
     assert reply.cut_off and not reply.calls
 
 
