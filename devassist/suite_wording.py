@@ -1,5 +1,8 @@
 """Test counts and test progress in words, the same in the terminal and on the web page."""
 
+NOT_STARTED = ("tests_cannot_start", "missing_dependency")
+"""The reasons for which a "failure" is the command's own, and no test ran."""
+
 
 def counts_in_words(passed: int, failed: int, skipped: int = 0, not_run: int = 0) -> str:
     """Such as "7 passed, 2 failed, 1 skipped". The last two are left out at 0."""

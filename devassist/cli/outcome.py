@@ -150,7 +150,10 @@ def _last_lines(result: Result) -> str:
         deed = "Restored" if result.reason == "undone" else "Applied to"
         return harmless(f"{deed} {some_of(result.changed)}.\n") + _next_step(result)
     if result.changed:
-        return f"The project is unchanged.\n{_next_step(result)}"
+        lines = ["The project is unchanged."]
+        if result.tests and (broken := result.tests.broken):
+            lines.append(f"Warning: the patch breaks {counted(len(broken), 'test')} that passed.")
+        return "\n".join([*lines, _next_step(result)])
     return _next_step(result)
 
 

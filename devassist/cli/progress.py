@@ -17,8 +17,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..events import OPENINGS, SUBJECTS, Event
-from ..suite_wording import counts_in_words, duration_in_words, progress_in_words
-from ..text import harmless, one_line
+from ..suite_wording import NOT_STARTED, counts_in_words, duration_in_words, progress_in_words
+from ..text import harmless, one_line, some_of
 from .heartbeat import INTERVAL_SECONDS, Heartbeat
 from .terminal import console
 
@@ -128,6 +128,10 @@ class Progress:
     def _on_known_fix(self, event: Event) -> None:
         self._line("memory", f"trying the fix of run {event['run']}")
 
+    def _on_proving_again(self, event: Event) -> None:
+        self._line("check", f"again, since {some_of(event['changed'], 3)} changed meanwhile")
+        self._doing("reflect", ACTIVITIES["reflect"])
+
     def _on_sandbox_started(self, event: Event) -> None:
         self._line("sandbox", f"{event['kind']}, with {event['python']}")
 
@@ -147,7 +151,9 @@ class Progress:
             self._line(
                 "command", f"{event['command']} (from {source})" if source else event["command"]
             )
-        if event["passed"] or event["failed"] or event.get("skipped"):
+        if event.get("problem") in NOT_STARTED and not event["passed"]:
+            self._line("tests", "did not run")
+        elif event["passed"] or event["failed"] or event.get("skipped"):
             self._on_tests_run(event)
 
     def _on_tests_run(self, event: Event) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..journal.store import RunRecord, find_run, runs_of
+from ..recorded.kept import KeptPatch
 from ..report.contents import report_of
 from ..report.journal import Journal
 from ..report.markdown import as_markdown
@@ -20,7 +21,8 @@ MARKDOWN, HTML = (".md", ".markdown"), (".html", ".htm")
 def write_report(run: str | None, output: str | None) -> int:
     """Gives 0 once the report is written, however the run ended."""
     try:
-        report = report_of(Journal.of(find_run(run) if run else _latest()))
+        record = find_run(run) if run else _latest()
+        report = report_of(Journal.of(record), KeptPatch.find(record))
         if output is None:
             _print(as_markdown(report))
             return 0

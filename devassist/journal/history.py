@@ -141,14 +141,6 @@ def histories_here() -> Iterator[History]:
             yield History(record)
 
 
-def patches_here() -> Iterator[History]:
-    """Outlines of this folder's runs that made a patch, latest first."""
-    for record in runs_of(Path.cwd()):
-        with contextlib.suppress(UsageError):
-            if record.has_patch:
-                yield History(record, outline=True)
-
-
 def chosen_run(run_id: str | None, fits: Callable[[History], object], wanted: str) -> RunRecord:
     """By its id, or this folder's latest that fits."""
     if run_id is not None:

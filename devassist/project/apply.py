@@ -72,7 +72,15 @@ def footprint(project: Path, patch: Patch) -> dict[str, Any]:
 
 
 def is_in_place(project: Path, patch: Patch) -> bool:
-    return all(content_at(project, path) == (after and after.content) for path, _, after in patch)
+    """Whether every file is as the patch leaves it. A mode counts only if the patch changes it."""
+    for path, before, after in patch:
+        if content_at(project, path) != (after and after.content):
+            return False
+        if before and after and (before.mode ^ after.mode) & stat.S_IXUSR:
+            with contextlib.suppress(OSError):
+                if (os.stat(project / path).st_mode ^ after.mode) & stat.S_IXUSR:
+                    return False
+    return True
 
 
 def content_at(project: Path, path: str) -> bytes | None:

@@ -193,6 +193,7 @@ class Checks:
             **known.counts(),
             not_run=len(known.with_outcome("unreported")),
             is_whole=baseline.is_whole,
+            problem=(problem := self.problem()) and problem.reason,
             required=[case.id for case in self.first_required],
             blocked=baseline.blocked(),
             flaky=sorted(baseline.flaky),

@@ -1,15 +1,15 @@
 """A person puts a run's patch in the project, takes it out, or turns it down."""
 
 import contextlib
+import dataclasses
 import os
 import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import Conflict, UsageError
-from ..events import Event
-from ..journal.history import History, applying_among, patches_here, reading
-from ..journal.store import RunRecord, find_run
+from ..journal.history import reading
+from ..journal.store import RunRecord, find_run, runs_of
 from ..memory.remembering import note_applied, note_undone
 from ..project.apply import apply_patch, content_at, footprint, is_in_place
 from ..project.patch import Change, FileState, Patch, inverse
@@ -17,75 +17,123 @@ from ..project.survey import repository_root
 from ..result import Result, Status
 from ..running.delivery import diff_text
 from ..running.ending import FAILURES, result_of_failure
+from ..running.receipt import Receipt, apply_with_receipt, drop_receipt
 from ..settings.schema import Settings
 from ..settings.sources import load_settings
-from ..text import counted, well_formed
+from ..text import counted, some_of, well_formed
+from .kept import KeptPatch
 
 APPLIED = "the patch was applied"
 
 
 def apply_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
+    """Apply a kept patch, proven or not. The result warns if it is stale or breaks tests."""
     try:
         record = find_run(run_id) if run_id is not None else _latest_waiting()
         with record.held():
-            project, patch = _patch_of(record)
-            settings, traces = _settings(project), footprint(project, patch)
-            is_new = not is_in_place(project, patch)
-            with reading(record):
-                is_known = applying_among(record.events())
-            apply_patch(project, patch)
-            if is_new or not is_known:
-                record.note("applied", **traces)
+            kept = _kept_by(record)
+            project, patch, settings = kept.project, kept.patch, _settings(kept.project)
+            changed, own = kept.changes_since_proof(), _still_own(kept)
+            if not is_in_place(project, patch):
+                _put_in(kept, own, changed)
+            elif not own:
+                summary = f"The project already holds the patch of run {record.id}."
+                return _nothing_written("applied", summary, record)
         note_applied(project, record.id, settings, warn)
     except FAILURES as error:
         return result_of_failure(error, run=run_id)
-    return _done("applied", f"Took the patch of run {record.id}", record, project, patch)
+    warnings = _warnings(kept, changed)
+    for warning in warnings:
+        warn(warning)
+    done = _done("applied", f"Took the patch of run {record.id}", record, project, patch)
+    return dataclasses.replace(done, warnings=warnings)
 
 
 def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
+    """Take out what this run wrote, and nothing that another run or a person did."""
     try:
-        record = find_run(run_id) if run_id is not None else _latest_applied()
+        record = _with_patch_or_journal(run_id) if run_id is not None else _latest_applied()
         with record.held():
-            with reading(record):
-                events = list(record.events())
-                applying = applying_among(events)
-            if not applying:
-                was_undone = any(event["type"] == "undone" for event in events)
-                state = "is already undone" if was_undone else "changed nothing"
+            if not record.has_patch:
+                raise UsageError(f"run {record.id} changed nothing")
+            kept = _kept_by(record)
+            if not (receipt := kept.receipt()):
+                state = "is already undone" if kept.last_event == "undone" else "changed nothing"
                 raise UsageError(f"run {record.id} {state}")
-            project, patch = _patch_of(record)
-            settings = _settings(project)
+            project, written, settings = kept.project, kept.written(), _settings(kept.project)
             with reading(record):
-                undoing = _undoing(project, patch, applying)
+                for path, other in kept.later_holders().items():
+                    raise Conflict(f"{path} now holds the patch of run {other}; undo that first")
+                undoing = _undoing(project, written, receipt)
+            was_out = is_in_place(project, undoing)
             apply_patch(project, undoing, since=APPLIED)
-            _remove_new_folders(project, patch, applying)
-            record.note("undone")
-        note_undone(project, record.id, patch, settings, warn)
+            _remove_new_folders(project, written, receipt)
+            drop_receipt(record)
+            with contextlib.suppress(OSError):  # The journal may be empty, or gone.
+                record.note("undone")
+        note_undone(project, record.id, kept.patch, settings, warn)
     except Conflict as error:
         summary = f"Nothing was undone: {error}."
         return Result(status=Status.CONFLICT, reason="conflict", summary=summary, run=run_id)
     except FAILURES as error:
         return result_of_failure(error, run=run_id)
+    if was_out:
+        return _nothing_written("undone", f"The patch of run {record.id} was already out.", record)
     return _done("undone", f"Undid run {record.id}", record, project, undoing)
 
 
 def discard_recorded(record: RunRecord) -> None:
-    """The patch is kept, and `apply` still takes it by its run's id."""
+    """Mark the patch as turned down. It is kept, and `apply` still takes it by its run's id."""
     with record.held():
-        history = History(record, outline=True)
-        if not record.has_patch:
-            raise UsageError(f"run {record.id} made no patch")
-        if history.applying:
+        fate = KeptPatch(record).state().fate
+        if fate == "applied":
             raise UsageError(f"the patch of run {record.id} is applied; undo it first")
-        if not history.was_discarded:
+        if fate != "discarded":
             record.note("discarded")
 
 
-def _patch_of(record: RunRecord) -> tuple[Path, Patch]:
-    project, patch = record.load_patch()
-    if not project.is_dir():
-        raise UsageError(f"{project}, the project of run {record.id}, is gone")
-    return project, patch
+def _with_patch_or_journal(run_id: str) -> RunRecord:
+    record = RunRecord(run_id)
+    return record if run_id.replace("-", "").isalnum() and record.has_patch else find_run(run_id)
+
+
+def _kept_by(record: RunRecord) -> KeptPatch:
+    kept = KeptPatch(record)
+    if not kept.project.is_dir():
+        raise UsageError(f"{kept.project}, the project of run {record.id}, is gone")
+    return kept
+
+
+def _still_own(kept: KeptPatch) -> set[str]:
+    """The files that are patched because this run patched them."""
+    paths = {change.path for change in kept.written() if is_in_place(kept.project, (change,))}
+    return paths - kept.later_holders().keys() if paths else paths
+
+
+def _put_in(kept: KeptPatch, own: set[str], changed: list[str]) -> None:
+    project, patch, earlier = kept.project, kept.patch, kept.receipt() or {}
+    traces = footprint(project, patch)
+    traces["modes"] |= {p: modes for p, modes in earlier.get("modes", {}).items() if p in own}
+    found = [c.path for c in patch if c.path not in own and is_in_place(project, (c,))]
+    apply_with_receipt(kept.record, project, patch, traces | {"found": found, "changed": changed})
+    kept.record.note("applied", **traces, found=found)
+
+
+def _warnings(kept: KeptPatch, changed: list[str]) -> list[str]:
+    warnings = []
+    if kept.broken:
+        tests = f"{counted(len(kept.broken), 'test')} that passed before"
+        warnings.append(f"The patch breaks {tests}: {some_of(kept.broken, 3)}.")
+    if changed:
+        warnings.append(
+            f"The project changed after the run ({some_of(changed)}), so the patch is not proven"
+            " on it. Run your tests."
+        )
+    return [well_formed(warning) for warning in warnings]
+
+
+def _nothing_written(reason: str, summary: str, record: RunRecord) -> Result:
+    return Result(status=Status.DONE, reason=reason, run=record.id, summary=summary)
 
 
 def _settings(project: Path) -> Settings:
@@ -95,7 +143,7 @@ def _settings(project: Path) -> Settings:
     return Settings()
 
 
-def _undoing(project: Path, patch: Patch, applying: Event) -> Patch:
+def _undoing(project: Path, patch: Patch, receipt: Receipt) -> Patch:
     """With the modes that the files really had, which may not be those of the snapshot."""
 
     def with_mode(state: FileState | None, mode: int | None) -> FileState | None:
@@ -103,7 +151,7 @@ def _undoing(project: Path, patch: Patch, applying: Event) -> Patch:
 
     changes = []
     for path, now, original in inverse(patch):
-        was, became = applying.get("modes", {}).get(path, (None, None))
+        was, became = receipt.get("modes", {}).get(path, (None, None))
         is_as_left = became is not None and now and content_at(project, path) == now.content
         if is_as_left and stat.S_IMODE(os.stat(project / path).st_mode) != became:
             raise Conflict(f"the mode of {path} changed after {APPLIED}")
@@ -111,9 +159,9 @@ def _undoing(project: Path, patch: Patch, applying: Event) -> Patch:
     return tuple(changes)
 
 
-def _remove_new_folders(project: Path, patch: Patch, applying: Event) -> None:
-    """Only if empty. Where the journal does not list them, any folder of a new file may be one."""
-    known = applying.get("new_folders")
+def _remove_new_folders(project: Path, patch: Patch, receipt: Receipt) -> None:
+    """Only if empty. Where the receipt does not list them, any folder of a new file may be one."""
+    known = receipt.get("new_folders")
     above = {up for path, before, _ in patch if not before for up in Path(path).parents[:-1]}
     for folder in sorted(above, reverse=True):
         if known is None or folder.as_posix() in known:
@@ -134,16 +182,18 @@ def _done(reason: str, deed: str, record: RunRecord, project: Path, patch: Patch
 
 
 def _latest_waiting() -> RunRecord:
-    for history in patches_here():
-        if history.applying:
+    for record in (record for record in runs_of(Path.cwd()) if record.has_patch):
+        state = KeptPatch(record).state()
+        if state.fate == "applied" or (state.is_own and state.clashes):
             break  # An older patch was made for code that has changed since.
-        if not history.was_discarded:
-            return history.record
+        if state.fate != "discarded":
+            return record
     raise UsageError("no run in this folder has a patch waiting; give a run's id")
 
 
 def _latest_applied() -> RunRecord:
-    applied = [(event["time"], h.id) for h in patches_here() if (event := h.applying)]
+    patches = filter(None, map(KeptPatch.find, runs_of(Path.cwd())))
+    applied = [(r["time"], kept.record.id) for kept in patches if (r := kept.receipt())]
     if not applied:
         raise UsageError("no run in this folder has a patch in place; give a run's id")
     return RunRecord(max(applied)[1])

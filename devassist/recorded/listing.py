@@ -15,6 +15,7 @@ from ..journal.history import History, reading
 from ..journal.store import RunRecord, StillGoing, all_runs, runs_of
 from ..memory.remembering import forget_runs
 from ..text import well_formed
+from .kept import KeptPatch
 
 UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -56,7 +57,7 @@ def row_of(record: RunRecord, *, is_going: bool = False) -> Row:
                 project=well_formed(start["project"]),
                 request=start["request"] and str(start["request"]),
                 model=str(history.sittings[-1].opening["model"]),
-                patch=_fate_of_patch(history),
+                patch=_fate_of_patch(record),
                 tokens=usage.input_tokens + usage.output_tokens,
                 cost_usd=usage.cost_usd,
             )
@@ -64,14 +65,10 @@ def row_of(record: RunRecord, *, is_going: bool = False) -> Row:
         return Row(run=well_formed(record.id), status="unreadable")
 
 
-def _fate_of_patch(history: History) -> str | None:
-    if history.applying:
-        return "applied"
-    if history.was_discarded:
-        return "discarded"
-    if history.was_undone:
-        return "undone"
-    return "waiting" if history.record.has_patch else None
+def _fate_of_patch(record: RunRecord) -> str | None:
+    if kept := KeptPatch.find(record):
+        return kept.state().fate
+    return "waiting" if record.has_patch else None  # `apply` says what is wrong with it.
 
 
 def prune(folder: Path | None, age: str, warn: Callable[[str], None]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,7 +24,7 @@ from ..plugins.host import PluginHost
 from ..project.patch import Patch, unpacked
 from ..project.snapshot import Snapshot
 from ..project.survey import Survey, survey
-from ..result import Result, Status
+from ..result import Result, Status, result_of
 from ..running.assembly import Job, Run
 from ..running.ending import FAILURES, result_of_failure
 from ..settings.schema import Settings
@@ -60,11 +61,16 @@ def _compared(history: History, options: Mapping[str, object], events: Events) -
             result = _replayed(history, sitting, options, events)
             events.listeners.pop()
             with reading(history.record):
-                step = step or first_difference(sitting, again)
-    assert history.result
+                step = step or first_difference(_on_its_own_files(sitting), again)
+    with reading(history.record):
+        later = history.sittings[-1].every("proving_again")
+        recorded = result_of(later[0]["result"]) if later else history.result
+    assert recorded
     could_not_run = result.status in (Status.ENVIRONMENT_ERROR, Status.USAGE_ERROR)
-    if not (difference := result_difference(history.result, result)):
+    if not (difference := result_difference(recorded, result)):
         note = f"The replay gave the same result as run {history.id}."
+        if later:
+            note = f"The replay gave the result that run {history.id} had before its project changed."
         note += f" One step differed on the way. {step}" if step else ""
         return dataclasses.replace(result, summary=f"{result.summary}\n\n{note}".strip())
     if could_not_run or result.status is Status.INTERRUPTED:
@@ -72,6 +78,12 @@ def _compared(history: History, options: Mapping[str, object], events: Events) -
     summary = f"The replay differs from run {history.id}: {difference}."
     summary += f"\n\nThe first difference: {step}" if step else ""
     return dataclasses.replace(result, reason="replay_differs", summary=summary)
+
+
+def _on_its_own_files(sitting: Sitting) -> Sitting:
+    """The sitting without any proof on the changed project, whose files were not kept."""
+    own = itertools.takewhile(lambda event: event["type"] != "proving_again", sitting.events)
+    return Sitting(list(own))
 
 
 def _replayed(

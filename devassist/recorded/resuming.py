@@ -18,8 +18,10 @@ from ..result import Result, Status, result_of
 from ..running.assembly import Run
 from ..running.ending import FAILURES, result_of_failure
 from ..running.recording import Recording
+from ..running.reproof import PROJECT_CHANGED
 from ..running.runner import project_at
 from ..text import KEY_MARK, some_of
+from .kept import KeptPatch
 from .reopening import job_of, point_after, rebased, settings_of
 
 CUT_SHORT = (
@@ -30,6 +32,7 @@ CUT_SHORT = (
     Status.USAGE_ERROR,
     Status.CONFLICT,
 )
+UNFINISHED_PROOFS = ("tests_not_finished", PROJECT_CHANGED)
 RESUMED = "[The run was paused. Your edits are in place, in a new sandbox; all else there is gone.]"
 
 
@@ -54,22 +57,30 @@ def resume(
 
 
 def _was_cut_short(result: Result) -> bool:
-    return result.status in CUT_SHORT or result.reason == "tests_not_finished"
+    return result.status in CUT_SHORT or result.reason in UNFINISHED_PROOFS
 
 
 def _is_waiting(history: History) -> bool:
     if history.was_undone or history.was_discarded:
         return False
-    if (history.applying or {}).get("type") == "applied":
+    if history.result and not _was_cut_short(history.result):
         return False
-    return _was_cut_short(history.result) if history.result else not history.record.is_going()
+    # A run that was killed while its patch went in has only its last event to write.
+    if "result" not in (history.applying or {}) and _is_applied(history):
+        return False
+    return bool(history.result) or not history.record.is_going()
+
+
+def _is_applied(history: History) -> bool:
+    kept = KeptPatch.find(history.record)
+    return bool(kept and kept.receipt() and kept.state().fate == "applied")
 
 
 def _check_resumable(history: History) -> None:
     if history.result and not _was_cut_short(history.result):
         ending = history.result.status.replace("_", " ")
         raise UsageError(f"run {history.id} has ended ({ending}), so there is nothing to resume")
-    if history.applying and history.applying["type"] == "applied":
+    if _is_applied(history):
         raise UsageError(f"the patch of run {history.id} was applied; undo it, or start a new run")
     project_at(history.project)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..guard.verifiers import VerifierOutcome
+from ..recorded.kept import KeptPatch
 from .diff import FileDiff, files_of
 from .figures import dollars, duration
 from .journal import Journal
@@ -13,7 +14,7 @@ from .suite import Suite, suite_of
 from .suspects import Suspects, suspects_of
 from .timeline import Timeline, timeline_of
 from .turns import Turn, turns_of
-from .verdict import Verdict, verdict_of
+from .verdict import Verdict, verdict_of, was_delivered_since
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,11 @@ class Report:
         return "Answer" if self.reason == "answered" else "Summary"
 
 
-def report_of(journal: Journal) -> Report:
+def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
+    """With the `kept` patch, the files as they are say whether it is applied, and still proven."""
+    state, suite = kept and kept.state(), suite_of(journal)
+    is_stale = bool(kept and kept.is_stale())
+    summary = "" if was_delivered_since(journal, state) else journal.result.text("summary")
     start, result = journal.start, journal.result
     files, turns = files_of(result.text("patch"), result.texts("changed")), turns_of(journal)
     warnings = start.texts("warnings") + [each.text("message") for each in journal.every("warning")]
@@ -58,15 +63,15 @@ def report_of(journal: Journal) -> Report:
         project=re.split(r"[/\\]", start.text("project"))[-1],
         started=_date(start.number("time")),
         release=start.text("release"),
-        verdict=verdict_of(journal),
+        verdict=verdict_of(journal, state, is_stale=is_stale, seems_worse=bool(suite and suite.seems_worse)),
         reason=result.text("reason"),
         request=start.text("request"),
-        summary="\n\n".join(filter(None, [result.text("summary"), _confidence(journal)])),
+        summary="\n\n".join(filter(None, [summary, _confidence(journal)])),
         facts=_facts(journal, turns),
         warnings=list(dict.fromkeys(warnings + result.texts("warnings"))),
         patch=result.text("patch"),
         files=files,
-        suite=suite_of(journal),
+        suite=suite,
         verifiers=[
             VerifierOutcome(each.text("name"), each.flag("passed"), each.text("feedback"))
             for each in result.parts("verifiers")

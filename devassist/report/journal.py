@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ..errors import UsageError
 from ..journal.store import JOURNAL_VERSION, RunRecord
+from ..suite_wording import NOT_STARTED
 from .fields import Fields
 
 
@@ -40,6 +41,13 @@ class Journal:
 
     def last(self, *types: str) -> Fields:
         return next(reversed(self.every(*types)), Fields())
+
+    def could_not_start(self, baseline: Fields) -> bool:
+        """Whether a `baseline` event counts a command that ran no test as one failure."""
+        problem = baseline.text("problem")
+        if "problem" not in baseline.names():  # An older journal tells only at its end.
+            problem = self.result.text("reason")
+        return problem in NOT_STARTED and not baseline.count("passed")
 
     def time_of(self, event: Fields) -> float:
         """In seconds from the start of the run."""

@@ -25,9 +25,8 @@ def _verdict(report: Report) -> list[str]:
     verdict = report.verdict
     words = f"{verdict.meaning} {verdict.delivery}".strip()
     if verdict.patch_is_waiting:
-        words += (
-            f" To take the patch where the run was made: {code(f'devassist apply {report.run}')}"
-        )
+        offer = f"**{verdict.warning}** To take it anyway," if verdict.warning else "To take the patch"
+        words += f" {offer} where the run was made: {code(f'devassist apply {report.run}')}"
     facts = " · ".join(f"{name} {code(value)}" for name, value in report.facts.items())
     return [f"## {MARKS[verdict.tone]} DevAssist: {verdict.title}", words, facts]
 
@@ -57,7 +56,8 @@ def _tests(report: Report) -> list[str]:
     if not (suite := report.suite):
         return []
     rows = [f"| {stage} | {n.passed} | {n.failed} |" for stage, n in suite.stages.items()]
-    parts = ["### Tests", "\n".join(["| | Passed | Failed |", "|---|--:|--:|", *rows]), suite.note]
+    table = "\n".join(["| | Passed | Failed |", "|---|--:|--:|", *rows]) if rows else ""
+    parts = ["### Tests", table, suite.note]
     for group in suite.groups:
         items = [f"- {code(name)}" for name in group.names[:LISTED_TESTS]]
         if more := len(group.names) - len(items):

@@ -9,6 +9,7 @@ from importlib import resources
 import jinja2
 
 from ..text import clip, counted, one_line
+from .answer import rendered
 from .contents import Report
 from .diff import within_limit
 from .figures import dollars, duration
@@ -27,7 +28,7 @@ def as_page(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = (clip, counted, dollars, duration, one_line, pieces, shade, share)
+    filters = (clip, counted, dollars, duration, one_line, pieces, rendered, shade, share)
     environment.filters |= {function.__name__: function for function in filters}
     style = (resources.files(__package__) / "templates" / "page.css").read_text("utf-8")
     return environment.get_template("page.html").render(
@@ -39,7 +40,7 @@ def as_page(report: Report) -> str:
 
 
 def pieces(text: str) -> list[tuple[str, str]]:
-    """Each is "plain", "span" or "block". Code is the only Markdown that the page honours."""
+    """Each is "plain", "span" or "block". Outside an answer, code is the only Markdown honoured."""
     parts = zip(_CODE.split(text), itertools.cycle(("plain", "block", "span")))
     return [(kind, part[1:] if kind == "block" else part) for part, kind in parts if part]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ..events import SUBJECTS
 from ..result import EXIT_CODES
-from ..text import clip, counted, harmless, one_line
+from ..text import clip, counted, harmless, one_line, some_of
 from .fields import Fields
 
 DETAIL_CHARACTERS = 6000
@@ -106,5 +106,6 @@ DESCRIPTIONS: dict[str, Callable[[Fields], Step | None]] = {
     "verification": _verification,
     "climb": _climb,
     "run_resumed": lambda event: Step("resumed", event.text("model")),
+    "proving_again": lambda event: Step("project changed", some_of(event.texts("changed"), 3)),
     "known_fix": lambda event: Step("memory", f"the fix of run {event.text('run')}"),
 }

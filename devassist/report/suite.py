@@ -1,15 +1,16 @@
 """The tests before and after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..result import Counts, Status
 from .fields import Fields
 from .journal import Journal
 from .verdict import Tone
 
+STILL_FAILING = "Still failing"
 GROUPS: dict[str, tuple[str, Tone]] = {
     "broken": ("Broken by the patch", "bad"),
-    "still_failing": ("Still failing", "bad"),
+    "still_failing": (STILL_FAILING, "bad"),
     "fixed": ("Now passing", "good"),
     "already_failing": ("Failing before too, and not the task", "doubtful"),
     "blocked": ("Blocked, for want of something", "doubtful"),
@@ -17,6 +18,8 @@ GROUPS: dict[str, tuple[str, Tone]] = {
     "edited": ("Test files changed", "doubtful"),
 }
 CHECKED = (Status.FIXED, Status.DONE, Status.PARTIAL, Status.UNVERIFIED, Status.CONFLICT)
+UNCHECKED = "Last measured, unchecked"
+DID_NOT_RUN = "The tests did not run."
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,18 @@ class Suite:
     groups: list[Group]
     note: str = ""
 
+    @property
+    def seems_worse(self) -> bool:
+        """Whether more tests failed when the unchecked edits were last tried."""
+        last = self.stages.get(UNCHECKED)
+        return bool(last and last.failed > self.stages["Before"].failed)
+
 
 def suite_of(journal: Journal) -> Suite | None:
     result, baseline = journal.result, journal.last("baseline")
     tests, command = result.part("tests"), baseline.text("command")
+    if baseline and journal.could_not_start(baseline):
+        return Suite(command, {}, [], DID_NOT_RUN)
     if not tests:
         before, failing = _counts(baseline), baseline.texts("required")
         groups = [Group("Failing at the start", "bad", failing)] if failing else []
@@ -51,8 +62,26 @@ def suite_of(journal: Journal) -> Suite | None:
     differs = after != before or tests.texts("fixed") or tests.texts("broken")
     if differs or result.text("status") in CHECKED:
         return Suite(command, {"Before": before, "After": after}, groups, _gaps(tests, baseline))
-    note = "The patch changed no test's outcome, or was not tested."
-    return Suite(command, {"Before": before}, groups, note)
+    if _had_its_final_check(journal):
+        return Suite(command, {"Before": before}, groups, "The patch changed no test's outcome.")
+    failing = "Failing at the start"
+    groups = [replace(g, title=failing) if g.title == STILL_FAILING else g for g in groups]
+    if not (measured := journal.last("tests_run")):
+        return Suite(command, {"Before": before}, groups, "The patch was not tested.")
+    note = (
+        "The patch had no final check. The last figures are from the model's own sandbox, and may"
+        " leave out tests or later edits."
+    )
+    return Suite(command, {"Before": before, UNCHECKED: _counts(measured)}, groups, note)
+
+
+def _had_its_final_check(journal: Journal) -> bool:
+    checks = [each for each in journal.every("verification") if each.texts("changed")]
+    if any(check.text("status") in (Status.PARTIAL, Status.UNVERIFIED) for check in checks):
+        return True  # A run that breaks off keeps such a patch, not the edits made since.
+    ended_on_a_verdict = journal.result.text("status") in (Status.NOT_FIXED, Status.LIMIT)
+    untested = ("gave_up", "syntax_error", "max_")
+    return ended_on_a_verdict and any(not c.text("reason").startswith(untested) for c in checks)
 
 
 def _gaps(tests: Fields, baseline: Fields) -> str:
@@ -67,4 +96,4 @@ def _gaps(tests: Fields, baseline: Fields) -> str:
 
 
 def _counts(fields: Fields) -> Counts:
-    return Counts(passed=fields.count("passed"), failed=fields.count("failed"))
+    return Counts(**{name: fields.count(name) for name in ("passed", "failed", "skipped")})

@@ -56,6 +56,8 @@ def _entries(journal: Journal) -> list[Entry]:
             phase, idle_since = event.text("phase"), now
             turn = event.count("iterations") + (phase == Phase.PLAN)
         elif step := step_of(event):
+            if event.type == "baseline" and journal.could_not_start(event):
+                step = Step("tests", "did not run", has_failed=True)
             # A retry's `seconds` is the wait that follows it.
             is_ahead = event.type == "model_retry"
             seconds = now - idle_since if step.fills_the_gap else event.number("seconds") or 0

@@ -1,6 +1,8 @@
 """The parts of one run, put together and set going. It records nothing and applies nothing."""
 
 import contextlib
+import copy
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +27,10 @@ from ..models.protocol import ToolCall
 from ..models.recorded import RecordedReplies
 from ..plugins.host import PluginHost
 from ..project.opening import secret_variables
+from ..project.patch import Patch
 from ..project.sandboxes import check_sandbox_choice
 from ..proof.checks import Checks
+from ..proof.verdict import Verdict
 from ..result import Result, Usage, total_usage
 from ..settings.schema import Settings
 from ..text import well_formed, without_keys
@@ -72,6 +76,16 @@ class Run:
         has_gaps = any(plugin.state != "loaded" for plugin in plugins.plugins)
         usable = without_absent_tools(settings, plugins.tools, has_gaps, events.warn)
         self.toolbox = Toolbox(plugins.tools, job.command, usable, events.warn)
+        self._began = began
+        self._set_up_bench()
+        self.state = State()
+        self.replies = RecordedReplies()
+        self.spent_before = Usage(cost_usd=0)
+        """In earlier sittings. It is part of the result, and no part of this one's allowance."""
+
+    def _set_up_bench(self) -> None:
+        """Make the parts that are bound to one snapshot of the project."""
+        job, settings, plugins, events = self.job, self.settings, self.plugins, self.events
         self.bench = Workbench(
             job.project,
             job.root,
@@ -80,16 +94,32 @@ class Run:
             self.keys.variables,
             events,
             self.toolbox.permissions.may_change_files,
-            began,
+            self._began,
         )
         self.checks = Checks(self.bench, plugins.runners, events, job.request)
         self.context = RunContext(self.bench, events, job.request, self.checks)
         reads_text = self.models.ladder[0].provider.reads_text
         self.goal = GOALS[job.command](self.context, self._suspects, reads_text)
-        self.state = State()
-        self.replies = RecordedReplies()
-        self.spent_before = Usage(cost_usd=0)
-        """In earlier sittings. It is part of the result, and no part of this one's allowance."""
+
+    def afresh(self) -> "Run":
+        """The same run, under the same deadline, on the project as it is now."""
+        again = copy.copy(self)
+        again._set_up_bench()
+        return again
+
+    def verdict_on(self, patch: Patch, maker: "Run") -> Verdict:
+        """The final check of the patch that `maker` came to, with no model. Inside `with bench`."""
+        state = dataclasses.replace(maker.state, phase=Phase.REFLECT)
+        edits = maker.bench.revision, maker.bench.uncarried()
+        self._take_up(Checkpoint(state, patch, *edits, maker.context.state))
+        if state.phase is Phase.DONE and state.best:
+            return state.best
+        clients = [ModelClient(rung, self.bench.pace, self.events) for rung in self.models.ladder]
+        # A model's review is of the patch alone, so it stands.
+        critics = critics_of(self.goal, Ladder(clients, state.iterations), None)
+        verdict = Judge(self.goal, self.verifiers, self.context, critics).verdict(state)
+        self.events.emit("verification", **verdict.as_event())
+        return verdict
 
     def work(
         self,

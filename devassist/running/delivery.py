@@ -7,12 +7,13 @@ from pathlib import Path
 
 from ..errors import Conflict, EnvironmentProblem, UsageError
 from ..journal.store import RunRecord
-from ..project.apply import apply_patch
+from ..project.apply import footprint
 from ..project.patch import Patch, unified_diff
 from ..result import EXIT_CODES, Status
 from ..settings.schema import Settings
 from ..workbench import Workbench
 from .ending import Ending, ending_of_failure
+from .receipt import apply_with_receipt, drop_receipt
 
 
 def patch_file_of(settings: Settings) -> Path | None:
@@ -44,6 +45,7 @@ def deliver(
 ) -> Ending:
     settings = bench.settings
     try:
+        drop_receipt(record)  # That of an earlier sitting's patch, which is no longer in place.
         if ending.patch:
             record.save_patch(bench.project, ending.patch)
         if patch_file:
@@ -53,7 +55,8 @@ def deliver(
             return dataclasses.replace(ending, reason="fix_found") if found else ending
         applied = dataclasses.replace(ending, applied=True)
         before_applying(applied)
-        apply_patch(bench.project, ending.patch)
+        traces = footprint(bench.project, ending.patch)
+        apply_with_receipt(record, bench.project, ending.patch, traces)
     except (Conflict, EnvironmentProblem, KeyboardInterrupt) as error:
         status, reason, summary = ending_of_failure(error)
         return dataclasses.replace(ending, status=status, reason=reason, summary=summary)

@@ -86,7 +86,10 @@ def ending_of_broken_run(error: BaseException, state: State, goal: Goal) -> Endi
     best = state.best
     if best and best.status in (Status.PARTIAL, Status.UNVERIFIED):
         return Ending(*ending_of_failure(error), best.patch, best.tests, (), best.confidence)
-    return Ending(*ending_of_failure(error), goal.unchecked_patch(), goal.untested_summary())
+    status, reason, summary = ending_of_failure(error)
+    # A command that cannot start is no failed test.
+    tests = None if reason == "tests_cannot_start" else goal.untested_summary()
+    return Ending(status, reason, summary, goal.unchecked_patch(), tests)
 
 
 def result_of_failure(error: BaseException, **known: Any) -> Result:

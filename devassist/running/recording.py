@@ -17,6 +17,7 @@ from ..telemetry.switch import telemetry
 from .assembly import Run
 from .delivery import deliver, patch_file_of
 from .ending import Ending
+from .reproof import with_fresh_proof
 
 
 class Recording:
@@ -64,6 +65,7 @@ class Recording:
             keeper.finish(wait=ending.status is not Status.INTERRUPTED)
             if run.state.history and not ending.patch:
                 record.drop_patch()  # An earlier sitting's, which this one took up and gave up.
+            ending = with_fresh_proof(ending, run, record, self._patch_file)
             ending = deliver(ending, bench, record, self._patch_file, announce)
             result = run.result(ending, record.id)
             memory.finish(result, ending.patch)

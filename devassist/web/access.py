@@ -21,8 +21,9 @@ class Access:
         self._token = given_token or secrets.token_urlsafe(24)
         # The link is printed, and so may be logged. A token that outlives this process is not.
         self.link_token = secrets.token_urlsafe(24) if given_token else self._token
-        # A browser sends its cookie to every port of the host, so it is not the token itself.
-        self.cookie = hmac.new(self._token.encode(), b"cookie", "sha256").hexdigest()
+        # The browser stores it, where the next program on this port could read it. So it ends
+        # with this process.
+        self.page_key = secrets.token_urlsafe(24)
         self._hosts = {*LOOPBACK_NAMES, *hosts} - {*EVERY_ADDRESS}
 
     def knows_host(self, header: str) -> bool:
@@ -35,8 +36,8 @@ class Access:
     def opens_page(self, text: str) -> bool:
         return _same(text, self.link_token) | self.is_token(text)
 
-    def is_cookie(self, text: str) -> bool:
-        return _same(text, self.cookie)
+    def is_page_key(self, text: str) -> bool:
+        return _same(text, self.page_key)
 
 
 def take_token() -> str | None:

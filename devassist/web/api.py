@@ -76,7 +76,7 @@ async def start_run(wish: NewRun, gateway: Here, response: Response) -> Run:
 @router.get("/runs")
 def list_runs(gateway: Here, limit: Annotated[int, Query(ge=1)] = 50) -> RunList:
     """Latest first, with those that were started from a shell."""
-    return RunList(runs=gateway.records.latest(limit))
+    return RunList(runs=list(map(gateway.records.checked, gateway.records.latest(limit))))
 
 
 @router.get("/runs/{run}")

@@ -1,10 +1,11 @@
 """What every request passes first, whether it is for the API or for Gradio."""
 
-from urllib.parse import urlencode
+import re
+from importlib import resources
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import Access
@@ -24,15 +25,17 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
 }
+# Gradio's code and our icon. A browser fetches them with no header of ours, and they tell nothing.
+PUBLIC_FILES = re.compile(r"/(theme\.css|favicon\.ico|manifest\.json|pwa_icon|(assets|static)/.*)")
 NO_TOKEN = (
     "Open the link that `devassist serve` printed, or send the header Authorization: Bearer TOKEN."
 )
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, port: int) -> None:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
-        self._cookie_name = f"devassist-{port}"  # Or two servers would overwrite each other's.
+        self._door = (resources.files(__package__) / "door.html").read_text("utf-8")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -40,15 +43,18 @@ class Gate:
         if scope["type"] != "http":  # Nothing here needs a websocket.
             return await send({"type": "websocket.close", "code": 1008})
         request, answer = Request(scope, receive), self._app
+        is_a_person = "text/html" in request.headers.get("accept", "")
+        is_for_the_page = request.method == "GET" and scope["path"] == "/"
         try:
             self._check_host(request)
-            if request.method == "GET" and scope["path"] == "/" and "token" in request.query_params:
-                answer = self._trade_for_cookie(request)
+            if is_for_the_page and "token" in request.query_params:
+                answer = self._door_with(self._key_for(request.query_params["token"]))
+            elif is_for_the_page and is_a_person and "authorization" not in request.headers:
+                answer = self._door_with("")
             else:
                 self._check_sender(request)
                 receive = replaying(await _bounded_body(request), receive)
         except Refusal as refusal:
-            is_a_person = "text/html" in request.headers.get("accept", "")
             in_words = PlainTextResponse(refusal.detail, refusal.status)
             answer = in_words if is_a_person else refusal.response()
         except ClientDisconnect:
@@ -61,25 +67,23 @@ class Gate:
             detail = "This server does not answer to that name; start it with --allow-host NAME."
             raise Refusal(400, "unknown_host", detail)
 
-    def _trade_for_cookie(self, request: Request) -> Response:
-        if not self._access.opens_page(request.query_params["token"]):
+    def _key_for(self, token: str) -> str:
+        if not self._access.opens_page(token):
             raise Refusal(401, "bad_token", f"This link is wrong or out of date. {NO_TOKEN}")
-        rest = urlencode({k: v for k, v in request.query_params.items() if k != "token"})
-        page = f"/?{rest}" if rest else "/"
-        response: Response = RedirectResponse(page, 303)
-        if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-            # Clicked on another site. A redirect would still count as coming from there.
-            response = PlainTextResponse("Opening DevAssist", headers={"Refresh": f"0; url={page}"})
-        response.set_cookie(
-            self._cookie_name, self._access.cookie, httponly=True, samesite="strict"
-        )
-        return response
+        return self._access.page_key
+
+    def _door_with(self, key: str) -> Response:
+        """A script that loads the page with this key, or with the one that the browser has stored."""
+        return HTMLResponse(self._door.replace("$KEY", key))
 
     def _check_sender(self, request: Request) -> None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._access.is_token(token.strip()):
+        if request.method in ("GET", "HEAD") and PUBLIC_FILES.fullmatch(request.scope["path"]):
             return
-        if not self._access.is_cookie(request.cookies.get(self._cookie_name, "")):
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        if self._access.is_token(token):
+            return
+        if not self._access.is_page_key(token):
             raise Refusal(401, "bad_token", NO_TOKEN)
         if not _is_from_our_page(request):
             detail = "Another site sent this request. To open the page, type its address."
@@ -87,7 +91,7 @@ class Gate:
 
 
 def _is_from_our_page(request: Request) -> bool:
-    """SameSite is not enough: to a browser, another port of this host is the same site."""
+    """Whether it has our origin. To a browser, another port of this host is the same site."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if site not in (None, "same-origin", "none"):
         return False

@@ -12,12 +12,13 @@ from ..journal.history import History
 from ..journal.store import RunRecord, StillGoing, find_run
 from ..project.survey import repository_root
 from ..recorded.applying import apply_recorded, discard_recorded, undo_recorded
+from ..recorded.kept import KeptPatch, PatchState
 from ..recorded.listing import row_of
 from ..report.fields import Fields
 from ..result import Result, Status
 from ..running.delivery import diff_bytes
 from ..storage import home
-from ..text import well_formed
+from ..text import some_of, well_formed
 from .launcher import Standing
 from .refusal import Refusal
 from .root import Root
@@ -32,6 +33,8 @@ class Look(NamedTuple):
     run: Run
     standing: Standing
     journal_size: int
+    kept: KeptPatch | None = None
+    state: PatchState | None = None
 
 
 class Records:
@@ -51,16 +54,30 @@ class Records:
                 return record
         raise Refusal(404, "no_such_run", "There is no such run under this server's root.")
 
-    def latest(self, most: int) -> list[Run]:
+    def latest(self, most: int) -> list[Look]:
         holds = functools.cache(self._root.holds)
         starts = [(start, run) for run in self._recorded() if (start := self._start_of(run))]
         ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
-        return [self.describe(RunRecord(run)) for run in ours[:most]]
+        return [self.look(RunRecord(run)) for run in ours[:most]]
 
     def describe(self, record: RunRecord) -> Run:
-        return self.look(record).run
+        return self.checked(self.look(record))
+
+    @staticmethod
+    def checked(look: Look) -> Run:
+        """The run, with `proven` set by the project as it is. That takes a walk over its files."""
+        is_proven = look.run.status == Status.FIXED and look.kept and not look.kept.is_stale()
+        return look.run.model_copy(update={"proven": bool(is_proven)})
 
     def look(self, record: RunRecord) -> Look:
+        """The run, with its patch judged by the patched files. It is not yet called `proven`."""
+        look = self._recorded_look(record)
+        if not look.kept:
+            return look
+        state = look.kept.state()
+        return look._replace(run=look.run.model_copy(update={"patch": state.fate}), state=state)
+
+    def _recorded_look(self, record: RunRecord) -> Look:
         ours, size = self._among_ours(record.id), _size_of(record)
         if (known := self._ended.get(record.id)) and known.journal_size == size:
             return known
@@ -73,11 +90,11 @@ class Records:
             project=row.project and self._root.name_of(row.project),
             request=row.request and well_formed(row.request),
             patch=None if row.status == "running" else row.patch,
-            proven=row.status == Status.FIXED,
+            proven=False,
         )
         if run.status == "running":
             return Look(run, ours or Standing.ELSEWHERE, size)
-        self._ended[record.id] = look = Look(run, Standing.ENDED, size)
+        self._ended[record.id] = look = Look(run, Standing.ENDED, size, KeptPatch.find(record))
         return look
 
     def result(self, record: RunRecord) -> Result:
@@ -95,10 +112,11 @@ class Records:
         return diff_bytes(patch, project, repository_root(project))
 
     def apply(self, record: RunRecord, *, unproven: bool) -> None:
-        if not self._with_patch(record).proven and not unproven:
-            detail = "No test proves this patch. Read it; to take it anyway, add ?unproven=true."
-            raise Refusal(409, "unproven", detail)
+        self._with_patch(record)
         with self._changing_files:
+            if not unproven and (doubt := _doubt_about(self.look(record))):
+                detail = f"{doubt} Read it; to take it anyway, add ?unproven=true."
+                raise Refusal(409, "unproven", detail)
             _raise_unless_done(apply_recorded(record.id, self._warn))
 
     def undo(self, record: RunRecord) -> None:
@@ -112,7 +130,7 @@ class Records:
             discard_recorded(record)
 
     def _once_ended(self, record: RunRecord) -> Run:
-        if (run := self.describe(record)).status == "running":
+        if (run := self.look(record).run).status == "running":
             raise Refusal(409, "still_running", STILL_GOING)
         return run
 
@@ -135,6 +153,16 @@ class Records:
         if run not in self._starts and (event := RunRecord(run).start_event()):
             self._starts[run] = Fields(event).number("time") or 0, str(event.get("project"))
         return self._starts.get(run)
+
+
+def _doubt_about(look: Look) -> str:
+    """Why the patch is not proven. One that does not fit is left to be refused as a conflict."""
+    if look.run.status != Status.FIXED:
+        return "No test proves this patch."
+    if look.kept and look.state and not look.state.clashes and look.state.fate != "applied":
+        changed = well_formed(some_of(look.kept.changes_since_proof()))
+        return changed and f"The project changed after this patch was proven: {changed}."
+    return ""
 
 
 def _size_of(record: RunRecord) -> int:

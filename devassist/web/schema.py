@@ -47,9 +47,13 @@ class Run(BaseModel):
     project: str | None = Field(description="Relative to the server's root.")
     request: str | None
     patch: str | None = Field(
-        description="`waiting`, `applied`, `undone` or `discarded`; null if there is none."
+        description="`waiting`, `applied`, `undone` or `discarded`, by the files as they are; null"
+        " if there is none."
     )
-    proven: bool = Field(description="Whether the project's tests prove the patch.")
+    proven: bool = Field(
+        description="Whether the project's tests prove the patch. It is false once the project has"
+        " changed; for an applied patch, if it had changed by then."
+    )
 
 
 class RunList(BaseModel):

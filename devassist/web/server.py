@@ -20,7 +20,7 @@ class Server(uvicorn.Server):
         self, gateway: Gateway, access: Access, listener: socket.socket, ready: Callable[[], None]
     ) -> None:
         config = uvicorn.Config(
-            Gate(Site(gateway), access, listener.getsockname()[1]),
+            Gate(Site(gateway), access),
             loop="asyncio",
             ws="none",
             lifespan="on",

@@ -80,6 +80,7 @@ def test_a_provider_error_is_resumed_and_no_secret_is_printed(project, cli, scri
 def test_a_patch_that_breaks_tests_is_not_offered(project, cli, script):
     model = script([write("stats.py", "def mean(values):\n    return 3\n"), FINISH])
     done = cli("fix", project, *model.flags)
+    assert "Warning: the patch breaks 1 test" in done.stdout
     assert done.returncode == 1 and "breaks" in follow(done, "report").stdout
 
 

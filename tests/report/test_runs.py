@@ -7,7 +7,7 @@ import pytest
 
 import devassist
 from devassist.journal.store import find_run
-from support.projects import FIXED
+from support.projects import BUGGY, FIXED
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, call, write
 
 
@@ -80,9 +80,12 @@ def test_a_patch_that_was_never_checked_is_not_shown_as_tested(project, fix, rep
     result = fix(project, FIX, Fault(401))
     markdown, page = reports(result.run)
     assert "DevAssist: Provider error" in markdown and "| After" not in markdown
-    assert "or was not tested" in page and f"devassist apply {result.run}" in page
+    assert "| Last measured, unchecked | 2 | 0 |" in markdown and "Still failing" not in page
+    assert "is not proven" in page and f"devassist apply {result.run}" in page
     assert cli("apply", result.run).returncode == 0
     assert "applied later" in reports(result.run)[0]
+    (project / "stats.py").write_text(BUGGY)
+    assert "no longer holds it" in reports(result.run)[0]
 
 
 def test_a_run_that_could_not_start_says_why(tmp_path, reports):

@@ -181,6 +181,16 @@ def test_an_unproven_patch_must_be_asked_for(server, shop, recorded, status):
     assert (taken["patch"], taken["proven"]) == ("applied", False)
 
 
+def test_a_patch_is_not_proven_once_its_project_has_changed(server, shop, recorded):
+    run = recorded(shop).id
+    assert server.api.get(f"/runs/{run}").json()["proven"]
+    lay_out(shop, {"rates.py": ""})
+    assert not server.api.get("/runs").json()["runs"][0]["proven"]
+    assert refusal(server.api.post(f"/runs/{run}/apply")) == (409, "unproven")
+    taken = server.api.post(f"/runs/{run}/apply?unproven=true").json()
+    assert (taken["patch"], taken["proven"]) == ("applied", False)
+
+
 def test_of_two_patches_to_one_file_only_one_goes_in(server, shop, recorded):
     texts = {recorded(shop, after=text).id: text for text in (FIXED, FIXED + "# other\n")}
     with ThreadPoolExecutor(2) as pool:

@@ -12,9 +12,10 @@ from support.projects import BUGGY
 
 @pytest.fixture
 def browser(server):
-    """A client with the cookie and no token."""
+    """A client with the page's key and no token."""
     with server.client() as client:
-        client.get(server.link)
+        key = re.search(r'\("([\w-]{32})"\)', client.get(server.link).text)[1]
+        client.headers["Authorization"] = f"Bearer {key}"
         yield client
 
 
@@ -24,16 +25,10 @@ def whole(server):
         yield client
 
 
-def test_nothing_answers_without_the_token(server, whole):
-    asset = re.search(r"/assets/[\w.-]+\.js", whole.get("/").text)[0]
-    paths = ["/", "/config", asset, "/openapi.json", "/api/v1/runs", "/gradio_api/run/predict"]
-    cookie = f"devassist-{server.url.rpartition(':')[2]}"
+def test_nothing_answers_without_the_token(server):
+    paths = ["/", "/config", "/openapi.json", "/api/v1/runs", "/gradio_api/run/predict"]
     wrong = [{}, {"Authorization": "Bearer"}, {"Authorization": f"Bearer {server.token}x"}]
-    wrong += [
-        {"Authorization": b"Bearer \xff"},
-        {"Cookie": f"{cookie}="},
-        {"Cookie": f"{cookie}=x"},
-    ]
+    wrong += [{"Authorization": b"Bearer \xff"}]
     with server.client() as client:
         for headers in wrong:
             answers = [
@@ -43,18 +38,16 @@ def test_nothing_answers_without_the_token(server, whole):
         assert answers[0].headers["www-authenticate"] == "Bearer"
         assert client.get("/?token=wrong").status_code == 401
         assert client.get(f"/api/v1/runs?token={server.token}").status_code == 401
-        assert client.get("/", headers={"Accept": "text/html"}).text.startswith("Open the link")
+        door = client.get("/", headers={"Accept": "text/html"}).text
+        assert "Open the link" in door and '})("");' in door
 
 
-def test_the_link_is_traded_for_a_cookie(server):
-    with server.client() as client:
-        answer = client.get(f"{server.link}&run=abc")
-        assert (answer.status_code, answer.headers["location"]) == (303, "/?run=abc")
-        cookie = answer.headers["set-cookie"]
-        assert "HttpOnly" in cookie and "SameSite=strict" in cookie
-        assert server.token not in cookie + server.printed
-        assert client.get("/").status_code == 200
-        assert client.get(f"/?token={server.token}").status_code == 303
+def test_the_link_gives_a_key_and_no_cookie(server, browser):
+    assert browser.get("/config").status_code == 200
+    key = browser.headers["Authorization"].removeprefix("Bearer ")
+    assert key not in server.printed + server.token and server.token not in server.printed
+    assert key in browser.get(f"/?token={server.token}").text
+    assert not browser.cookies
 
 
 @pytest.mark.parametrize(
@@ -71,7 +64,7 @@ def test_the_host_is_checked(server, whole, host, status):
     assert (whole.get(server.link, headers={"Host": host}).status_code == 400) == (status == 400)
 
 
-def test_the_cookie_serves_only_our_own_page(server, browser, shop, recorded):
+def test_the_key_serves_only_our_own_page(server, browser, shop, recorded):
     apply = f"/api/v1/runs/{recorded(shop).id}/apply"
     for headers in (
         {},
@@ -152,5 +145,5 @@ def test_a_websocket_never_reaches_the_app():
     async def send(message):
         sent.append(message["type"])
 
-    asyncio.run(Gate(None, Access(None, []), 1)({"type": "websocket"}, None, send))
+    asyncio.run(Gate(None, Access(None, []))({"type": "websocket"}, None, send))
     assert sent == ["websocket.close"]

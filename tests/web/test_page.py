@@ -64,8 +64,8 @@ def pick(page, project):
 def test_a_bug_is_described_watched_applied_and_undone(server, shop, page):
     server.play(pause := server.pause(then=FIX), FINISH)
     page.goto(server.link)
-    assert "token" not in page.url
     pick(page, shop.name)
+    assert "token" not in page.url
     page.get_by_label("Describe the bug").fill("The mean is too low")
     press(page, "Start")
     run = page.locator("#run")
@@ -189,9 +189,8 @@ def test_past_runs_open_and_their_text_stays_text(server, shop, page, recorded):
     assert run.locator("article").evaluate("it => it.scrollWidth") <= 360
 
     (odd / "stats.py").write_text("mine")
-    press(page, "Apply unproven patch")
-    expect(run.get_by_role("alert")).to_contain_text("stats.py changed after the run began")
-    assert (odd / "stats.py").read_text() == "mine"
+    expect(run.locator(".decision")).to_contain_text("stats.py changed after the run began")
+    expect(run.get_by_role("button", name="Apply")).to_have_count(0)
     page.go_back()
     expect(run).to_contain_text("Number 11")
     expect(run.get_by_role("alert")).to_have_count(0)
@@ -208,6 +207,38 @@ def test_past_runs_open_and_their_text_stays_text(server, shop, page, recorded):
     expect(run.locator(".decision")).to_be_in_viewport(ratio=1)
 
 
+def test_the_page_follows_the_files(server, shop, page, recorded):
+    record = recorded(shop)
+    page.goto(f"{server.link}&run={record.id}")
+    decision, apply = page.locator(".decision"), f"**/runs/{record.id}/apply"
+    page.route(apply, lambda route: route.fulfill(status=409, json={"detail": "Refused."}), times=1)
+    press(page, "Apply")
+    expect(decision).to_contain_text("Refused.")
+    assert server.shell("apply", record.id).returncode == 0
+    expect(decision).to_contain_text("Applied to your files.")
+    expect(decision).not_to_contain_text("Refused.")
+
+    (shop / "stats.py").write_text(BUGGY)
+    expect(decision).to_contain_text("no longer hold the patch")
+    expect(decision).to_contain_text("Proven by your tests.")
+    (shop / "rates.py").write_text("")
+    expect(decision).to_contain_text("Not proven: rates.py changed")
+    expect(page.locator(".verdict")).to_contain_text("no longer proven")
+    expect(decision.get_by_role("button", name="Apply unproven patch")).to_be_visible()
+
+
+def test_an_answer_is_rendered_whole(server, shop, page, recorded):
+    answer = f"## Why\n\n| a |\n|---|\n| b |\n\n{HOSTILE}" + "\n\nMore." * 80
+    record = recorded(shop, "done", None, reason="answered", summary=answer)
+    page.goto(f"{server.link}&run={record.id}")
+    shown = page.locator(".answer")
+    expect(shown.get_by_role("heading")).to_have_text("Why")
+    expect(shown.get_by_role("cell", name="b")).to_be_visible()
+    expect(shown).to_contain_text("<script>document.title=1</script> ![a](/x.png) b ${7*7} {{7}}")
+    assert shown.locator("img, a, script").count() == 0
+    assert shown.evaluate("it => it.scrollHeight == it.clientHeight")
+
+
 def test_the_page_recovers_from_a_lost_connection_and_a_new_token(server, shop, tab, recorded):
     tab.goto(server.link)
     expect(tab.locator("#run")).to_contain_text("Pick a project")
@@ -216,11 +247,14 @@ def test_the_page_recovers_from_a_lost_connection_and_a_new_token(server, shop, 
     recorded(shop, request="Made meanwhile")
     tab.get_by_label("Describe the bug").fill("Typed meanwhile")
 
-    tab.context.clear_cookies()  # To the server, as good as the cookie of an earlier token.
+    tab.evaluate("localStorage.key = 'that of an earlier server'")
     tab.context.set_offline(False)
     expect(tab.get_by_role("alert").filter(has_text="Open the new link")).to_be_visible()
     expect(tab.get_by_text("Attempting reconnection")).to_be_hidden()
-    tab.context.request.get(server.link)
+    other = tab.context.new_page()
+    other.goto(server.link)
+    expect(other.locator("#run")).to_contain_text("Pick a project")
+    other.close()
     expect(tab.locator("#past")).to_contain_text("Made meanwhile")
     expect(tab.get_by_label("Describe the bug")).to_have_value("Typed meanwhile")
     expect(tab.locator("#locked-out")).to_be_hidden()
@@ -228,14 +262,14 @@ def test_the_page_recovers_from_a_lost_connection_and_a_new_token(server, shop, 
 
 @pytest.fixture
 def neighbour(server):
-    """Another program's page, on another port of the same host."""
+    """Another program's page, on another port of the same host. It shows the headers it gets."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.end_headers()
-            self.wfile.write(f'<a href="{server.link}">Open</a>'.encode())
+            self.wfile.write(f'<a href="{server.link}">Open</a>{self.headers}'.encode())
 
         def log_message(self, *_):
             pass
@@ -246,7 +280,7 @@ def neighbour(server):
         other.shutdown()
 
 
-def test_another_page_can_link_to_ours_but_not_use_its_cookie(
+def test_another_page_can_link_to_ours_but_never_gets_its_key(
     server, shop, tab, recorded, neighbour
 ):
     tab.goto(neighbour)
@@ -255,8 +289,10 @@ def test_another_page_can_link_to_ours_but_not_use_its_cookie(
     expect(tab.locator("#run")).to_contain_text("Pick a project")
 
     tab.goto(neighbour)
+    assert not re.search("(?i)cookie|bearer", tab.content())
+    assert tab.evaluate("localStorage.length") == 0
     apply = f"{server.url}/api/v1/runs/{recorded(shop).id}/apply"
     tab.set_content(f'<form method="post" action="{apply}"><button>Go</button></form>')
     press(tab, "Go")
-    expect(tab.locator("body")).to_have_text(re.compile("Another site sent this request"))
+    expect(tab.locator("body")).to_have_text(re.compile("Open the link"))
     assert (shop / "stats.py").read_text() == BUGGY

@@ -27,6 +27,21 @@ def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, 
     assert "Stopping" in html and "elsewhere" not in html
 
 
+@pytest.mark.parametrize(
+    ("status", "reason", "said"),
+    [
+        ("environment_error", "tests_cannot_start", ["The tests did not run", "“Test command”"]),
+        ("not_fixed", "gave_up", ["The model gave up", "restart the server"]),
+        ("unverified", "tests_flaky", ["only some of the time"]),
+    ],
+)
+def test_the_page_says_what_happened_and_what_to_do(status, reason, said, project, recorded):
+    records = Records(root := Root(project), lambda _: None, pytest.fail)
+    record = recorded(project, status, None, reason=reason)
+    html = Views(SimpleNamespace(root=root, records=records)).run(record.id)
+    assert all(words in html for words in said) and "devassist resume" not in html
+
+
 def test_a_pruned_run_is_forgotten(project, recorded):
     records = Records(Root(project), lambda _: None, pytest.fail)
     kept, pruned = recorded(project), recorded(project)

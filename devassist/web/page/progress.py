@@ -2,14 +2,14 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...events import SUBJECTS, Event
+from ...events import SUBJECTS
 from ...report.fields import Fields
+from ...report.journal import Journal
 from ...suite_wording import counts_in_words, progress_in_words
-from ...text import one_line
+from ...text import one_line, some_of
 
 PHASES = {
     "perceive": "Copying the project and running its tests",
@@ -22,7 +22,7 @@ PHASES = {
 SHOWN_EVENTS = (
     *("run_started", "run_resumed", "sandbox_started", "phase_transition", "warning", "todos"),
     *("baseline", "tests_run", "test_progress", "tool_started", "tool_call", "verification"),
-    *("known_fix", "climb", "model_retry", "loop_complete"),
+    *("known_fix", "climb", "model_retry", "proving_again", "loop_complete"),
 )
 
 
@@ -63,6 +63,9 @@ class Progress:
                 seconds = event.number("seconds") or 0, event.number("seconds_left")
                 words = progress_in_words(event.count("done"), event.count("total"), *seconds)
                 self.activity = f"{PHASES.get(self.phase, 'Running the tests')}: {words}"
+            case "proving_again":
+                self.activity = "Checking again, since the project changed"
+                self.steps.append(Step("changed", some_of(event.texts("changed"), 3)))
             case "todos":
                 self.todos = event.parts("todos")
             case "warning":
@@ -73,10 +76,13 @@ class Progress:
                 self.steps += filter(None, [_step_of(event, self.turn)])
 
 
-def progress_of(events: Iterable[Event]) -> Progress:
+def progress_of(journal: Journal) -> Progress:
     progress = Progress()
-    for event in events:
-        progress.take(Fields(event))
+    for event in journal.events:
+        if event.type == "baseline" and journal.could_not_start(event):
+            progress.steps.append(Step("tests", "did not run", True))
+        else:
+            progress.take(event)
     return progress
 
 

@@ -9,7 +9,7 @@ window.devassist = (() => {
   let pages = 1;
   let redraw, refused, chosenProject, usedArrows;
 
-  // Gradio takes a refused cookie for a lost connection, and would try again for ever.
+  // Gradio takes a refused key for a lost connection, and would try again for ever.
   const send = window.fetch;
   window.fetch = async (...request) => {
     const answer = await send(...request);
@@ -62,6 +62,7 @@ window.devassist = (() => {
   for (const type of ["focusin", "input", "keydown"]) addEventListener(type, takeTypedProject, true);
 
   const shownRun = () => find("#run article")?.dataset.run;
+  const shownStamp = () => find("#run article")?.dataset.stamp;
   const keyOf = (details) => `${shownRun()} ${details.querySelector("summary code")?.textContent}`;
 
   // Each drawing of the run wipes what the user folded, and what they were told.
@@ -70,18 +71,29 @@ window.devassist = (() => {
       details.toggleAttribute("open", unfolded.get(keyOf(details)) ?? details.open);
     }
     const notice = find("#run .refusal");
-    const problem = (refused?.run === shownRun() && refused?.problem) || "";
+    // A refusal is of the state that it met. Once that has changed, the drawing says what holds.
+    if (refused?.stamp !== shownStamp()) refused = undefined;
+    const problem = refused?.problem ?? "";
     if (notice && notice.textContent !== problem) notice.textContent = problem;
   }
 
   async function act(button) {
     // Or a second Enter would press Undo, which appears where Apply was.
     button.closest("[tabindex]").focus({ preventScroll: true });
-    const run = shownRun();
+    const [run, stamp] = [shownRun(), shownStamp()];
     const { problem } = await api("POST", `/runs/${run}/${button.dataset.action}`);
-    refused = { run, problem };
+    refused = { stamp, problem };
     putBack();
     redraw();
+  }
+
+  // A plain link would be followed without the key.
+  async function download(link) {
+    const answer = await fetch(link.href);
+    if (!answer.ok) return;
+    const href = URL.createObjectURL(await answer.blob());
+    Object.assign(document.createElement("a"), { href, download: link.download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
   return {
@@ -130,6 +142,11 @@ window.devassist = (() => {
       element.addEventListener("click", (event) => {
         const details = event.target.closest("summary")?.parentElement;
         if (details) unfolded.set(keyOf(details), !details.open);
+        const link = event.target.closest("a[download]");
+        if (link) {
+          event.preventDefault();
+          download(link);
+        }
         const button = event.target.closest("button[data-action]");
         if (button && event.detail < 2) act(button); // Not the second half of a double click.
       });

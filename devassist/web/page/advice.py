@@ -1,0 +1,36 @@
+"""What the page tells a person to do after a run that did not succeed."""
+
+from typing import NamedTuple
+
+from ...recorded.resuming import CUT_SHORT, UNFINISHED_PROOFS
+from ...result import Status
+from ..schema import Run
+
+NEED_A_TEST_COMMAND = ("tests_cannot_start", "tests_not_run", "no_tests")
+
+
+class Advice(NamedTuple):
+    words: str
+    command: str = ""
+
+
+def advice_for(run: Run, reason: str, has_a_model: bool) -> Advice | None:
+    """`resume` is advised only where the same settings could end otherwise."""
+    resume = f"devassist resume {run.run}"
+    if run.status == "running" or run.patch == "applied":
+        return None
+    if reason in NEED_A_TEST_COMMAND:
+        return Advice("Put the command that runs your tests in “Test command”, and start again.")
+    if run.status == Status.CONFLICT:
+        return Advice("Start a new run, to work from your files as they are.")
+    if run.status == Status.USAGE_ERROR or reason == "setup_failed":
+        return Advice("Correct what the summary names, and start again.")
+    if run.status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR):
+        return Advice("Once what the summary names is mended, go on in a shell:", resume)
+    if run.status in ("killed", *CUT_SHORT) or reason in UNFINISHED_PROOFS:
+        return Advice("To go on from here, in a shell:", resume)
+    if run.status == Status.NOT_FIXED and not has_a_model:
+        return Advice("To try a language model, restart the server with an API key or", "--model")
+    if run.status == Status.NOT_FIXED:
+        return Advice("Say more about what you expect and where to look, and start again.")
+    return None
