@@ -70,7 +70,9 @@ def _compared(history: History, options: Mapping[str, object], events: Events) -
     if not (difference := result_difference(recorded, result)):
         note = f"The replay gave the same result as run {history.id}."
         if later:
-            note = f"The replay gave the result that run {history.id} had before its project changed."
+            note = (
+                f"The replay gave the result that run {history.id} had before its project changed."
+            )
         note += f" One step differed on the way. {step}" if step else ""
         return dataclasses.replace(result, summary=f"{result.summary}\n\n{note}".strip())
     if could_not_run or result.status is Status.INTERRUPTED:

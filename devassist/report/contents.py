@@ -51,7 +51,7 @@ class Report:
 
 def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
     """With the `kept` patch, the files as they are say whether it is applied, and still proven."""
-    state, suite = kept and kept.state(), suite_of(journal)
+    state, suite = kept.state() if kept else None, suite_of(journal)
     is_stale = bool(kept and kept.is_stale())
     summary = "" if was_delivered_since(journal, state) else journal.result.text("summary")
     start, result = journal.start, journal.result
@@ -63,7 +63,9 @@ def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
         project=re.split(r"[/\\]", start.text("project"))[-1],
         started=_date(start.number("time")),
         release=start.text("release"),
-        verdict=verdict_of(journal, state, is_stale=is_stale, seems_worse=bool(suite and suite.seems_worse)),
+        verdict=verdict_of(
+            journal, state, is_stale=is_stale, seems_worse=bool(suite and suite.seems_worse)
+        ),
         reason=result.text("reason"),
         request=start.text("request"),
         summary="\n\n".join(filter(None, [summary, _confidence(journal)])),

@@ -25,7 +25,9 @@ def _verdict(report: Report) -> list[str]:
     verdict = report.verdict
     words = f"{verdict.meaning} {verdict.delivery}".strip()
     if verdict.patch_is_waiting:
-        offer = f"**{verdict.warning}** To take it anyway," if verdict.warning else "To take the patch"
+        offer = (
+            f"**{verdict.warning}** To take it anyway," if verdict.warning else "To take the patch"
+        )
         words += f" {offer} where the run was made: {code(f'devassist apply {report.run}')}"
     facts = " · ".join(f"{name} {code(value)}" for name, value in report.facts.items())
     return [f"## {MARKS[verdict.tone]} DevAssist: {verdict.title}", words, facts]

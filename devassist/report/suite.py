@@ -64,8 +64,8 @@ def suite_of(journal: Journal) -> Suite | None:
         return Suite(command, {"Before": before, "After": after}, groups, _gaps(tests, baseline))
     if _had_its_final_check(journal):
         return Suite(command, {"Before": before}, groups, "The patch changed no test's outcome.")
-    failing = "Failing at the start"
-    groups = [replace(g, title=failing) if g.title == STILL_FAILING else g for g in groups]
+    title = "Failing at the start"
+    groups = [replace(g, title=title) if g.title == STILL_FAILING else g for g in groups]
     if not (measured := journal.last("tests_run")):
         return Suite(command, {"Before": before}, groups, "The patch was not tested.")
     note = (

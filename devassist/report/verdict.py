@@ -62,7 +62,11 @@ def verdict_of(
     status = result.text("status")
     if status not in MEANINGS:
         return Verdict("Ended", "doubtful", "This DevAssist does not know the run's status.")
-    title, tone, meaning = status.replace("_", " ").capitalize(), MEANINGS[status][0], meaning_of(journal)
+    title, tone, meaning = (
+        status.replace("_", " ").capitalize(),
+        MEANINGS[status][0],
+        meaning_of(journal),
+    )
     if is_stale and status == Status.FIXED:
         tone, meaning = "doubtful", STALE
     if delivery := _delivery(journal, state):
