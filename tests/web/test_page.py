@@ -247,7 +247,7 @@ def test_the_page_recovers_from_a_lost_connection_and_a_new_token(server, shop, 
     recorded(shop, request="Made meanwhile")
     tab.get_by_label("Describe the bug").fill("Typed meanwhile")
 
-    tab.evaluate("localStorage.key = 'that of an earlier server'")
+    tab.evaluate("localStorage.setItem('key', 'that of an earlier server')")
     tab.context.set_offline(False)
     expect(tab.get_by_role("alert").filter(has_text="Open the new link")).to_be_visible()
     expect(tab.get_by_text("Attempting reconnection")).to_be_hidden()
