@@ -24,8 +24,9 @@ def clip(items, size):
 
 @pytest.fixture
 def bench(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks" / "repair")
-    names = ("syntax", "slips", "workshop", "seeded", "algorithms", "scoring")
+    names = ("syntax", "slips", "workshop", "seeded", "algorithms", "scoring", "summary")
     yield SimpleNamespace(**{name: importlib.import_module(name) for name in names})
     for name in names:
         del sys.modules[name]
@@ -82,6 +83,21 @@ def test_passing_is_not_correct(bench, tmp_path, code, has_hidden, expected):
     result = {"patch": patch, "changed": ["a.py"]}
     workshop = bench.workshop.Workshop(tmp_path)
     assert bench.scoring.verdict(workshop, bug, result, tmp_path / "patched") == expected
+
+
+def test_applied_and_offered_edits_are_counted_apart(bench, capsys):
+    endings = [
+        ("fixed", "tests_pass", "exact"),
+        ("fixed", "tests_pass", "wrong"),
+        ("unverified", "weak_evidence", "wrong"),
+        ("unverified", "weak_evidence", "wrong"),
+        ("unverified", "weak_evidence", "unconfirmed"),
+        ("not_fixed", "gave_up", None),
+    ]
+    usual = {"split": "held", "rank": None, "seconds": 1}
+    rows = [usual | {"status": s, "reason": r, "verdict": v} for s, r, v in endings]
+    bench.summary.table(rows, "split")
+    assert "| held | 6 | 2 | 1 | 1 | 0 | 3 | 0 | 2 | 1 |" in capsys.readouterr().out
 
 
 def test_a_third_of_the_algorithms_are_for_tuning(bench):

@@ -126,7 +126,8 @@ def main():
             row = future.result() | {"setup": setup}
             with options.results.open("a") as file:
                 print(json.dumps(row), file=file)
-            outcome = f"{row.get('verdict', row['status'])}, rank {row['rank']}, {row['seconds']} s"
+            ending = " ".join(filter(None, [row["status"], row.get("verdict")]))
+            outcome = f"{ending}, rank {row['rank']}, {row['seconds']} s"
             print(f"{number}/{len(running)} {row['name']}: {outcome}", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)

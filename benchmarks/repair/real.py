@@ -1,16 +1,14 @@
 """The real cases, as bugs."""
 
 import shlex
-from pathlib import Path
 
-CHECKS = Path(__file__).with_name("upstream_checks.py")
+import upstream_checks
 
 
 def real_bugs(workshop, only=()):
     for name, case in workshop.cases.items():
         if not only or name in only:
-            check = shlex.join(["python", str(CHECKS), name])
-            yield {
+            bug = {
                 "name": name,
                 "group": "real",
                 "library": case["package"],
@@ -19,7 +17,10 @@ def real_bugs(workshop, only=()):
                 "release": name,
                 "request": case["report"],
                 "test": workshop.test_command(name),
-                "check": f"PYTHONPATH={shlex.quote(case['pythonpath'])} {check}",
                 "file": case["fix_file"],
                 "function": case["fix_function"],
             }
+            if hasattr(upstream_checks, name.replace("-", "_")):
+                check = shlex.join(["python", upstream_checks.__file__, name])
+                bug["check"] = f"PYTHONPATH={shlex.quote(case['pythonpath'])} {check}"
+            yield bug

@@ -9,6 +9,14 @@ from workshop import git
 CORRECT = ("exact", "confirmed")
 
 
+def is_applied(row):
+    return row["status"] == "fixed"
+
+
+def is_offered(row):
+    return row["reason"] == "weak_evidence"
+
+
 def verdict(workshop, bug, result, folder):
     """Judge a patch in a new folder, with the tests that were held back.
 
@@ -23,7 +31,7 @@ def verdict(workshop, bug, result, folder):
             return "exact"
     if not workshop.run(bug.get("check", bug["test"]), folder)[0]:
         return "wrong"
-    if "check" in bug and result["changed"] == [bug["file"]]:
+    if bug.get("group") == "real" and result["changed"] == [bug["file"]]:
         # A release holds other changes too, so only the faulty function can be compared.
         ours, theirs = (definition(source, bug["function"]) for source in (found, true))
         if ours and ours == theirs:
@@ -57,6 +65,7 @@ def from_journal(bug, events, folder):
         "rank": rank(bug, located.get("result", ""), folder),
         "locate_seconds": seconds,
         "baseline_seconds": first("baseline").get("seconds"),
+        "edits": [search.get("edits", []) for search in searches],
         "tried": sum(search["tried"] for search in searches),
         "search_seconds": sum(search["seconds"] for search in searches),
     }

@@ -3,11 +3,11 @@
 import statistics
 from collections import Counter, defaultdict
 
-from scoring import CORRECT
+from scoring import CORRECT, is_applied, is_offered
 
 from common import report
 
-TARGET_PERCENT = {"seeded": 70, "algorithms": 60}
+ONE_WRONG_IN = 30
 
 
 def grouped(rows, key):
@@ -29,12 +29,20 @@ def ranked(rows, within):
     return sum(row["rank"] is not None and row["rank"] <= within for row in rows)
 
 
+def tally(rows):
+    """How many edits there are, and how many of them are correct, wrong and unconfirmed."""
+    return [len(rows), judged(rows, *CORRECT), judged(rows, "wrong"), judged(rows, "unconfirmed")]
+
+
 def table(rows, key):
-    print(f"\n| {key} | bugs | pass | correct | wrong | unconfirmed | first | top 5 | median s |")
-    print("|---" * 9 + "|")
+    verdicts = ["correct", "wrong", "unconfirmed"]
+    heads = [key, "bugs", "applied", *verdicts, "offered", *verdicts, "first", "top 5", "median s"]
+    print("\n|", " | ".join(heads), "|")
+    print("|---" * len(heads) + "|")
     for name, some in grouped(rows, key):
-        cells = [name, len(some), sum(row["status"] == "fixed" for row in some)]
-        cells += [judged(some, *CORRECT), judged(some, "wrong"), judged(some, "unconfirmed")]
+        cells = [name, len(some)]
+        cells += tally([row for row in some if is_applied(row)])
+        cells += tally([row for row in some if is_offered(row)])
         cells += [ranked(some, 1), ranked(some, 5)]
         cells.append(f"{statistics.median(row['seconds'] for row in some):.1f}")
         print("|", " | ".join(map(str, cells)), "|")
@@ -56,15 +64,16 @@ def localisation(group, rows):
 
 def repair(group, rows):
     statuses = Counter(row["status"] for row in rows)
-    correct = judged(rows, *CORRECT)
     print("Statuses:", ", ".join(f"{status} {n}" for status, n in statuses.most_common()))
-    print(f"Passes the tests: {share(statuses['fixed'], len(rows))}")
-    value = f"{share(correct, len(rows))}, {judged(rows, 'exact')} equal to the true fix"
-    if percent := TARGET_PERCENT.get(group):
-        report("Correct", value, f"{percent}%", 100 * correct >= percent * len(rows))
+    applied = [row for row in rows if is_applied(row)]
+    value = f"{share(len(applied), len(rows))}, {judged(applied, 'exact')} equal to the true fix"
+    if group == "real":
+        print(f"Applied: {value}")
     else:
-        report("Correct", value, "at least 4", correct >= 4)
-    wrong_fixes(rows)
+        report("Applied", value, "at least half", 2 * len(applied) >= len(rows))
+    offered = [row for row in rows if is_offered(row)]
+    print(f"Offered: {share(len(offered), len(rows))}, {judged(offered, *CORRECT)} correct")
+    wrong_fixes(rows, may_be_some=group != "real")
     if searched := [row for row in rows if row["tried"] and row["search_seconds"]]:
         seconds = sum(row["search_seconds"] for row in searched)
         tried = sum(row["tried"] for row in searched)
@@ -79,11 +88,12 @@ def repair(group, rows):
         report("Search speed", value, "30 times", plain >= 30 * seconds)
 
 
-def wrong_fixes(rows):
-    fixed = sum(row["status"] == "fixed" for row in rows)
-    doubtful = judged(rows, "wrong", "unconfirmed")
-    value = f"{share(doubtful, fixed)}, of which {judged(rows, 'unconfirmed')} only unconfirmed"
-    report("Reported fixes not correct", value, "at most 1 in 6", 6 * doubtful <= fixed)
+def wrong_fixes(rows, may_be_some=True):
+    applied, _, wrong, unconfirmed = tally([row for row in rows if is_applied(row)])
+    value = f"{share(wrong + unconfirmed, applied)}, of which {unconfirmed} only unconfirmed"
+    allowed = applied // ONE_WRONG_IN if may_be_some else 0
+    target = f"at most 1 in {ONE_WRONG_IN}" if may_be_some else "none"
+    report("Applied, and not correct", value, target, wrong + unconfirmed <= allowed)
 
 
 def spending(rows):

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from scoring import from_journal, verdict
+from scoring import from_journal, is_applied, is_offered, verdict
 
 from support.scripted import GIVE_UP, ScriptedModel, call
 
@@ -73,6 +73,6 @@ class Trials:
             row |= from_journal(bug, events, project)
             if row["tried"]:
                 row["pytest_seconds"] = self.pytest_seconds(bug, Path(scratch, "correct"))
-            if row["status"] == "fixed":
+            if is_applied(row) or is_offered(row):
                 row["verdict"] = verdict(self.workshop, bug, result, Path(scratch, "patched"))
             return row

@@ -69,7 +69,8 @@ class ToolActor:
         if self.context.bench.revision != revision and (note := self._after_an_edit()):
             result = result._replace(text=f"{result.text}\n{note}")
         if call.name == SEARCH and not result.is_error:
-            self._events.emit("search_ended", changes=packed(self.context.bench.patch()))
+            changes = packed(self.context.bench.patch())
+            self._events.emit("search_ended", changes=changes, doubt=self.context.doubt)
         self._events.emit(
             "tool_call",
             **vars(call),

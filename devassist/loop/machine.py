@@ -10,7 +10,8 @@ from ..project.patch import packed
 from ..proof.verdict import Verdict
 from ..result import Status
 from ..text import clip, counted
-from ..tools.run_context import Claim
+from ..tools.run_context import Claim, RunContext
+from .acting import SEARCH
 from .goals import Goal
 from .judging import Judge
 from .ladder import Ladder, account_of
@@ -20,6 +21,7 @@ from .state import Phase, State
 MAX_REJECTIONS = 3
 OWN_TURNS = "Your own earlier turns, which no longer fit your context."
 REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
+WEAK = "The tests pass, but the evidence for the edit is weak: {doubt}."
 SANDBOX_HEAD_START = 0.15  # Its own imports share the interpreter, and more waits on them.
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
@@ -33,11 +35,12 @@ class Loop:
         planner: Planner,
         actor: Actor,
         judge: Judge,
+        context: RunContext,
         memory: Recollection | None = None,
         checkpoint: Callable[[State], None] = lambda _: None,
     ) -> None:
         self.goal, self.ladder, self.events = goal, ladder, goal.events
-        self.planner, self.actor, self.judge = planner, actor, judge
+        self.planner, self.actor, self.judge, self.context = planner, actor, judge, context
         self.memory, self.checkpoint = OnlyFixes() if memory is None else memory, checkpoint
 
     def run(self, state: State) -> None:
@@ -155,10 +158,27 @@ class Loop:
         state.news, state.has_asked = [], True
 
     def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
-        verdict = self.judge.verdict(state)
+        verdict = self.unless_doubted(self.judge.verdict(state), state)
         self.events.emit("verification", **verdict.as_event())
         self.memory.note_verdict(verdict, known)
         return verdict
+
+    def unless_doubted(self, verdict: Verdict, state: State) -> Verdict:
+        """Hold a patch that rests on weak evidence, unless a model that can read stands by it."""
+        is_doubted = verdict.is_accepted and verdict.patch and self.context.doubt
+        if not is_doubted or self.is_vouched_for(state):
+            return verdict
+        why = WEAK.format(doubt=self.context.doubt)
+        is_final = not self.ladder.can_climb(state)
+        return verdict.held_for_a_person("weak_evidence", why, is_final)
+
+    def is_vouched_for(self, state: State) -> bool:
+        """Whether a language model finished, in a turn after the one in which it searched."""
+        if not state.claim or state.claim.gave_up:
+            return False
+        turn = next((m for m in reversed(state.history) if m.role == "assistant"), None)
+        has_read_the_result = turn is not None and all(c.name != SEARCH for c in turn.calls)
+        return has_read_the_result and self.ladder.client(state).rung.provider.reads_text
 
     def setback(self, state: State) -> str | None:
         """Why this rung can go no further, where another might."""
@@ -167,6 +187,8 @@ class Loop:
             return ends.get(state.limit)
         if state.claim and state.claim.gave_up:
             return "gave up"
+        if state.latest and state.latest.reason == "weak_evidence":
+            return "found only weak evidence"
         if state.rejections >= MAX_REJECTIONS:
             return f"was rejected {MAX_REJECTIONS} times"
         return "used its share of the turns" if self.ladder.has_stalled(state) else None
@@ -174,9 +196,12 @@ class Loop:
     def climb(self, state: State, setback: str) -> Phase:
         left, patch = self.ladder.client(state).rung.spec, self.goal.bench.patch()
         verdict = state.latest if state.phase is Phase.ADAPT else None
-        is_useless = verdict and verdict.status is Status.NOT_FIXED and self.goal.command == "fix"
+        is_refused = verdict and verdict.status is Status.NOT_FIXED
+        # A guess that turns the tests green would hide the failure from the next model.
+        is_useless = self.goal.command == "fix" and (is_refused or self.context.doubt)
         if is_useless:
             self.goal.bench.workspace.revert()
+            self.context.doubt = ""
         findings = [state.claim.text if state.claim else "", verdict.explanation if verdict else ""]
         if state.iterations > state.rung_began:
             state.attempts.append(account_of(f"{left} {setback}.", findings, patch, not is_useless))

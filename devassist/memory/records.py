@@ -72,7 +72,7 @@ class Episode:
     diff: str = ""
     """An excerpt, to be read."""
     edits: tuple[FileEdit, ...] = ()
-    """The patch, to be applied. Empty if it was too large or held a key."""
+    """The patch, to be applied. Empty if it was too large, held a key or was only a guess."""
     marks: tuple[str, ...] = ()
     applied: bool = False
     rejected: tuple[Attempt, ...] = ()

@@ -8,7 +8,7 @@ from ..project.patch import Patch, unified_diff
 from ..proof.baseline import Baseline
 from ..proof.checks import Checks
 from ..proof.verdict import Verdict
-from ..result import Result
+from ..result import Result, Status
 from ..runners.outcomes import CaseResult
 from ..text import clip, one_line, without_keys
 from ..workbench import Workbench
@@ -75,6 +75,10 @@ class Situation:
         baseline = self.baseline
         ran = baseline and baseline.known().results
         files = sorted({case.file for case in self.failures if case.file})
+        # A reused patch is judged by the tests alone, which a weak guess passes. The search's
+        # may also be held for another reason first.
+        is_unproven_search = "offline" in self.model.split(",") and result.status is not Status.FIXED
+        is_a_guess = result.reason == "weak_evidence" or is_unproven_search
         return Episode(
             run=self.run,
             time=int(time.time()),
@@ -91,7 +95,7 @@ class Situation:
             flaky=self._names(result.tests.flaky if result.tests else []),
             changed=self._names([change.path for change in patch]),
             diff=self._diff(patch),
-            edits=self._edits(patch) if self.command == "fix" else (),
+            edits=self._edits(patch) if self.command == "fix" and not is_a_guess else (),
             marks=marks_of(patch)[:MOST_MARKS],
             applied=result.applied,
             rejected=rejected,

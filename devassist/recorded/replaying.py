@@ -109,23 +109,25 @@ def _replayed(
 
 def _recorded_search(history: History, sitting: Sitting, run: Run) -> Callable[..., str]:
     """Stands in for the offline search, as the recorded replies do for a model."""
-    outcomes: deque[tuple[Event, Patch | None]] = deque()
+    outcomes: deque[tuple[Event, Patch | None, str]] = deque()
     # A journal with no `search_ended` still has the patch, which for `offline` is the search's.
     is_offline = sitting.opening["model"] == "offline" and history.record.has_patch
     patch = history.record.load_patch()[1] if is_offline else None
+    doubt = ""
     for event in sitting.every("search_ended", "tool_call"):
         if event["type"] == "search_ended":
-            patch = unpacked(event["changes"])
+            patch, doubt = unpacked(event["changes"]), str(event.get("doubt", ""))
         elif event["name"] == SEARCH and event.get("decision", "allowed") == "allowed":
-            outcomes.append((event, patch))
+            outcomes.append((event, patch, doubt))
     real = run.toolbox.offered[SEARCH].function
 
     def search(context: ToolContext) -> str:
-        call, patch = outcomes.popleft() if outcomes else ({}, None)
+        call, patch, doubt = outcomes.popleft() if outcomes else ({}, None, "")
         if call.get("is_error"):
             raise ToolError(str(call["result"]).removeprefix("Error: "))
         if patch is None:
             return str(real(context))
+        context.doubt(doubt)
         run.bench.workspace.lay_over(patch)
         return str(call["result"])
 

@@ -132,6 +132,7 @@ class Run:
             ModelPlanner(ladder, goal.system, self.toolbox.specs),
             ToolActor(self.toolbox, context, goal.after_an_edit),
             Judge(goal, self.verifiers, context, critics),
+            context,
             memory,
             checkpoint,
         )

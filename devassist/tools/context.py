@@ -110,6 +110,12 @@ class ToolContext(Protocol):
     def delegate(self, task: str) -> str:
         """A read-only worker's answer. Its turns and its cost are the run's."""
 
+    def doubt(self, why: str) -> None:
+        """Say in a clause why the evidence for the edits is weak, or with "" that it is not.
+
+        A doubted patch that passes ends `unverified`, unless a language model later finishes.
+        """
+
     def finish(self, summary: str) -> None:
         """Claim that the work is done. The harness checks the claim at the end of the turn."""
 

@@ -19,6 +19,7 @@ from ..workbench import Workbench
 
 GRACE_SECONDS = 2  # A command that times out still has output to report.
 PROPOSED_COMMAND = "devassist.test_command"
+DOUBT = "devassist.doubt"
 
 
 class Claim(NamedTuple):
@@ -41,6 +42,15 @@ class RunContext:
         self.claim: Claim | None = None
         self.worker: Callable[[str, Callable[[], bool]], str] | None = None
         """Answers a question, and stops early if told that the call is over."""
+
+    @property
+    def doubt(self) -> str:
+        """Why a tool thinks the evidence for its edits weak. It is in `state`, for a resumed run."""
+        return str(self.state.get(DOUBT, ""))
+
+    @doubt.setter
+    def doubt(self, why: str) -> None:
+        self.state[DOUBT] = why
 
     @contextlib.contextmanager
     def for_one_call(self) -> Iterator["CallContext"]:
@@ -109,6 +119,9 @@ class CallContext:
             raise ToolError("there is no worker to delegate to")
         with self.off_the_clock():
             return worker(task, lambda: self.is_over)
+
+    def doubt(self, why: str) -> None:
+        self._run.doubt = why
 
     def finish(self, summary: str) -> None:
         self._run.claim = Claim(summary)

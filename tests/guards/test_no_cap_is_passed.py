@@ -135,7 +135,7 @@ def play(seed, folder):
     planner = ModelPlanner(ladder, goal.system, toolbox.specs)
     context.worker = Worker(ladder, toolbox, context, state).answer
     with contextlib.suppress(ProviderError):
-        Loop(goal, ladder, planner, actor, Judge(goal, [], context)).run(state)
+        Loop(goal, ladder, planner, actor, Judge(goal, [], context), context).run(state)
 
     assert world.tokens <= limits.max_tokens, seed
     assert world.cost <= Decimal(str(limits.max_cost)), seed

@@ -267,14 +267,6 @@ def test_an_edit_that_breaks_a_passing_test_is_passed_over(offline_project):
     assert summary == "Changed `>` to `>=` in unit.py:2 (is_adult)."
 
 
-def test_rival_edits_are_named(offline_project):
-    source = "def is_adult(age):\n    return age > 18\n"
-    offline_project.write_unit(source, ["is_adult(18)", "not is_adult(17)", "is_adult(40)"])
-    summary = offline_project.fix(test=UNITTEST).summary
-    assert summary.startswith("Changed `>` to `>=` in unit.py:2 (is_adult). ")
-    assert "so review it: `18` to `17`." in summary
-
-
 def test_defeat_names_the_suspects_and_changes_nothing(offline_project):
     source = "def roman(number):\n    return 'I' * number\n"
     offline_project.write_unit(source, ["roman(14) == 'XIV'", "roman(1990) == 'MCMXC'"])
@@ -293,7 +285,7 @@ def test_another_spelling_of_the_same_edit_is_no_rival(offline_project):
     assert "also pass" not in summary
 
 
-def test_an_edit_against_the_docstring_is_only_a_lead(offline_project):
+def test_an_edit_against_the_docstring_is_only_offered(offline_project):
     source = '''
         def is_open(door):
             """
@@ -304,8 +296,8 @@ def test_an_edit_against_the_docstring_is_only_a_lead(offline_project):
         '''
     offline_project.write_unit(source, ["is_open(None) is False", "is_open('vault') is False"])
     result = offline_project.fix(test=UNITTEST)
-    assert (result.status, result.changed) == ("not_fixed", [])
-    assert "probably by luck, after changing `True` to `False`" in result.summary
+    assert (result.reason, result.applied) == ("weak_evidence", False)
+    assert "breaks an example in the function's docstring" in result.summary
 
 
 AREA = "def area(w, h):\n    return w + h\n"

@@ -1,20 +1,17 @@
-"""The edits that passed in a search, and which of them deserve belief."""
+"""The edits that passed in a search, and which of them are rivals."""
 
-import keyword
 from dataclasses import dataclass
 
 from .in_sandbox.belief import BELIEVABLE
 
-MAX_ELSEWHERE, MAX_AT_THE_SAME_SPOT = 2.5, 0.75
-"""What one rival can weigh. Between two strong edits it is better to choose, and to say so."""
-LONE_NAME_LUCK = 0.35
-"""Another name gives another value altogether, which fits by luck less often than a nudged one."""
 STEADY_SHARE = 0.02
 """An edit that trips gives way to one that does not, and has this share of its odds."""
 
 
 @dataclass(frozen=True)
 class Fix:
+    """An edit that mends failing tests and breaks none, with the evidence for it."""
+
     path: str
     start: int
     """An offset into the file's text."""
@@ -25,20 +22,30 @@ class Fix:
     summary: str
     odds: float
     """That it is right rather than lucky, if it had no rival."""
+    weight: float
+    """From 0 to 1: how often people need such an edit."""
+    witnesses: int
+    """The failing tests that it mends, without those that were cut short."""
     conduct: str
     """Equal for edits that were seen to behave alike. Empty if too little was seen."""
     is_partial: bool
     is_proven: bool
     """Whether the search saw the whole suite pass with it."""
+    slack: str | None = None
+    """A way to switch it off that the tests allow. Empty if there is none; None if not examined."""
+    covering: int = 0
+    """The passing tests that were seen to run its line."""
+    disturbance: float = 0.0
+    """The share of those in which its function now gives other results."""
+    paths: float = 0.0
     is_revert: bool = False
     """It takes back a part of the recent change."""
+    removes_code: bool = False
+    """It leaves fewer statements."""
+    breaks_an_example: bool = False
+    """A `>>>` example in the function's docstring fails with it."""
     trips: bool = False
     """On an input near the tests' it never ended, or read a variable that it had not set."""
-
-    @property
-    def swaps_a_name(self) -> bool:
-        parts = f"{self.old}.{self.new}".split(".")
-        return all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
 
     def is_like(self, other: "Fix") -> bool:
         return bool(self.conduct) and self.conduct == other.conduct
@@ -68,12 +75,3 @@ def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:
         if is_a_peer and not any(map(other.is_like, distinct)):
             distinct.append(other)
     return distinct[1:]
-
-
-def is_believable(fix: Fix, rivals: list[Fix]) -> bool:
-    """It must outweigh luck and its rivals together."""
-    against = BELIEVABLE * (LONE_NAME_LUCK if fix.swaps_a_name and not rivals else 1)
-    for rival in rivals:
-        is_same_spot = (rival.path, rival.start) == (fix.path, fix.start)
-        against += min(rival.odds, MAX_AT_THE_SAME_SPOT if is_same_spot else MAX_ELSEWHERE)
-    return fix.odds >= against

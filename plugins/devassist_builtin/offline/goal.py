@@ -6,6 +6,7 @@ from typing import Any, Self
 from devassist import CaseResult, SuiteRun, ToolContext
 
 MAX_DESCRIBED = 20
+COMMAND = "(the test command)"
 
 
 def is_partial(run: SuiteRun) -> bool:
@@ -16,7 +17,7 @@ def is_partial(run: SuiteRun) -> bool:
 class Goal:
     failures: list[CaseResult]
     excused: frozenset[str]
-    """Tests that did not pass at the baseline, and need not."""
+    """Tests that did not pass at the baseline and need not, and a gate that is red."""
     run: SuiteRun
     """The run that showed the failures."""
 
@@ -30,6 +31,10 @@ class Goal:
             # Of a suite too slow to have ended yet, the file of a known failure must do.
             files = (baseline.results[name].file for name in ctx.tests.required)
             run = ctx.tests.run(next(files, "") if is_partial(baseline) else "")
+        # An exit code that no test explains, such as a coverage gate's, points at no faulty line.
+        # The edit most likely to change it is one that deletes the user's new work.
+        if COMMAND in run.with_outcome("failed") and len(run.results) > 1:
+            excused |= {COMMAND}
         failures = [run.results[name] for name in run.with_outcome("failed") if name not in excused]
         return cls(failures, excused, run)
 
@@ -53,6 +58,7 @@ class Goal:
                 {"id": each.id, "file": each.file, "message": each.message, "detail": each.detail}
                 for each in self.failures[:MAX_DESCRIBED]
             ],
+            "cut_short": [f.id for f in self.failures if f.cut in ("slow_loop", "timeout")],
             "passing": self.run.with_outcome("passed"),
             "excused": sorted(self.excused),
             # A run that hung says nothing about how long the tests need.

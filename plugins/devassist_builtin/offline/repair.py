@@ -1,4 +1,4 @@
-"""Searching for an edit, writing it if it deserves belief, and going on while tests still fail."""
+"""Searching for an edit, writing the best with any doubt about it, and going on while tests still fail."""
 
 import dataclasses
 import time
@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 from devassist import ToolContext, ToolError
 
+from .doubts import doubt_about
 from .drivers import drive
-from .fixes import Fix, has_a_steadier_rival, in_order, is_believable, rivals_of
+from .fixes import Fix, has_a_steadier_rival, in_order, rivals_of
 from .goal import Goal
+from .in_sandbox.belief import BELIEVABLE
 from .suspects import Location, locate
 
 MAX_SECONDS, RETRY_SECONDS = 55.0, 20.0
-MAX_EDITS, MAX_CONFIRMATIONS = 5, 5
+MAX_EDITS, MAX_CONFIRMATIONS, MAX_RECORDED = 5, 5, 12
 GRACE_SECONDS, WRITING_SECONDS = 2.0, 0.3
 STATE_KEY = "offline.repair"
 
@@ -21,6 +23,8 @@ STATE_KEY = "offline.repair"
 class Step(NamedTuple):
     fix: Fix
     rivals: list[Fix]
+    doubt: str
+    """Why the evidence is weak. Empty if it is strong."""
 
 
 @dataclass
@@ -30,8 +34,6 @@ class Repair:
     tried: int = 0
     untried: int = 0
     written: list[Step] = field(default_factory=list)
-    leads: list[Fix] = field(default_factory=list)
-    """They pass, but more likely by luck."""
     unconfirmed: Fix | None = None
     """It passed in the search, and there was no time for the whole suite."""
 
@@ -39,12 +41,18 @@ class Repair:
     def is_complete(self) -> bool:
         return bool(self.written) and not self.written[-1].fix.is_partial
 
+    @property
+    def doubt(self) -> str:
+        """A repair is as weak as any of its edits."""
+        return next((step.doubt for step in self.written if step.doubt), "")
+
 
 def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
     began = time.monotonic()
     memory = ctx.state.setdefault(STATE_KEY, {"written": [], "refused": []})
     if next_best:
         _take_back(ctx, memory)
+        ctx.doubt("")
     memory["written"] = []
     deadline = began + ctx.timeout - WRITING_SECONDS  # The final check has its own time.
     enough = began + (RETRY_SECONDS if next_best else MAX_SECONDS)
@@ -85,7 +93,12 @@ def _search(
     cpu_seconds = sum(report.get("cpu_seconds", 0) for report in reports)
     seconds = time.monotonic() - now
     ctx.emit(
-        "offline_search", tried=tried, passing=passing, seconds=seconds, cpu_seconds=cpu_seconds
+        "offline_search",
+        tried=tried,
+        passing=passing,
+        seconds=seconds,
+        cpu_seconds=cpu_seconds,
+        edits=[dataclasses.asdict(fix) for fix in fixes[:MAX_RECORDED]],
     )
     return fixes
 
@@ -93,21 +106,18 @@ def _search(
 def _write_the_best(
     ctx: ToolContext, goal: Goal, fixes: list[Fix], result: Repair, deadline: float
 ) -> Step | None:
-    result.leads = []
-    confirmations = 0
-    for rank, fix in enumerate(fixes):
-        rivals = rivals_of(fix, fixes[rank:])
-        if result.leads and not fix.is_partial:
-            continue
-        if not is_believable(fix, rivals):
-            result.leads = result.leads or [f for f in (fix, *rivals) if not f.is_partial]
-        elif confirmations < MAX_CONFIRMATIONS:
-            confirmations += 1
-            if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
-                return Step(written, rivals)
-            if time.monotonic() >= deadline:
-                result.unconfirmed = None if fix.is_partial else fix
-                break
+    # One that leaves tests failing has to be likely, or the next search would build on luck.
+    worthy = [fix for fix in fixes if not fix.is_partial or fix.odds >= BELIEVABLE]
+    for rank, fix in enumerate(worthy[:MAX_CONFIRMATIONS]):
+        rivals = rivals_of(fix, worthy[rank:])
+        doubt = doubt_about(fix, rivals, result.location.params["fits_the_request"])
+        ctx.doubt(result.doubt or doubt)  # First, since the call may be ended at any point.
+        if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
+            return Step(written, rivals, doubt)
+        ctx.doubt(result.doubt)
+        if time.monotonic() >= deadline:
+            result.unconfirmed = None if fix.is_partial else fix
+            break
     return None
 
 

@@ -5,36 +5,36 @@ from .repair import Repair, Step
 from .suspect_text import by_place
 
 FIXED, PARTLY_FIXED = "Changed ", "Some tests still fail. Changed "
+WEAK = (
+    "\nThe evidence is weak: {doubt}. Do not finish on it unless the code shows it to be right;"
+    " otherwise undo it and fix the cause."
+)
 NAMED_OTHERS = 3
 NAMED_SUSPECTS = 3
 
 
 def describe_repair(repair: Repair) -> str:
     edits = " Also changed ".join(map(_step, repair.written))
+    warning = WEAK.format(doubt=repair.doubt) if repair.doubt else ""
     if repair.is_complete:
         state = "edit is" if len(repair.written) == 1 else "edits are"
-        return f"{FIXED}{edits}\n\nThe {state} written and the tests pass. Edits tried: {repair.tried}."
+        facts = f"The {state} written and the tests pass. Edits tried: {repair.tried}."
+        return f"{FIXED}{edits}\n\n{facts}{warning}"
     if repair.written:
-        rest = _defeat(repair, "further") if repair.leads else ""
-        return f"{PARTLY_FIXED}{edits} {rest}".strip() + "\n\nThis is written, and breaks no test."
+        return f"{PARTLY_FIXED}{edits}\n\nThis is written, and breaks no test.{warning}"
     if not repair.location.suspects:
         return f"No small edit was tried: {repair.location.why_none}."
-    return f"{_defeat(repair, 'small')}\n\nThe files are as they were."
+    return f"{_defeat(repair)}\n\nThe files are as they were."
 
 
-def _defeat(repair: Repair, kind: str) -> str:
+def _defeat(repair: Repair) -> str:
     untried = f"; time ran out with {repair.untried} to go" if repair.untried else ""
     top = [place[0] for place in by_place(repair.location.suspects)[:NAMED_SUSPECTS]]
     top += [each for each in repair.location.suspects if each not in top]
     suspects = f"Top suspects: {', '.join(map(str, top[:NAMED_SUSPECTS]))}."
     if repair.unconfirmed:
         return f"Time ran out before the tests could confirm changing {_edit(repair.unconfirmed)}. {suspects}"
-    if not repair.leads:
-        return f"No {kind} edit makes the tests pass ({repair.tried} tried{untried}). {suspects}"
-    return (
-        f"No believable {kind} edit makes the tests pass ({repair.tried} tried). As a lead, they"
-        f" do pass, probably by luck, after changing {_some(repair.leads)}. {suspects}"
-    )
+    return f"No small edit makes the tests pass ({repair.tried} tried{untried}). {suspects}"
 
 
 def _step(step: Step) -> str:
@@ -49,10 +49,10 @@ def _step(step: Step) -> str:
     return f"{text} {count} the tests, so review it: {_some(step.rivals, step.fix)}."
 
 
-def _some(fixes: list[Fix], beside: Fix | None = None) -> str:
+def _some(fixes: list[Fix], beside: Fix) -> str:
     """The place of the edit that they are `beside` is not repeated."""
     more = f"; and {len(fixes) - NAMED_OTHERS} more" if len(fixes) > NAMED_OTHERS else ""
-    known = beside and (beside.path, beside.line)
+    known = (beside.path, beside.line)
     named = (f.summary if (f.path, f.line) == known else _edit(f) for f in fixes[:NAMED_OTHERS])
     return "; ".join(named) + more
 

@@ -6,7 +6,7 @@ from typing import Any
 from devassist import ToolContext
 
 from .drivers import drive
-from .goal import Goal, is_partial
+from .goal import COMMAND, Goal, is_partial
 
 MAX_SECONDS = 30.0
 STATE_KEY = "offline.location"
@@ -51,7 +51,9 @@ def _locate_afresh(ctx: ToolContext) -> Location:
         return Location(why_none="only tests run by pytest or unittest can be traced")
     goal = Goal.of(ctx)
     if not goal.failures:
-        return Location(why_none="no test fails")
+        is_gated = COMMAND in goal.run.with_outcome("failed")
+        why_none = "the test command fails, but none of its tests" if is_gated else "no test fails"
+        return Location(why_none=why_none)
     modules = [p for p in ctx.sandbox.list_files() if p.endswith(".py") and p[:3] != "../"]
     seconds = min(MAX_SECONDS, ctx.timeout / 2)
     sources = [path for path in modules if not ctx.tests.is_test_file(path)]

@@ -20,6 +20,9 @@ CODE_NAME = re.compile(r"\w+(?=\()|(?<=[`.])\w+|\w+_\w+")
 STEM_LENGTH = 5
 FILLERS = {"the", "and", "for", "not", "with", "that", "this", "when", "than", "from", "have"}
 FILLERS |= {"has", "are", "was", "but", "its", "test", "self", "get"}
+NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+COMMONPLACE = "assert equal true false none raise error expected actual result value return fail"
+"""Any test and any request may use these words."""
 
 
 class Clues:
@@ -36,6 +39,8 @@ class Clues:
         """Where two strings in a message differ: one's text, and the other's."""
         self.blamed = set(BLAMED.findall(self.messages))
         """Names that an error complains of."""
+        self._request = request
+        self._files = {failure["file"].rpartition("/")[2] for failure in failures}
         self.request_stems = stems_of(request)
         self.request_names = set(CODE_NAME.findall(request))
         compared = [pair for failure in failures for pair in _compared(failure["message"])]
@@ -67,6 +72,24 @@ class Clues:
         if not isinstance(constant, str) or not constant.strip():
             return False
         return any(constant in wrong and constant not in right for wrong, right in self._results)
+
+    def fit_the_request(self) -> bool:
+        """Whether the request, if there is one, shares a name or a value with the failing tests."""
+        request = self._request
+        if not request.strip() or any(file and file in request for file in self._files):
+            return True
+        names = {*self.names, *self.title_words, *self.blamed}
+        if (stems_of(" ".join(names)) - stems_of(COMMONPLACE)) & self.request_stems:
+            return True
+        if self.names.intersection(re.findall(r"\w+(?=\()", request)):  # Even a short one.
+            return True
+        values = {str(each).strip() for each in (*self.literals, *self.wrong)}
+        numbers = values.intersection(NUMBER.findall(request))
+        if len(numbers) > 1 or any(len(number) > 2 for number in numbers):
+            return True  # One small number is shared by chance.
+        dull = {*FILLERS, *COMMONPLACE.split()}
+        texts = (value for value in values if len(value) > 2 and value.lower() not in dull)
+        return any(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", request) for text in texts)
 
     def _read_test(self, source: Source, title: str) -> None:
         for test in source.parents:

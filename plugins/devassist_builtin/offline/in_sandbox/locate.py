@@ -85,6 +85,7 @@ def _report(spectrum: Spectrum, cannot_import: bool) -> None:
         suspects=suspects,
         covering=[_covering(suspect, spectrum) for suspect in suspects],
         cannot_import=cannot_import,
+        fits_the_request=clues.fit_the_request(),
         run_at_import=_as_lists(imports.lines),
         loaded=imports.loaded,
         program=imports.program,

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import time
+
 from ..belief import BELIEVABLE, Prior
 from ..edits.candidates import Candidate
 from ..edits.reverts import sparing
 from ..runner.probe import params, tell_host
-from ..source import Read
+from ..source import Read, Source
 from ..trials.running import DURATIONS, FAILING, PASSING
 from ..trials.swapping import compiles
 from .comparing import Comparer
 from .judge import Judge
+from .pinning import count_statements, mutants_of
 from .stopping import Stopwatch
-from .summary import as_fix
+from .summary import as_fix, slack_of
 
 QUICK_SUITE_SECONDS = 4.0
 """A slower suite is run whole only for the best edits, by the host."""
-SMALL_LINES = 100
 TRIPPING_SHARE = 0.05
 """An edit that trips on inputs near the tests' holds the search back only as one this much weaker."""
 SEPARATE_SHARE, ENTANGLED_SHARE = 0.5, 0.1
@@ -60,23 +62,59 @@ class Appraiser:
                 stands, is_proven = judge.check_all(candidate, left)
             if not stands:
                 return
-            odds = self._prior.odds_of(score, set(judge.failing) - left if left else FAILING)
+            mended = set(judge.failing) - left if left else FAILING
+            witnesses = mended.difference(params["cut_short"])
+            odds = self._prior.odds_of(score, witnesses)
+            source = self._read(candidate.path)
+            edited = Source(source.path, candidate.edit.applied_to(source.text))
+            # Only the best edit is written, so a mere rival is not examined.
+            is_best = score >= self._stopwatch.best
+            slack = self._slack(candidate, edited, lead, left) if is_best else None
             score *= TRIPPING_SHARE if comparison.trips else 1
             if left:
                 self._stopwatch.note_a_partial_fix(score, odds >= BELIEVABLE)
             else:
-                is_small = self._prior.lines <= SMALL_LINES
                 is_believed = odds >= BELIEVABLE and not comparison.trips
-                self._stopwatch.note_a_fix(score, is_believed, is_small)
-        name = params["suspects"][candidate.suspect]["name"]
-        fix = as_fix(candidate, self._read(candidate.path), name)
-        found = {"odds": odds, "conduct": comparison.conduct, "is_partial": bool(left)}
-        notes = {
+                self._stopwatch.note_a_fix(score, candidate.suspect, is_believed)
+        evidence = {
+            "odds": odds,
+            "weight": candidate.edit.weight,
+            "witnesses": len(witnesses),
+            "conduct": comparison.conduct,
+            "is_partial": bool(left),
             "is_proven": is_proven,
-            "trips": comparison.trips,
+            "slack": slack,
+            "covering": len(params["covering"][candidate.suspect]),
+            "disturbance": comparison.values,
+            "paths": comparison.paths,
             "is_revert": candidate.is_revert,
+            "removes_code": count_statements(edited) < count_statements(source),
+            "breaks_an_example": comparison.breaks_an_example,
+            "trips": comparison.trips,
         }
-        tell_host(fix={**fix, **found, **notes})
+        name = params["suspects"][candidate.suspect]["name"]
+        tell_host(fix={**as_fix(candidate, source, name), **evidence})
+
+    def _slack(
+        self, candidate: Candidate, edited: Source, lead: str, left: frozenset[str]
+    ) -> str | None:
+        """How the edit can be switched off with no test noticing. None if time ran out."""
+        source = self._read(candidate.path)
+        for mutant in mutants_of(source, candidate.edit, edited):
+            switched = candidate._replace(edit=mutant.edit)
+            if compiles(source, switched) and self._does_as_well(switched, lead, left):
+                return slack_of(mutant)
+        # Past the deadline every trial fails, which would read as a pinned edit.
+        return "" if time.monotonic() < self._stopwatch.deadline else None
+
+    def _does_as_well(self, candidate: Candidate, lead: str, left: frozenset[str]) -> bool:
+        failing = self._judge.still_failing(candidate, lead)
+        if failing is None or not failing <= left:
+            return False
+        untraced = self._judge.check_related(candidate)
+        if untraced is None or not untraced <= left:
+            return False
+        return _suite_seconds() > QUICK_SUITE_SECONDS or self._judge.check_all(candidate, left)[0]
 
     def _removes_too_much(self, revert: Candidate, lead: str, left: frozenset[str]) -> bool:
         """Whether the failing tests do as well with one of the new statements left in."""

@@ -25,6 +25,8 @@ class Place(NamedTuple):
     path: str
     first: int
     last: int
+    constant: str = ""
+    """If the edit is to one, its name. The functions that read it are then probed."""
 
 
 class Behaviour(NamedTuple):
@@ -50,7 +52,9 @@ class Watcher(Recorder):
             code.co_flags & NOT_PLAIN or set(code.co_freevars) or code.co_name[0] == "<"
         )
         is_wanted = self._room and len(self._samples) < MAX_SAMPLES
-        if is_wanted and is_plain and code.co_firstlineno == self._place.first:
+        constant = self._place.constant
+        is_edited = constant in code.co_names if constant else code.co_firstlineno == self._place.first
+        if is_wanted and is_plain and is_edited:
             self._room -= 1
             names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             with contextlib.suppress(Exception):
@@ -62,7 +66,7 @@ class Watcher(Recorder):
         return hash((digest(value, 3), digest(frame.f_locals.get("self"), 2)))
 
     def _is_in_place(self, code: CodeType) -> bool:
-        path, first, last = self._place
+        path, first, last, _ = self._place
         is_near = first <= code.co_firstlineno <= last and code.co_name[0] != "<"
         return is_near and relative(code.co_filename) == path
 
@@ -109,7 +113,9 @@ def _values_near(value: Any) -> list[Any]:
     if kind is bool:
         return [not value]
     if kind in (int, float):
-        return [value + 1, value - 1, value - 0.5, -value, 2 * value + 3, kind(0)]
+        # Whole numbers stay whole: on them, `> 17` and `>= 18` are one edit.
+        between = [value - 0.5] if kind is float else []
+        return [value + 1, value - 1, *between, -value, 2 * value + 3, kind(0)]
     if kind is str:
         return ["", value[1:], value[:-1], value[::-1], value.swapcase(), f" {value} ", value * 2]
     if kind in (list, tuple):

@@ -44,7 +44,7 @@ class Comparer:
         statement = source.statement_at.get(suspect["line"])
         if not statement or params["cannot_import"]:
             return Comparison()
-        place = Place(source.path, 1, len(source.lines))
+        place = Place(source.path, 1, len(source.lines), suspect["name"].rpartition(".")[2])
         is_local = bool(source.functions_around(statement))
         if is_local:
             place = Place(source.path, suspect["first"], suspect["last"])
@@ -54,9 +54,7 @@ class Comparer:
         tests = [*sorted(failing)[:MAX_FAILING], *passing]
         if is_local and self._breaks_an_example(candidate, source.holder(statement), tests):
             return Comparison(breaks_an_example=True)
-        job = partial(
-            observe, tests=tests, place=place._replace(last=place.last + added), probes=is_local
-        )
+        job = partial(observe, tests=tests, place=place._replace(last=place.last + added), probes=True)
         edited = self._run(candidate, Trial(job, candidate, tests)) or Behaviour({})
         conduct = "" if edited.probed is None else f"{place} {edited.probed}"
         original = self._original(candidate, place, tests)

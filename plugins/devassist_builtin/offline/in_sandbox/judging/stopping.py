@@ -5,36 +5,34 @@ from __future__ import annotations
 import mmap
 import time
 
-RIVAL_SHARE = 0.2
+RIVAL_SHARE = 0.1
 """An edit with less than this share of the best score is not worth a mention."""
-RIVAL_SECONDS = (0.3, 3.0)
-SMALL_RIVAL_SHARE, SMALL_RIVAL_SECONDS = 0.1, 1.0
-"""In a small project, edits are cheap."""
+RIVAL_SECONDS = (1.0, 3.0)
 BETTER_SECONDS = 8.0
 PARTIAL_SHARE = 0.15
-BEST, BEST_PARTIAL, RIVALS_UNTIL, BETTER_UNTIL, LEAST = range(5)
+BEST, BEST_PARTIAL, BEST_SUSPECT, RIVALS_UNTIL, BETTER_UNTIL, LEAST = range(6)
 
 
 class Stopwatch:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self._began = time.monotonic()
-        self._shared: memoryview[float] = memoryview(mmap.mmap(-1, 40)).cast("d")
+        self._shared: memoryview[float] = memoryview(mmap.mmap(-1, 48)).cast("d")
         self._shared[RIVALS_UNTIL] = self._shared[BETTER_UNTIL] = deadline
 
     @property
     def best(self) -> float:
         return self._shared[BEST]
 
-    def note_a_fix(self, score: float, is_believable: bool, is_small: bool = False) -> None:
+    def note_a_fix(self, score: float, suspect: int, is_believable: bool) -> None:
         if score > self.best:
             self._shared[BEST] = score
-            self._shared[LEAST] = score * (SMALL_RIVAL_SHARE if is_small else RIVAL_SHARE)
+            self._shared[LEAST] = score * RIVAL_SHARE
+            self._shared[BEST_SUSPECT] = suspect
             spent = time.monotonic() - self._began
             if is_believable:
                 self._stop_in(max(spent, BETTER_SECONDS))
-            shortest = SMALL_RIVAL_SECONDS if is_small else RIVAL_SECONDS[0]
-            rivals = min(max(spent / 2, shortest), RIVAL_SECONDS[1])
+            rivals = min(max(spent / 2, RIVAL_SECONDS[0]), RIVAL_SECONDS[1])
             self._shared[RIVALS_UNTIL] = min(time.monotonic() + rivals, self.deadline)
 
     def note_a_partial_fix(self, score: float, is_believable: bool) -> None:
@@ -43,9 +41,13 @@ class Stopwatch:
         if is_believable:
             self._stop_in(PARTIAL_SHARE * (self.deadline - self._began))
 
-    def is_worth_trying(self, likelihood: float) -> bool:
-        """An edit scores no more than its likelihood, so only a likelier one can beat the best."""
-        until = self._shared[BETTER_UNTIL if likelihood > self.best else RIVALS_UNTIL]
+    def is_worth_trying(self, likelihood: float, suspect: int) -> bool:
+        """An edit scores no more than its likelihood, so only a likelier one can beat the best.
+
+        Rivals on the best edit's own line get as long, since a busy machine must not hide them.
+        """
+        matters = likelihood > self.best or suspect == self._shared[BEST_SUSPECT]
+        until = self._shared[BETTER_UNTIL if matters else RIVALS_UNTIL]
         return time.monotonic() < until and likelihood > self._shared[LEAST]
 
     def is_worth_checking(self, score: float, is_partial: bool) -> bool:

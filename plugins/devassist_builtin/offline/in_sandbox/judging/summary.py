@@ -7,6 +7,7 @@ from typing import Any
 from ..edits.candidates import Candidate
 from ..edits.edit import shared_start
 from ..source import Source
+from .pinning import Mutant
 
 QUOTE_WIDTH = 70
 
@@ -24,6 +25,13 @@ def as_fix(candidate: Candidate, source: Source, name: str) -> dict[str, Any]:
         "name": name,
         "summary": _summary(old, edit.new),
     }
+
+
+def slack_of(mutant: Mutant) -> str:
+    """What a mutant that passes shows, to follow "the tests also pass"."""
+    if mutant.replacement == "pass":
+        return f"without {_quoted(mutant.code)}"
+    return f"if {_quoted(mutant.code)} is always {mutant.replacement.lower()}"
 
 
 def _summary(old: str, new: str) -> str:

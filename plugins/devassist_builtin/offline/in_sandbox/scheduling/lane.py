@@ -80,7 +80,7 @@ class Lane:
         while self._queue and len(batch) < size and len(waiting) < size:
             entry = heapq.heappop(self._queue)
             candidate = self._candidates[entry.number]
-            if not self._stopwatch.is_worth_trying(entry.likelihood):
+            if not self._stopwatch.is_worth_trying(entry.likelihood, candidate.suspect):
                 continue
             if entry.route == SCREEN and self._rehearsal_for(candidate):
                 batch.append(entry)

@@ -1,0 +1,35 @@
+"""Whether the evidence for an edit is strong enough to apply it unread."""
+
+from .fixes import Fix
+
+LEAST_ODDS = 1.0
+RIVAL_SHARE = 0.2
+"""A rival counts if it has this share of the edit's odds."""
+COMMON_WEIGHT = 0.2
+"""A rarer kind of edit than this needs a second failing test."""
+
+
+def doubt_about(fix: Fix, rivals: list[Fix], fits_the_request: bool) -> str:
+    """The first weakness in the evidence, as a clause. Empty if the evidence is strong."""
+    if not fix.witnesses:
+        return "it mends only tests that were cut short, which may pass if given more time"
+    if not fits_the_request:
+        return "the request shares no name or value with the failing tests"
+    if fix.breaks_an_example:
+        return "it breaks an example in the function's docstring"
+    if fix.removes_code:
+        return "it removes a statement, which may do something that no test checks"
+    if fix.is_revert:
+        is_one_line = "\n" not in fix.old.strip()
+        return "" if is_one_line else "it takes back several lines of your recent change"
+    if fix.slack is None:
+        return "there was no time to check how well the tests pin it down"
+    if fix.slack:
+        return f"the tests also pass {fix.slack}"
+    if any(rival.odds >= RIVAL_SHARE * fix.odds for rival in rivals):
+        return "another edit passes too, and was not seen to behave the same"
+    if fix.witnesses == 1 and fix.weight < COMMON_WEIGHT:
+        return "it is an unusual edit, and only one failing test speaks for it"
+    if fix.odds < LEAST_ODDS:
+        return "among so many edits tried, one this unlikely can pass by luck"
+    return ""
