@@ -77,7 +77,9 @@ class Situation:
         files = sorted({case.file for case in self.failures if case.file})
         # A reused patch is judged by the tests alone, which a weak guess passes. The search's
         # may also be held for another reason first.
-        is_unproven_search = "offline" in self.model.split(",") and result.status is not Status.FIXED
+        is_unproven_search = (
+            "offline" in self.model.split(",") and result.status is not Status.FIXED
+        )
         is_a_guess = result.reason == "weak_evidence" or is_unproven_search
         return Episode(
             run=self.run,

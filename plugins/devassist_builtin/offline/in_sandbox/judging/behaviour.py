@@ -53,7 +53,9 @@ class Watcher(Recorder):
         )
         is_wanted = self._room and len(self._samples) < MAX_SAMPLES
         constant = self._place.constant
-        is_edited = constant in code.co_names if constant else code.co_firstlineno == self._place.first
+        is_edited = (
+            constant in code.co_names if constant else code.co_firstlineno == self._place.first
+        )
         if is_wanted and is_plain and is_edited:
             self._room -= 1
             names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]

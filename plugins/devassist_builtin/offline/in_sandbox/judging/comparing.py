@@ -54,7 +54,9 @@ class Comparer:
         tests = [*sorted(failing)[:MAX_FAILING], *passing]
         if is_local and self._breaks_an_example(candidate, source.holder(statement), tests):
             return Comparison(breaks_an_example=True)
-        job = partial(observe, tests=tests, place=place._replace(last=place.last + added), probes=True)
+        job = partial(
+            observe, tests=tests, place=place._replace(last=place.last + added), probes=True
+        )
         edited = self._run(candidate, Trial(job, candidate, tests)) or Behaviour({})
         conduct = "" if edited.probed is None else f"{place} {edited.probed}"
         original = self._original(candidate, place, tests)
