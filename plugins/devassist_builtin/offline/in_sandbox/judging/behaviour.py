@@ -88,7 +88,9 @@ def observe(stage: Stage, tests: list[str], place: Place, probes: bool) -> None:
         inputs = [(call, near) for call, given in samples for near in _inputs_near(call, given)]
         stage.post(Behaviour(calls, trips=True))  # This stands if the fork is killed.
         answers = [_answer(*each) for each in inputs[:: len(inputs) // MAX_PROBES + 1]]
-        probed = hash(tuple(answers)) if len(set(answers)) > 1 else None
+        # By name, so that an edit to a constant can be like one to the function that reads it.
+        called = frozenset(call.__name__ for call, _ in samples)
+        probed = hash((called, *answers)) if len(set(answers)) > 1 else None
         stage.post(Behaviour(calls, probed, "UnboundLocalError" in answers))
 
 

@@ -58,7 +58,7 @@ class Comparer:
             observe, tests=tests, place=place._replace(last=place.last + added), probes=True
         )
         edited = self._run(candidate, Trial(job, candidate, tests)) or Behaviour({})
-        conduct = "" if edited.probed is None else f"{place} {edited.probed}"
+        conduct = "" if edited.probed is None else f"{place.path} {edited.probed}"
         original = self._original(candidate, place, tests)
         seen = [test for test in passing if original.get(test) and test in edited.calls]
         first = source.text.count("\n", 0, edit.start) + 1
