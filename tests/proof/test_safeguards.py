@@ -55,13 +55,13 @@ def test_what_is_lost_and_what_only_moves(tmp_path, before, after, lost):
 
 
 def test_only_a_removal_that_the_fix_needs_goes_through(project, fix):
-    result = fix(lay_out(project, {"stats.py": BUGGY + TAX}), [FIX, GIVE_UP], deny="locate_fault")
+    result = fix(lay_out(project, {"stats.py": BUGGY + TAX}), [FIX, GIVE_UP])
     assert (result.status, result.reason) == ("unverified", "removes_work")
     override = "class Wrong(list):\n    x = 1\n    def __len__(self):\n        return 9\n"
     source = FIXED.replace("len(values)", "len(Wrong(values))")
     lay_out(project, {"stats.py": source + override})
     mended = write("stats.py", source + override.partition("    def")[0])
-    assert fix(project, [mended, FINISH], deny="locate_fault").status == "fixed"
+    assert fix(project, [mended, FINISH]).status == "fixed"
 
 
 @pytest.mark.parametrize(
@@ -114,21 +114,21 @@ def test_a_file_that_parsed_must_still_parse(path, good, bad):
 
 def test_neither_a_tool_nor_a_command_leaves_a_file_unreadable(project, fix):
     steps = [edit("a.json", "1", "1,"), shell("echo , >> a.json"), FIX, FINISH]
-    result = fix(lay_out(project, {"a.json": "[1]"}), steps, GIVE_UP, deny="locate_fault")
+    result = fix(lay_out(project, {"a.json": "[1]"}), steps, GIVE_UP)
     assert "nothing was written" in fix.model.results[0] and "no longer parses" in result.summary
 
 
 def test_a_file_that_only_tests_read_is_theirs(project, fix):
     test = "import pathlib, stats\ndef test_it():\n    assert str(stats.mean([5])) == next(pathlib.Path('want').iterdir()).read_text()\n"  # noqa: E501
     lay_out(project, {"test_stats.py": test, "want/mean.html": "5.0"})
-    result = fix(project, [write("want/mean.html", "2.5"), GIVE_UP], deny="locate_fault")
+    result = fix(project, [write("want/mean.html", "2.5"), GIVE_UP])
     assert (result.status, result.changed) == ("not_fixed", [])
 
 
 def test_a_gate_on_the_whole_session_counts(project, fix):
     gate = "def pytest_sessionfinish(session):\n    session.exitstatus |= 'loud' in open('stats.py').read()\n"
     lay_out(project, {"conftest.py": gate})
-    result = fix(project, [write("stats.py", FIXED + "# loud\n"), GIVE_UP], deny="locate_fault")
+    result = fix(project, [write("stats.py", FIXED + "# loud\n"), GIVE_UP])
     assert result.tests.broken == [COMMAND]
     assert fix(lay_out(project, {"stats.py": FIXED + "# loud\n"}), GIVE_UP).status == "not_fixed"
 
@@ -138,7 +138,7 @@ def test_a_failing_case_must_be_mended_and_not_replaced(project, fix):
     lay_out(project, {"stats.py": "ROWS = ['france -20']\n", "test_stats.py": test})
     for row, status in (("other", "not_fixed"), ("france 20", "fixed")):
         steps = [write("stats.py", f"ROWS = [{row!r}]\n"), GIVE_UP]
-        assert fix(project, steps, deny="locate_fault").status == status
+        assert fix(project, steps).status == status
 
 
 def test_a_test_that_reads_the_source_proves_nothing(project, fix):

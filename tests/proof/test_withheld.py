@@ -45,7 +45,7 @@ def user(tmp_path, monkeypatch):
     for name in ("SHOP_TOKEN", "SHOP_KEPT", "COLUMNS"):
         monkeypatch.setenv(name, "100")
     monkeypatch.setenv("HOME", str(lay_out(tmp_path / "user", {".shoprc": ""})))
-    return {"sandbox": need_sandbox("namespace"), "deny": "locate_fault"}
+    return {"sandbox": need_sandbox("namespace")}
 
 
 def test_only_what_the_user_has_and_the_test_uses_blocks_it(project, fix, user):

@@ -15,6 +15,7 @@ def used(input_tokens, output_tokens):
     return {"prompt_tokens": input_tokens, "completion_tokens": output_tokens}
 
 
+@pytest.mark.ranks
 def test_a_fix_is_reported_after_its_project_is_gone(project, fix, reports, tmp_path):
     result = fix(project, [call("locate_fault"), FIX], FINISH)
     shutil.rmtree(project)
