@@ -225,8 +225,7 @@ def test_a_test_that_fails_only_after_another(offline_project):
             del seen[1:]
         """
     offline_project.write_unit(source, ["[remember(1), remember(2), forget()]", "seen == []"])
-    assert offline_project.fix().status == "fixed"
-    assert "del seen[0:]" in offline_project.read()
+    assert "+    del seen[0:]" in offline_project.fix().patch
 
 
 def test_what_an_edit_does_to_files_is_undone(offline_project):
@@ -246,7 +245,7 @@ def test_what_an_edit_does_to_files_is_undone(offline_project):
     assert result.changed == ["unit.py"]
 
 
-def test_a_test_that_hangs(offline_project):
+def test_a_loop_that_may_only_be_slow_is_no_evidence(offline_project):
     source = """
         def digits(number):
             count = 0
@@ -256,8 +255,9 @@ def test_a_test_that_hangs(offline_project):
             return count
         """
     offline_project.write_unit(source, ["digits(1000) == 4", "digits(7) == 1"])
-    assert offline_project.fix(test=UNITTEST, loop_timeout=0.5).status == "fixed"
-    assert "while number > 0:" in offline_project.read()
+    result = offline_project.fix(test=UNITTEST, loop_timeout=0.5)
+    assert result.reason == "weak_evidence" and "cut short" in result.summary
+    assert "+    while number > 0:" in result.patch
 
 
 def test_an_edit_that_breaks_a_passing_test_is_passed_over(offline_project):
@@ -369,5 +369,6 @@ def test_an_edit_that_hangs_near_the_tests_gives_way(offline_project):
         """
     checks = [f"find([1, 3, 5], {t}) == {place}" for t, place in [(5, 2), (1, 0), (9, 3)]]
     offline_project.write_unit(source, checks)
-    assert offline_project.fix(test=UNITTEST, loop_timeout=0.5).status == "fixed"
-    assert "lo += mid" not in offline_project.read()
+    result = offline_project.fix(test=UNITTEST, loop_timeout=0.5)
+    assert result.changed and "lo += mid" not in result.patch
+    assert "cut short" not in result.summary  # Its loop is certainly endless.
