@@ -3,6 +3,7 @@
 import pytest
 
 from devassist.cli.progress import Progress
+from devassist.report.journal import Journal
 from devassist.web.page.progress import progress_of
 from support.machine import eventually
 
@@ -81,5 +82,6 @@ def test_skipped_tests_and_those_not_run_are_counted(shown):
 
 
 def test_the_web_page_says_how_far_the_tests_are():
-    assert "120 of 800 tests" in progress_of([TESTING]).activity
-    assert "120" not in progress_of([TESTING, PLANNING]).activity
+    events = [{"type": "run_started", "version": 1}, TESTING]
+    assert "120 of 800 tests" in progress_of(Journal("run", events)).activity
+    assert "120" not in progress_of(Journal("run", [*events, PLANNING])).activity

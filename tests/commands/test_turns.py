@@ -18,6 +18,7 @@ def test_a_built_in_tool_passes_the_checks_that_plugins_get(tool):
     assert tool.description and tool.schema["additionalProperties"] is False
 
 
+@pytest.mark.ranks
 def test_the_first_request_has_all_that_an_easy_fix_needs(tmp_path, fix):
     project = shutil.copytree(Path(__file__).parents[2] / "calculator_fixture", tmp_path / "p")
     lay_out(project, {"CLAUDE.md": b"\xef\xbb\xbfKeep it short.\r\n"})

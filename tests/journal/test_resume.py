@@ -12,7 +12,7 @@ READ = call("get_file_content", file_path="test_stats.py")
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_goes_on_with_its_edits_and_history(stop, project, waiting, result_of):
     lay_out(project, {"old.txt": "To go.\n"})
-    process, model = waiting([READ, FIX, shell("rm old.txt")], then=[FINISH])
+    process, model = waiting([READ, FIX, shell("mv old.txt new.txt")], then=[FINISH])
     assert "no run in this folder can be resumed" in result_of("resume")["summary"]
     (row,) = result_of("runs")["runs"]
     assert row["status"] == "running"
@@ -22,7 +22,7 @@ def test_a_stopped_run_goes_on_with_its_edits_and_history(stop, project, waiting
 
     result = result_of("resume")
     assert (result["exit"], result["run"], result["iterations"]) == (0, row["run"], 2)
-    assert result["changed"] == ["old.txt", "stats.py"]
+    assert result["changed"] == ["new.txt", "old.txt", "stats.py"]
     assert result["usage"]["output_tokens"] == 20
     before, after = (request["messages"] for request in model.requests[1:])
     assert after[:-1] == before[:-1] and after[-1]["content"].startswith(before[-1]["content"])
