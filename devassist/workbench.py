@@ -147,6 +147,9 @@ class Workbench(contextlib.ExitStack):
         """The same whenever the files are, even after an edit and its undoing."""
         return hash(self.patch())
 
+    def is_ignored(self, path: str) -> bool:
+        return self.snapshot.ignore.ignored_part(path) is not None
+
     def uncarried(self) -> list[str]:
         return self.workspace.edits.uncarried() if self.has("workspace") else []
 

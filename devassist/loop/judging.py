@@ -67,7 +67,7 @@ class Judge:
             return self._goal.check(state.claim)
         with self._announced("tests") as outcomes:
             verdict, bench = self._goal.check(state.claim), self._goal.bench
-            verdict = held_if_unsafe(verdict, bench.uncarried(), bench.workspace.edits.is_ignored)
+            verdict = held_if_unsafe(verdict, bench.uncarried(), bench.is_ignored)
             feedback = "" if verdict.has_passed else verdict.explanation
             outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
         is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)

@@ -15,8 +15,9 @@ def test_undo_restores_bytes_modes_and_folders(project, fix, result_of):
     (project / "was_empty").mkdir()
     before = tree(project)
     more = [write("a/b/new.md", "x"), write("was_empty/new.md", "x")]
-    first = fix(project, [FIX, *more, shell("rm gone.sh; chmod +x tool.py"), FINISH])
-    assert first.applied and len(first.changed) == 5
+    first = fix(project, [FIX, *more, shell("rm gone.sh; chmod +x tool.py"), GIVE_UP])
+    assert (first.reason, len(first.changed)) == ("removes_work", 5)
+    assert result_of("apply")["applied"]
     assert result_of("undo")["reason"] == "undone"
     assert tree(project) == before
     assert "already undone" in result_of("undo", first.run)["summary"]
