@@ -30,7 +30,7 @@ def held_if_unsafe(
     verdict: Verdict, uncarried: Sequence[str], is_ignored: Callable[[str], bool]
 ) -> Verdict:
     """Passing tests do not vouch for these things."""
-    if not verdict.is_accepted:
+    if not (verdict.is_accepted or verdict.reason == "removes_work"):
         return verdict
     left = f"A patch cannot carry what commands did to {some_of(uncarried)} (binary, a link or ignored)."
     if uncarried and any(change.after is None for change in verdict.patch):
@@ -39,6 +39,8 @@ def held_if_unsafe(
             f"{left} It also deletes files, so some could be lost.",
             is_final=False,
         )
+    if not verdict.is_accepted:
+        return verdict
     if paths := sensitive_paths(verdict.patch):
         touches = f"The patch touches {some_of(paths)}, which no test can vouch for."
         return verdict.held_for_a_person("needs_review", touches)

@@ -9,6 +9,7 @@ from support.scripted import FINISH, FIX, GIVE_UP, call, write
 
 REPORT = "the mean is low"
 REPRODUCTION = write("test_new.py", "import stats\ndef test_one(): assert stats.mean([5]) == 5\n")
+WITH_UNIT = write("stats.py", FIXED + "UNIT = 1\n")
 OLD = "def test_old():\n    assert 0\n"
 CRASHES = "import os\ndef test_lives(): pass\ndef test_dies(): os._exit(3)\n"
 NEEDS_UNIT = "import stats\ndef test_unit(): assert stats.UNIT\n"
@@ -36,7 +37,7 @@ def test_a_test_that_was_asked_for_is_reached_behind_a_crash(project, fix, asked
 
 def test_an_added_test_is_reached_behind_a_crash(green, fix):
     result = fix(
-        lay_out(green, {"test_a.py": CRASHES}), [FIX, REPRODUCTION, FINISH], request=REPORT
+        lay_out(green, {"test_a.py": CRASHES}), [WITH_UNIT, REPRODUCTION, FINISH], request=REPORT
     )
     assert (result.status, result.tests.fixed) == ("fixed", ["test_new.py::test_one"])
 
@@ -55,8 +56,8 @@ def test_the_steps_after_an_old_failure_still_run(green, fix, step, broken):
 def test_an_old_red_step_excuses_no_failing_test_and_vetoes_no_fix(green, fix):
     options = {"request": REPORT, "test": "python -m pytest && false"}
     failing = write("test_other.py", OLD)
-    assert fix(green, [FIX, REPRODUCTION, failing, GIVE_UP], **options).status == "not_fixed"
-    result = fix(green, [FIX, REPRODUCTION, FINISH], **options)
+    assert fix(green, [WITH_UNIT, REPRODUCTION, failing, GIVE_UP], **options).status == "not_fixed"
+    result = fix(green, [WITH_UNIT, REPRODUCTION, FINISH], **options)
     assert (result.status, result.tests.already_failing) == ("fixed", ["(the test command)"])
 
 
@@ -85,8 +86,8 @@ def test_a_generated_case_may_bring_its_data(green, fix):
 def test_a_row_that_shifts_the_others_proves_only_what_it_shows(green, fix, other):
     lay_out(green, {"test_stats.py": TABLE.format("", other)})
     idle, telling = (write("test_stats.py", TABLE.format(f"([{n}], {n}), ", other)) for n in (0, 5))
-    assert fix(green, [FIX, idle, GIVE_UP], request=REPORT).reason == "no_reproduction"
-    result = fix(green, [FIX, telling, FINISH], request=REPORT)
+    assert fix(green, [WITH_UNIT, idle, GIVE_UP], request=REPORT).reason == "no_reproduction"
+    result = fix(green, [WITH_UNIT, telling, FINISH], request=REPORT)
     assert (result.status, result.tests.fixed) == ("fixed", ["test_stats.py::test_mean[values0-5]"])
 
 
@@ -95,7 +96,9 @@ def test_a_flaky_expected_failure_proves_nothing(green, fix):
         "import json, os, pytest\n@pytest.mark.xfail\ndef test_luck():\n"
         "    assert not json.load(open(os.environ['DEVASSIST_PLAN'])).get('repeats')\n"
     )
-    result = fix(lay_out(green, {"test_luck.py": first_time_only}), [FIX, GIVE_UP], request=REPORT)
+    result = fix(
+        lay_out(green, {"test_luck.py": first_time_only}), [WITH_UNIT, GIVE_UP], request=REPORT
+    )
     assert result.reason == "no_reproduction"
 
 
@@ -111,7 +114,7 @@ def test_an_added_fixture_cannot_stand_in_for_a_broken_one(green, fix):
 def test_a_log_asks_only_for_the_rows_that_it_names(green, fix):
     test = KINDS.replace("stats.KINDS", "[5, 'x']").format("assert stats.mean([kind]) == kind")
     log = "FAILED test_kinds.py::test_kind[5] - assert 2.5 == 5"
-    result = fix(lay_out(green, {"test_kinds.py": test}), [FIX, FINISH], request=log)
+    result = fix(lay_out(green, {"test_kinds.py": test}), [WITH_UNIT, FINISH], request=log)
     assert (result.status, result.tests.already_failing) == (
         "fixed",
         ["test_kinds.py::test_kind[x]"],
@@ -154,7 +157,7 @@ def test_one_subtest_does_not_cover_for_another(green, fix, runner, other):
     lay_out(green, {"test_sub.py": SUBTESTS.format(other)})
     options, new = {"request": REPORT, "test": f"python -m {runner}"}, write("test_new.py", CASE)
     assert len(fix(green, [FIX, new, GIVE_UP], **options).tests.broken) == 1
-    result = fix(green, [write("stats.py", FIXED + "UNIT = 1\n"), new, FINISH], **options)
+    result = fix(green, [WITH_UNIT, new, FINISH], **options)
     assert (result.status, len(result.tests.already_failing)) == ("fixed", not other)
 
 
@@ -169,7 +172,7 @@ def test_a_failure_in_one_step_does_not_cover_for_its_namesake_in_another(green,
 def test_a_row_may_be_added_above_an_old_failing_one(green, fix):
     lay_out(green, {"test_stats.py": TABLE.format("", "([0], 0), ([0], 9), ")})
     grown = write("test_stats.py", TABLE.format("([5], 5), ", "([0], 0), ([0], 9), "))
-    result = fix(green, [FIX, grown, FINISH], request=REPORT)
+    result = fix(green, [WITH_UNIT, grown, FINISH], request=REPORT)
     assert (result.status, len(result.tests.already_failing)) == ("fixed", 1)
 
 
