@@ -34,7 +34,7 @@ class Proof:
         if parts != split.proposed and parts.code and not verdict.is_accepted:
             # The code is not proven without the changes to old tests. It may be with them.
             proposal = self._check(split.proposed, gave_up)
-            if proposal.reason == "tests_changed":
+            if proposal.reason in ("tests_changed", "tests_not_finished"):
                 verdict = proposal
         if dropped := [change.path for change in patch if change not in verdict.patch]:
             note = (

@@ -172,6 +172,14 @@ def test_a_suite_past_its_time_keeps_the_patch_and_can_be_resumed(slow, fix, cli
     assert json.loads(again.stdout)["status"] == "fixed" and len(fix.model.requests) == 1
 
 
+def test_a_change_to_old_tests_is_kept_when_time_runs_out(project, fix):
+    old = "import stats, time\ndef test_it():\n    assert stats.mean([5]) == 2.5\n"
+    new = old.replace("2.5", "5") + "    time.sleep(99)\n"
+    steps = [FIX, write("test_stats.py", new), FINISH]
+    result = fix(lay_out(project, {"test_stats.py": old}), steps, request=REPORT, max_seconds=12)
+    assert (result.reason, result.changed) == ("tests_not_finished", ["stats.py", "test_stats.py"])
+
+
 def test_a_slow_test_that_is_cut_on_both_sides_is_no_old_failure(project, fix):
     files = {
         "test_stats.py": PASSING_TEST,
