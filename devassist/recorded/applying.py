@@ -34,13 +34,12 @@ def apply_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
             kept = _kept_by(record)
             project, patch, settings = kept.project, kept.patch, _settings(kept.project)
             changed, own = kept.changes_since_proof(), _still_own(kept)
-            was_in = is_in_place(project, patch)
-            if not was_in:
+            if not is_in_place(project, patch):
                 _put_in(kept, own, changed)
+            elif not own:
+                summary = f"The project already holds the patch of run {record.id}."
+                return _nothing_written("applied", summary, record)
         note_applied(project, record.id, settings, warn)
-        if was_in and not own:
-            summary = f"The project already holds the patch of run {record.id}."
-            return _nothing_written("applied", summary, record)
     except FAILURES as error:
         return result_of_failure(error, run=run_id)
     warnings = _warnings(kept, changed)

@@ -84,7 +84,9 @@ def test_a_run_of_version_1_is_listed_undone_replayed_and_resumed(stored_run, pr
     assert (project / "stats.py").read_text() == BUGGY
     journal = stored_run / "journal.jsonl"
     journal.write_text(journal.read_text().partition('{"type": "verification"')[0])
-    assert json.loads(cli("resume", stored_run.name, *here, "--json").stdout)["status"] == "fixed"
+    resumed = json.loads(cli("resume", stored_run.name, *here, "--json").stdout)
+    # The search runs again, and its one test is too little for today's bar.
+    assert (resumed["reason"], resumed["changed"]) == ("weak_evidence", ["stats.py"])
 
 
 def test_checkpoints_and_a_snapshot_of_version_1(tmp_path, project, script, cli):

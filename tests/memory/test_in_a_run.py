@@ -72,6 +72,7 @@ def test_an_undo_holds_though_memory_missed_it_and_a_repeat_is_warned_of(project
     (warning,) = again.warnings
     assert again.status == "fixed" and "same change was undone before" in warning
     assert fates() == {first.run: (True, True), again.run: (True, False)}
+    undo_recorded(again.run, print)
     apply_recorded(first.run, print)
     assert fates()[first.run] == (True, False)
     with local_store(project) as store:

@@ -77,7 +77,7 @@ def test_a_patch_holds_the_models_work_and_nothing_that_tests_left(project, fix)
         "run.sh": "",
     }
     lay_out(project, files | {"my dir/café.py": "a = 1\n"})
-    command = "python -m pytest; rm gone.txt; echo a > made.txt; echo a > x.tmp; chmod +x run.sh"
+    command = "python -m pytest; mv gone.txt made.txt; echo a > x.tmp; chmod +x run.sh"
     calls = [edit("my dir/café.py", "1", "2"), write("new.py", ""), shell(command), FIX, FINISH]
     result = fix(project, calls)
     assert result.changed == [

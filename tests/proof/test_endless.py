@@ -31,7 +31,8 @@ def test_an_endless_loop_fails_its_test_and_the_rest_run(command, code, seconds,
     project = lay_out(tmp_path / "p", {"loops.py": code, "test_loops.py": TESTS})
     options = {"test": command, "loop_timeout": seconds, "deny": ["locate_fault"]}
     result = fix(project, [edit("loops.py", "// 1", "// 2"), FINISH], **options)
-    assert (result.status, result.tests.before.passed, len(result.tests.fixed)) == ("fixed", 1, 2)
+    proven = ("tests_pass", 2) if code == STUCK else ("weak_evidence", 0)  # It may be only slow.
+    assert (result.reason, len(result.tests.fixed), result.tests.before.passed) == (*proven, 1)
     assert "the while loop at loops.py:3" in fix.model.briefing
     assert any("--loop-timeout" in warning for warning in result.warnings) == (code == RUNAWAY)
 
