@@ -118,8 +118,8 @@ def test_c5_unstaged_work_on_the_fixed_line_wins(repository):
 
 
 def test_commit_all_leaves_the_index_as_it_was(repository):
-    project = repository()
-    lay_out(project, {"stats.py": BUGGY + PADDING})
+    project = repository(files={"stats.py": FIXED + PADDING})
+    lay_out(project, {"stats.py": BUGGY + PADDING + "LAST = None\n"})
     assert not commit(project, "-a")[0]
     assert is_sound(project) and git(project, "status", "--porcelain") == " M stats.py\n"
 
