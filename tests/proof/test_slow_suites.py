@@ -176,7 +176,7 @@ def test_a_change_to_old_tests_is_kept_when_time_runs_out(project, fix):
     old = "import stats, time\ndef test_it():\n    assert stats.mean([5]) == 2.5\n"
     new = old.replace("2.5", "5") + "    time.sleep(99)\n"
     steps = [FIX, write("test_stats.py", new), FINISH]
-    result = fix(lay_out(project, {"test_stats.py": old}), steps, request=REPORT, max_seconds=12)
+    result = fix(lay_out(project, {"test_stats.py": old}), steps, request=REPORT, max_seconds=20)
     assert (result.reason, result.changed) == ("tests_not_finished", ["stats.py", "test_stats.py"])
 
 
