@@ -10,7 +10,7 @@ from .protocol import Message, Reply, ToolCall
 
 WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
 MOST_CHARACTERS_A_TOKEN = 32  # Real text and code average about 4.
-LEAST_ROOM = 100_000
+LEAST_ROOM = 2_000_000  # Some servers ignore the limit, and a few whole files do no harm.
 CALL_OVERHEAD = 100
 RAW_TIMES_AS_LARGE = 4  # It repeats the reply, and adds signed reasoning.
 KEPT_CHARACTERS = 2000

@@ -11,10 +11,10 @@ USAGE = TokenUsage(input_tokens=1, output_tokens=2)
 @pytest.mark.parametrize(
     "parts",
     [
-        {"text": "x " * 200_000},
-        {"calls": (ToolCall("a", "finish", "x " * 200_000),)},
-        {"calls": (ToolCall("", "a", ""),) * 10_000},
-        {"text": "Done.", "raw": {"thinking": "x " * 1_000_000}},
+        {"text": "x " * 1_100_000},
+        {"calls": (ToolCall("a", "finish", "x " * 1_100_000),)},
+        {"calls": (ToolCall("", "a", ""),) * 30_000},
+        {"text": "Done.", "raw": {"thinking": "x " * 5_000_000}},
     ],
     ids=["text", "arguments", "calls", "reasoning"],
 )
@@ -24,6 +24,6 @@ def test_little_of_it_is_kept_and_none_is_run(parts):
     assert len(str(reply)) < 3000
 
 
-def test_a_reply_a_few_times_its_limit_is_whole():
-    reply = Reply(text="word " * 30_000)
+def test_a_reply_of_a_few_whole_files_is_kept():
+    reply = Reply(text="word " * 200_000)
     assert within_limit(reply, 8192) == reply
