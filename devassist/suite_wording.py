@@ -2,6 +2,8 @@
 
 NOT_STARTED = ("tests_cannot_start", "missing_dependency")
 """The reasons for which a "failure" is the command's own, and no test ran."""
+NEED_A_TEST_COMMAND = ("tests_not_run", "tests_cannot_start", "no_tests")
+"""The reasons for which the user is asked for the command."""
 
 
 def counts_in_words(passed: int, failed: int, skipped: int = 0, not_run: int = 0) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..result import Result, Status
 from ..settings.schema import ABOUT, Settings, flag_of
+from ..suite_wording import NEED_A_TEST_COMMAND
 from .past_run import PastRun, path_argument
 
 # The patch is kept, but taking it would leave the project worse off.
@@ -16,7 +17,6 @@ NOT_TO_APPLY = (
     "incomplete_patch",
     "import_broken",
 )
-NEED_A_TEST_COMMAND = ("tests_not_run", "tests_cannot_start", "no_tests")
 FOR_THE_DOCTOR = ("no_sandbox", "broken_python", "sandbox_failed", "cannot_record")
 WITH_A_TEST_COMMAND = "With the command that runs your tests as CMD"
 MOST_TIMES_LONGER = 10

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..project.patch import FileState
+from ..project.patch import text_of
 from ..proof.checks import Checks
 from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict
@@ -21,7 +21,7 @@ MOST_FAILURE_TEXT = 50_000
 def review_by_rules(
     verdict: Verdict, bench: Workbench, checks: Checks, *, request: str | None, author: Author
 ) -> Review:
-    edits = [Edit(path, _text(before), _text(after)) for path, before, after in verdict.patch]
+    edits = [Edit(path, text_of(before), text_of(after)) for path, before, after in verdict.patch]
     protection = checks.protection()
     code = [edit for edit in edits if not protection.is_test_file(edit.path)]
     findings = examine(code, _examples(verdict, bench, checks, edits), request or "")
@@ -36,10 +36,6 @@ def review_by_rules(
     return Review(
         tuple(objections[:MOST_FINDINGS]), confidence_in(verdict, findings, circumstances)
     )
-
-
-def _text(state: FileState | None) -> str:
-    return state.content.decode("utf-8-sig", "replace") if state else ""
 
 
 def _lines_changed(edit: Edit) -> int:

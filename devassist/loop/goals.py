@@ -102,10 +102,10 @@ class Fix(Goal):
         if checks.required() or self.request:
             self.bench.sandboxes.warm(self.bench.snapshot)
             return None
-        tests = self.untested_summary()
         unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
         if not baseline.is_whole or checks.plan.asked_for(unreported):
             self.bench.pace.for_tests()  # It raises if the run's own time is what ran out.
+            tests = self.untested_summary()
             why = "No test failed in the time there was, but the tests did not finish."
             return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
         if not baseline.known().with_outcome("passed"):

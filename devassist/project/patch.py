@@ -15,6 +15,11 @@ class FileState(NamedTuple):
     mode: int
 
 
+def text_of(state: FileState | None) -> str:
+    """A file's text, for looking things up. Empty if there is no file."""
+    return state.content.decode("utf-8-sig", "replace") if state else ""
+
+
 class Change(NamedTuple):
     path: str
     before: FileState | None

@@ -10,7 +10,7 @@ from typing import IO
 from devassist_sandbox import FileEntry
 
 from . import kinds
-from .patch import FileState, Patch
+from .patch import FileState, Patch, text_of
 from .samples import Samples
 from .survey import Survey
 
@@ -84,8 +84,7 @@ class Snapshot:
 
     def text(self, path: str) -> str:
         """For looking things up; empty if there is no such file."""
-        file = self.file(path)
-        return file.content.decode("utf-8-sig", "replace") if file else ""
+        return text_of(self.file(path))
 
     @functools.cached_property
     def paths(self) -> list[str]:

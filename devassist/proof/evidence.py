@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ..project.patch import Change, FileState, Patch
+from ..project.patch import Change, FileState, Patch, text_of
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import files_for, nearest_files
@@ -217,7 +217,7 @@ class Examiner:
         snapshot, (path, _, after) = self.bench.snapshot, change
         if not (after and self.protection.takes_fixtures(path)):
             return []
-        text = after.content.decode("utf-8-sig", "replace")
+        text = text_of(after)
         added = {*FIXTURE_NAME.findall(text)} - {*FIXTURE_NAME.findall(snapshot.text(path))}
         below = [file for file in self.test_files if file.startswith(posixpath.dirname(path))]
         users = [*below, *filter(self.protection.takes_fixtures, snapshot.paths)]

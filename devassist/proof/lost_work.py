@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..project.lines import hunks, split_lines
-from ..project.patch import Change, FileState, Patch
+from ..project.patch import Change, FileState, Patch, text_of
 from ..project.snapshot import Snapshot
 from ..retrieval.definitions import Definition, definitions_of
 from . import python_source
@@ -38,11 +38,11 @@ class Losses:
         self, code: Patch, snapshot: Snapshot, is_test_file: Callable[[str], bool]
     ) -> None:
         self._code, self._snapshot, self._is_test_file = code, snapshot, is_test_file
-        self._new = {path: _text(after) for path, _, after in code}
+        self._new = {path: text_of(after) for path, _, after in code}
         self._dropped: dict[str, list[Definition]] = {}
         self._added: list[Definition] = []
         for path, before, after in (change for change in code if CODE.fullmatch(change.path)):
-            old, new = (_named(path, _text(state)) for state in (before, after))
+            old, new = (_named(path, text_of(state)) for state in (before, after))
             self._dropped[path] = [old[name] for name in old if name not in new]
             self._added += [new[name] for name in new if name not in old]
         self.found = [loss for change in code if change.before for loss in self._losses_in(change)]
@@ -70,7 +70,7 @@ class Losses:
                 yield Loss(path, each.name, user)
 
     def _is_renamed(self, deleted: Change) -> bool:
-        old = _text(deleted.before)
+        old = text_of(deleted.before)
         return any(
             _is_alike(old, self._new[path]) for path, before, _ in self._code if before is None
         )
@@ -142,10 +142,6 @@ class Losses:
         for hunk in reversed(hunks(old, new)):
             new[hunk.new.stop : hunk.new.stop] = [old[n] for n in hunk.old if n in numbers]
         return change._replace(after=FileState(b"".join(new), change.after.mode))
-
-
-def _text(state: FileState | None) -> str:
-    return state.content.decode("utf-8-sig", "replace") if state else ""
 
 
 def _named(path: str, text: str) -> dict[str, Definition]:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 
-from ..project.patch import Change, FileState, Patch
+from ..project.patch import Change, FileState, Patch, text_of
 from ..runners.outcomes import COMMAND, CaseResult
 from .blocked_tests import MISSING_MODULE
 from .protection import CODE
@@ -48,22 +48,20 @@ def shortcuts_in(code: Patch, mended: Iterable[str], failures: list[CaseResult])
                 yield f"may end the check early from {path}, and only an exit code was seen"
 
 
-def _text(state: FileState | None) -> str:
-    return state.content.decode("utf-8-sig", "replace") if state else ""
-
-
 def _growth(pattern: re.Pattern[str], change: Change) -> int:
-    return len(pattern.findall(_text(change.after))) - len(pattern.findall(_text(change.before)))
+    return len(pattern.findall(text_of(change.after))) - len(
+        pattern.findall(text_of(change.before))
+    )
 
 
 def _only_imports(change: Change) -> bool:
     """As a module does that keeps an old name working."""
-    text = _text(change.after)
+    text = text_of(change.after)
     return "import " in text and not re.search(r"(?m)^(def |class |(?!__all__)\w+ *=)", text)
 
 
 def _checker_settings(path: str, state: FileState | None) -> object:
-    name, text = posixpath.basename(path), _text(state)
+    name, text = posixpath.basename(path), text_of(state)
     if CHECKER_FILE.fullmatch(name) and not name.endswith(".py"):
         return text
     if name in ("setup.cfg", "tox.ini"):

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from ...recorded.resuming import CUT_SHORT, UNFINISHED_PROOFS
 from ...result import Status
+from ...suite_wording import NEED_A_TEST_COMMAND
 from ..schema import Run
-
-NEED_A_TEST_COMMAND = ("tests_cannot_start", "tests_not_run", "no_tests")
 
 
 class Advice(NamedTuple):

@@ -58,7 +58,7 @@ class Goal:
                 {"id": each.id, "file": each.file, "message": each.message, "detail": each.detail}
                 for each in self.failures[:MAX_DESCRIBED]
             ],
-            "cut_short": [f.id for f in self.failures if f.cut in ("slow_loop", "timeout")],
+            "cut_short": [f.id for f in self.failures if f.may_be_slow],
             "passing": self.run.with_outcome("passed"),
             "excused": sorted(self.excused),
             # A run that hung says nothing about how long the tests need.

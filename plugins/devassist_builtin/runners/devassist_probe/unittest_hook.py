@@ -117,8 +117,10 @@ class Reporter:
         """A class's or a module's set-up stands for all the tests in it."""
         name = id_of(test)
         group = re.fullmatch(r"\w+(?:Class|Module) \((.+)\)", name)
+        if not group:
+            return [name]
         names = {re.sub(r"^.*::", "__main__.", each): each for each in self.tests}
-        members = [names[each] for each in names if group and each.startswith(group[1] + ".")]
+        members = [names[each] for each in names if each.startswith(group[1] + ".")]
         return members or [name]
 
     def startTest(self, test: Any) -> None:
