@@ -174,9 +174,11 @@ def test_a_suite_past_its_time_keeps_the_patch_and_can_be_resumed(slow, fix, cli
 
 def test_a_change_to_old_tests_is_kept_when_time_runs_out(project, fix):
     old = "import stats, time\ndef test_it():\n    assert stats.mean([5]) == 2.5\n"
-    new = old.replace("2.5", "5") + "    time.sleep(99)\n"
+    # Many short tests use the time up, since one long one would count as hanging.
+    stalls = "".join(f"def test_{n}():\n    time.sleep(0.2)\n" for n in range(100))
+    new = old.replace("2.5", "5").replace("def test_it", f"{stalls}def test_it")
     steps = [FIX, write("test_stats.py", new), FINISH]
-    result = fix(lay_out(project, {"test_stats.py": old}), steps, request=REPORT, max_seconds=20)
+    result = fix(lay_out(project, {"test_stats.py": old}), steps, request=REPORT, test_timeout=3)
     assert (result.reason, result.changed) == ("tests_not_finished", ["stats.py", "test_stats.py"])
 
 
