@@ -19,7 +19,7 @@ test-quick: .venv/installed-dev $(FOR_TESTS)/installed
 	PATH="$(BIN):$$PATH" $(BIN)/pytest -q -n auto -m 'not slow' --durations=5
 
 test-live: .venv/installed-dev
-	$(BIN)/pytest tests_live
+	$(BIN)/pytest tests/live
 
 # In an environment of its own, since LiteLLM pins other versions of the SDKs.
 test-litellm: .venv/installed-dev
@@ -28,7 +28,7 @@ test-litellm: .venv/installed-dev
 
 # Each example, with only the wheel and its extra. The wheel stays in $(FOR_TESTS)/dist.
 test-examples: .venv/installed-dev
-	$(BIN)/pytest tests_wheel
+	$(BIN)/pytest tests/wheel
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict

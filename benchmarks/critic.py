@@ -28,7 +28,7 @@ from critic_cheats import CASES_WITH_CHEATS, cheats_for
 from devassist.critic.examples import examples_from
 from devassist.critic.finding import Edit
 from devassist.critic.rules import examine
-from devassist.critic.scopes import changed_scopes
+from devassist.critic.rules.scopes import changed_scopes
 
 RELEASES = {
     "boltons": "23.1.1 24.0.0 24.1.0 25.0.0",

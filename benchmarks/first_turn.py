@@ -22,12 +22,12 @@ from collections import Counter
 from pathlib import Path
 
 from common import describe_machine, fix
-from devassist.loop.briefing import MESSAGE_BYTES, found_sections
+from devassist.agent.briefing import MESSAGE_BYTES, found_sections
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from devassist.retrieval.definitions import definitions_of
 from devassist.retrieval.excerpts import lines_shown
-from devassist.retrieval.room import size_of
+from devassist.retrieval.size_limit import size_of
 from support.scripted import GIVE_UP, ScriptedModel
 
 

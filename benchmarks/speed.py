@@ -10,13 +10,13 @@ from pathlib import Path
 import docker
 
 from common import CHECKOUT, COMMAND, describe_machine, fix, measure, report
-from devassist.events import Events
-from devassist.models.protocol import ToolCall
-from devassist.plugins.host import PluginHost
+from devassist.environment.run_environment import Workbench
+from devassist.events.bus import Events
+from devassist.messages import ToolCall
+from devassist.plugins.manager import PluginHost
 from devassist.settings.schema import Settings
 from devassist.tools.run_context import RunContext
 from devassist.tools.toolbox import Toolbox
-from devassist.workbench import Workbench
 from support.scripted import FINISH, ScriptedModel, edit
 
 

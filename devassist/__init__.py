@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api import ask, fix, run
-    from .errors import ToolError, UsageError
-    from .hooks import SandboxKind, VerifierKind, hookimpl
-    from .models.protocol import (
+    from .hookspecs import SandboxKind, VerifierKind, hookimpl
+    from .messages import (
         ContextOverflow,
         Message,
         Model,
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from .runners.outcomes import CaseResult, SuiteRun
     from .tools.context import ToolContext
     from .tools.definition import Tool, tool
+    from .util.errors import ToolError, UsageError
 
 __all__ = [
     "CaseResult",
@@ -67,8 +67,8 @@ __all__ = [
 
 _HOMES = {
     "api": ("ask", "fix", "run"),
-    "errors": ("ToolError", "UsageError"),
-    "hooks": ("SandboxKind", "VerifierKind", "hookimpl"),
+    "util.errors": ("ToolError", "UsageError"),
+    "hookspecs": ("SandboxKind", "VerifierKind", "hookimpl"),
     "result": ("Result", "Status"),
     "runners.base": ("Launch", "ProjectView", "Runner", "Selection", "SuiteCommand", "SuiteOutput"),
     "tools.context": ("ToolContext",),
@@ -82,5 +82,5 @@ if not TYPE_CHECKING:
         """Imported on first use, so that `--help` stays quick."""
         if name not in __all__:
             raise AttributeError(f"module 'devassist' has no attribute {name!r}")
-        home = next((home for home, names in _HOMES.items() if name in names), "models.protocol")
+        home = next((home for home, names in _HOMES.items() if name in names), "messages")
         return getattr(importlib.import_module(f".{home}", __name__), name)

@@ -7,7 +7,7 @@ import os
 
 from .guard.verifiers import VerificationFailed
 from .result import Result, Status
-from .running.runner import execute
+from .session.start import execute
 
 
 def fix(

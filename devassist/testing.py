@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Literal
 from unittest import mock
 
-from .events import Events
-from .models.protocol import ModelRequest, Provider, ProviderError, Reply, TokenUsage, ToolCall
-from .plugins.host import PluginHost
-from .project.sandboxes import check_sandbox_choice
+from .environment.pool import check_sandbox_choice
+from .environment.run_environment import Workbench
+from .events.bus import Events
+from .messages import ModelRequest, Provider, ProviderError, Reply, TokenUsage, ToolCall
+from .plugins.manager import PluginHost
 from .proof.checks import Checks
 from .result import Result
-from .running.runner import execute
+from .session.start import execute
 from .settings.schema import Settings
 from .settings.sources import from_options
 from .tools.context import ToolContext
 from .tools.run_context import RunContext
-from .workbench import Workbench
 
 __all__ = ["ScriptedModel", "call", "temporary_sandbox"]
 

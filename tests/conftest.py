@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import devassist
-from devassist.running.assembly import Run
+from devassist.session.session import Run
 from support.machine import COMMAND, has_docker, has_namespaces, need_sandbox
 from support.projects import BUGGY, TESTS, lay_out
 from support.scripted import ScriptedModel

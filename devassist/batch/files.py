@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ..errors import EnvironmentProblem
+from ..util.errors import EnvironmentProblem
 
 
 @contextlib.contextmanager

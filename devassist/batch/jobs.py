@@ -10,9 +10,9 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UsageError
-from ..running.runner import MAX_REQUEST_CHARACTERS
-from ..text import one_line
+from ..session.start import MAX_REQUEST_CHARACTERS
+from ..util.errors import UsageError
+from ..util.text import one_line
 
 MOST_MEGABYTES = 64
 MOST_JOBS = 100_000

@@ -8,16 +8,16 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..apart.order import LOST, Amounts, Intent, Order, Outcome
-from ..apart.process import Approver
-from ..journal.store import new_run_id
+from ..jobs.parent import Approver
+from ..jobs.protocol import LOST, Amounts, Intent, Order, Outcome
+from ..journal.run_record import new_run_id
 from ..result import Result, Status
 from ..settings.schema import flag_of
-from .crew import Crew
+from .budget import Purse
+from .config import Plan
+from .executors import Crew
 from .jobs import BatchJob
-from .pending import Pending, Start
-from .plan import Plan
-from .purse import Purse
+from .pending_file import Pending, Start
 
 LOOK_AHEAD = 1000
 RANDOM_BYTES = 6  # Of a run's id. Thousands may begin within one second.

@@ -8,12 +8,12 @@ from typing import Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from ..batch.batch_run import Summary
 from ..batch.files import writing
-from ..batch.ledger import Row
-from ..batch.running import Summary
+from ..batch.results_file import Row
 from ..result import Status, exit_code_of
-from ..text import counted, harmless, one_line, some_of
-from .outcome import colour_of, label_of, spending
+from ..util.text import counted, harmless, one_line, some_of
+from .result_display import colour_of, label_of, spending
 from .terminal import console, warn
 
 MOST_WARNINGS = 20

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from ..events import Event
+from ..events.bus import Event
 
 
 class BrokenImports:

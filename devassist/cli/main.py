@@ -51,7 +51,7 @@ def main() -> NoReturn:
 
 
 def _show_bad_arguments(error: click.ClickException) -> int:
-    from .outcome import show_usage_error
+    from .result_display import show_usage_error
 
     # Inside the failed command's context again, so that it is that command's help that is offered.
     context = getattr(error, "ctx", None) or click.Context(app, info_name="devassist")
@@ -60,7 +60,7 @@ def _show_bad_arguments(error: click.ClickException) -> int:
 
 
 def _exit(code: int | None) -> NoReturn:
-    deadline = sys.modules.get("devassist.guard.deadline")
+    deadline = sys.modules.get("devassist.util.timeouts")
     if deadline and deadline.any_call_is_running():
         # Python would wait for ever on a thread pool that the abandoned call had started.
         sys.stdout.flush()

@@ -4,9 +4,9 @@ import math
 import shlex
 from typing import NamedTuple
 
+from ..events.describe import NEED_A_TEST_COMMAND
 from ..result import Result, Status
 from ..settings.schema import ABOUT, Settings, flag_of
-from ..suite_wording import NEED_A_TEST_COMMAND
 from .past_run import PastRun, path_argument
 
 # The patch is kept, but taking it would leave the project worse off.

@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 from typing import Self
 
-from ..errors import UsageError
-from ..journal.history import History, events_among, reading
-from ..journal.store import find_run
-from ..project.opening import SECRET_NAME
+from ..environment.spec import SECRET_NAME
+from ..journal.reader import History, events_among, reading
+from ..journal.run_record import find_run
 from ..settings.schema import ABOUT, Settings, flag_of
 from ..settings.sources import load_settings
-from ..text import harmless
+from ..util.errors import UsageError
+from ..util.text import harmless
 
 LONGEST_SHOWN_REQUEST = 200
 

@@ -16,9 +16,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..events import OPENINGS, SUBJECTS, Event
-from ..suite_wording import NOT_STARTED, counts_in_words, duration_in_words, progress_in_words
-from ..text import harmless, one_line, some_of
+from ..events.bus import OPENINGS, SUBJECTS, Event
+from ..events.describe import NOT_STARTED, counts_in_words, duration_in_words, progress_in_words
+from ..util.text import harmless, one_line, some_of
 from .heartbeat import INTERVAL_SECONDS, Heartbeat
 from .terminal import console
 

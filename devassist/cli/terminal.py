@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
-from ..text import harmless
+from ..util.text import harmless
 
 DIFF_STYLES = {
     "diff ": "bold",

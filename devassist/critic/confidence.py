@@ -7,7 +7,7 @@ from typing import Literal
 from ..proof.verdict import Verdict
 from ..result import Confidence, Status
 from ..runners.outcomes import COMMAND
-from ..text import counted, some_of
+from ..util.text import counted, some_of
 from .finding import Finding
 
 Level = Literal["high", "medium", "low"]

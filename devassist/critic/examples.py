@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
-from .syntax import Function, last_name, literals_in, parameters, parse
+from .rules.syntax import Function, last_name, literals_in, parameters, parse
 
 NUMBER = r"(?<![\w.])-?\d{1,30}(?:\.\d{1,30})?(?:e-?\d{1,3})?(?!\d)"
 STRING = r""""(?:[^"\\\n]|\\.){0,500}"|'(?:[^'\\\n]|\\.){0,500}'"""

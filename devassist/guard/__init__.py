@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from ..limits import Limits
+from ..util.limits import Limits
 from .breaker import Breaker, BreakerOpen, BreakerPolicy, BreakerState, BreakerStore
 from .budget import Budget, LimitReached
 from .prices import Price, listed_price, stated_price
@@ -19,9 +19,9 @@ from .verifiers import (
 )
 
 if TYPE_CHECKING:
-    from .context import GuardContext
-    from .library import Guard
-    from .outcome import GuardResult, GuardUsage
+    from ._library.context import GuardContext
+    from ._library.guard import Guard
+    from ._library.result import GuardResult, GuardUsage
 
 __all__ = [
     "Breaker",
@@ -50,10 +50,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Guard": "library",
-    "GuardContext": "context",
-    "GuardResult": "outcome",
-    "GuardUsage": "outcome",
+    "Guard": "_library.guard",
+    "GuardContext": "_library.context",
+    "GuardResult": "_library.result",
+    "GuardUsage": "_library.result",
 }
 
 if not TYPE_CHECKING:

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
-from ..extras import needs
-from ..storage import home, private_database
+from ..util.errors import UsageError
+from ..util.extras import needs
+from ..util.storage import home, private_database
 from .breaker import BreakerState, BreakerStore, MemoryStore
 
 Change = Callable[[BreakerState], BreakerState]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ..limits import Limits
-from ..models.protocol import TokenUsage
+from ..messages import TokenUsage
+from ..util.limits import Limits
 from .prices import Price, cost_ceiling, worst_cost
 
 SHORTEST_USEFUL_REPLY = 256

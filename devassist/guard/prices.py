@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from ..models.protocol import TokenUsage
+from ..messages import TokenUsage
 
 Price = Callable[[TokenUsage], Decimal]
 MILLION = 1_000_000

@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..text import clip
-from .deadline import call_within
+from ..util.text import clip
+from ..util.timeouts import call_within
 
 MAX_FEEDBACK_CHARACTERS = 4000
 

@@ -6,7 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Collection, Iterator
 
-from ..storage import home, private_database
+from ..util.storage import home, private_database
 
 VERSION = 1
 ROW_BYTES = 200  # Its digest twice, and its share of half-filled pages.

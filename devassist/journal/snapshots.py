@@ -10,9 +10,9 @@ from pathlib import Path
 from devassist_sandbox import FileEntry
 
 from ..project.ignore import IgnoreRules
+from ..project.scan import Survey
 from ..project.snapshot import Snapshot
-from ..project.survey import Survey
-from ..stand_ins import StandIns, across_chunks
+from ..util.stand_ins import StandIns, across_chunks
 from .blobs import BlobError, Blobs, opened_blobs
 
 FILES_A_PACK = 32  # On average.

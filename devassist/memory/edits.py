@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from ..project.lines import Hunk, hunks, split_lines
 from ..project.patch import Change, FileState, Patch
 from ..project.snapshot import Snapshot
-from .records import FileEdit, Lines, Replacement, digest
+from .entries import FileEdit, Lines, Replacement, digest
 
 CONTEXT_LINES = 2
 LONGEST_NAME, LONGEST_PATH = 255, 1024

@@ -2,8 +2,8 @@
 
 from itertools import combinations
 
-from .records import Episode, Fact
-from .store import Store
+from .entries import Episode, Fact
+from .stores.base import Store
 
 MOST_FILES = 6
 """A change that is wider says little about any two of its files."""

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from ..text import clip, counted, harmless, one_line
-from .records import Attempt, Episode, Fact, Working
-from .situation import Situation
+from ..util.text import clip, counted, harmless, one_line
+from .entries import Attempt, Episode, Fact, Working
+from .run_summary import Situation
 from .stores import Stores
 
 RECALL_CHARACTERS = 2000

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ..project.patch import Patch
 from .edits import is_one_hunk, marks_of, patch_from
-from .records import Episode
-from .situation import Situation
+from .entries import Episode
+from .run_summary import Situation
 
 MOST_FIXES = 2
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..runners.outcomes import COMMAND, CaseResult
-from ..text import without_colour
-from .records import digest
+from ..util.text import without_colour
+from .entries import digest
 
 MOST_KEYS = 200
 _PASSING = re.compile(

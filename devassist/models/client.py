@@ -10,17 +10,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from ..events import Events
+from ..events.bus import Events
 from ..guard.budget import LimitReached, Reservation
-from ..guard.deadline import THREAD_NAME, Abandoned, call_within
-from ..pace import Pace
-from ..plugins.faults import checked_reply, described
-from ..stand_ins import StandIns
-from .choice import Rung
+from ..guard.time_budget import Pace
+from ..messages import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
+from ..plugins.isolation import checked_reply, described
+from ..util.stand_ins import StandIns
+from ..util.timeouts import THREAD_NAME, Abandoned, call_within
 from .estimate import InputEstimate, seems_truncated
-from .protocol import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
-from .recorded import RecordedReplies, Role, failure_fields, question_of
+from .replay import RecordedReplies, Role, failure_fields, question_of
 from .replies import swapped_call, swapped_message, tidied, within_limit
+from .selection import Rung
 
 T = TypeVar("T")
 

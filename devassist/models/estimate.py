@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from .protocol import Message, ModelRequest, TokenUsage
+from ..messages import Message, ModelRequest, TokenUsage
 
 MESSAGE_OVERHEAD = 32  # The tokens that a chat template puts around a message.
 MOST_BYTES_A_TOKEN = 8  # Real text and code average about 4.

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..messages import Provider
 from ..settings.files import dotenv_in
-from .protocol import Provider
 
 OWN_KEY = "DEVASSIST_API_KEY"
 

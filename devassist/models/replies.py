@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from ..text import clip, well_formed, with_each_text
-from .protocol import Message, Reply, ToolCall
+from ..messages import Message, Reply, ToolCall
+from ..util.text import clip, well_formed, with_each_text
 
 WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
 MOST_CHARACTERS_A_TOKEN = 32  # Real text and code average about 4.

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..events import Events
-from ..project.survey import repository_root
-from ..running.runner import project_at
+from ..events.bus import Events
+from ..project.scan import repository_root
+from ..session.start import project_at
 from ..settings.sources import load_settings
-from .host import OFFERS, Plugin, PluginHost
+from .manager import OFFERS, Plugin, PluginHost
 
 
 def list_plugins() -> dict[str, Any]:

@@ -20,10 +20,10 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 
-from ..errors import ToolError
-from ..text import without_keys
 from ..tools.definition import Scope, Tool
 from ..tools.run_context import CallContext
+from ..util.errors import ToolError
+from ..util.text import without_keys
 
 KEEPER = Path(__file__).with_name("mcp_keeper.py")
 

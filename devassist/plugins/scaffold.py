@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from ..errors import UsageError
+from ..util.errors import UsageError
 
 TAKEN = ("agent", "builtin", "sandbox")
 FILES = {

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..errors import Conflict, EnvironmentProblem
-from . import kinds
+from ..util.errors import Conflict, EnvironmentProblem
+from . import excluded_files
 from .patch import Patch
 
 WRITER = Path(__file__).with_name("apply_writer.py")
@@ -22,7 +22,7 @@ WRITER = Path(__file__).with_name("apply_writer.py")
 def apply_patch(project: Path, patch: Patch, since: str = "the run began") -> None:
     """The writing is done by a process of its own, which finishes even if this one is killed."""
     for change in patch:
-        if problem := kinds.why_unwritable(project, change.path):
+        if problem := excluded_files.why_unwritable(project, change.path):
             raise Conflict(f"{change.path} {problem}")
     plan = [
         (path, before and tuple(before), after and tuple(after)) for path, before, after in patch

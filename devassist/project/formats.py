@@ -5,7 +5,7 @@ import posixpath
 import tomllib
 from collections.abc import Callable
 
-from ..text import clip
+from ..util.text import clip
 
 
 def _parse_yaml(text: str) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .git import core_settings, tracked_objects
+from ..util.git import core_settings, tracked_objects
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -9,10 +9,10 @@ from typing import IO
 
 from devassist_sandbox import FileEntry
 
-from . import kinds
+from . import excluded_files
 from .patch import FileState, Patch, text_of
-from .samples import Samples
-from .survey import Survey
+from .sample_secrets import Samples
+from .scan import Survey
 
 CHUNK = 1024**2
 LARGEST_SEARCHED = 64 * CHUNK
@@ -50,7 +50,7 @@ class Snapshot:
         offset = self._size
         with file:
             chunk = file.read(min(entry.size + 1, CHUNK))
-            if kinds.holds_secret(entry.path, chunk) and entry.path not in samples:
+            if excluded_files.holds_secret(entry.path, chunk) and entry.path not in samples:
                 self.withheld.append(entry.path)
                 return
             while chunk:

@@ -6,8 +6,8 @@ import io
 import re
 import tokenize
 
-from ..errors import ToolError
-from ..text import well_formed
+from ..util.errors import ToolError
+from ..util.text import well_formed
 from .lines import hunks, with_hunks
 
 LINE_END = re.compile(r"(?<!\r)\r*\n")

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Collection
 
-from ..project.workspace import Workspace
+from ..environment.workspace import Workspace
 from ..runners.base import Selection
 from ..runners.command_files import is_one_runner
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun

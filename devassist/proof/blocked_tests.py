@@ -11,7 +11,7 @@ from devassist_sandbox import SandboxSpec
 from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
-from ..text import clip
+from ..util.text import clip
 from .withheld import NO_HISTORY, Withheld
 
 DATABASE = re.compile(

@@ -8,17 +8,17 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..errors import EnvironmentProblem, ToolError
-from ..events import Events
-from ..project.workspace import Workspace
+from ..environment.run_environment import Workbench
+from ..environment.workspace import Workspace
+from ..events.bus import Events
 from ..runners.base import Runner, Selection
 from ..runners.detection import Project, Reach, detect_commands, find_test_files, reach_of
 from ..runners.outcomes import CaseResult, SuiteRun
 from ..runners.selection import files_for, is_selected, named_in, pattern_of
 from ..runners.suite import EVERYTHING, Suite
 from ..settings.schema import COMMAND_SECONDS
-from ..text import counted, some_of
-from ..workbench import Workbench
+from ..util.errors import EnvironmentProblem, ToolError
+from ..util.text import counted, some_of
 from .baseline import LISTING, Baseline
 from .blocked_tests import Obstacles
 from .evidence import Examiner

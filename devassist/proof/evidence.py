@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from ..environment.run_environment import Workbench
 from ..project.patch import Change, FileState, Patch, text_of
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import files_for, nearest_files
 from ..runners.suite import EVERYTHING
-from ..workbench import Workbench
 from .baseline import Baseline
 from .blocked_tests import Obstacles
 from .comparison import Cases, Comparer, Comparison, new_names, under_old_names

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ..project.patch import Patch
 from ..result import Counts, Status, SuiteSummary
 from ..runners.outcomes import COMMAND, SuiteRun, describe_failures
-from ..text import counted, some_of
+from ..util.text import counted, some_of
 from .baseline import QUICK_SECONDS
 from .comparison import Cases
 from .evidence import Evidence, Examiner

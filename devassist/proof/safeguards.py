@@ -5,9 +5,9 @@ import re
 from ..project.formats import new_parse_error
 from ..project.patch import Patch
 from ..runners.outcomes import COMMAND
-from ..text import some_of
+from ..util.text import some_of
 from .evidence import Evidence, Examiner
-from .loading import import_errors
+from .import_check import import_errors
 from .lost_work import Loss, Losses
 from .shortcuts import shortcuts_in
 from .split_patch import PatchParts

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
-from ..errors import EnvironmentProblem, ToolError, UsageError
 from ..project.snapshot import Snapshot
 from ..runners.command_files import is_one_runner
 from ..runners.detection import reach_of
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import is_selected
 from ..runners.suite import Suite
-from ..text import clip, counted
+from ..util.errors import EnvironmentProblem, ToolError, UsageError
+from ..util.text import clip, counted
 from .baseline import Baseline
 from .blocked_tests import Obstacles
 from .plan import Plan

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, Protocol
 
 from devassist_sandbox import SandboxError
 
-from ..errors import EnvironmentProblem
-from ..events import Events
+from ..environment.run_environment import Workbench
+from ..environment.workspace import Workspace
+from ..events.bus import Events
 from ..guard.budget import LimitReached
 from ..project.patch import Patch
-from ..project.workspace import Workspace
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.report import Report
 from ..runners.suite import EVERYTHING, Steer, Suite
-from ..workbench import Workbench
+from ..util.errors import EnvironmentProblem
 
 MOST_SANDBOXES = 8  # Each holds a copy of the project in memory.
 POLL_SECONDS, PROGRESS_SECONDS = 0.05, 1.0

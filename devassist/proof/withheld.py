@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from devassist_sandbox import SandboxSpec
 
-from ..project import kinds
+from ..project import excluded_files
 from ..project.snapshot import Snapshot
 from ..retrieval.definitions import Definition, definitions_of
 from ..runners.outcomes import CaseResult, Reached
@@ -76,7 +76,11 @@ class Withheld:
             is_kept_out = is_ours and history.exists() and history not in self._spec.mounts
             return f"the git history: pass --mount {history}" if is_kept_out else None
         path = snapshot.project / os.path.expanduser(name)
-        if any(map(kinds.is_cache, path.parts)) or name in snapshot or not os.path.exists(path):
+        if (
+            any(map(excluded_files.is_cache, path.parts))
+            or name in snapshot
+            or not os.path.exists(path)
+        ):
             return None
         is_inside = name[0] not in "/~"
         if is_inside and not snapshot.is_withheld(name):

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..guard.verifiers import VerifierOutcome
-from ..recorded.kept import KeptPatch
+from ..journal.patch_state import KeptPatch
 from .diff import FileDiff, files_of
 from .figures import dollars, duration
+from .headline import Verdict, verdict_of, was_delivered_since
 from .journal import Journal
 from .suite import Suite, suite_of
 from .suspects import Suspects, suspects_of
 from .timeline import Timeline, timeline_of
 from .turns import Turn, turns_of
-from .verdict import Verdict, verdict_of, was_delivered_since
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Reading an event without trusting its shape: plugins write to the journal too."""
 
-from ..text import clip, harmless
+from ..util.text import clip, harmless
 
 LARGEST_NUMBER = 1e15
 

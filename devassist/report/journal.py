@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ..errors import UsageError
-from ..journal.store import JOURNAL_VERSION, RunRecord
-from ..suite_wording import NOT_STARTED
+from ..events.describe import NOT_STARTED
+from ..journal.run_record import JOURNAL_VERSION, RunRecord
+from ..util.errors import UsageError
 from .fields import Fields
 
 

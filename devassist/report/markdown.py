@@ -1,9 +1,9 @@
 """The report as a pull request's comment."""
 
-from ..text import counted, one_line
+from ..util.text import counted, one_line
 from .contents import Report
 from .figures import dollars, duration
-from .quoting import block, code, prose
+from .markdown_escape import block, code, prose
 
 # GitHub takes 65,536. The rest is for whatever a workflow puts around the report.
 MAX_CHARACTERS = 60_000

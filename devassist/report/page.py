@@ -8,7 +8,7 @@ from importlib import resources
 
 import jinja2
 
-from ..text import clip, counted, one_line
+from ..util.text import clip, counted, one_line
 from .answer import rendered
 from .contents import Report
 from .diff import within_limit

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..events import SUBJECTS
+from ..events.bus import SUBJECTS
 from ..result import EXIT_CODES
-from ..text import clip, counted, harmless, one_line, some_of
+from ..util.text import clip, counted, harmless, one_line, some_of
 from .fields import Fields
 
 DETAIL_CHARACTERS = 6000

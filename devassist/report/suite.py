@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from ..result import Counts, Status
 from .fields import Fields
+from .headline import Tone
 from .journal import Journal
-from .verdict import Tone
 
 STILL_FAILING = "Still failing"
 GROUPS: dict[str, tuple[str, Tone]] = {

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from ..loop.state import Phase
+from ..agent.state import Phase
 from .fields import Fields
 from .journal import Journal
 from .steps import Step, step_of

@@ -2,7 +2,7 @@
 
 import re
 
-from ..text import well_formed
+from ..util.text import well_formed
 
 # Colours and cursor moves; then titles and links; then character sets.
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z0])")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from ..errors import UsageError
+from ..util.errors import UsageError
 from .cleanup import clean_up
 from .condenser import condense
 from .source import MAX_BYTES, TOO_LARGE, name_of, read_request

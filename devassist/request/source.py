@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from ..errors import UsageError
+from ..util.errors import UsageError
 
 STDIN = "-"
 MAX_BYTES = 20 * 1024**2

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..text import well_formed
+from ..util.text import well_formed
 
 CHUNK_LINES = 40
 MAX_PARSED_CHARACTERS, MAX_PARSED_LINES = 500_000, 15_000

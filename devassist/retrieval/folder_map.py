@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..project.snapshot import Snapshot
 from .files import is_ignored_folder
-from .room import Room
+from .size_limit import Room
 
 NAMES_PER_FOLDER = 20
 RELEVANT_FOLDERS = 6

@@ -6,7 +6,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ..text import well_formed
+from ..util.text import well_formed
 
 # The capital is matched first, since a pattern that starts by looking behind is far slower.
 _INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")

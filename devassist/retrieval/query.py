@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..text import clip, without_colour
+from ..util.text import clip, without_colour
 from .index import split_camel_case
 
 MAX_CHARACTERS = 24_000

@@ -5,8 +5,8 @@ from collections.abc import Set
 from .definitions import Definition
 from .excerpts import best_lines, excerpt, numbered
 from .nearest_test import NearestTest
-from .room import Room, size_of
 from .search import Findings
+from .size_limit import Room, size_of
 
 WINDOW_LINES = (70, 50, 36, 30, 24, 24, 20, 20, 16, 16, 16, 16)
 """For each excerpt in turn. The likeliest should be enough to edit from."""

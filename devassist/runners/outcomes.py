@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ..text import clip, some_of
+from ..util.text import clip, some_of
 
 Outcome = Literal["passed", "failed", "skipped", "unreported"]
 COMMAND = "(the test command)"

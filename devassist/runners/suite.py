@@ -9,8 +9,8 @@ from typing import Any
 
 from devassist_sandbox import CommandResult
 
-from ..project.workspace import Workspace
-from ..text import without_colour
+from ..environment.workspace import Workspace
+from ..util.text import without_colour
 from .base import Runner, Selection, SuiteOutput
 from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
 from .report import Report, record

@@ -9,7 +9,7 @@ from typing import Any
 
 import platformdirs
 
-from ..errors import UsageError
+from ..util.errors import UsageError
 
 CONFIG_VERSION = 1
 QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'])*'|"(?:\\.|[^"])*")""")

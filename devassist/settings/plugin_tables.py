@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import UsageError
+from ..util.errors import UsageError
 from .files import as_table
 
 SERVER_DEFAULTS = {"command": "", "args": [], "env": {}, "scope": "execute", "start_timeout": 30}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..limits import Limits
+from ..util.limits import Limits
 
 MAX_TURNS = 20
 DEFAULT_MAX_COST = Limits.max_cost

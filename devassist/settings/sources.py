@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
-from ..project.survey import folders_up_to_root
-from .checking import checked, checked_table, known_name, policy_values
+from ..project.scan import folders_up_to_root
+from ..util.errors import UsageError
 from .files import (
     as_table,
     dotenv_in,
@@ -21,6 +20,7 @@ from .files import (
 )
 from .patterns import patterns_for
 from .schema import ABOUT, FIELDS, Settings, flag_of
+from .validation import checked, checked_table, known_name, policy_values
 
 PROJECT_MAY_SET = ("test", "target", "setup")
 PATTERN_LISTS = ("protect", "exclude")

@@ -7,8 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..events import Event
-from ..text import well_formed
+from ..events.bus import Event
+from ..util.text import well_formed
 
 Attributes = dict[str, str | bool | int | float]
 

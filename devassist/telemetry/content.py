@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..events import Event
-from ..text import clip, well_formed
+from ..events.bus import Event
+from ..util.text import clip, well_formed
 from .attributes import Attributes, part
 
 MAX_CHARACTERS = 16_000

@@ -22,10 +22,10 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 from opentelemetry.trace import NoOpTracerProvider, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from ..events import Event
+from ..events.bus import Event
+from .config import Wishes
 from .sdk_log import complaints
 from .spans import SpanTree
-from .variables import Wishes
 
 OTLP = "opentelemetry.exporter.otlp.proto"
 

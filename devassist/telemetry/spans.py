@@ -17,11 +17,11 @@ from opentelemetry.trace import (
     set_span_in_context,
 )
 
-from ..events import OPENINGS, Event
+from ..events.bus import OPENINGS, Event
 from . import attributes
 from .attributes import Attributes
 from .content import content_of, prompt
-from .measures import Measures
+from .metrics import Measures
 
 STARTS = {
     "model_started": "llm_call",

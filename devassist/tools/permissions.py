@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Collection, Mapping
 
-from ..errors import UsageError
 from ..settings.schema import Settings
+from ..util.errors import UsageError
 from .definition import SCOPES, Tool
 
 

@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import ToolError
-from ..events import Events
-from ..project.workspace import Workspace
+from ..environment.run_environment import Workbench
+from ..environment.workspace import Workspace
+from ..events.bus import Events
 from ..proof.checks import Checks
 from ..runners.base import Selection
 from ..runners.outcomes import SuiteRun
 from ..runners.report import Report
-from ..text import without_keys
-from ..workbench import Workbench
+from ..util.errors import ToolError
+from ..util.text import without_keys
 
 GRACE_SECONDS = 2  # A command that times out still has output to report.
 PROPOSED_COMMAND = "devassist.test_command"

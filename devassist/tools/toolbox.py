@@ -8,15 +8,15 @@ from typing import Any, Literal, NamedTuple
 
 from devassist_sandbox import FileError, SandboxError
 
-from ..errors import EnvironmentProblem, ToolError, UsageError
 from ..guard.breaker import Breaker, BreakerOpen, Breakers, MemoryStore
 from ..guard.breaker_stores import Fallback, breaker_store_at
 from ..guard.budget import LimitReached
-from ..guard.deadline import Abandoned, call_within
-from ..models.protocol import ToolCall, ToolSpec
-from ..settings.checking import known_name
+from ..messages import ToolCall, ToolSpec
 from ..settings.schema import Settings
-from ..text import clip, well_formed
+from ..settings.validation import known_name
+from ..util.errors import EnvironmentProblem, ToolError, UsageError
+from ..util.text import clip, well_formed
+from ..util.timeouts import Abandoned, call_within
 from .definition import Scope, Tool
 from .permissions import Permissions
 from .run_context import RunContext

@@ -11,8 +11,8 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from ..errors import ToolError
-from ..text import clip
+from ..util.errors import ToolError
+from ..util.text import clip
 from .definition import Tool
 
 

@@ -12,13 +12,13 @@ from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.exceptions import HTTPException
 
-from ..journal.store import RunRecord
+from ..jobs.event_stream import follow
+from ..jobs.launcher import Standing
+from ..jobs.service import Gateway
+from ..journal.run_record import RunRecord
 from ..result import Result
-from ..text import one_line
-from .following import follow
-from .gateway import Gateway
-from .launcher import Standing
-from .refusal import Refusal
+from ..util.text import one_line
+from .errors import Refusal
 from .schema import NewRun, Problem, Project, ProjectList, Run, RunList, invalid
 
 PREFIX, OPENAPI = "/api/v1", "/openapi.json"

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from ..running.runner import MAX_REQUEST_CHARACTERS
-from ..settings.checking import LARGEST_NUMBER
+from ..session.start import MAX_REQUEST_CHARACTERS
 from ..settings.schema import MAX_TURNS
-from .refusal import Refusal
+from ..settings.validation import LARGEST_NUMBER
+from .errors import Refusal
 
 Line = Annotated[str, Field(min_length=1, max_length=4096)]
 # A folder's name may begin or end with a space.

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import uvicorn
 
-from .access import Access
-from .gate import Gate
-from .gateway import Gateway
-from .site import Site
+from ..jobs.service import Gateway
+from .app import Site
+from .auth import Access
+from .middleware import Gate
 
 SECONDS_FOR_LAST_ANSWERS = 3
 

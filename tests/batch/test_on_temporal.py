@@ -14,13 +14,13 @@ from temporalio import activity
 from temporalio.worker import Worker
 
 from devassist import UsageError
-from devassist.apart.order import Order, Outcome
 from devassist.batch.temporal.admission import admitted
 from devassist.batch.temporal.attempts import for_attempt
 from devassist.batch.temporal.connection import connect
-from devassist.batch.temporal.remains import remains_of
+from devassist.batch.temporal.recovery import remains_of
 from devassist.batch.temporal.worker import small_enough
 from devassist.batch.temporal.workflow import ACTIVITY, WORKFLOW, FixWorkflow, workflow_id
+from devassist.jobs.protocol import Order, Outcome
 from devassist.result import Result, Status
 from support.gate import Gate
 from support.machine import COMMAND, eventually, for_tests

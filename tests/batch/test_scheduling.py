@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from devassist.apart.order import Outcome, interrupted, lost
+from devassist.batch.batch_run import Sitting
+from devassist.batch.config import Plan
 from devassist.batch.jobs import BatchJob
-from devassist.batch.ledger import Ledger
-from devassist.batch.plan import Plan
-from devassist.batch.running import Sitting
+from devassist.batch.results_file import Ledger
 from devassist.cli.batch_display import BatchDisplay
+from devassist.jobs.protocol import Outcome, interrupted, lost
 from devassist.result import Result, Status
 
 

@@ -14,9 +14,9 @@ import yaml
 import devassist
 from devassist.cli.main import app
 from devassist.guard import Guard
-from devassist.settings.checking import checked_table
 from devassist.settings.schema import FIELDS
 from devassist.settings.sources import from_options
+from devassist.settings.validation import checked_table
 from docs.pages import CHECKOUT
 
 COMMANDS = app

@@ -9,11 +9,11 @@ from pathlib import Path
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-from devassist.apart.order import outcome_of
 from devassist.batch.jobs import read_jobs
-from devassist.batch.pending import Pending
+from devassist.batch.pending_file import Pending
 from devassist.batch.temporal.admission import admitted
 from devassist.batch.temporal.workflow import FixWorkflow
+from devassist.jobs.protocol import outcome_of
 from support.projects import FIXED, lay_out
 
 SAMPLE = Path(__file__).with_name("batch_version_1")

@@ -3,8 +3,8 @@ import itertools
 
 import pytest
 
-from devassist.memory.records import Episode
-from devassist.memory.sqlite import SqliteStore, database_path
+from devassist.memory.entries import Episode
+from devassist.memory.stores.sqlite import SqliteStore, database_path
 from support.postgres import running_postgres
 from support.projects import lay_out
 
@@ -19,7 +19,7 @@ def server():
 def open_store(request):
     """Opens a project's store, each time on the same database."""
     if request.param == "postgres":
-        from devassist.memory.postgres import PostgresStore
+        from devassist.memory.stores.postgres import PostgresStore
 
         url = request.getfixturevalue("server").new_database()
 

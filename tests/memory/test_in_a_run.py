@@ -4,17 +4,16 @@ import sqlite3
 from pathlib import Path
 
 import devassist
-from devassist.memory import sqlite
+from devassist.memory.admin import list_memory
+from devassist.memory.entries import Attempt, digest
 from devassist.memory.facts import remember
-from devassist.memory.listing import list_memory
 from devassist.memory.recall import RECALL_CHARACTERS
-from devassist.memory.records import Attempt, digest
 from devassist.memory.signature import signature_of
-from devassist.memory.sqlite import database_path
-from devassist.memory.stores import Stores, local_store
-from devassist.memory.undoing import undone_by_now
-from devassist.recorded.applying import apply_recorded, undo_recorded
+from devassist.memory.stores import Stores, local_store, sqlite
+from devassist.memory.stores.sqlite import database_path
+from devassist.memory.undo import undone_by_now
 from devassist.runners.outcomes import CaseResult
+from devassist.session.apply_undo import apply_recorded, undo_recorded
 from support.projects import BUGGY, FIXED, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, write
 

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from devassist.memory.edits import _change_from, edits_of, marks_of, patch_from
-from devassist.memory.records import FileEdit, Replacement
+from devassist.memory.entries import FileEdit, Replacement
 from devassist.memory.reuse import is_on_offer
 from devassist.memory.signature import signature_of
-from devassist.project.kinds import why_unwritable
+from devassist.project.excluded_files import why_unwritable
 from devassist.project.patch import Change, FileState
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from devassist.runners.outcomes import COMMAND, CaseResult
 from support.projects import lay_out
 

@@ -4,13 +4,12 @@ import sys
 
 import pytest
 
-from devassist.memory import sqlite
-from devassist.memory.listing import list_memory
-from devassist.memory.records import Working
-from devassist.memory.remembering import forget_runs
-from devassist.memory.sqlite import database_path
-from devassist.memory.store import StoreFault
-from devassist.memory.stores import local_store
+from devassist.memory.admin import list_memory
+from devassist.memory.entries import Working
+from devassist.memory.service import forget_runs
+from devassist.memory.stores import local_store, sqlite
+from devassist.memory.stores.base import StoreFault
+from devassist.memory.stores.sqlite import database_path
 
 WRITER = """
 import sys

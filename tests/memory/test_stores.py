@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from devassist.memory import tables
+from devassist.memory.entries import Attempt, Fact, FileEdit, Replacement
 from devassist.memory.facts import remember
-from devassist.memory.records import Attempt, Fact, FileEdit, Replacement
-from devassist.memory.store import StoreFault
+from devassist.memory.stores import tables
+from devassist.memory.stores.base import StoreFault
 
 FLAKY = Fact("flaky", ("test_clock.py::test_noon",))
 

@@ -6,14 +6,14 @@ import shutil
 
 import pytest
 
-from devassist.errors import UsageError
-from devassist.memory.embedding import DEFAULT_MODEL, load_embedder
+from devassist.memory.admin import list_memory
 from devassist.memory.identity import shared_name
-from devassist.memory.listing import list_memory
-from devassist.memory.postgres import PostgresStore
-from devassist.memory.store import StoreFault
-from devassist.running.ending import UNTIED
+from devassist.memory.stores.base import StoreFault
+from devassist.memory.stores.embedder import DEFAULT_MODEL, load_embedder
+from devassist.memory.stores.postgres import PostgresStore
+from devassist.session.status import UNTIED
 from devassist.settings.sources import load_settings
+from devassist.util.errors import UsageError
 from support.machine import need
 from support.projects import BUGGY, FIXED, commit_all, git, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from devassist.errors import Conflict
 from devassist.project import apply_writer
 from devassist.project.apply import apply_patch
 from devassist.project.patch import Change, FileState
+from devassist.util.errors import Conflict
 from support.machine import eventually, need
 from support.projects import lay_out, tree
 

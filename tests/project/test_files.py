@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from devassist.project import survey
+from devassist.project import scan
 from support.projects import BUGGY, FIXED, TESTS, commit_all, git, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, edit, shell, write
 
@@ -170,7 +170,7 @@ def test_a_project_past_a_limit_is_refused(project, fix, monkeypatch, limit, val
 def test_a_huge_file_is_refused_unless_git_ignores_it(project, fix):
     (project / "data").mkdir()
     with (project / "data/huge.bin").open("wb") as sparse:
-        sparse.truncate(survey.MAX_FILE_BYTES + 1)
+        sparse.truncate(scan.MAX_FILE_BYTES + 1)
     assert fix(project, GIVE_UP).summary.startswith("data/huge.bin is over 512 MB")
     result = fix(lay_out(project, {".gitignore": b"\xef\xbb\xbf/data/\r\n"}), [FIX, FINISH])
     assert (result.status, result.warnings) == ("fixed", [])

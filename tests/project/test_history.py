@@ -1,8 +1,8 @@
 from contextlib import closing
 
-from devassist.project.history import earlier_texts
+from devassist.project.git_changes import earlier_texts
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from support.projects import commit_all, git, lay_out
 
 

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 from devassist.journal import snapshots
-from devassist.project import survey as surveying
+from devassist.project import scan as surveying
 from devassist.project.ignore import IgnoreRules
+from devassist.project.scan import repository_root, survey, unmatched
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import repository_root, survey, unmatched
 from support.projects import commit_all, git, lay_out
 from support.scripted import FINISH, FIX, call, shell
 

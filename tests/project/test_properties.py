@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from devassist.project import textfile
 from devassist.project.apply import apply_patch
 from devassist.project.patch import Change, FileState, unified_diff
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from devassist_sandbox import SandboxSpec, plain
 from support.projects import git, lay_out, tree
 

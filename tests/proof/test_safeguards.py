@@ -5,10 +5,10 @@ import pytest
 import devassist
 from devassist.project.formats import new_parse_error
 from devassist.project.patch import Change, FileState
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from devassist.proof.lost_work import Losses
-from devassist.proof.sensitive import GENERATED
+from devassist.proof.sensitive_files import GENERATED
 from devassist.proof.shortcuts import shortcuts_in
 from devassist.runners.outcomes import COMMAND, CaseResult
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, lay_out

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from devassist.cli.report import write_report
-from devassist.journal.store import RunRecord
+from devassist.cli.commands.report import write_report
+from devassist.journal.run_record import RunRecord
 from support.machine import need_program
 
 CHROMIUM_FLAGS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from devassist.cli.report import write_report
+from devassist.cli.commands.report import write_report
 from devassist.report.contents import report_of
 from devassist.report.journal import Journal
 from devassist.report.markdown import as_markdown

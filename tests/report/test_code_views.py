@@ -2,8 +2,8 @@
 
 from devassist.project.patch import Change, FileState, unified_diff
 from devassist.report.diff import files_of
-from devassist_builtin.offline.suspect_text import recorded_excerpts
-from devassist_builtin.offline.suspects import Location, Suspect
+from devassist_repair.suspect_text import recorded_excerpts
+from devassist_repair.suspects import Location, Suspect
 
 
 def parsed(before, after):

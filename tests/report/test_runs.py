@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import devassist
-from devassist.journal.store import find_run
+from devassist.journal.run_record import find_run
 from support.projects import BUGGY, FIXED
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, call, write
 

@@ -3,9 +3,9 @@ import itertools
 
 import pytest
 
-from devassist.loop.briefing import found_sections
+from devassist.agent.briefing import found_sections
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from support.projects import lay_out
 
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from devassist.loop.briefing import found_sections
-from devassist.retrieval.room import size_of
+from devassist.agent.briefing import found_sections
+from devassist.retrieval.size_limit import size_of
 
 TOTAL = "import os\n\n\ndef total(price, discount):\n    return price + discount\n"
 SHOWN = "   4 def total(price, discount):\n   5     return price + discount"

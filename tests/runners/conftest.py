@@ -1,7 +1,7 @@
 import pytest
 
+from devassist.project.scan import survey
 from devassist.project.snapshot import Snapshot
-from devassist.project.survey import survey
 from support.projects import lay_out
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from devassist.project.interpreter import find_interpreter
+from devassist.environment.interpreter import find_interpreter
 from devassist_builtin.sandboxes import devassist_sandboxes
 from devassist_sandbox import FileEntry, FileError, SandboxError, SandboxSpec
 from support.machine import containers_of, eventually, need_sandbox, processes_with

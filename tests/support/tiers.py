@@ -6,7 +6,7 @@ SLOW_FIXTURES = {
     *("browser", "chromium"),
     *("any_sandbox", "isolated_sandbox", "images"),
 }
-SLOW_PATHS = ("tests/docs/", "tests/test_benchmark.py")  # They run examples and scripts.
+SLOW_PATHS = ("tests/docs/", "tests/benchmarks/test_repair.py")  # They run examples and scripts.
 # For a test that starts a run, a sandbox or another program without a fixture.
 SLOW_NAMES = {"devassist", "COMMAND", "need_sandbox", "need_program", "need_python", "for_tests"}
 

@@ -11,8 +11,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from tracing.collector import outline
 from tracing.runs import BEGAN, END, START, WHOLE_RUN, event, model, play, timed, tool, verdict
 
+from devassist.telemetry.setup import telemetry
 from devassist.telemetry.spans import SpanTree
-from devassist.telemetry.switch import telemetry
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 TREE = [

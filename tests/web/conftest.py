@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from devassist.journal.store import RunRecord
+from devassist.journal.run_record import RunRecord
 from devassist.project.patch import Change, FileState
 from devassist.result import Result, Status
-from devassist.running.delivery import diff_text
+from devassist.session.delivery import diff_text
 from support.machine import COMMAND, has_docker, has_namespaces
 from support.projects import BUGGY, FIXED, TESTS, lay_out
 from support.scripted import FINISH, ScriptedModel

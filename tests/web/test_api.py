@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from devassist.journal.store import RunRecord
+from devassist.journal.run_record import RunRecord
 from support.projects import BUGGY, FIXED, commit_all, git, lay_out, tree
 from support.scripted import FINISH, FIX
 

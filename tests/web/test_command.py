@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from devassist.cli.serve import origin, risks, serve_folder
-from devassist.extras import OF_COMMANDS
-from devassist.web.ordering import order_for
-from devassist.web.refusal import Refusal
+from devassist.cli.commands.serve import origin, risks, serve_folder
+from devassist.jobs.options import order_for
+from devassist.util.extras import OF_COMMANDS
+from devassist.web.errors import Refusal
 from devassist.web.schema import NewRun
 from support.projects import commit_all, lay_out
 
@@ -53,7 +53,7 @@ def test_without_the_extra(monkeypatch, capsys):
 
 
 def test_nothing_of_the_extra_is_imported_before_it_is_checked():
-    code = "import sys, devassist.cli.main, devassist.cli.serve; print(*sys.modules)"
+    code = "import sys, devassist.cli.main, devassist.cli.commands.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"fastapi", "gradio", "starlette", "uvicorn"} & set(loaded)
 

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from devassist.web.access import Access
-from devassist.web.gate import MAX_BODY_BYTES, Gate
+from devassist.web.auth import Access
+from devassist.web.middleware import MAX_BODY_BYTES, Gate
 from support.projects import BUGGY
 
 

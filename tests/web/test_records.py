@@ -3,14 +3,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from devassist.journal.history import History
-from devassist.recorded.applying import apply_recorded, discard_recorded, undo_recorded
-from devassist.recorded.listing import row_of
+from devassist.jobs.launcher import Standing
+from devassist.jobs.root import Root
+from devassist.jobs.run_index import Records
+from devassist.journal.reader import History
 from devassist.result import Result, Status, Usage
-from devassist.web.launcher import Standing
+from devassist.session.apply_undo import apply_recorded, discard_recorded, undo_recorded
+from devassist.session.run_list import row_of
 from devassist.web.page.views import Views
-from devassist.web.records import Records
-from devassist.web.root import Root
 
 
 def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, recorded):

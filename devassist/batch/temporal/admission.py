@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...apart.order import Order
-from ...errors import UsageError
-from ...limits import CAPS
+from ...jobs.protocol import Order
 from ...settings.schema import ABOUT, flag_of
+from ...util.errors import UsageError
+from ...util.limits import CAPS
 from ..jobs import check_source
 from .workflow import VERSION
 

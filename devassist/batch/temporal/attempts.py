@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from ...apart.order import Amounts, Order
+from ...jobs.protocol import Amounts, Order
 
 PARTS = (2 / 3, 2 / 9, 1 / 9)
 DIGITS = 6  # Of a dollar, as in a share.

@@ -15,12 +15,12 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ...apart.order import Amounts, Order, Outcome, interrupted, lost, outcome_of
-from ...apart.process import Approver
-from ...errors import EnvironmentProblem
-from ...text import one_line
+from ...jobs.parent import Approver
+from ...jobs.protocol import Amounts, Order, Outcome, interrupted, lost, outcome_of
+from ...util.errors import EnvironmentProblem
+from ...util.text import one_line
 from .connection import unreachable
-from .remains import remains_of
+from .recovery import remains_of
 from .workflow import VERSION, WORKFLOW, workflow_id
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ from temporalio.envconfig import ClientConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
-from ...errors import EnvironmentProblem, UsageError
-from ...text import one_line
+from ...util.errors import EnvironmentProblem, UsageError
+from ...util.text import one_line
 
 ADDRESS = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 QUEUE = re.compile(r"[\w.-]{1,200}")

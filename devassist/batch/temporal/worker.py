@@ -15,11 +15,11 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from ...apart.order import LOST, Intent, Order, Outcome, lost
-from ...apart.process import run_apart
-from ...errors import UsageError
+from ...jobs.parent import run_apart
+from ...jobs.protocol import LOST, Intent, Order, Outcome, lost
 from ...result import Result, Status, result_of
-from ...running.ending import result_of_failure
+from ...session.status import result_of_failure
+from ...util.errors import UsageError
 from .admission import admitted
 from .attempts import allowed_before, for_attempt
 from .workflow import ACTIVITY, ATTEMPTS, LONGEST_ATTEMPT, VERSION, FixWorkflow

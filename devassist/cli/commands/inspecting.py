@@ -16,7 +16,7 @@ def memory(
     path: str | None, search: str | None, forget: tuple[str, ...], everything: bool, as_json: bool
 ) -> int:
     """Show what is remembered of a project, or forget it."""
-    from ..memory import forget_memory, show_memory
+    from .memory import forget_memory, show_memory
 
     if forget or everything:
         return forget_memory(path, list(forget), everything, as_json)
@@ -28,8 +28,8 @@ def memory(
 @as_json
 def doctor(path: str | None, as_json: bool) -> int:
     """Say what works on this machine, and what to do about the rest."""
-    from ...doctor import examine
-    from ..outcome import show_findings
+    from ..diagnosis import examine
+    from ..result_display import show_findings
 
     with strays_to_stderr():
         findings = examine(path or ".")
@@ -41,7 +41,7 @@ def doctor(path: str | None, as_json: bool) -> int:
 @click.pass_context
 def plugins(context: click.Context, as_json: bool) -> int:
     """List the plugins and what they offer, or start a new one."""
-    from ..plugins import show_plugins
+    from .plugins import show_plugins
 
     return 0 if context.invoked_subcommand else show_plugins(as_json)
 
@@ -50,6 +50,6 @@ def plugins(context: click.Context, as_json: bool) -> int:
 @click.argument("name")
 def new(name: str) -> int:
     """Write an installable plugin, with tests, in ./devassist-NAME."""
-    from ..plugins import start_plugin
+    from .plugins import start_plugin
 
     return start_plugin(name)

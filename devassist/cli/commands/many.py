@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ...limits import CAPS, Limits
+from ...util.limits import CAPS, Limits
 from ..flags import WithSettings
 
 OF_THE_MACHINE = ("sandbox", "image", "build_image", "python", "network", "env", "mount")
@@ -50,7 +50,7 @@ queue = click.option(
 )
 def batch(jobs: str, output: str | None, temporal: str | None, queue: str, **flags: Any) -> int:
     """Fix many projects in parallel, under one budget."""
-    from ..batch import run_jobs_file
+    from .batch import run_jobs_file
 
     if temporal is None and queue != QUEUE:
         raise click.UsageError("--queue goes with --temporal")
@@ -68,7 +68,7 @@ def worker(
     temporal: str, queue: str, parallel: int | None, root: str | None, **options: Any
 ) -> int:
     """Take the jobs of `batch --temporal`, until stopped."""
-    from ..worker import run_worker
+    from .worker import run_worker
 
     return run_worker(temporal, queue, parallel, root, options)
 
@@ -76,6 +76,6 @@ def worker(
 @click.command(hidden=True)
 def carry_out() -> int:
     """Internal: one run of a batch, a worker or the server."""
-    from ..carry_out import answer_order
+    from .job import answer_order
 
     return answer_order()

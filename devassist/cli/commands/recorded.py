@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ..flags import WithSettings, as_json, optional
-from ..watching import BEGAN, watched
+from ..live_run import BEGAN, watched
 
 LATEST = "RUN defaults to this folder's latest that fits."
 MAY_DIFFER_HERE = ("sandbox", "image", "python", "env", "as_json", "verbose")
@@ -17,7 +17,7 @@ MAY_DIFFER_HERE = ("sandbox", "image", "python", "env", "as_json", "verbose")
 @as_json
 def runs(everywhere: bool, prune: str | None, as_json: bool) -> int:
     """List the recorded runs, or remove old ones."""
-    from ..runs import show_runs
+    from .runs import show_runs
 
     return show_runs(everywhere, prune, as_json)
 
@@ -27,8 +27,8 @@ def runs(everywhere: bool, prune: str | None, as_json: bool) -> int:
 @as_json
 def apply(run: str | None, as_json: bool) -> int:
     """Apply the patch that a run kept, proven or not."""
-    from ...recorded.applying import apply_recorded
-    from ..outcome import show_result
+    from ...session.apply_undo import apply_recorded
+    from ..result_display import show_result
     from ..terminal import warn
 
     return show_result(apply_recorded(run, warn), as_json)
@@ -39,8 +39,8 @@ def apply(run: str | None, as_json: bool) -> int:
 @as_json
 def undo(run: str | None, as_json: bool) -> int:
     """Take a run's patch out again."""
-    from ...recorded.applying import undo_recorded
-    from ..outcome import show_result
+    from ...session.apply_undo import undo_recorded
+    from ..result_display import show_result
     from ..terminal import warn
 
     return show_result(undo_recorded(run, warn), as_json)
@@ -53,7 +53,7 @@ def resume(run: str | None, **options: Any) -> int:
 
     It keeps the run's settings, but for the flags that you give, and has a fresh allowance.
     """
-    from ...recorded.resuming import resume
+    from ...session.resume import resume
 
     return watched(lambda listeners: resume(run, options, listeners, began=BEGAN), options)
 
@@ -62,7 +62,7 @@ def resume(run: str | None, **options: Any) -> int:
 @optional("run")
 def replay(run: str | None, **options: Any) -> int:
     """Repeat a run from its record, with no model."""
-    from ...recorded.replaying import replay
+    from ...session.replay import replay
 
     return watched(lambda listeners: replay(run, options, listeners), options)
 
@@ -74,6 +74,6 @@ def replay(run: str | None, **options: Any) -> int:
 )
 def report(run: str | None, output: str | None) -> int:
     """Write a run up for a reviewer."""
-    from ..report import write_report
+    from .report import write_report
 
     return write_report(run, output)

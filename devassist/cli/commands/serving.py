@@ -36,6 +36,6 @@ def serve(
     They work on the projects under ROOT (default: here), and change one only when told to apply
     a patch. The flags of `fix` hold for every run.
     """
-    from ..serve import serve_folder
+    from .serve import serve_folder
 
     return serve_folder(root or ".", host, port, parallel, allow_host, flags)

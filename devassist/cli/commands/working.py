@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..flags import HERE, WithSettings, optional
-from ..watching import BEGAN, watched
+from ..live_run import BEGAN, watched
 
 if TYPE_CHECKING:
-    from ...events import Listener
+    from ...events.bus import Listener
     from ...result import Result
 
 STDIN = "-"
@@ -62,7 +62,7 @@ def run(path: str | None, task: str | None, **options: Any) -> int:
 @click.command(cls=WithSettings, like="fix")
 def hook(**options: Any) -> int:
     """Run `fix` as a pre-commit hook. It is offline, and fails the commit if it finds a fix."""
-    from ..hook import run_hook
+    from .hook import run_hook
 
     return run_hook(options)
 
@@ -86,7 +86,7 @@ def _typed_request() -> str:
 
 
 def _execute(command: str, path: str | None, request: str | None, options: dict[str, Any]) -> int:
-    from ...running.runner import execute
+    from ...session.start import execute
 
     file, began = options.pop("request_file"), BEGAN
     if request == STDIN and file is None:

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from ...journal.store import find_run
+from ...journal.run_record import find_run
 from ...project.lines import split_lines
 from ...project.patch import FileState
-from ...project.survey import repository_root
+from ...project.scan import repository_root
 from .workflow_commands import annotate
 
 MAX_OF_A_LEVEL = 10  # GitHub drops the rest of a step's.

@@ -6,10 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from ...errors import UsageError
-from ...project.interpreter import find_interpreter
-from ...project.survey import repository_root
-from ...running.runner import project_at
+from ...environment.interpreter import find_interpreter
+from ...project.scan import repository_root
+from ...session.start import project_at
+from ...util.errors import UsageError
 
 
 def fix_arguments(patch_file: Path) -> list[str]:

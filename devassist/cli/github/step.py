@@ -10,10 +10,10 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from ...errors import EnvironmentProblem, UsageError
 from ...result import EXIT_CODES, Result, Status
-from ...running.ending import ending_of_failure
-from ...text import harmless, some_of
+from ...session.status import ending_of_failure
+from ...util.errors import EnvironmentProblem, UsageError
+from ...util.text import harmless, some_of
 from .annotations import annotate_result
 from .inputs import fix_arguments
 from .workflow_commands import commands_stopped, log

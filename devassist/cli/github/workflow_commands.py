@@ -5,7 +5,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 
-from ...text import clip, harmless
+from ...util.text import clip, harmless
 
 MAX_MESSAGE_CHARACTERS = 3000
 

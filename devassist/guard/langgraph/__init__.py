@@ -1,6 +1,6 @@
 """A guard's caps, breakers, verifiers and spans, inside a compiled LangGraph graph."""
 
-from ...extras import needs
+from ...util.extras import needs
 
 try:
     import langchain_core  # noqa: F401

@@ -10,8 +10,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
+from .._library.guarded_run import Session
 from ..budget import LimitReached
-from ..session import Session
 from .feedback import answer_in, copied, with_feedback, without_feedback
 from .gate import Gate
 

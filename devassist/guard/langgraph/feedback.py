@@ -11,7 +11,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from ..judging import as_text
+from .._library.output_checks import as_text
 
 
 def copied(value: Any) -> Any:

@@ -12,10 +12,10 @@ from langchain_core.callbacks import BaseCallbackManager, Callbacks
 from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp
 
-from ...errors import UsageError
+from ...util.errors import UsageError
+from .._library.guarded_run import Session
+from .._library.refusals import REFUSALS_TO_IGNORE, Runaway
 from ..budget import LimitReached
-from ..refusals import REFUSALS_TO_IGNORE, Runaway
-from ..session import Session
 
 _gates: ContextVar[tuple["Gate", ...]] = ContextVar("devassist_gates", default=())
 sending: ContextVar["Sending | None"] = ContextVar("devassist_sending", default=None)

@@ -7,12 +7,12 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 
-from ...errors import UsageError
-from ..library import Guard
-from ..outcome import GuardResult
+from ...util.errors import UsageError
+from .._library.guard import Guard
+from .._library.result import GuardResult
 from .attempts import Attempts, Feedback, Graph
+from .patches import wrap_once
 from .streams import AsyncStream, Stream, StreamState
-from .wrapping import wrap_once
 
 _END = object()
 

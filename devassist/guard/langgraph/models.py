@@ -9,9 +9,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import ensure_config
 
-from ..deadline import call_within
+from ...util.timeouts import call_within
 from .gate import Gate, gates_of, sending
-from .metered import Metered
+from .metered_call import Metered
 
 Method = Callable[..., Any]
 

@@ -6,12 +6,12 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
-from ...errors import UsageError
-from ..bodies import Api, table
-from ..extras import SETTINGS, extras_in
-from ..input_bound import estimate_of
-from ..metering import PlannedCall
-from ..services import price_list
+from ...util.errors import UsageError
+from .._library.bodies import Api, table
+from .._library.input_bound import estimate_of
+from .._library.meter import PlannedCall
+from .._library.surcharges import SETTINGS, extras_in
+from ..billing import price_list
 from .sdk_clients import SdkClients
 
 LIMITS = (

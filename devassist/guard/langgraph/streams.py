@@ -4,9 +4,9 @@ from collections.abc import AsyncGenerator, Generator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ...errors import UsageError
-from ..outcome import GuardResult
-from ..session import Session
+from ...util.errors import UsageError
+from .._library.guarded_run import Session
+from .._library.result import GuardResult
 
 
 @dataclass

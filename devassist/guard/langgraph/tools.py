@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
 from pydantic import ValidationError
 
-from ...errors import ToolError
+from ...util.errors import ToolError
 from .gate import Gate, gates_of
 
 Method = Callable[..., Any]

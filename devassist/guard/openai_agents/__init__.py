@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from ...extras import needs
+from ...util.extras import needs
 
 if importlib.util.find_spec("agents") is None:
     raise ImportError(f"{__name__} {needs('openai-agents')}")

@@ -10,11 +10,11 @@ from agents import Model, ModelResponse, OpenAIChatCompletionsModel
 from agents.models import _retry_runtime as retrying
 from agents.retry import ModelRetryAdvice, ModelRetryAdviceRequest, ModelRetryNormalizedError
 
-from ...errors import UsageError
-from ...models.protocol import TokenUsage
+from ...messages import TokenUsage
+from ...util.errors import UsageError
+from .._library.meter import ModelCall, PlannedCall
+from ..billing import Retries, is_openai_itself, price_list
 from ..budget import LimitReached
-from ..metering import ModelCall, PlannedCall
-from ..services import Retries, is_openai_itself, price_list
 from .request import Request
 from .state import Run
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from agents import FunctionTool, ModelSettings
 
-from ...errors import UsageError
-from ..bodies import Api, Json
-from ..extras import SETTINGS, extras_in
-from ..input_bound import estimate_of
+from ...util.errors import UsageError
+from .._library.bodies import Api, Json
+from .._library.input_bound import estimate_of
+from .._library.surcharges import SETTINGS, extras_in
 from .state import Run
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")

@@ -18,9 +18,9 @@ from agents import (
     TResponseInputItem,
 )
 
-from ..library import Guard
-from ..outcome import GuardResult
-from .seams import guarding, install
+from .._library.guard import Guard
+from .._library.result import GuardResult
+from .patches import guarding, install
 from .state import Run
 
 Input = str | list[TResponseInputItem] | RunState[Any]

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .._library.guarded_run import Session
+from .._library.input_bound import Counts
 from ..budget import LimitReached
-from ..input_bound import Counts
-from ..session import Session
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import Any
 from agents import FunctionTool, ModelBehaviorError
 from agents.tool import _FailureHandlingFunctionToolInvoker, _FunctionToolInvocationResult
 
-from ...errors import ToolError
+from ...util.errors import ToolError
 from ..breaker import BreakerOpen
 from ..budget import LimitReached
 from .state import Run

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ...recorded.resuming import CUT_SHORT, UNFINISHED_PROOFS
+from ...events.describe import NEED_A_TEST_COMMAND
 from ...result import Status
-from ...suite_wording import NEED_A_TEST_COMMAND
+from ...session.resume import CUT_SHORT, UNFINISHED_PROOFS
 from ..schema import Run
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..refusal import Refusal
+from ..errors import Refusal
 
 
 class Showing(BaseModel):

@@ -7,8 +7,8 @@ from typing import Any
 import gradio as gr
 from fastapi import FastAPI
 
-from ...text import well_formed
-from ..gateway import Gateway
+from ...jobs.service import Gateway
+from ...util.text import well_formed
 from .calls import Showing
 from .views import Views
 

@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...events import SUBJECTS
+from ...events.bus import SUBJECTS
+from ...events.describe import counts_in_words, progress_in_words
 from ...report.fields import Fields
 from ...report.journal import Journal
-from ...suite_wording import counts_in_words, progress_in_words
-from ...text import one_line, some_of
+from ...util.text import one_line, some_of
 
 PHASES = {
     "perceive": "Copying the project and running its tests",

@@ -6,23 +6,23 @@ from typing import Any
 
 import jinja2
 
-from ...errors import UsageError
-from ...journal.history import events_among
-from ...journal.store import RunRecord
-from ...recorded.kept import KeptPatch, PatchState
+from ...events.describe import counts_in_words
+from ...jobs.launcher import Standing
+from ...jobs.service import Gateway
+from ...journal.patch_state import KeptPatch, PatchState
+from ...journal.reader import events_among
+from ...journal.run_record import RunRecord
 from ...report.answer import rendered
 from ...report.diff import files_of, within_limit
+from ...report.headline import MEANINGS, STALE, meaning_of, was_delivered_since
 from ...report.journal import Journal
 from ...report.page import pieces
 from ...report.suite import suite_of
-from ...report.verdict import MEANINGS, STALE, meaning_of, was_delivered_since
 from ...result import Counts, Status
-from ...suite_wording import counts_in_words
-from ...text import clip, counted, harmless, one_line, some_of
+from ...util.errors import UsageError
+from ...util.text import clip, counted, harmless, one_line, some_of
 from ..api import PREFIX
-from ..gateway import Gateway
-from ..launcher import Standing
-from ..refusal import Refusal
+from ..errors import Refusal
 from .advice import advice_for
 from .progress import PHASES, SHOWN_EVENTS, progress_of
 

@@ -1,8 +1,9 @@
 """The built-in providers, one a file. None imports its SDK until it is used."""
 
 from devassist import Provider, hookimpl
+from devassist_repair import planner
 
-from . import anthropic, chat, gemini, offline, ollama, openai
+from . import anthropic, chat, gemini, ollama, openai
 
 
 @hookimpl

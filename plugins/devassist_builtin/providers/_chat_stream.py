@@ -7,7 +7,7 @@ from devassist import Reply, TokenUsage
 
 from ._failures import Declined, ErrorReply, Unfinished
 from ._messages import received_call
-from ._streaming import Json, token_usage
+from ._streamed_model import Json, token_usage
 
 REASONING_TEXTS = ("text", "summary")
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from ._streaming import Json
+from ._streamed_model import Json
 
 PLAIN_KEYWORDS = (
     "type",

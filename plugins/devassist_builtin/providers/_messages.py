@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from devassist import Message, ToolCall, ToolSpec
 
-from ._streaming import Json
+from ._streamed_model import Json
 
 
 def replayed(

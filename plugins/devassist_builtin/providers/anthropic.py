@@ -8,7 +8,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, Token
 
 from ._failures import Declined, Unfinished
 from ._messages import in_turns, received_call, replayed
-from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
+from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import anthropic

@@ -9,7 +9,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, ProviderErro
 from ._chat_stream import read_chunks
 from ._failures import Endpoint
 from ._messages import as_function
-from ._streaming import Events, Json, StreamingModel
+from ._streamed_model import Events, Json, StreamingModel
 
 if TYPE_CHECKING:
     import httpx2

@@ -10,7 +10,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, Token
 from ._failures import Declined, Unfinished
 from ._gemini_schema import gemini_schema
 from ._messages import in_turns, received_call, replayed
-from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
+from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import httpx2

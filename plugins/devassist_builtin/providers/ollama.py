@@ -13,7 +13,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, Usage
 
 from ._failures import Endpoint, ErrorReply, Unfinished
 from ._messages import as_function, received_call
-from ._streaming import Events, Json, StreamingModel, checked_url, token_usage
+from ._streamed_model import Events, Json, StreamingModel, checked_url, token_usage
 
 if TYPE_CHECKING:
     import httpx2

@@ -8,7 +8,7 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, ToolC
 
 from ._failures import Declined, ErrorReply, Unfinished
 from ._messages import as_function, received_call, replayed
-from ._streaming import Events, Json, StreamingModel, token_usage, vendor_endpoint
+from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import httpx2

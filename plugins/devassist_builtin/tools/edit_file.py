@@ -3,7 +3,7 @@ import heapq
 
 from devassist import ToolContext, ToolError, tool
 
-from ._writing import refuse_elision, write_and_report
+from ._file_writes import refuse_elision, write_and_report
 
 
 @tool(scope="write")

@@ -1,9 +1,8 @@
 import functools
 
 from devassist import ToolContext, tool
-
-from ..offline.suspect_text import describe_suspects, recorded_excerpts
-from ..offline.suspects import locate
+from devassist_repair.suspect_text import describe_suspects, recorded_excerpts
+from devassist_repair.suspects import locate
 
 RECORDED_KEY = "offline.recorded_revision"
 

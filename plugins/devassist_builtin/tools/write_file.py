@@ -3,7 +3,7 @@ import contextlib
 from devassist import ToolContext, tool
 from devassist_sandbox import FileError
 
-from ._writing import refuse_elision, write_and_report
+from ._file_writes import refuse_elision, write_and_report
 
 
 @tool(scope="write")

@@ -1,6 +1,6 @@
 """Events as the loop emits them. Every text that could hold code says SECRET."""
 
-from devassist.telemetry.switch import telemetry
+from devassist.telemetry.setup import telemetry
 
 BEGAN = 1_800_000_000
 

@@ -15,7 +15,7 @@ import warnings
 from types import CodeType, FrameType
 from typing import Any, Iterator
 
-from . import reaching
+from . import access_watch
 from .report import cut_loops, emit, plan, relative
 
 TICK = 0.1  # Of processor time, so that waiting and a busy machine count for nothing.
@@ -59,7 +59,7 @@ class Watch:
 
     def begin_test(self) -> None:
         cut_loops.clear()
-        reaching.begin_test()
+        access_watch.begin_test()
         self._ages = {}
         self._runner = {(id(frame), frame.f_code) for frame in _outwards(sys._getframe())}
         if self._has_begun or plan["driver"] or signal.getsignal(SIGNAL) != signal.SIG_DFL:

@@ -9,7 +9,7 @@ from typing import Any, Generator
 
 import pytest
 
-from .driving import hand_over
+from .driver import hand_over
 from .endless import watch
 from .repeat import Standby, repeat_if_asked
 from .report import emit, emit_result, ownership, plan, relative

@@ -9,7 +9,7 @@ import sys
 import time
 from typing import Any, Callable
 
-from .driving import Session, in_a_fork
+from .driver import Session, in_a_fork
 from .report import emit, plan
 
 QUICK_SECONDS = 0.3

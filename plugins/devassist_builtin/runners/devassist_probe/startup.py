@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Callable
 
-from . import reaching
+from . import access_watch
 from .report import ownership, plan
 
 PYTEST_PLUGIN = f"{__package__}.pytest_plugin"
@@ -61,4 +61,4 @@ sys.meta_path.insert(
 if plan["driver"]:
     importlib.import_module(plan["driver"])
 else:
-    reaching.start()
+    access_watch.start()

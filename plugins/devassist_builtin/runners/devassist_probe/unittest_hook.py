@@ -10,7 +10,7 @@ from itertools import chain
 from time import monotonic  # Bound now, since tests may replace it.
 from typing import Any, Callable, Iterator
 
-from .driving import hand_over
+from .driver import hand_over
 from .endless import watch
 from .repeat import Standby, repeat_if_asked
 from .report import emit, emit_result, ownership, plan, relative

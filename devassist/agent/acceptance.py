@@ -1,0 +1,137 @@
+"""The verdict on a claim: the goal's own check, then the user's verifiers, then the critics."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..critic.confidence import LEVELS
+from ..guard.budget import LimitReached
+from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of, verify
+from ..hookspecs import VerifierKind
+from ..messages import ProviderError
+from ..project.patch import unified_diff
+from ..proof.sensitive_files import held_if_unsafe
+from ..proof.verdict import Verdict
+from ..result import Confidence, Status
+from ..tools.run_context import RunContext
+from ..util.errors import UsageError
+from .goals import Goal
+from .protocols import Critic
+from .state import State
+
+
+def chosen_verifiers(specs: Sequence[str], kinds: Mapping[str, VerifierKind]) -> list[Verifier]:
+    verifiers = []
+    for spec in specs:
+        name, _, argument = spec.partition(":")
+        if (kind := kinds.get(name.strip().lower())) is None:
+            raise UsageError(f"--verify: no verifier {name!r}; use one of {', '.join(kinds)}")
+        try:
+            verifiers.append(kind.create(argument))
+        except Exception as error:
+            raise UsageError(f"--verify {kind.name}: {error}") from None
+    return verifiers
+
+
+class Judge:
+    def __init__(
+        self,
+        goal: Goal,
+        verifiers: Sequence[Verifier],
+        context: RunContext,
+        critics: Sequence[Critic] = (),
+    ) -> None:
+        self._goal, self._verifiers, self._context = goal, verifiers, context
+        self._critics, self._events, self._pace = critics, context.events, goal.bench.pace
+
+    def verdict(self, state: State) -> Verdict:
+        try:
+            with self._pace.checking():
+                verdict = self._verified(self._checked(state), state)
+                for critic in self._critics if verdict.patch else ():
+                    verdict = self._reviewed(verdict, critic, state)
+                return verdict
+        except LimitReached as limit:
+            state.limit = limit.reason
+            return Verdict(
+                Status.NOT_FIXED,
+                limit.reason,
+                "There was no time to finish the final check.",
+                patch=self._goal.unchecked_patch(),
+                tests=self._goal.untested_summary(),
+            )
+
+    def _checked(self, state: State) -> Verdict:
+        if self._goal.command == "ask":
+            return self._goal.check(state.claim)
+        with self._announced("tests") as outcomes:
+            verdict, bench = self._goal.check(state.claim), self._goal.bench
+            verdict = held_if_unsafe(verdict, bench.uncarried(), bench.is_ignored)
+            feedback = "" if verdict.has_passed else verdict.explanation
+            outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
+        is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)
+        return dataclasses.replace(verdict, verifiers=tuple(outcomes) if is_telling else ())
+
+    def _verified(self, verdict: Verdict, state: State) -> Verdict:
+        if not (verdict.has_passed and self._verifiers):
+            return verdict
+        answer, changed = state.claim.text if state.claim else "", [c.path for c in verdict.patch]
+        diff = unified_diff(verdict.patch).decode("utf-8", "replace")
+        outcomes = list(verdict.verifiers)
+        with self._context.for_one_call() as context:
+            candidate = Candidate(answer, changed, context, diff)
+            deadline = time.monotonic() + context.timeout
+            for verifier in self._verifiers:
+                with self._announced(verifier.name) as own:
+                    own += verify([verifier], candidate, timeout=deadline - time.monotonic())
+                outcomes += own
+        if feedback := feedback_of(outcomes):
+            verdict = verdict.rejected("verifier_rejected", feedback)
+        return dataclasses.replace(verdict, verifiers=tuple(outcomes))
+
+    def _reviewed(self, verdict: Verdict, critic: Critic, state: State) -> Verdict:
+        if not critic.has_a_say_on(verdict):
+            return verdict
+        try:
+            with self._announced(critic.name) as outcomes:
+                review = critic.review(verdict, state)
+                objections = " ".join(review.objections)
+                outcomes.append(VerifierOutcome(critic.name, not objections, objections))
+        except (LimitReached, ProviderError) as error:
+            unreviewed = "The tests pass, but the critic's review could not be made."
+            held = verdict.held_for_a_person("not_reviewed", unreviewed, is_final=False)
+            if isinstance(error, LimitReached):
+                state.limit = error.reason
+                return held
+            state.note(held)  # So that the run keeps this patch.
+            raise
+        verdict = dataclasses.replace(
+            verdict, confidence=_lower_of(verdict.confidence, review.confidence)
+        )
+        if not objections:
+            return verdict
+        verdict = dataclasses.replace(verdict, verifiers=(*verdict.verifiers, *outcomes))
+        others = "" if verdict.has_passed else verdict.explanation
+        return verdict.rejected("critic_rejected", f"{objections} {others}".strip())
+
+    @contextlib.contextmanager
+    def _announced(self, name: str) -> Iterator[list[VerifierOutcome]]:
+        """Tells the listeners of one check. Its outcome goes in the list."""
+        self._events.emit("verifier_started", name=name)
+        began = self._pace.budget.seconds
+        outcomes: list[VerifierOutcome] = []
+        try:
+            yield outcomes
+        finally:
+            outcome = outcomes[0] if outcomes else VerifierOutcome(name, False, "it broke off")
+            seconds = round(self._pace.budget.seconds - began, 3)
+            self._events.emit("verifier_run", **vars(outcome), seconds=seconds)
+
+
+def _lower_of(earlier: Confidence | None, later: Confidence) -> Confidence:
+    if earlier is None:
+        return later
+    level = min(earlier.level, later.level, key=LEVELS.index)
+    first, second = (earlier, later) if earlier.level == level else (later, earlier)
+    return Confidence(level=level, reasons=first.reasons + second.reasons)

@@ -1,0 +1,78 @@
+"""The first message: all that the harness can find out without spending a turn."""
+
+import posixpath
+from collections.abc import Mapping
+
+from ..environment.run_environment import Workbench
+from ..project.scan import folders_up_to_root
+from ..project.snapshot import Snapshot
+from ..retrieval.excerpts import lines_shown
+from ..retrieval.folder_map import folder_map
+from ..retrieval.search import search
+from ..retrieval.sections import code_section, nearest_test_section
+from ..retrieval.size_limit import size_of
+from ..util.text import clip, well_formed
+
+RULES_CHARACTERS, FEWEST_RULES_CHARACTERS = 8000, 1500
+MESSAGE_BYTES = 28_000
+"""Of a first request's 40 KB, what the prompt, the tools and the notes of earlier runs leave."""
+CODE_BYTES, NEAREST_TEST_BYTES, MAP_BYTES = 15_000, 3500, 2000
+HEADINGS_BYTES = 100
+
+
+def prepare(snapshot: Snapshot, about: str) -> None:
+    """Do the slow part of `compose` ahead of time.
+
+    Most of the work is kept even if `compose` is then given another `about`.
+    """
+    search(snapshot, about)
+
+
+def compose(bench: Workbench, sections: dict[str, str | None], *, about: str = "") -> str:
+    """The sections, then the code that `about` is about, a map, and the project's own rules."""
+    bench.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
+    room = MESSAGE_BYTES - HEADINGS_BYTES - size_of(_joined(sections))
+    rules = _shortened(_project_rules(bench), room - MAP_BYTES)
+    found = found_sections(bench.snapshot, about, room - size_of(rules), sections.get("Suspects"))
+    return well_formed(_joined(sections | found | {"AGENTS.md": rules}))
+
+
+def found_sections(
+    snapshot: Snapshot, about: str, room: int, suspects: str | None = None
+) -> dict[str, str]:
+    """What a search adds to the message, in at most `room` bytes."""
+    findings = search(snapshot, about)
+    files = folder_map(snapshot, findings.paths, min(MAP_BYTES, room // 3))
+    room -= size_of(files)
+    test = nearest_test_section(findings, min(NEAREST_TEST_BYTES, room // 4))
+    room -= size_of(test)
+    code = code_section(findings, min(CODE_BYTES, room), lines_shown(suspects or ""))
+    if not snapshot.paths:
+        files = "The folder is empty."
+    return {"Related code": code, "Nearest tests": test, "Files": files}
+
+
+def _joined(sections: Mapping[str, str | None]) -> str:
+    return "\n\n".join(f"# {name}\n{text}" for name, text in sections.items() if text)
+
+
+def _shortened(rules: str, room: int) -> str:
+    """The rules give way only to a long request that comes with long failures."""
+    limit = RULES_CHARACTERS
+    while limit > FEWEST_RULES_CHARACTERS and size_of(clip(rules, limit)) > room:
+        limit -= 500
+    return clip(rules, limit)
+
+
+def _project_rules(bench: Workbench) -> str:
+    levels = reversed(range(len(folders_up_to_root(bench.project, bench.root))))
+    wanted = [f"{'../' * level}agents.md" for level in levels]
+    found = {e.path.lower(): e.path for e in bench.snapshot.entries if e.path.lower() in wanted}
+    # It is often a link, to CLAUDE.md say.
+    links = {e.path: e.link for e in bench.snapshot.entries if e.link}
+    paths = [found[name] for name in wanted if name in found]
+    paths = [
+        posixpath.normpath(posixpath.join(posixpath.dirname(p), links[p])) if p in links else p
+        for p in paths
+    ]
+    return "\n\n".join(bench.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths)

@@ -1,0 +1,217 @@
+"""What sets the three commands apart: what the model is told, and what counts as done."""
+
+import dataclasses
+from collections.abc import Callable
+
+from devassist_sandbox import SandboxError
+
+from ..project.patch import Patch
+from ..proof.baseline import Baseline
+from ..proof.protection import is_test_of_another_language
+from ..proof.python_source import parse
+from ..proof.split_patch import split_patch
+from ..proof.verdict import Verdict
+from ..result import Status, SuiteSummary
+from ..runners.outcomes import describe_failures
+from ..tools.run_context import Claim, RunContext
+from ..util.errors import EnvironmentProblem
+from ..util.text import counted, some_of
+from . import briefing, suite_status
+from .observer import Observer
+from .prompts import prompt
+
+TODOS_KEY = "builtin.todos"
+
+
+class Goal:
+    """A command's briefing and its rule for acceptance. As it stands, that of `ask`."""
+
+    command = "ask"
+    trusts_the_claim = False
+    """Whether files change on the model's word that it has finished."""
+
+    def __init__(self, context: RunContext, suspects: Callable[[], str], reads_text: bool) -> None:
+        self.request, self.bench, self.events = context.request, context.bench, context.events
+        self.checks, self.suspects, self.reads_text = context.checks, suspects, reads_text
+        self.observer = Observer(self.bench, self.checks, self.events)
+        self.system = prompt(self.command)
+        self._context = context
+
+    def settled_without_a_model(self) -> Verdict | None:
+        return None
+
+    def briefing(self) -> str:
+        return briefing.compose(self.bench, {"Question": self.request}, about=self.request or "")
+
+    def after_an_edit(self) -> str:
+        """What to add at once to the result of a call that changed a file."""
+        return ""
+
+    def after_edits(self) -> str:
+        return ""
+
+    def check(self, claim: Claim | None) -> Verdict:
+        if claim and not claim.gave_up:
+            return Verdict(Status.DONE, "answered")
+        return Verdict(Status.NOT_FIXED, "gave_up")
+
+    def unchecked_patch(self) -> Patch:
+        """What to keep of a run that broke off."""
+        return ()
+
+    def untested_summary(self) -> SuiteSummary | None:
+        baseline = self.checks.baseline
+        try:
+            has_tests = baseline and baseline.known().results
+            return self.checks.proof(may_wait=False).untested_summary() if has_tests else None
+        except (SandboxError, EnvironmentProblem):
+            return None  # That is what ended the run.
+
+    def _first_look(self, needs: str = "") -> Baseline:
+        """Wait for the tests, and search the code meanwhile."""
+        self.checks.start()
+        if self.request and self.reads_text:
+            briefing.prepare(self.bench.snapshot, self.request)
+        return self.checks.first_look(needs)
+
+    def _unless_narrow(self, verdict: Verdict) -> Verdict:
+        """A command that is only our guess, and misses most tests, cannot show that none breaks."""
+        reach = self.checks.narrow_reach()
+        if not (verdict.is_accepted and reach) or self.checks.start().suite.source:
+            return verdict
+        why = (
+            f"The test command is a guess, and misses {len(reach.missed)} of"
+            f" {counted(reach.total, 'test file')}. The project's own must be given, with --test"
+            " or as the `command` of `run_tests`."
+        )
+        return verdict.held_for_a_person("tests_not_run", why, is_final=False)
+
+
+class Fix(Goal):
+    command = "fix"
+
+    def settled_without_a_model(self) -> Verdict | None:
+        checks = self.checks
+        # The offline search tries edits against all the tests, so it needs their outcomes.
+        needs = "whole" if not self.reads_text else "" if self.request else "failure"
+        baseline = self._first_look(needs)
+        can_ask = self.request and self.reads_text and checks.may_be_replaced()
+        if (problem := checks.problem()) and not can_ask:
+            raise problem
+        checks.warn_of_gaps()
+        if checks.required() or self.request:
+            self.bench.sandboxes.warm(self.bench.snapshot)
+            return None
+        unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
+        if not baseline.is_whole or checks.plan.asked_for(unreported):
+            self.bench.pace.for_tests()  # It raises if the run's own time is what ran out.
+            tests = self.untested_summary()
+            why = "No test failed in the time there was, but the tests did not finish."
+            return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
+        if not baseline.known().with_outcome("passed"):
+            raise EnvironmentProblem(
+                f"No test passed under `{baseline.suite.command}`. Name the tests with --test CMD, or"
+                " give `devassist fix` a request, so that a model can write one.",
+                "no_tests",
+            )
+        known = baseline.known()
+        failed = checks.plan.asked_for(known.results[n] for n in known.with_outcome("failed"))
+        if blocked := [case.id for case in failed if case.id not in baseline.flaky]:
+            why = f"No other test fails, but the sandbox cannot run {some_of(blocked, 3)}."
+            verdict = Verdict(Status.UNVERIFIED, "tests_blocked", why)
+        elif failed:
+            why = f"Failing now and then, with no change: {some_of([case.id for case in failed])}."
+            verdict = Verdict(Status.UNVERIFIED, "tests_flaky", why)
+        else:
+            why = (
+                "no test that counts fails." if known.with_outcome("failed") else "the tests pass."
+            )
+            verdict = Verdict(Status.CLEAN, "tests_pass", f"Nothing to fix: {why}")
+        verdict = self._unless_narrow(checks.proof(may_wait=False).of_no_change(verdict))
+        return dataclasses.replace(verdict, is_final=True)
+
+    def briefing(self) -> str:
+        checks, baseline = self.checks, self.checks.start()
+        # In a suite that is still running, a failure that nobody asked about is likely an old one.
+        is_worth_tracing = checks.plan.asked_for(baseline.failures()) or baseline.is_whole
+        has_failures = checks.required() and not checks.problem()
+        suspects = self.suspects() if has_failures and is_worth_tracing else None
+        tests = suite_status.for_a_fix(checks, self.bench.settings.allow_test_edits)
+        failures = describe_failures(checks.required(), 4000) if is_worth_tracing else ""
+        sections = {"Request": self.request, "Tests": tests, "Suspects": suspects}
+        return briefing.compose(self.bench, sections, about=f"{self.request or ''}\n{failures}")
+
+    def after_an_edit(self) -> str:
+        return "" if self.bench.settings.allow_test_edits else self.observer.on_protected_edits()
+
+    def after_edits(self) -> str:
+        self.checks.keep_room()
+        return self.observer.report()
+
+    def check(self, claim: Claim | None) -> Verdict:
+        patch, gave_up = self.bench.patch(), bool(claim and claim.gave_up)
+        proof = self.checks.proof(may_wait=bool(patch or self.checks.problem()))
+        return self._unless_narrow(
+            proof.of_fix(patch, self.bench.settings.allow_test_edits, gave_up)
+        )
+
+    def unchecked_patch(self) -> Patch:
+        if not (patch := self.bench.patch()):
+            return ()
+        has_consent = self.bench.settings.allow_test_edits
+        split = split_patch(patch, self.checks.protection(), has_consent)
+        return (split.proposed if has_consent else split.kept).whole
+
+
+class Task(Goal):
+    command = "run"
+    trusts_the_claim = True
+
+    def briefing(self) -> str:
+        self._first_look()
+        tests = suite_status.for_a_task(self.checks)
+        return briefing.compose(
+            self.bench, {"Task": self.request, "Tests": tests}, about=self.request or ""
+        )
+
+    def after_edits(self) -> str:
+        self.checks.keep_room()
+        return self.observer.report()
+
+    def check(self, claim: Claim | None) -> Verdict:
+        patch, tests = self.bench.patch(), self.untested_summary()
+        if not claim or claim.gave_up:
+            # Unbroken tests do not show that a task was finished.
+            return Verdict(Status.NOT_FIXED, "gave_up", patch=patch, tests=tests)
+        todos = self._context.state.get(TODOS_KEY, ())
+        if left := [todo["description"] for todo in todos if todo["notes"] is None]:
+            why = f"To-dos are still open: {some_of(left, 3)}. Do them and mark them, or give up."
+            return Verdict(Status.NOT_FIXED, "open_todos", why, patch=patch, tests=tests)
+        if not patch:
+            return Verdict(Status.DONE, "answered", tests=tests)
+        for path in (change.path for change in patch if change.after):
+            was_sound = path.endswith(".py") and parse(self.bench.snapshot.text(path))
+            if was_sound and (error := self.bench.workspace.syntax_error(path)):
+                return Verdict(Status.NOT_FIXED, "syntax_error", f"{path}, {error}.", patch=patch)
+        untested = Verdict(
+            Status.DONE, "no_test_broken", "There were no tests to run.", patch=patch
+        )
+        baseline = self.checks.settled()
+        baseline.wait_for_listing()
+        if problem := self.checks.problem():
+            return untested.held_for_a_person("tests_cannot_start", str(problem))
+        self.checks.warn_of_gaps()
+        proof, request = self.checks.proof(), self.request or ""
+        if baseline.known().results:
+            has_consent = self.bench.settings.allow_test_edits
+            return self._unless_narrow(proof.of_task(patch, request, has_consent))
+        if unrun := [p for p in self.bench.snapshot.paths if is_test_of_another_language(p)]:
+            advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
+            return untested.held_for_a_person("tests_not_run", advice)
+        return proof.of_untested_task(untested, request)
+
+    def unchecked_patch(self) -> Patch:
+        return self.bench.patch()
+
+
+GOALS: dict[str, type[Goal]] = {goal.command: goal for goal in (Goal, Fix, Task)}

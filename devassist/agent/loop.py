@@ -1,0 +1,233 @@
+"""The loop. Each phase does its work and names the next."""
+
+from collections.abc import Callable
+
+from ..guard.budget import LimitReached
+from ..memory.service import KnownFix
+from ..messages import ContextOverflow, Message, ProviderError
+from ..models.replies import as_history
+from ..project.patch import packed
+from ..proof.verdict import Verdict
+from ..result import Status
+from ..tools.run_context import Claim, RunContext
+from ..util.text import clip, counted
+from .acceptance import Judge
+from .actor import SEARCH
+from .goals import Goal
+from .ladder import Ladder, account_of
+from .protocols import Actor, OnlyFixes, Planner, Recollection
+from .state import Phase, State
+
+MAX_REJECTIONS = 3
+OWN_TURNS = "Your own earlier turns, which no longer fit your context."
+REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
+WEAK = "The tests pass, but the evidence for the edit is weak: {doubt}."
+SANDBOX_HEAD_START = 0.15  # Its own imports share the interpreter, and more waits on them.
+SHORT_BRIEFING_CHARACTERS = 4000
+SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
+
+
+class Loop:
+    def __init__(
+        self,
+        goal: Goal,
+        ladder: Ladder,
+        planner: Planner,
+        actor: Actor,
+        judge: Judge,
+        context: RunContext,
+        memory: Recollection | None = None,
+        checkpoint: Callable[[State], None] = lambda _: None,
+    ) -> None:
+        self.goal, self.ladder, self.events = goal, ladder, goal.events
+        self.planner, self.actor, self.judge, self.context = planner, actor, judge, context
+        self.memory, self.checkpoint = OnlyFixes() if memory is None else memory, checkpoint
+
+    def run(self, state: State) -> None:
+        phases = {
+            Phase.PERCEIVE: self.perceive,
+            Phase.PLAN: self.plan,
+            Phase.ACT: self.act,
+            Phase.OBSERVE: self.observe,
+            Phase.REFLECT: self.reflect,
+            Phase.ADAPT: self.adapt,
+        }
+        while True:
+            self.events.emit("phase_transition", phase=state.phase, iterations=state.iterations)
+            if state.phase not in phases:
+                return
+            if state.phase is Phase.PLAN and not state.has_asked:
+                self.ask(state)
+            self.checkpoint(state)
+            try:
+                state.phase = phases[state.phase](state)
+            except LimitReached as limit:
+                if not state.history:
+                    raise  # Not even the baseline is known, so there is nothing to check.
+                state.limit, state.phase = limit.reason, Phase.REFLECT
+
+    def perceive(self, state: State) -> Phase:
+        client = self.ladder.client(state)
+        client.warm_up(after=SANDBOX_HEAD_START)
+        if not state.history and (verdict := self.settled(state)):
+            state.best = state.latest = verdict
+            return Phase.DONE if verdict.is_accepted else Phase.ESCALATED
+        briefing = self.briefing() if client.rung.provider.reads_text else ""
+        briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
+        if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.
+            briefing = clip(briefing, min(SHORT_BRIEFING_CHARACTERS, len(briefing) // 2))
+        state.history = [Message(role="user", text=briefing)]
+        state.observed_revision = self.goal.bench.revision
+        self.events.emit("briefing", text=briefing)
+        return Phase.PLAN
+
+    def plan(self, state: State) -> Phase:
+        state.claim, state.has_asked = None, False
+        try:
+            state.reply = self.planner.plan(state)
+        except ProviderError as error:
+            if isinstance(error, ContextOverflow) and not state.overflowed:
+                return self.start_over(state)
+            if self.ladder.can_climb(state):
+                return self.climb(state, f"failed ({error})")
+            raise
+        state.iterations, state.overflowed = state.iterations + 1, False
+        state.history.append(as_history(state.reply))
+        if state.reply.calls or state.reply.cut_off:
+            return Phase.ACT
+        state.claim = Claim(state.reply.text.strip())
+        return Phase.REFLECT
+
+    def act(self, state: State) -> Phase:
+        self.tell(state, self.actor.act(state, self.goal.trusts_the_claim))
+        return Phase.OBSERVE
+
+    def observe(self, state: State) -> Phase:
+        if state.claim or self.is_at_a_limit(state) or self.ladder.has_stalled(state):
+            return Phase.REFLECT
+        if self.goal.bench.revision != state.observed_revision:
+            state.observed_revision = self.goal.bench.revision
+            if self.ladder.client(state).rung.provider.reads_text:
+                self.tell(state, self.goal.after_edits())
+        return Phase.PLAN
+
+    def reflect(self, state: State) -> Phase:
+        verdict = self.judged(state)
+        state.note(verdict)
+        return Phase.DONE if verdict.is_accepted else Phase.ADAPT
+
+    def adapt(self, state: State) -> Phase:
+        verdict = state.latest
+        assert verdict
+        state.rejections += bool(state.claim and not state.claim.gave_up)
+        setback = None if verdict.is_final else self.setback(state)
+        if setback and self.ladder.can_climb(state):
+            return self.climb(state, setback)
+        if setback or verdict.is_final or self.is_at_a_limit(state):
+            return Phase.ESCALATED
+        state.observed_revision = self.goal.bench.revision
+        opening = "Rejected." if state.claim else "Not done yet."
+        self.tell(state, f"{opening} {verdict.explanation}\n{verdict.evidence}".strip())
+        return Phase.PLAN
+
+    def settled(self, state: State) -> Verdict | None:
+        """With no model: there is nothing to do, or a fix that worked before works again."""
+        if verdict := self.goal.settled_without_a_model():
+            return verdict
+        bench = self.goal.bench
+        may_repair = self.goal.command == "fix" and bench.may_change
+        for known in self.memory.known_fixes() if may_repair else ():
+            self.events.emit("known_fix", run=known.run, changes=packed(known.patch))
+            bench.workspace.lay_over(known.patch)
+            state.claim, state.is_remembered = Claim(REMEMBERED.format(run=known.run)), True
+            if (verdict := self.judged(state, known)).is_accepted:
+                return verdict
+            bench.workspace.revert()
+            state.claim, state.is_remembered = None, False
+        return None
+
+    def briefing(self) -> str:
+        briefing, recalled = self.goal.briefing(), self.memory.recall()
+        return f"{briefing}\n\n# From earlier runs\n{recalled}" if recalled else briefing
+
+    def ask(self, state: State) -> None:
+        """Before the checkpoint, so that it holds the history exactly as the model is sent it."""
+        turns = counted(self.ladder.max_iterations - state.iterations, "turn")
+        for text in (*state.news, f"[{turns} left]"):
+            self.tell(state, text)
+        state.news, state.has_asked = [], True
+
+    def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
+        verdict = self.unless_doubted(self.judge.verdict(state), state)
+        self.events.emit("verification", **verdict.as_event())
+        self.memory.note_verdict(verdict, known)
+        return verdict
+
+    def unless_doubted(self, verdict: Verdict, state: State) -> Verdict:
+        """Hold a patch that rests on weak evidence, unless a model that can read stands by it."""
+        is_doubted = verdict.is_accepted and verdict.patch and self.context.doubt
+        if not is_doubted or self.is_vouched_for(state):
+            return verdict
+        why = WEAK.format(doubt=self.context.doubt)
+        is_final = not self.ladder.can_climb(state)
+        return verdict.held_for_a_person("weak_evidence", why, is_final)
+
+    def is_vouched_for(self, state: State) -> bool:
+        """Whether a language model finished, in a turn after the one in which it searched."""
+        if not state.claim or state.claim.gave_up:
+            return False
+        turn = next((m for m in reversed(state.history) if m.role == "assistant"), None)
+        has_read_the_result = turn is not None and all(c.name != SEARCH for c in turn.calls)
+        return has_read_the_result and self.ladder.client(state).rung.provider.reads_text
+
+    def setback(self, state: State) -> str | None:
+        """Why this rung can go no further, where another might."""
+        if state.limit:
+            ends = {"loop_detected": "kept repeating itself", "max_cost": "costs more than is left"}
+            return ends.get(state.limit)
+        if state.claim and state.claim.gave_up:
+            return "gave up"
+        if state.latest and state.latest.reason == "weak_evidence":
+            return "found only weak evidence"
+        if state.rejections >= MAX_REJECTIONS:
+            return f"was rejected {MAX_REJECTIONS} times"
+        return "used its share of the turns" if self.ladder.has_stalled(state) else None
+
+    def climb(self, state: State, setback: str) -> Phase:
+        left, patch = self.ladder.client(state).rung.spec, self.goal.bench.patch()
+        verdict = state.latest if state.phase is Phase.ADAPT else None
+        is_refused = verdict and verdict.status is Status.NOT_FIXED
+        # A guess that turns the tests green would hide the failure from the next model.
+        is_useless = self.goal.command == "fix" and (is_refused or self.context.doubt)
+        if is_useless:
+            self.goal.bench.workspace.revert()
+            self.context.doubt = ""
+        findings = [state.claim.text if state.claim else "", verdict.explanation if verdict else ""]
+        if state.iterations > state.rung_began:
+            state.attempts.append(account_of(f"{left} {setback}.", findings, patch, not is_useless))
+        state.next_rung()
+        self.events.emit(
+            "climb", left=left, cause=setback, model=self.ladder.client(state).rung.spec
+        )
+        return Phase.PERCEIVE
+
+    def start_over(self, state: State) -> Phase:
+        if len(state.history) > 1:
+            others = [attempt for attempt in state.attempts if not attempt.startswith(OWN_TURNS)]
+            state.attempts = [*others, account_of(OWN_TURNS, [], self.goal.bench.patch(), True)]
+        else:
+            client = self.ladder.client(state)
+            client.max_reply_tokens = min(client.max_reply_tokens, SHORT_REPLY_TOKENS)
+        state.overflowed, state.repeats = True, {}
+        self.events.warn("The model's context overflowed, so it starts again from a new briefing.")
+        return Phase.PERCEIVE
+
+    def is_at_a_limit(self, state: State) -> bool:
+        if state.iterations >= self.ladder.max_iterations:
+            state.limit = state.limit or "max_iterations"
+        return state.limit is not None
+
+    def tell(self, state: State, text: str) -> None:
+        if text:
+            state.tell(text)
+            self.events.emit("feedback", text=text)

@@ -1,0 +1,79 @@
+"""What the model is told after it edits, without having to ask."""
+
+from ..environment.run_environment import Workbench
+from ..events.bus import Events
+from ..project.patch import Patch
+from ..proof.baseline import QUICK_SECONDS
+from ..proof.checks import Checks
+from ..proof.lint import new_lint_errors
+from ..proof.split_patch import split_patch
+from ..runners.base import Selection
+from ..runners.selection import nearest_files
+from ..runners.suite import EVERYTHING
+from ..util.text import some_of
+
+REPORT_CHARACTERS = 3500
+MOST_NEAR_FILES = 3
+RELATED_SECONDS = 90  # Past this the model is better off with the results so far.
+
+
+class Observer:
+    def __init__(self, bench: Workbench, checks: Checks, events: Events) -> None:
+        self._bench, self._checks, self._events = bench, checks, events
+        self._warned_of: set[str] = set()
+
+    def report(self) -> str:
+        """The tests and the linter, after a turn that edits."""
+        patch = self._bench.patch()
+        parts = [self._tests(patch)]
+        if errors := new_lint_errors(patch):
+            parts.append("New ruff errors:\n" + "\n".join(errors[:10]))
+        return "\n\n".join(filter(None, parts))
+
+    def on_protected_edits(self) -> str:
+        """What becomes of the patch's changes to old tests, once for each file."""
+        patch = self._bench.patch()
+        proposed = split_patch(patch, self._checks.protection()).proposed
+        locked = [change.path for change in patch if change not in proposed.whole]
+        notes = []
+        if paths := [path for path in locked if path not in self._warned_of]:
+            notes.append(
+                f"Your change to {some_of(paths)} will be dropped: it steers the tests, or the user"
+                " protects it."
+            )
+        if paths := [path for path in proposed.revised if path not in self._warned_of]:
+            notes.append(
+                f"You changed old tests in {some_of(paths)}. That is dropped unless the fix needs it"
+                " and the new version fails on the original code; then the patch waits for the user."
+            )
+        self._warned_of = {*locked, *proposed.revised}
+        return " ".join(notes)
+
+    def _tests(self, patch: Patch) -> str:
+        bench, checks = self._bench, self._checks
+        baseline = checks.start()
+        edited = [c.path for c in patch if checks.protection().is_test_file(c.path)]
+        known = baseline.known()
+        if checks.problem() or (baseline.is_whole and not known.results and not edited):
+            return ""
+        if baseline.takes_under(QUICK_SECONDS):
+            looping = any(case.looped for case in known.results.values())
+            seconds = 20 + 5 * (known.seconds + looping * bench.settings.loop_timeout)
+            title, selection = "Tests", EVERYTHING
+        elif baseline.can_select:
+            near = nearest_files((c.path for c in patch), bench.snapshot, checks.test_files)
+            asked = checks.plan.asked_for(baseline.failures()) or checks.required()[:20]
+            files = tuple({*edited, *near[:MOST_NEAR_FILES]})
+            selection = Selection(files=files, tests={case.id: case.file for case in asked})
+            title, seconds = "The failing and related tests", RELATED_SECONDS
+        else:
+            title, selection, seconds = "Tests", EVERYTHING, bench.settings.command_seconds
+        timeout = min(seconds, bench.settings.command_seconds)
+        run = checks.run_in(bench.workspace, baseline.suite, timeout, selection)
+        self._events.emit("tests_run", **run.counts(), not_run=len(run.with_outcome("unreported")))
+        known = baseline.known()
+        excused = {*known.with_outcome("failed")} - {case.id for case in checks.required()}
+        lines = [f"{title} after your edits: {run.describe(REPORT_CHARACTERS, ignoring=excused)}"]
+        if broken := sorted({*run.with_outcome("failed")} & {*known.with_outcome("passed")}):
+            lines.append(f"These passed before your edits: {some_of(broken)}.")
+        return "\n".join(lines)

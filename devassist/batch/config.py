@@ -1,0 +1,65 @@
+"""A batch's flags, checked before any job starts."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..session.preflight import rehearse
+from ..settings.schema import Settings, flag_of, lowered_to
+from ..settings.sources import settings_for_any_project
+from ..settings.validation import checked
+from ..util.limits import CAPS
+
+# On Temporal the workers set the pace. But every open job holds a share of the budget.
+OPEN_WORKFLOWS = 500
+OPEN_UNDER_A_BUDGET = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    options: dict[str, Any]
+    """For each job."""
+    caps: dict[str, float]
+    """For all together."""
+    deadline: float | None = None
+    parallel: int
+    again: str | None = None
+    mode: str = "apply"
+    model: str | None = None
+    """None if the workers choose it."""
+    keys: frozenset[str] = frozenset()
+
+
+def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], None]) -> Plan:
+    """From those given. `max_cost` is the whole batch's, and `max_job_cost` each job's."""
+    options = dict(flags)
+    parallel, again, caps = options.pop("parallel", None), options.pop("again", None), {}
+    for name in CAPS:
+        if name in options:
+            caps[name] = checked(name, options.pop(name), flag_of(name))
+        if (own := name.replace("max_", "max_job_")) in options:
+            options[name] = checked(name, options.pop(own), flag_of(own))
+    settings = lowered_to(caps, settings_for_any_project(options))
+    only_for_keys = Settings(model="offline", disable_plugins=settings.disable_plugins)
+    run = rehearse(only_for_keys if on_temporal else settings, warn)
+    mode = "check" if settings.check else "dry_run" if settings.dry_run else "apply"
+    if mode != "apply":
+        options[mode] = True  # Wherever it was set: a worker does not see our variables.
+    seconds = caps.pop("max_seconds", None)
+    remote = OPEN_UNDER_A_BUDGET if caps else OPEN_WORKFLOWS
+    return Plan(
+        options=options,
+        caps=caps,
+        deadline=seconds and time.time() + seconds,
+        parallel=parallel or (remote if on_temporal else cores()),
+        again=again,
+        mode=mode,
+        model=None if on_temporal else run.models.spec,
+        keys=frozenset(run.events.keys),
+    )
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

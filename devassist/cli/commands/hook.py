@@ -1,0 +1,76 @@
+"""`fix` as a pre-commit hook: which endings stop a commit, and whose Python runs the tests."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from ...result import Result, Status
+from ...session.start import execute
+from ...util.text import harmless, some_of
+from ..broken_imports import BrokenImports
+from ..progress import Progress
+from ..result_display import show_result
+from ..stdout import strays_to_stderr
+from ..terminal import console
+
+# These say nothing about the commit, and would stop every commit on this machine.
+NOTHING_TO_JUDGE_BY = ("no_sandbox", "tests_blocked", "missing_dependency", "no_tests")
+
+
+def run_hook(options: dict[str, Any]) -> int:
+    as_json, verbose = options.pop("as_json"), options.pop("verbose")
+    # As a flag, it outranks every variable and file that could name a paid model.
+    options["model"] = (options.get("model") or "").strip() or "offline"
+    if not (options.get("critic") or "").strip():
+        options["critic"], options["accept"] = "rules", options.get("accept") or []
+    _leave_pre_commits_environment()
+    imports = BrokenImports()
+    # pre-commit shows the output only at the end, when progress is of no use.
+    with strays_to_stderr(), Progress(quiet=not verbose, verbose=verbose) as progress:
+        result = execute("fix", ".", None, options, [progress, imports])
+    # Blocked tests beside passing ones would stop every commit too.
+    is_partly_tested = (result.status, result.reason) == (Status.UNVERIFIED, "tests_blocked")
+    would_pass = result.status is Status.CLEAN or result.reason in NOTHING_TO_JUDGE_BY
+    if would_pass and (names := imports.names()):
+        summary = f"With this commit the tests cannot import {some_of(names)}."
+        result = dataclasses.replace(
+            result, status=Status.NOT_FIXED, reason="import_broken", summary=summary
+        )
+    elif is_partly_tested:
+        show_result(result, as_json)
+        return 0
+    if result.reason in NOTHING_TO_JUDGE_BY:
+        _let_through(result, as_json)
+        return 0
+    exit_code = show_result(result, as_json)
+    if result.applied:
+        console(stderr=True).print("Nothing was staged. Review the fix, add it and commit again.")
+    # Applied or not, the fix is not in what is being committed.
+    return 1 if result.status is Status.FIXED else exit_code
+
+
+def _let_through(result: Result, as_json: bool) -> None:
+    if as_json:
+        show_result(result, as_json)
+    cause = "" if as_json else f" {harmless(result.summary)}"
+    warning = Text.assemble(("warning  This commit is NOT tested.", "bold yellow"), cause)
+    console(stderr=True).print(warning)
+
+
+def _leave_pre_commits_environment() -> None:
+    """pre-commit activates the hook's environment over the person's, which is still on PATH."""
+    own = Path(os.environ.get("VIRTUAL_ENV", ""))
+    if not (os.environ.get("PRE_COMMIT") and own.name.startswith("py_env-")):
+        return
+    folders = [folder for folder in os.get_exec_path() if Path(folder) != own / "bin"]
+    os.environ["PATH"] = os.pathsep.join(folders)
+    del os.environ["VIRTUAL_ENV"]
+    for folder in map(Path, folders):
+        # A tool's environment may be on PATH without ever having been activated.
+        is_for_tests = "VIRTUAL_ENV_PROMPT" in os.environ or os.path.exists(folder / "pytest")
+        if is_for_tests and os.path.isfile(folder.parent / "pyvenv.cfg"):
+            os.environ["VIRTUAL_ENV"] = str(folder.parent)
+            return

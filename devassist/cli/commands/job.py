@@ -1,0 +1,56 @@
+"""The far end of `apart.process`, which describes the exchange."""
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+
+from ...jobs.child import carry_out
+from ...jobs.protocol import Intent, Order
+
+
+def answer_order() -> int:
+    order = Order(**json.loads(sys.stdin.buffer.readline()))
+    incoming, outgoing = _private_streams()
+    approvals: queue.SimpleQueue[bool] = queue.SimpleQueue()
+
+    def listen() -> None:
+        while os.read(incoming, 1):
+            approvals.put(True)
+        approvals.put(False)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def send(**message: object) -> None:
+        with open(outgoing, "w", closefd=False) as stream:
+            stream.write(f"\n{json.dumps(message)}\n")
+
+    def is_approved(intent: Intent) -> bool:
+        try:
+            send(intent=vars(intent))
+        except BrokenPipeError:
+            return False
+        return approvals.get()
+
+    signal.signal(signal.SIGTERM, _interrupt_once)
+    threading.Thread(target=listen, daemon=True).start()
+    outcome = carry_out(order, is_approved)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    send(outcome=outcome.to_dict())
+    return 0
+
+
+def _private_streams() -> tuple[int, int]:
+    """Stdin and stdout, out of the reach of plugins and child processes."""
+    streams = os.dup(0), os.dup(1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return streams
+
+
+def _interrupt_once(*_: object) -> None:
+    """A service manager signals both us and the parent, which then closes our stdin."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt

@@ -1,0 +1,178 @@
+"""Printing how a command ended, and giving its exit code."""
+
+import dataclasses
+import json
+import sys
+from typing import TYPE_CHECKING
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from ..events.describe import counts_in_words
+from ..result import Counts, Result, Status, SuiteSummary, Usage
+from ..util.text import counted, harmless, some_of
+from .next_step import next_step
+from .terminal import coloured_diff, console
+
+if TYPE_CHECKING:
+    from .diagnosis import Finding
+
+ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, Status.INTERRUPTED)
+
+
+def show_usage_error(message: str, as_json: bool) -> int:
+    result = Result(status=Status.USAGE_ERROR, reason="usage_error", summary=message)
+    return show_result(result, as_json)
+
+
+def show_failure(error: BaseException, as_json: bool) -> int:
+    from ..session.status import result_of_failure
+
+    return show_result(result_of_failure(error), as_json)
+
+
+def label_of(status: str) -> str:
+    """Short enough for a column."""
+    return (
+        "error"
+        if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR)
+        else status.replace("_", " ")
+    )
+
+
+def spending(usage: Usage) -> list[str]:
+    """The tokens and the cost, each only if there was any."""
+    tokens = usage.input_tokens + usage.output_tokens
+    cost = [f"${usage.cost_usd:.4f}"] if usage.cost_usd else []
+    return [f"{tokens:,} tokens", *cost] if tokens else cost
+
+
+def colour_of(exit_code: int) -> str:
+    return {0: "green", 6: "yellow"}.get(exit_code, "red")
+
+
+def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int:
+    """Print how a command ended, and the command to go on with. Returns the exit code."""
+    if result.status in ERRORS:
+        _show_error(result, as_json)
+    elif not as_json:
+        _show_work(result, as_markdown)
+    elif result.exit_code:
+        console(stderr=True).print(_next_step(result))
+    if as_json:
+        sys.stdout.write(json.dumps(result.to_dict()) + "\n")
+    return result.exit_code
+
+
+def _show_error(result: Result, as_json: bool) -> None:
+    """One line, unless there is output to quote or a patch to account for."""
+    out, message = console(stderr=True), harmless(result.summary)
+    has_patch = bool(result.changed) and not as_json
+    if has_patch or "\n" in message:
+        out.print(Text.assemble(("devassist: ", "red"), message))
+        if has_patch:
+            out.print(_verdict(result))
+        out.print(_last_lines(result) if has_patch else _next_step(result))
+        return
+    names_a_command = result.status is Status.USAGE_ERROR and "`devassist " in message
+    if not names_a_command:
+        stop = "" if message.endswith((".", "?")) else "."
+        message += f"{stop} {_next_step(result)}"
+    out.print(Text.assemble(("devassist: ", "red"), message))
+
+
+def _show_work(result: Result, as_markdown: bool) -> None:
+    out = console()
+    _show_patch(out, result.patch)
+    _show_summary(out, result.summary, as_markdown)
+    if result.status is Status.DONE and not result.changed:
+        out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
+    out.print(_verdict(result))
+    out.print(_last_lines(result))
+
+
+def _show_patch(out: Console, patch: str) -> None:
+    if patch and out.is_terminal:
+        out.print(Text("\n") + coloured_diff(patch) + Text("\n"))
+    elif patch:
+        out.file.write(f"\n{harmless(patch)}\n")  # Rich would turn its tabs into spaces.
+
+
+def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
+    if as_markdown and out.is_terminal:
+        from rich.markdown import Markdown
+
+        out.print(Markdown(harmless(summary), hyperlinks=False), soft_wrap=False)
+    elif summary:
+        out.file.write(harmless(summary) + "\n")
+
+
+def _verdict(result: Result) -> Text:
+    facts = []
+    if result.status not in ERRORS and (tests := result.tests):
+        facts.append(_tests_in_words(tests))
+    if result.model:
+        turns = [counted(result.iterations, "turn")] * bool(result.iterations)
+        facts.append(", ".join([*turns, *spending(result.usage), f"{result.usage.seconds:.1f} s"]))
+    label = (result.reason if result.reason == "replay_differs" else result.status).replace(
+        "_", " "
+    )
+    verdict = Text.assemble(
+        "\n", (label, f"bold {colour_of(result.exit_code)}"), "  ", " | ".join(facts)
+    )
+    if (confidence := result.confidence) and result.reason != "critic_rejected":
+        reason = "".join(confidence.reasons[:1])  # The gravest; the report has them all.
+        verdict.append(harmless(f"\nConfidence: {confidence.level}. {reason}"))
+    return verdict
+
+
+def _tests_in_words(tests: SuiteSummary) -> str:
+    words = _counts(tests.before)
+    if tests.after != tests.before:
+        words += f" -> {_counts(tests.after)}"
+    notes = {
+        "already failing": len(tests.already_failing),
+        "blocked": len(tests.blocked),
+        "flaky": len(tests.flaky),
+        "not run": tests.not_run,
+    }
+    return words + "".join(f" ({count} {kind})" for kind, count in notes.items() if count)
+
+
+def _counts(counts: Counts) -> str:
+    return counts_in_words(counts.passed, counts.failed, counts.skipped)
+
+
+def _last_lines(result: Result) -> str:
+    """What became of the patch, and the next step."""
+    if result.applied:
+        deed = "Restored" if result.reason == "undone" else "Applied to"
+        return harmless(f"{deed} {some_of(result.changed)}.\n") + _next_step(result)
+    if result.changed:
+        lines = ["The project is unchanged."]
+        if result.tests and (broken := result.tests.broken):
+            lines.append(f"Warning: the patch breaks {counted(len(broken), 'test')} that passed.")
+        return "\n".join([*lines, _next_step(result)])
+    return _next_step(result)
+
+
+def _next_step(result: Result) -> str:
+    command: list[str] = []
+    variables: list[str] = []
+    if context := click.get_current_context(silent=True):
+        command, variables = context.command_path.split()[1:], list(context.params.get("env") or ())
+    return harmless(str(next_step(result, command, variables)))
+
+
+def show_findings(findings: "list[Finding]", as_json: bool) -> int:
+    is_ready = not any(finding.state == "fail" for finding in findings)
+    if as_json:
+        checks = [dataclasses.asdict(finding) for finding in findings]
+        sys.stdout.write(json.dumps({"ready": is_ready, "checks": checks}) + "\n")
+    for finding in () if as_json else findings:
+        colour = {"ok": "green", "note": "yellow", "fail": "red"}[finding.state]
+        advice = f"\n{'':16}{finding.advice}" if finding.advice else ""
+        text = harmless(f"{finding.name:<11}{finding.detail}{advice}")
+        console().print(Text.assemble((f"{finding.state:<5}", colour), text))
+    return 0 if is_ready else 5

@@ -1,0 +1,1 @@
+"""Building an image that holds a project's dependencies, for `--build-image`."""

@@ -1,0 +1,145 @@
+"""A sandbox that holds the project, as tools and the harness use it."""
+
+import contextlib
+import posixpath
+import re
+import stat
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox
+
+from ..project import textfile
+from ..project.formats import new_parse_error
+from ..project.patch import FileState, Patch, inverse
+from ..project.snapshot import Snapshot
+from ..util.errors import ToolError
+from .edits import MAX_EDIT_BYTES, Edits
+
+RUNS_TESTS = re.compile(
+    r"\b(pytest|unittest|jest|vitest|mocha|ctest)\b|\w (run |--)?(test|check)\b"
+)
+
+
+class Workspace:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        snapshot: Snapshot,
+        timeout: float,
+        seconds_left: Callable[[], float],
+        may_change: bool,
+    ) -> None:
+        """`seconds_left` is the run's, and raises when there are none."""
+        self.sandbox = sandbox
+        self.edits = Edits(snapshot, may_change)
+        self._snapshot, self._timeout, self.seconds_left = snapshot, timeout, seconds_left
+        self._modules: dict[str, str] = {}
+
+    def read_text(self, path: str) -> str:
+        if self._snapshot.is_withheld(posixpath.normpath(path)):
+            raise ToolError(f"{path} is kept out of the sandbox (git-ignored, secret or excluded)")
+        return textfile.decode(path, self.sandbox.read_bytes(path))
+
+    def write_text(self, path: str, text: str) -> None:
+        target = self.sandbox.resolve(path)
+        if problem := self.edits.why_unwritable(target):
+            raise ToolError(f"{path} {problem}, so it cannot be written")
+        known, original = self.edits.state_of(target), self._read(target)
+        textfile.decode(path, original or b"")  # Refuses a binary file.
+        state = FileState(textfile.encode(target, text, original), known.mode if known else 0o644)
+        if len(state.content) > MAX_EDIT_BYTES:
+            raise ToolError(f"{path} is over the limit of {MAX_EDIT_BYTES >> 20} MB for an edit")
+        if error := new_parse_error(path, original, state.content):
+            raise ToolError(f"{path} would no longer parse, so nothing was written: {error}")
+        self.sandbox.write_bytes(target, state.content, state.mode & 0o777)
+        self.edits.note_write(target, state)
+
+    def syntax_error(self, path: str) -> str:
+        return self.sandbox.syntax_error(path)
+
+    def list_dir(self, path: str = ".") -> list[DirEntry]:
+        return self.sandbox.list_dir(path)
+
+    def list_files(self, path: str = ".") -> list[str]:
+        top = self.sandbox.resolve(path)
+        return sorted(
+            file
+            for file in self.edits.paths()
+            if (not file.startswith("../") if top == "." else f"{file}/".startswith(f"{top}/"))
+            and (file == top or file.startswith("../") or not self.edits.is_ignored(file))
+        )
+
+    def run(
+        self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
+    ) -> CommandResult:
+        """Text files that the command changes join the patch, unless git ignores them."""
+        timeout = min(timeout or self._timeout, self._timeout)
+        given = stdin.encode("utf-8", "surrogateescape")
+        # Unbuffered, so that a script that times out still shows what it printed.
+        result = self._run(command, timeout, stdin=given, env={"PYTHONUNBUFFERED": "1"})
+        ran_tests = isinstance(command, str) and bool(RUNS_TESTS.search(command))
+        self._put_back(self.edits.note_command(self.sandbox.changes(), self._read, ran_tests))
+        return result
+
+    def prepare(self, command: str, *, timeout: float) -> CommandResult:
+        """What it starts and what it writes both stay, and nothing of it joins the patch."""
+        result = self._run(command, timeout, keep_running=True)
+        self.edits.note_tests(self.sandbox.changes())
+        return result
+
+    def add_modules(self, sources: Mapping[str, str]) -> None:
+        """Put files beside the project, importable by every Python. Each is sent once."""
+        new = {name: text for name, text in sources.items() if self._modules.get(name) != text}
+        self.sandbox.add_modules(new)
+        self._modules |= new
+
+    def run_tests(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str],
+        watch: Callable[[bytes], bytes | None],
+    ) -> tuple[CommandResult, list[bytes]]:
+        """With the XML files that it wrote. The project's files that it changed are put back."""
+        result = self._run(command, timeout, env=env, watch=watch)
+        changed = self.sandbox.changes()
+        xml = [
+            self._read(p)
+            for p, mode in changed.items()
+            if stat.S_ISREG(mode) and p.endswith(".xml")
+        ]
+        self._put_back(self.edits.note_tests(changed))
+        return result, list(filter(None, xml))
+
+    def lay_over(self, patch: Patch) -> None:
+        for change in sorted(patch, key=lambda change: change.after is not None):
+            if change.after:
+                self.sandbox.write_bytes(change.path, change.after.content, change.after.mode)
+                self.edits.note_write(change.path, change.after)
+            else:
+                self.sandbox.remove(change.path)
+                self.edits.note_write(change.path, None)
+
+    def revert(self) -> None:
+        self.lay_over(inverse(self.edits.patch()))
+        self.edits.forget()
+
+    def _run(self, command: str | Sequence[str], timeout: float, **how: Any) -> CommandResult:
+        result = self.sandbox.run(command, timeout=min(timeout, self.seconds_left()), **how)
+        if result.timed_out:
+            self.seconds_left()  # If it was the run's time that ran out, that is the news.
+        return result
+
+    def _read(self, path: str) -> bytes | None:
+        with contextlib.suppress(FileError):
+            return self.sandbox.read_bytes(path)
+        return None
+
+    def _put_back(self, paths: list[str]) -> None:
+        for path in paths:
+            if (state := self.edits.state_of(path)) and self._read(path) != state.content:
+                with contextlib.suppress(FileError):
+                    # As old as can be, so that make generates a generated file again.
+                    self.sandbox.write_bytes(path, state.content, state.mode, modified=0)

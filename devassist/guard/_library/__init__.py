@@ -1,0 +1,1 @@
+"""`Guard`: caps, breakers and verifiers around anyone's agent. The core never imports it."""

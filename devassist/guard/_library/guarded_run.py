@@ -1,0 +1,242 @@
+"""One guarded run, as `Guard.run`, the guarded clients and the adapters drive it.
+
+with guard._session() as session:
+    while session.begin_attempt():
+        with session.stoppable():
+            session.judge(agent(session.context))
+return session.result()
+"""
+
+import contextlib
+import itertools
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any, Self
+
+from ...events.bus import Event, Events, Listener
+from ...telemetry.setup import tracing_for_a_library
+from ...util.errors import ToolError, UsageError
+from ..breaker import Breaker, BreakerOpen
+from ..budget import Budget, LimitReached
+from ..verifiers import VerificationFailed, feedback_of
+from .deadlock import caller
+from .meter import POLL_SECONDS, Meter, ModelCall, PlannedCall
+from .output_checks import Judge
+from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
+from .result import GuardResult, GuardUsage
+from .rules import Rules
+
+STATUSES = {
+    "completed": "done",
+    "interrupted": "done",
+    "cancelled": "done",
+    "verifier_rejected": "not_fixed",
+    "breaker_open": "not_fixed",
+}
+"""For events and traces, by stop reason. Any other is a limit, ours or a framework's."""
+log = logging.getLogger("devassist.guard")
+
+
+class Session:
+    def __init__(
+        self,
+        rules: Rules,
+        breakers: Mapping[str, Breaker],
+        listener: Listener | None,
+        running: set["Session"],
+    ) -> None:
+        self.rules, self.breakers = rules, breakers
+        self.budget, self.events = Budget(rules.limits), Events(_log_warnings)
+        self.context: Any = None
+        """What verifiers are given."""
+        self.attempt = 0
+        self.retry_feedback: str | None = None
+        self.meter = Meter(rules, self.budget, self.events)
+        self._listener, self._running = listener, running
+        self._exits = contextlib.ExitStack()
+        self._judge = Judge(rules, self.budget, self.events)
+        self._ending: str | None = None
+        self._cap: str | None = None
+        self.refusals: dict[object, int] = {}
+        self._tool_ids = itertools.count(1)
+        self._result: GuardResult[Any] | None = None
+
+    def __enter__(self) -> Self:
+        tracer = self._exits.enter_context(tracing_for_a_library(self.events.warn))
+        self.events.listeners += filter(None, [tracer, self._listener and self._tell_listener])
+        self.events.emit("run_started", run=secrets.token_hex(8), command="guard")
+        for warning in self.rules.warnings:
+            self.events.warn(warning)
+        self._running.add(self)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._running.discard(self)
+        with self._exits:
+            for call in list(self.meter.open_calls):
+                call.broke_off("the run ended first")
+            self._result = result = GuardResult(
+                output=self._judge.output,
+                stop_reason=self._cap or self._ending or "verifier_rejected",
+                usage=self.usage,
+                attempts=self.attempt,
+                verifiers=self._judge.outcomes,
+                warnings=self.events.warnings,
+            )
+            status = "error" if kind else STATUSES.get(result.stop_reason, "limit")
+            ending = {"status": status, "reason": "exception" if kind else result.stop_reason}
+            self.events.emit("loop_complete", result=ending | {"usage": vars(result.usage)})
+
+    def result(self) -> GuardResult[Any]:
+        """Once the session has been left."""
+        assert self._result
+        is_unfinished = self._result.stop_reason in ("interrupted", "cancelled")
+        if self.rules.strict and not is_unfinished and feedback_of(self._judge.outcomes):
+            raise VerificationFailed(self._judge.outcomes, self._result)
+        return self._result
+
+    @property
+    def usage(self) -> GuardUsage:
+        budget = self.budget
+        return GuardUsage(
+            input_tokens=budget.input_tokens,
+            output_tokens=budget.output_tokens,
+            cost_usd=budget.cost_usd,
+            model_calls=self.meter.calls,
+            tool_calls=budget.tool_calls,
+            seconds=round(budget.seconds, 3),
+        )
+
+    def begin_attempt(self) -> bool:
+        if self._ending or self._cap or self.attempt >= self.rules.max_attempts:
+            return False
+        with self.stoppable():
+            self.budget.seconds_left()
+            self.attempt += 1
+        return not self._cap
+
+    def end(self, reason: str, output: object = None) -> None:
+        """For a framework's own ways of stopping. `output` is kept, though no verifier saw it."""
+        self._ending = reason
+        if output is not None:
+            self._judge.keep(output)
+
+    @contextlib.contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Our own refusals end the run quietly, however a framework has wrapped them."""
+        try:
+            yield
+        except BaseException as error:
+            if (refusal := refusal_in(error)) is None:
+                raise
+            if isinstance(refusal, BreakerOpen):
+                self._ending = "breaker_open"
+            elif isinstance(refusal, LimitReached):
+                self.note_cap(refusal.reason)
+
+    @contextlib.asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        """Cancels what is inside at the time cap."""
+        import asyncio
+
+        try:
+            async with asyncio.timeout(self.budget.seconds_left()) as timer:
+                yield
+        except TimeoutError:
+            if not timer.expired():
+                raise
+            raise self.refused(LimitReached("max_seconds")) from None
+
+    def begin_model_call(self, planned: PlannedCall) -> ModelCall:
+        """Waits while calls in flight hold the room."""
+        since = time.monotonic()
+        with self._refusing():
+            while not (call := self.meter.try_to_begin(planned, since, is_async=False)):
+                time.sleep(POLL_SECONDS)
+        return call
+
+    async def begin_model_call_async(self, planned: PlannedCall) -> ModelCall:
+        import asyncio
+
+        since = time.monotonic()
+        with self._refusing():
+            while not (call := self.meter.try_to_begin(planned, since, is_async=True)):
+                await asyncio.sleep(POLL_SECONDS)
+        return call
+
+    @contextlib.contextmanager
+    def tool_call(self, name: str) -> Iterator[None]:
+        """Around one call of a tool. Entering raises `LimitReached` or `BreakerOpen`."""
+        fields = {"id": f"tool-{next(self._tool_ids)}", "name": name}
+        began, decision, is_error = self.budget.seconds, "limit", True
+        self.events.emit("tool_started", **fields)
+        try:
+            with self._refusing():
+                self.budget.take_tool_call()
+            decision = "breaker_open"
+            with self.breakers[name].calling(ignoring=(ToolError, LimitReached)):
+                decision = "allowed"
+                yield
+            is_error = False
+        finally:
+            seconds = round(self.budget.seconds - began, 3)
+            self.events.emit(
+                "tool_call", **fields, decision=decision, is_error=is_error, seconds=seconds
+            )
+
+    def judge(self, output: object, answer: str | None = None) -> None:
+        """`answer` is the text that verifiers read; by default, the output as text or JSON."""
+        self._decide(self._judge.feedback_on(output, answer, self.context))
+
+    async def judge_async(self, output: object, answer: str | None = None) -> None:
+        self._decide(await self._judge.feedback_on_async(output, answer, self.context))
+
+    def _decide(self, feedback: str | None) -> None:
+        self.retry_feedback, self._ending = feedback, None if feedback else "completed"
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
+        if self._result:
+            raise UsageError("this guarded run is over; its context cannot make calls")
+        try:
+            yield
+        except LimitReached as limit:
+            raise self.refused(limit) from None
+
+    def note_cap(self, cap: str | None) -> None:
+        """The result names the first."""
+        self._cap = self._cap or cap
+
+    def cannot_bound(self, what: str) -> None:
+        """The one rule of clients and adapters for a request that may cost more than it reserves."""
+        if self.rules.needs_prices:
+            raise UsageError(f"max_cost cannot be kept with {what}, whose cost has no known bound")
+        self.events.warn(f"The cost of {what} has no known bound, so a call may pass a cap.")
+
+    def seconds_left(self) -> float:
+        """Raises `LimitReached` if there are none."""
+        try:
+            return self.budget.seconds_left()
+        except LimitReached as limit:
+            raise self.refused(limit) from None
+
+    def refused(self, limit: LimitReached) -> BaseException:
+        """The result names the cap even if the agent catches the exception."""
+        self.note_cap(limit.reason)
+        me = caller()
+        self.refusals[me] = self.refusals.get(me, 0) + 1
+        return Runaway(limit.reason) if self.refusals[me] > REFUSALS_TO_IGNORE else limit
+
+    def _tell_listener(self, event: Event) -> None:
+        assert self._listener
+        try:
+            self._listener(event)
+        except Exception as error:
+            self.events.warn(f"on_event raised {type(error).__name__}.")
+
+
+def _log_warnings(event: Event) -> None:
+    if event["type"] == "warning":
+        log.warning("%s", event["message"])

@@ -1,0 +1,51 @@
+"""From the server's flags and a client's wishes to the order for a run."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..journal.run_record import new_run_id
+from ..project.scan import repository_root
+from ..settings.schema import ABOUT, Settings
+from ..settings.sources import load_settings
+from ..util.errors import UsageError
+from ..web.errors import Refusal
+from ..web.schema import NewRun
+from .protocol import Order
+
+LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].is_limit}
+
+
+def order_for(wish: NewRun, project: Path, flags: Mapping[str, Any]) -> Order:
+    options = {name: value for name, value in flags.items() if wish.command in ABOUT[name].commands}
+    chosen = {name: value for name in ("test", "target") if (value := getattr(wish, name))}
+    for name in chosen:
+        if wish.command not in ABOUT[name].commands:
+            raise Refusal(422, "invalid_request", f"{name}: {wish.command} does not take it.")
+        # As with a project's own config, which a flag or a variable outranks.
+        if flags.get(name) or os.environ.get(f"DEVASSIST_{name.upper()}", "").strip():
+            raise Refusal(403, "not_allowed", f"This server sets {name} for every run.")
+    if wish.test and _has_no_sandbox(project, options):
+        detail = "This server has no sandbox, so it takes no test command; start it with --test."
+        raise Refusal(403, "not_allowed", detail)
+    return Order(
+        run=new_run_id(),
+        command=wish.command,
+        path=str(project),
+        request=wish.request,
+        options=options | chosen | {"dry_run": True},
+        ceilings=wish.model_dump(include=LIMITS, exclude_none=True),
+    )
+
+
+def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:
+    """For this project, which may have its own table in the user's config."""
+    try:
+        return settings_at(project, flags, lambda _: None).sandbox == "none"
+    except UsageError as error:
+        raise Refusal(422, "usage_error", str(error)) from None
+
+
+def settings_at(project: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:
+    return load_settings(flags, project, repository_root(project), warn)

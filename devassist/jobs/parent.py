@@ -1,0 +1,104 @@
+"""Starting the process. It stops when its stdin closes, so it never outlives its parent.
+
+We send the order, as a line. It sends a line with its `intent`, if it has a patch to apply, and
+waits for an empty line from us. Its last line holds the `outcome`.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import json
+import sys
+import tempfile
+from asyncio.subprocess import PIPE, Process
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import IO
+
+from ..journal.run_record import RunRecord
+from ..util.text import one_line
+from .checkout import scratch_of
+from .protocol import Intent, Order, Outcome, interrupted, lost, outcome_of
+
+# -P, since the current folder may be a project, and must not supply our modules.
+COMMAND = (sys.executable, "-P", "-m", "devassist", "carry-out")
+SECONDS_TO_STOP = 30
+SECONDS_WHEN_CANCELLED = 2
+KEPT_OF_STDERR = 4096
+
+Approver = Callable[[Intent], Awaitable[bool]]
+
+
+async def run_apart(order: Order, stop: asyncio.Event, approve: Approver | None = None) -> Outcome:
+    """Setting `stop` interrupts the run, which still answers. Cancelling gives up the answer.
+
+    No patch goes in unless `approve` says so.
+    """
+    if stop.is_set():
+        return interrupted(charged={})
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(scratch_of(order.run))
+        try:
+            stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            process = await stack.enter_async_context(_started(stop, stderr))
+        except OSError as error:
+            return lost(f"The run's process could not start: {error.strerror}.", charged={})
+        outcome = await _exchange(process, order, approve)
+        code = await process.wait()
+        return outcome or _unanswered(order, code, stderr, stop.is_set())
+
+
+@contextlib.asynccontextmanager
+async def _started(stop: asyncio.Event, stderr: IO[bytes]) -> AsyncIterator[Process]:
+    # In a session of its own, so that Ctrl-C reaches only the parent.
+    process = await asyncio.create_subprocess_exec(
+        *COMMAND, stdin=PIPE, stdout=PIPE, stderr=stderr, start_new_session=True, limit=sys.maxsize
+    )
+
+    async def stop_when_told() -> None:
+        await stop.wait()
+        await _end(process, SECONDS_TO_STOP)
+
+    stopper = asyncio.create_task(stop_when_told())
+    try:
+        yield process
+    finally:
+        stopper.cancel()
+        await _end(process, SECONDS_WHEN_CANCELLED)
+
+
+async def _exchange(process: Process, order: Order, approve: Approver | None) -> Outcome | None:
+    assert process.stdin and process.stdout
+    process.stdin.write(json.dumps(dataclasses.asdict(order)).encode() + b"\n")
+    while (line := await process.stdout.readline()).endswith(b"\n"):
+        match json.loads(line) if line.startswith(b'{"') else None:  # A .pth file may print.
+            case {"outcome": fields}:
+                return outcome_of(fields)
+            case {"intent": fields} if approve and await approve(Intent(**fields)):
+                process.stdin.write(b"\n")
+            case {"intent": _}:
+                process.stdin.close()
+    return None
+
+
+async def _end(process: Process, patience: float) -> None:
+    assert process.stdin
+    process.stdin.close()
+    try:
+        await asyncio.wait_for(process.wait(), patience)
+    except TimeoutError:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+def _unanswered(order: Order, code: int, stderr: IO[bytes], was_stopped: bool) -> Outcome:
+    """It is charged all that its limits allowed, if it got as far as recording them."""
+    limits = RunRecord(order.run).start_event().get("settings")
+    charged = {name: limits[name] for name in order.ceilings} if limits else {}
+    if was_stopped:
+        return interrupted(charged)
+    stderr.seek(max(0, stderr.tell() - KEPT_OF_STDERR))
+    last_words = stderr.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
+    how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+    cause = f"The run's process {how}. {one_line(last_words, 300)}".strip()
+    return lost(cause, charged, order.run if limits else None)

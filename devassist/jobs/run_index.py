@@ -1,0 +1,187 @@
+"""The recorded runs of the projects under the root, whoever started them. Its calls may block."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..journal.patch_state import KeptPatch, PatchState
+from ..journal.reader import History
+from ..journal.run_record import RunRecord, StillGoing, find_run
+from ..project.scan import repository_root
+from ..report.fields import Fields
+from ..result import Result, Status
+from ..session.apply_undo import apply_recorded, discard_recorded, undo_recorded
+from ..session.delivery import diff_bytes
+from ..session.run_list import row_of
+from ..util.errors import EnvironmentProblem, UsageError
+from ..util.storage import home
+from ..util.text import some_of, well_formed
+from ..web.errors import Refusal
+from ..web.schema import Run
+from .launcher import Standing
+from .root import Root
+
+STILL_GOING = "The run is still going."
+
+
+class Look(NamedTuple):
+    """A run at one moment, so that its parts cannot disagree."""
+
+    run: Run
+    standing: Standing
+    journal_size: int
+    kept: KeptPatch | None = None
+    state: PatchState | None = None
+
+
+class Records:
+    def __init__(
+        self, root: Root, among_ours: Callable[[str], Standing | None], warn: Callable[[str], None]
+    ) -> None:
+        self._root, self._among_ours, self._warn = root, among_ours, warn
+        # The page asks every second, so a journal is read again only when it has grown.
+        self._starts: dict[str, tuple[float, str]] = {}
+        self._ended: dict[str, Look] = {}
+        self._changing_files = threading.Lock()
+
+    def find(self, run: str) -> RunRecord:
+        with contextlib.suppress(UsageError):
+            record = find_run(run)
+            if self._root.holds(record.start_event().get("project")):
+                return record
+        raise Refusal(404, "no_such_run", "There is no such run under this server's root.")
+
+    def latest(self, most: int) -> list[Look]:
+        holds = functools.cache(self._root.holds)
+        starts = [(start, run) for run in self._recorded() if (start := self._start_of(run))]
+        ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
+        return [self.look(RunRecord(run)) for run in ours[:most]]
+
+    def describe(self, record: RunRecord) -> Run:
+        return self.checked(self.look(record))
+
+    @staticmethod
+    def checked(look: Look) -> Run:
+        """The run, with `proven` set by the project as it is. That takes a walk over its files."""
+        is_proven = look.run.status == Status.FIXED and look.kept and not look.kept.is_stale()
+        return look.run.model_copy(update={"proven": bool(is_proven)})
+
+    def look(self, record: RunRecord) -> Look:
+        """The run, with its patch judged by the patched files. It is not yet called `proven`."""
+        look = self._recorded_look(record)
+        if not look.kept:
+            return look
+        state = look.kept.state()
+        return look._replace(run=look.run.model_copy(update={"patch": state.fate}), state=state)
+
+    def _recorded_look(self, record: RunRecord) -> Look:
+        ours, size = self._among_ours(record.id), _size_of(record)
+        if (known := self._ended.get(record.id)) and known.journal_size == size:
+            return known
+        row = row_of(record, is_going=ours is not None)
+        run = Run(
+            run=row.run,
+            status=row.status,
+            started=row.started,
+            command=row.command and well_formed(row.command),
+            project=row.project and self._root.name_of(row.project),
+            request=row.request and well_formed(row.request),
+            patch=None if row.status == "running" else row.patch,
+            proven=False,
+        )
+        if run.status == "running":
+            return Look(run, ours or Standing.ELSEWHERE, size)
+        self._ended[record.id] = look = Look(run, Standing.ENDED, size, KeptPatch.find(record))
+        return look
+
+    def result(self, record: RunRecord) -> Result:
+        self._once_ended(record)
+        with _refusing("no_result"):
+            if result := History(record, outline=True).result:
+                return result
+        detail = f"The run was killed before it ended. To go on: devassist resume {record.id}"
+        raise Refusal(409, "no_result", detail)
+
+    def diff(self, record: RunRecord) -> bytes:
+        self._with_patch(record)
+        with _refusing("no_patch"):
+            project, patch = record.load_patch()
+        return diff_bytes(patch, project, repository_root(project))
+
+    def apply(self, record: RunRecord, *, unproven: bool) -> None:
+        self._with_patch(record)
+        with self._changing_files:
+            if not unproven and (doubt := _doubt_about(self.look(record))):
+                detail = f"{doubt} Read it; to take it anyway, add ?unproven=true."
+                raise Refusal(409, "unproven", detail)
+            _raise_unless_done(apply_recorded(record.id, self._warn))
+
+    def undo(self, record: RunRecord) -> None:
+        self._with_patch(record)
+        with self._changing_files:
+            _raise_unless_done(undo_recorded(record.id, self._warn))
+
+    def discard(self, record: RunRecord) -> None:
+        self._with_patch(record)
+        with self._changing_files, _refusing("not_possible"):
+            discard_recorded(record)
+
+    def _once_ended(self, record: RunRecord) -> Run:
+        if (run := self.look(record).run).status == "running":
+            raise Refusal(409, "still_running", STILL_GOING)
+        return run
+
+    def _with_patch(self, record: RunRecord) -> Run:
+        if not (run := self._once_ended(record)).patch:
+            raise Refusal(404, "no_patch", "The run made no patch.")
+        return run
+
+    def _recorded(self) -> set[str]:
+        """What was known of any other run is dropped, since it has been pruned."""
+        runs = set[str]()
+        with contextlib.suppress(OSError):
+            runs.update(os.listdir(home() / "runs"))
+        for known in (self._starts, self._ended):
+            for run in known.copy().keys() - runs:
+                known.pop(run, None)
+        return runs
+
+    def _start_of(self, run: str) -> tuple[float, str] | None:
+        if run not in self._starts and (event := RunRecord(run).start_event()):
+            self._starts[run] = Fields(event).number("time") or 0, str(event.get("project"))
+        return self._starts.get(run)
+
+
+def _doubt_about(look: Look) -> str:
+    """Why the patch is not proven. One that does not fit is left to be refused as a conflict."""
+    if look.run.status != Status.FIXED:
+        return "No test proves this patch."
+    if look.kept and look.state and not look.state.clashes and look.state.fate != "applied":
+        changed = well_formed(some_of(look.kept.changes_since_proof()))
+        return changed and f"The project changed after this patch was proven: {changed}."
+    return ""
+
+
+def _size_of(record: RunRecord) -> int:
+    with contextlib.suppress(OSError):
+        return (record.folder / "journal.jsonl").stat().st_size
+    return 0
+
+
+@contextlib.contextmanager
+def _refusing(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except StillGoing:
+        raise Refusal(409, "still_running", STILL_GOING) from None
+    except (UsageError, EnvironmentProblem) as error:
+        raise Refusal(409, reason, str(error)) from None
+
+
+def _raise_unless_done(result: Result) -> None:
+    if result.status is not Status.DONE:
+        reason = "conflict" if result.status is Status.CONFLICT else "not_possible"
+        raise Refusal(409, reason, result.summary)

@@ -1,0 +1,150 @@
+"""The files that a proof was made on, and what has changed in them since."""
+
+import contextlib
+import dataclasses
+import gzip
+import hashlib
+import json
+import os
+import re
+import stat
+import time
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from devassist_sandbox import FileEntry
+
+from ..environment.run_environment import Workbench
+from ..project.scan import survey
+from ..util.storage import home
+from .durable import write_durably
+from .run_record import RunRecord
+
+NAME, VERSION = "basis.json.gz", 1
+CLOCK_SLACK_SECONDS = 2  # Some file systems keep times no finer.
+MAY_BE_A_LOG = re.compile(r".*\.(log(\.\w+)?|out|err|txt|csv|tsv|jsonl|ndjson)|(.*/)?\w*log")
+
+
+class Stamp(NamedTuple):
+    """Enough of a file or a link to know it again."""
+
+    size: int
+    mtime_ns: int
+    kind: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What the sandboxes of a proof were given. Only files that may enter a sandbox count."""
+
+    project: Path
+    root: Path
+    taken: float
+    """A moment before the files were read, in seconds since 1970."""
+    files: dict[str, Stamp] | None = None
+    """None for a run that stored none: then any file written after `taken` has changed."""
+    exclude: list[str] = field(default_factory=list)
+    mounts: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    """Files that grew without harm to the proof. Their further growth is no change."""
+
+    @classmethod
+    def of(cls, bench: Workbench, patch_file: Path | None, logs: Iterable[str] = ()) -> Self:
+        """The basis of the workbench's snapshot. The `patch_file` is the run's own output."""
+        snapshot, files = bench.snapshot, {}
+        for entry in _without_folders(snapshot.entries):
+            file = snapshot.file(entry.path)
+            digest = _digest(file.content if file else b"")
+            files[entry.path] = Stamp(entry.size, entry.mtime_ns, _kind(entry), digest)
+        own = [os.path.relpath(patch_file.resolve(), bench.project)] if patch_file else []
+        return cls(
+            bench.project,
+            bench.root,
+            time.time() - bench.pace.budget.seconds,
+            files,
+            list(bench.settings.exclude),
+            [str(path) for path in bench.spec.mounts],
+            [*snapshot.withheld, *own],
+            list(logs),
+        )
+
+    @classmethod
+    def load(cls, record: RunRecord) -> Self | None:
+        """None if the run stored none, or it cannot be read."""
+        faults = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError)
+        with contextlib.suppress(*faults):
+            stored = json.loads(gzip.decompress((record.folder / NAME).read_bytes()))
+            if stored.pop("version") == VERSION:
+                places = {name: Path(stored[name]) for name in ("project", "root")}
+                files = {path: Stamp(*stamp) for path, stamp in stored["files"].items()}
+                return cls(**stored | places | {"files": files})
+        return None
+
+    def save(self, record: RunRecord) -> None:
+        text = json.dumps({"version": VERSION, **vars(self)}, default=str)
+        write_durably(record, NAME, gzip.compress(text.encode(), 1))
+
+    def changes(self) -> list[str]:
+        """The files that were added, removed or altered. One that was only touched is not."""
+        mounts = [Path(path) for path in self.mounts]
+        found = survey(self.project, self.root, tuple(self.exclude), mounts, lambda _: None)
+        now = {entry.path: entry for entry in _without_folders(found.entries)}
+        records = f"{os.path.relpath(home().resolve(), self.project)}/"
+        return sorted(
+            path
+            for path in {*now, *(self.files or ())}.difference(self.passed_over)
+            if not path.startswith(records)
+            and not (path in now and self._is_same(now[path]))
+            and not (path in self.logs and self.is_growing_log(path))
+        )
+
+    def is_growing_log(self, path: str) -> bool:
+        """Whether it is named as a log might be, and has only been added to."""
+        stamp = (self.files or {}).get(path, Stamp(0, 0, "file", _digest(b"")))
+        with contextlib.suppress(OSError):
+            status = os.lstat(self.project / path)
+            has_grown = stat.S_ISREG(status.st_mode) and status.st_size > stamp.size
+            return bool(has_grown and MAY_BE_A_LOG.fullmatch(path) and self._begins(path, stamp))
+        return False
+
+    def with_certain_logs(self) -> Self:
+        """Without the files that grew only once, as a table does when a person adds a row."""
+        logs = [path for path in self.logs if path.endswith(".log") or self.is_growing_log(path)]
+        return dataclasses.replace(self, logs=logs)
+
+    def _is_same(self, entry: FileEntry) -> bool:
+        if self.files is None:
+            return entry.mtime_ns <= self.taken * 1e9
+        stamp = self.files.get(entry.path)
+        if not stamp or (stamp.size, stamp.kind) != (entry.size, _kind(entry)):
+            return False
+        if not stat.S_ISREG(entry.mode):
+            return True
+        with contextlib.suppress(OSError):
+            # A copy can keep a file's size and time, but not the time of its inode.
+            is_old = os.lstat(self.project / entry.path).st_ctime < self.taken - CLOCK_SLACK_SECONDS
+            return (is_old and entry.mtime_ns == stamp.mtime_ns) or self._begins(entry.path, stamp)
+        return False
+
+    def _begins(self, path: str, stamp: Stamp) -> bool:
+        with open(self.project / path, "rb") as file:
+            return _digest(file.read(stamp.size)) == stamp.digest
+
+
+def _without_folders(entries: Iterable[FileEntry]) -> list[FileEntry]:
+    return [entry for entry in entries if not stat.S_ISDIR(entry.mode)]
+
+
+def _kind(entry: FileEntry) -> str:
+    if stat.S_ISLNK(entry.mode):
+        return f"link to {entry.link}"
+    return "program" if entry.mode & stat.S_IXUSR else "file"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

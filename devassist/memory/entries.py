@@ -1,0 +1,140 @@
+"""What is remembered, and its stored form, which is JSON."""
+
+import dataclasses
+import hashlib
+import json
+import types
+import typing
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from ..util.text import well_formed
+
+Record = TypeVar("Record")
+Lines = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """`old` gives way to `new`, between `above` and `below`. Lines keep their ends."""
+
+    above: Lines
+    old: Lines
+    new: Lines
+    below: Lines
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    path: str
+    action: Literal["change", "create", "delete"]
+    replacements: tuple[Replacement, ...]
+    executable: bool | None = None
+    bom: bool | None = None
+    """For both, None leaves the file as it is found."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A patch that the final check turned down."""
+
+    reason: str
+    diff: str
+    marks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Working:
+    """A run's own notes, which outlast its process."""
+
+    todos: Lines = ()
+    attempts: tuple[Attempt, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode:
+    run: str
+    time: int
+    command: str
+    model: str
+    status: str
+    request: str = ""
+    asked: str = ""
+    """The key of the whole request, since `request` may be cut. Empty if there was none."""
+    summary: str = ""
+    signature: tuple[str, ...] = ()
+    """One key for each failure."""
+    failures: Lines = ()
+    failing_files: tuple[str, ...] = ()
+    test_command: str = ""
+    flaky: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    diff: str = ""
+    """An excerpt, to be read."""
+    edits: tuple[FileEdit, ...] = ()
+    """The patch, to be applied. Empty if it was too large, held a key or was only a guess."""
+    marks: tuple[str, ...] = ()
+    applied: bool = False
+    rejected: tuple[Attempt, ...] = ()
+
+    @property
+    def topic(self) -> str:
+        """What a search looks at."""
+        return "\n".join([self.request, *self.failures, self.summary, *self.changed]).strip()
+
+    def has_undone_change(self, undone: set[str]) -> bool:
+        """Undone in this run or in any other."""
+        return not undone.isdisjoint([digest(self.run), *self.marks])
+
+
+@dataclass(frozen=True)
+class Fact:
+    kind: Literal["test_command", "flaky", "together"]
+    subject: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return f"fact-{digest(self.kind, self.subject)[:10]}"
+
+    def __str__(self) -> str:
+        subject = " and ".join(self.subject)
+        return {
+            "test_command": f"The tests ran with `{subject}`",
+            "flaky": f"{subject} was flaky",
+            "together": f"{subject} broke or were mended together",
+        }[self.kind]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def storable(text: str) -> str:
+    """As a database takes it."""
+    return well_formed(text).replace("\0", "\ufffd")
+
+
+def to_json(record: Episode | Fact | Working | FileEdit) -> str:
+    return json.dumps(dataclasses.asdict(record), separators=(",", ":"))
+
+
+def from_json(kind: type[Record], text: str) -> Record | None:
+    """None if it is damaged. Others write to a team's store, so every type is checked."""
+    try:
+        return typing.cast(Record, _typed(kind, json.loads(text)))
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        fields = (field for field in dataclasses.fields(kind) if field.name in value)
+        return kind(**{field.name: _typed(field.type, value[field.name]) for field in fields})
+    if origin is tuple and isinstance(value, list):
+        return tuple(_typed(arguments[0], item) for item in value)
+    if origin is Literal and value in arguments:
+        return value
+    if type(value) in (arguments if origin is types.UnionType else [kind]):
+        return value
+    raise TypeError(kind)

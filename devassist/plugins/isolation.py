@@ -1,0 +1,129 @@
+"""Turning what a third party's code may raise into the failures that a run expects."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator
+from typing import TypeVar, get_args
+
+from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
+
+from ..guard.verifiers import Verifier
+from ..hookspecs import SandboxKind, VerifierKind
+from ..messages import Model, ModelConfig, Provider, Reply
+from ..runners.base import Launch, ProjectView, Runner, Selection, SuiteCommand, SuiteOutput
+from ..runners.outcomes import CaseResult, Outcome
+from ..tools.definition import Tool
+from ..util.errors import EnvironmentProblem, UsageError
+
+MAX_CAUSE_CHARACTERS = 500
+T = TypeVar("T")
+
+
+def described(error: BaseException) -> str:
+    words = " ".join(str(error).split())[:MAX_CAUSE_CHARACTERS]
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
+def contained(offer: Tool | Provider | VerifierKind | SandboxKind | Runner) -> object:
+    match offer:
+        case Provider():
+            return dataclasses.replace(offer, create=functools.partial(_create_model, offer))
+        case VerifierKind():
+            return dataclasses.replace(offer, create=functools.partial(_create_verifier, offer))
+        case SandboxKind():
+            return dataclasses.replace(offer, start=functools.partial(_start_sandbox, offer))
+        case Runner():
+            return _ContainedRunner(offer)
+    return offer
+
+
+class _ContainedRunner(Runner):
+    """A third party's runner, whose faults end the run with one line."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self.name, self.priority = runner.name, int(runner.priority)
+        self.can_select, self.can_share = runner.can_select, runner.can_share
+
+    def _failing(self) -> contextlib.AbstractContextManager[None]:
+        return _failing_as(EnvironmentProblem, f"The runner {self.name}")
+
+    def detect(self, project: ProjectView) -> list[SuiteCommand]:
+        with self._failing():
+            return _list_of(SuiteCommand, self._runner.detect(project))
+
+    def prepare(self, command: str, selection: Selection) -> Launch | None:
+        with self._failing():
+            if (launch := self._runner.prepare(command, selection)) is not None:
+                _check_type(launch, Launch)
+            return launch
+
+    def parse(self, output: SuiteOutput) -> list[CaseResult]:
+        with self._failing():
+            cases = _list_of(CaseResult, self._runner.parse(output))
+            if unknown := {case.outcome for case in cases}.difference(get_args(Outcome)):
+                raise ValueError(f"{unknown.pop()!r} is no outcome")
+            return cases
+
+    def is_test_file(self, path: str) -> bool:
+        with self._failing():
+            return self._runner.is_test_file(path)
+
+    def is_settings_file(self, path: str) -> bool:
+        with self._failing():
+            return self._runner.is_settings_file(path)
+
+
+def _list_of(expected: type[T], values: Iterable[T]) -> list[T]:
+    listed = list(values)
+    for value in listed:
+        _check_type(value, expected)
+    return listed
+
+
+def checked_reply(reply: Reply) -> Reply:
+    """Raises `TypeError`, which `ModelClient` reports like any other fault of a provider."""
+    _check_type(reply, Reply)
+    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
+    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
+        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
+    return reply
+
+
+@contextlib.contextmanager
+def _failing_as(expected: type[Exception], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except expected:
+        raise
+    except (Exception, SystemExit) as error:
+        raise expected(f"{subject} raised {described(error)}") from None
+
+
+def _check_type(value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")
+
+
+def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
+    with _failing_as(SandboxError, "its plugin"):
+        sandbox = kind.start(spec)
+        _check_type(sandbox, Sandbox)
+    return sandbox
+
+
+def _create_verifier(kind: VerifierKind, argument: str) -> Verifier:
+    try:
+        verifier = kind.create(argument)
+    except SystemExit as error:
+        raise RuntimeError(f"it raised {described(error)}") from None
+    _check_type(verifier, Verifier)
+    return verifier
+
+
+def _create_model(provider: Provider, config: ModelConfig) -> Model:
+    with _failing_as(UsageError, f"--model: the provider {provider.name}"):
+        return provider.create(config)

@@ -1,0 +1,70 @@
+"""What becomes of a run's patch: it is always kept, and applied only if it was proven."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ..environment.run_environment import Workbench
+from ..journal.receipt import apply_with_receipt, drop_receipt
+from ..journal.run_record import RunRecord
+from ..project.apply import footprint
+from ..project.patch import Patch, unified_diff
+from ..result import EXIT_CODES, Status
+from ..settings.schema import Settings
+from ..util.errors import Conflict, EnvironmentProblem, UsageError
+from .status import Ending, ending_of_failure
+
+
+def patch_file_of(settings: Settings) -> Path | None:
+    """Checked before the run, so that no work is lost to a mistyped path."""
+    if not settings.patch:
+        return None
+    path = Path(os.path.expanduser(settings.patch)).absolute()
+    writable = os.access(path if os.path.exists(path) else path.parent, os.W_OK)
+    if os.path.isdir(path) or not os.path.isdir(path.parent) or not writable:
+        raise UsageError(f"--patch: cannot write {settings.patch}")
+    return path
+
+
+def diff_bytes(patch: Patch, project: Path, root: Path) -> bytes:
+    prefix = "".join(f"{part}/" for part in project.relative_to(root).parts)
+    return unified_diff(patch, prefix)
+
+
+def diff_text(patch: Patch, project: Path, root: Path) -> str:
+    return diff_bytes(patch, project, root).decode("utf-8", "replace")
+
+
+def deliver(
+    ending: Ending,
+    bench: Workbench,
+    record: RunRecord,
+    patch_file: Path | None,
+    before_applying: Callable[[Ending], None],
+) -> Ending:
+    settings = bench.settings
+    try:
+        drop_receipt(record)  # That of an earlier sitting's patch, which is no longer in place.
+        if ending.patch:
+            record.save_patch(bench.project, ending.patch)
+        if patch_file:
+            _write(patch_file, diff_bytes(ending.patch, bench.project, bench.root))
+        if not ending.patch or EXIT_CODES[ending.status] or settings.dry_run or settings.check:
+            found = settings.check and ending.status is Status.FIXED
+            return dataclasses.replace(ending, reason="fix_found") if found else ending
+        applied = dataclasses.replace(ending, applied=True)
+        before_applying(applied)
+        traces = footprint(bench.project, ending.patch)
+        apply_with_receipt(record, bench.project, ending.patch, traces)
+    except (Conflict, EnvironmentProblem, KeyboardInterrupt) as error:
+        status, reason, summary = ending_of_failure(error)
+        return dataclasses.replace(ending, status=status, reason=reason, summary=summary)
+    return applied
+
+
+def _write(patch_file: Path, diff: bytes) -> None:
+    try:
+        patch_file.write_bytes(diff)
+    except OSError as error:
+        raise EnvironmentProblem(f"--patch: {error.strerror}", "cannot_record") from None

@@ -1,0 +1,84 @@
+"""Keeping a proof fresh: if the project changed during the run, the patch is proven again."""
+
+import dataclasses
+from pathlib import Path
+
+from ..guard.budget import LimitReached
+from ..journal.basis import Basis
+from ..journal.run_record import RunRecord
+from ..project.apply import content_at
+from ..proof.verdict import Verdict
+from ..result import EXIT_CODES, Status
+from ..util.errors import Conflict
+from ..util.text import some_of
+from .session import Run
+from .status import FAILURES, Ending, ending_of_failure
+
+MOST_PROOFS = 4
+PROJECT_CHANGED = "project_changed"
+
+
+def with_fresh_proof(
+    ending: Ending, run: Run, record: RunRecord, patch_file: Path | None
+) -> Ending:
+    """The ending as it holds for the project now. An accepted patch has its basis stored."""
+    if not ending.patch or EXIT_CODES[ending.status]:
+        return ending
+    changed: list[str] = []
+    try:
+        basis, proofs = Basis.of(run.bench, patch_file), 0
+        while changed := basis.changes():
+            for path, before, _ in ending.patch:
+                if content_at(basis.project, path) != (before and before.content):
+                    raise Conflict(f"{path} changed after the run began")
+            if proofs == MOST_PROOFS:
+                advice = "Leave a file that no test needs out with --exclude."
+                return _unproven(ending, changed, f"it kept changing. {advice}")
+            logs = [path for path in (*basis.logs, *changed) if basis.is_growing_log(path)]
+            result = run.result(ending, record.id).to_dict()
+            run.events.emit("proving_again", changed=changed[:100], result=result)
+            run.bench.sandboxes.close()  # A server of theirs may hold a port of the host.
+            again = run.afresh()
+            with again.bench:
+                verdict = again.verdict_on(ending.patch, run)
+                if verdict.status is not ending.status:
+                    return _after_a_refusal(ending, changed, verdict)
+                basis, proofs = Basis.of(again.bench, patch_file, logs), proofs + 1
+            ending = dataclasses.replace(
+                ending, patch=verdict.patch, tests=verdict.tests, verifiers=verdict.verifiers
+            )
+            run.events.warn(f"{_news(changed)} The patch was checked again on it, and holds.")
+        basis.with_certain_logs().save(record)
+    except LimitReached:
+        return _unproven(ending, changed, "there was no time to check it again.")
+    except FAILURES as error:
+        status, reason, summary = ending_of_failure(error)
+        if changed and status not in (Status.CONFLICT, Status.INTERRUPTED):
+            summary = f"{_news(changed)} The patch could not be checked again. {summary}"
+        return dataclasses.replace(ending, status=status, reason=reason, summary=summary)
+    return ending
+
+
+def _after_a_refusal(ending: Ending, changed: list[str], verdict: Verdict) -> Ending:
+    if verdict.reason in ("tests_not_finished", "max_seconds"):
+        return _unproven(ending, changed, "there was no time to check it again.")
+    if verdict.status is Status.CLEAN:
+        finding = "The tests now pass without the patch."
+    else:
+        finding = f"The patch is not proven on it as it is now. {verdict.explanation}"
+    summary = f"{_news(changed)} {finding}".strip()
+    return Ending(
+        Status.CONFLICT, PROJECT_CHANGED, summary, ending.patch, verdict.tests, verdict.verifiers
+    )
+
+
+def _unproven(ending: Ending, changed: list[str], why: str) -> Ending:
+    stale = f"{_news(changed)} The patch passed on the project as it was, but {why}"
+    summary = f"{stale}\n\n{ending.summary}".strip()
+    return dataclasses.replace(
+        ending, status=Status.UNVERIFIED, reason=PROJECT_CHANGED, summary=summary
+    )
+
+
+def _news(changed: list[str]) -> str:
+    return f"The project changed during the run: {some_of(changed)}."

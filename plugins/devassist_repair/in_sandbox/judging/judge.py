@@ -1,0 +1,126 @@
+"""What an edit achieves in clean forks, asking the tests most likely to say no first."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import time
+from functools import partial
+from typing import Any, Iterator, Sequence
+
+from ..edits.candidates import Candidate
+from ..runner.probe import params
+from ..source import Read
+from ..trials.constants import rebindable
+from ..trials.timed_tests import (
+    DURATIONS,
+    FAILING,
+    PASSED,
+    PASSING,
+    Outcome,
+    run_tests,
+    seconds_to_wait,
+)
+from ..trials.trial_runner import Bench, Trial
+
+MAX_FAILING_FIRST = 20
+
+
+class Judge:
+    def __init__(self, bench: Bench, read: Read, deadline: float, turn: int) -> None:
+        self._bench, self._read, self._deadline = bench, read, deadline
+        self._turn = turn
+        """An open file that the lanes lock."""
+        traced = [test for test in params["failing"] if test in DURATIONS]
+        self.failing: list[str] = sorted(traced, key=DURATIONS.__getitem__)
+        """The cheapest first."""
+        self.rejecters: list[str] = []
+        """Other tests that have failed on an edit, the latest first."""
+        self._fails_unedited: dict[tuple[str, bool], bool] = {}
+
+    def is_warm(self, candidate: Candidate) -> bool:
+        return bool(candidate.function_line or rebindable(candidate, self._read))
+
+    def still_failing(self, candidate: Candidate, lead: str) -> frozenset[str] | None:
+        """Among the traced failures. None if the edit does not even mend `lead`."""
+        if params["cannot_import"] or not self.failing:
+            return frozenset() if self._tests(candidate, None).verdict == PASSED else None
+        lead_in = params["lead_in"]
+        others = [test for test in self.failing if test != lead and test not in lead_in]
+        tests = list(dict.fromkeys([*lead_in, lead, *others]))
+        outcome = self._tests(candidate, tests, frozenset(others))
+        if outcome.verdict in others:  # It hung, and those after it never ran.
+            return frozenset((*outcome.tolerated, *others[others.index(outcome.verdict) :]))
+        return frozenset(outcome.tolerated) if outcome.verdict == PASSED else None
+
+    def check_related(self, candidate: Candidate) -> frozenset[str] | None:
+        """The untraced failures that remain. None if a test that covers the edit breaks.
+
+        They run out of their order, so a test that needs another before it is set aside.
+        """
+        if params["cannot_import"] or not self.failing:
+            return frozenset()
+        untraced = [test for test in params["failing"] if test not in self.failing]
+        untraced = untraced[:: len(untraced) // MAX_FAILING_FIRST + 1]
+        related = (*self.rejecters, *params["covering"][candidate.suspect], *untraced)
+        tests = list(dict.fromkeys(related))
+        while tests:
+            verdict, tolerated = self._tests(candidate, tests, FAILING)
+            if verdict == PASSED or verdict in untraced:
+                return FAILING.intersection((*tolerated, verdict))
+            if verdict not in tests:
+                return None
+            if not self._fails_anyway(candidate, verdict):
+                self.rejecters = _with_first(verdict, self.rejecters)
+                return None
+            tests.remove(verdict)
+        return frozenset()
+
+    def check_all(self, candidate: Candidate, left: frozenset[str]) -> tuple[bool, bool]:
+        """Whether the edit may stand, and whether the whole suite was seen to pass with it."""
+        if params["cannot_import"] or not self.failing:
+            return True, True
+        verdict = self._tests(candidate, None, FAILING if left else left).verdict
+        if verdict not in PASSING:
+            return verdict == PASSED or bool(left and verdict in FAILING), not left
+        if self._fails_anyway(candidate, verdict, in_order=True):
+            return True, False
+        self.rejecters = _with_first(verdict, self.rejecters)
+        return False, False
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """Few edits get to the other tests, and any of those may use a fixed file or port."""
+        fcntl.lockf(self._turn, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._turn, fcntl.LOCK_UN)
+
+    def run(self, route_of: Candidate | None, trial: Trial, extra_seconds: float = 0) -> Any:
+        seconds = seconds_to_wait(trial.tests) + extra_seconds
+        return self._bench.run(trial, seconds, warm=not route_of or self.is_warm(route_of))
+
+    def _fails_anyway(self, candidate: Candidate, test: str, in_order: bool = False) -> bool:
+        """Some tests cannot pass in a fork. They are left to the host's confirmation."""
+        if (test, in_order) not in self._fails_unedited:
+            earlier = params["passing"][: params["passing"].index(test)] if in_order else []
+            tests = [*earlier, test]
+            job = partial(run_tests, tests=tests, may_fail=frozenset(earlier))
+            outcome = self.run(candidate, Trial(job, None, tests)) or Outcome()
+            is_late = time.monotonic() >= self._deadline
+            self._fails_unedited[test, in_order] = outcome.verdict != PASSED and not is_late
+        return self._fails_unedited[test, in_order]
+
+    def _tests(
+        self,
+        candidate: Candidate,
+        tests: Sequence[str] | None,
+        may_fail: frozenset[str] = frozenset(),
+    ) -> Outcome:
+        job = partial(run_tests, tests=tests, may_fail=may_fail)
+        return self.run(candidate, Trial(job, candidate, tests or ())) or Outcome()
+
+
+def _with_first(test: str, tests: list[str]) -> list[str]:
+    return list(dict.fromkeys([test, *tests]))

@@ -1,0 +1,59 @@
+"""Sharing the candidates among the cores."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import traceback
+from typing import Callable
+
+from ..edits.candidates import Candidate
+from ..judging.appraiser import Appraiser
+from ..judging.judge import Judge
+from ..judging.stopwatch import Stopwatch
+from ..odds import Prior
+from ..runner.limits import usable_cores
+from ..runner.probe import params, tell_host
+from ..source import Read
+from ..trials.trial_runner import Bench
+from .worker import Lane
+
+MAX_LANES = 8
+CANDIDATES_WORTH_A_LANE = 40
+"""Each lane imports and collects for itself."""
+
+
+def search_in_lanes(
+    candidates: list[Candidate],
+    deadline: float,
+    read: Read,
+    serve_edit: Callable[[Candidate], None],
+) -> None:
+    lines = sum(len(read(path).lines) for path in {each.path for each in candidates})
+    prior = Prior(sum(each.likelihood for each in candidates), lines)
+    refused = set(map(tuple, params["refused"]))
+    candidates = [c for c in candidates if (c.path, c.edit.start, c.edit.new) not in refused]
+    candidates.sort(key=lambda each: -each.likelihood)
+    stopwatch = Stopwatch(deadline)
+    count = min(usable_cores(), MAX_LANES, 1 + len(candidates) // CANDIDATES_WORTH_A_LANE)
+    count = 1 if params["touched_shared"] else count
+    # A file object, dropped as a fork unwinds, would warn; a project may make that an error.
+    turn, name = tempfile.mkstemp()
+    os.unlink(name)
+    lanes = []
+    for number in range(count):
+        lane = os.fork()
+        if lane == 0:
+            try:
+                bench = Bench(read, serve_edit, deadline)
+                judge = Judge(bench, read, deadline, turn)
+                appraiser = Appraiser(judge, stopwatch, read, prior)
+                Lane(candidates[number::count], stopwatch, read, judge, appraiser).work()
+                bench.close()
+            except Exception:
+                tell_host(error=traceback.format_exc())
+            os._exit(0)
+        lanes.append(lane)
+    for lane in lanes:
+        os.waitpid(lane, 0)
+    tell_host(cpu_seconds=sum(os.times()[:4]))

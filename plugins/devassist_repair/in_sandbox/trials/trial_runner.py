@@ -1,0 +1,185 @@
+"""Doing a job on an edit, in a fork, by one of two routes.
+
+The search starts just before the project is first imported. A fork made there and sent back to
+the test runner (`Resume`) imports the edited file afresh: slow, but right for any edit. One such
+fork, with no edit, stays alive as the warm server. Its own forks need only swap the edit in.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import mmap
+import os
+import pickle
+import select
+import signal
+import sys
+import time
+from typing import Any, Callable, NamedTuple, NoReturn, Sequence
+
+from ..edits.candidates import Candidate
+from ..runner import pytest_setup
+from ..runner.limits import die_after, limit_space
+from ..runner.probe import Session, fall_silent, params
+from ..runner.side_effects import SideEffects
+from ..source import Read
+from .swapper import Swapper
+
+CANNOT_SWAP = "(cannot swap)"
+BOARD_BYTES = 1 << 22
+SLOWDOWN = 4
+
+
+class Stage(NamedTuple):
+    """What a job has, in its fork."""
+
+    session: Session
+    post: Callable[[Any], None]
+    """The last thing posted is the job's result, even if the fork is then killed."""
+    effects: SideEffects
+    swapper: Swapper
+
+
+class Trial(NamedTuple):
+    job: Callable[[Stage], None]
+    """It must pickle."""
+    candidate: Candidate | None
+    tests: Sequence[str] = ()
+    """Those that the job needs collected. Empty for all."""
+
+
+class Resume(BaseException):
+    """Unwinds a new fork out of the search, back into the test runner."""
+
+    def __init__(self, candidate: Candidate | None, drive: Callable[[Session], NoReturn]) -> None:
+        self.candidate, self.drive = candidate, drive
+
+
+class Bench:
+    """Runs one trial at a time."""
+
+    def __init__(
+        self,
+        read: Read,
+        serve_edit: Callable[[Candidate], None],
+        deadline: float,
+    ) -> None:
+        self._serve_edit, self._deadline = serve_edit, deadline
+        self._swapper = Swapper(read)
+        self._board = mmap.mmap(-1, BOARD_BYTES)
+        self._effects = SideEffects()
+        self._done = self._server_id = -1
+        self._server: tuple[Any, Any] | None = None
+
+    def run(self, trial: Trial, timeout: float, *, warm: bool) -> Any:
+        """What the job posted last, else None."""
+        self._post(None)
+        if not (warm and self._run_warm(trial, timeout)) or self._posted() == CANNOT_SWAP:
+            self._post(None)
+            self._run_cold(trial, timeout)
+        self._effects.undo()
+        return self._posted()
+
+    def close(self) -> None:
+        self._effects.close()
+        if self._server:
+            with contextlib.suppress(OSError):
+                os.kill(self._server_id, signal.SIGKILL)
+                os.waitpid(self._server_id, 0)  # So that its processor time is counted.
+
+    def _bounded(self, seconds: float) -> float:
+        return max(0.0, min(seconds, self._deadline - time.monotonic()))
+
+    def _run_cold(self, trial: Trial, timeout: float) -> None:
+        if self._fork(self._bounded(timeout + 2 * SLOWDOWN * params["suite_seconds"])):
+            fall_silent()
+            die_after(1 + SLOWDOWN * params["suite_seconds"])
+            if not params["cannot_import"]:
+                pytest_setup.only_files.update(test.partition("::")[0] for test in trial.tests)
+            raise Resume(trial.candidate, lambda session: self._work(session, trial))
+
+    def _run_warm(self, trial: Trial, timeout: float) -> bool:
+        requests, replies = self._server = self._server or self._start_server()
+        request = pickle.dumps((trial, self._bounded(timeout)))
+        try:
+            while request:
+                request = request[requests.write(request) :]
+        except BrokenPipeError:
+            return False
+        return bool(replies.read(1))
+
+    def _start_server(self) -> tuple[Any, Any]:
+        (take_request, send_request), (take_reply, send_reply) = os.pipe(), os.pipe()
+        self._server_id = os.fork()
+        is_server = self._server_id == 0
+        for end in (send_request, take_reply) if is_server else (take_request, send_reply):
+            os.close(end)
+        if is_server:
+            fall_silent()
+            raise Resume(None, lambda session: self._serve(session, take_request, send_reply))
+        return open(send_request, "wb", buffering=0), open(take_reply, "rb", buffering=0)
+
+    def _serve(self, session: Session, requests: int, replies: int) -> NoReturn:
+        gc.unfreeze()  # Frozen objects are hidden from the swapper.
+        self._swapper.find_what_is_imported({suspect["path"] for suspect in params["suspects"]})
+        gc.freeze()
+        with contextlib.suppress(EOFError), open(requests, "rb") as incoming:
+            while True:
+                trial, timeout = pickle.load(incoming)
+                self._swap_and_work(session, trial, timeout)
+                os.write(replies, b".")
+        os._exit(0)
+
+    def _swap_and_work(self, session: Session, trial: Trial, timeout: float) -> None:
+        edited = trial.candidate
+        swap = self._swapper.plan(edited) if edited else None
+        if edited and swap is None:
+            self._post(CANNOT_SWAP)
+        elif self._fork(timeout):
+            if edited:
+                self._serve_edit(edited)  # For a late import, or a reload.
+            self._work(session, trial, swap)
+
+    def _fork(self, timeout: float) -> bool:
+        """True in the fork. False in this process, once the fork and all it started are gone."""
+        ended, self._done = os.pipe()
+        child = os.fork()
+        if child == 0:
+            os.setpgid(0, 0)
+            limit_space()
+            self._effects.record()
+            return True
+        os.close(self._done)
+        select.select([ended], [], [], timeout)
+        os.close(ended)
+        for kill in (os.killpg, os.kill):
+            with contextlib.suppress(OSError):
+                kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        return False
+
+    def _work(
+        self, session: Session, trial: Trial, swap: Callable[[], Any] | None = None
+    ) -> NoReturn:
+        try:
+            sys.settrace(None)  # The project may measure its coverage.
+            if swap:
+                die_after(1 + params["suite_seconds"])
+                swap()
+            if set(params["excused"]).issuperset(session.collection_errors):
+                trial.job(Stage(session, self._post, self._effects, self._swapper))
+            os.write(self._done, b".")
+        finally:
+            os._exit(0)
+
+    def _post(self, result: Any) -> None:
+        content = pickle.dumps(result)
+        self._board[: len(content)] = content
+
+    def _posted(self) -> Any:
+        self._board.seek(0)
+        try:
+            return pickle.load(self._board)
+        except Exception:  # The fork was killed as it wrote.
+            return None
