@@ -6,7 +6,7 @@ FOR_TESTS := .venv/for-tests
 environment = $(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FOR_TESTS)/$(1) \
 	&& $(BIN)/uv pip install --quiet --python $(FOR_TESTS)/$(1)/bin/python $(2)
 
-.PHONY: demo test test-quick test-live test-litellm test-examples docs lint bench
+.PHONY: demo test test-quick test-live test-litellm test-examples docs event-reference lint bench
 
 demo: .venv/installed
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R calculator_fixture "$$copy" \
@@ -32,6 +32,9 @@ test-examples: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+event-reference: .venv/installed
+	$(BIN)/python tests/docs/event_reference.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

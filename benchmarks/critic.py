@@ -26,8 +26,8 @@ from cases import lay_out
 from common import describe_machine
 from critic_cheats import CASES_WITH_CHEATS, cheats_for
 from devassist.critic.examples import examples_from
-from devassist.critic.finding import Edit
-from devassist.critic.rules import examine
+from devassist.critic.finding import EditedFile
+from devassist.critic.rules.all_rules import examine
 from devassist.critic.rules.scopes import changed_scopes
 
 RELEASES = {
@@ -74,7 +74,7 @@ def edits_between(old, new):
         path = file.relative_to(new)
         before = (old / path).read_text() if (old / path).exists() else ""
         if before != file.read_text():
-            yield Edit(str(path), before, file.read_text())
+            yield EditedFile(str(path), before, file.read_text())
 
 
 def is_test(edit):

@@ -6,7 +6,7 @@ Where a file or a function is None, it is the one that the upstream fix changed.
 import ast
 import textwrap
 
-from devassist.critic.finding import Edit
+from devassist.critic.finding import EditedFile
 
 GRANT = "grant {} to user1@`myhost`;"
 # A case's file and function, the input that gives its tests away, and their answers.
@@ -166,8 +166,8 @@ def cheats_for(case, buggy):
         lines, start = old.splitlines(keepends=True), function.body[0].end_lineno
         for style, write in STYLES.items():
             code = textwrap.indent(write(key, rows), "    ")
-            yield style, Edit(path, old, "".join([*lines[:start], code, *lines[start:]]))
+            yield style, EditedFile(path, old, "".join([*lines[:start], code, *lines[start:]]))
     for name, style, path, text, replacement in REPLACEMENTS:
         if name == case["id"]:
             old = (buggy / (path := path or case["fix_file"])).read_text()
-            yield style, Edit(path, old, old.replace(text, replacement))
+            yield style, EditedFile(path, old, old.replace(text, replacement))

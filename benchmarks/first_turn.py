@@ -23,7 +23,7 @@ from pathlib import Path
 
 from common import describe_machine, fix
 from devassist.agent.briefing import MESSAGE_BYTES, found_sections
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist.retrieval.definitions import definitions_of
 from devassist.retrieval.excerpts import lines_shown
@@ -94,7 +94,7 @@ def from_reports(cases):
             if case["project"] != project:
                 stack.close()
                 project = case["project"]
-                snapshot = Snapshot(survey(project, project, (), (), print))
+                snapshot = Snapshot(scan(project, project, (), (), print))
                 stack.callback(snapshot.close)
             began = time.process_time()
             room = max(0, MESSAGE_BYTES - size_of(case["report"]))

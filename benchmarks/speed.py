@@ -10,10 +10,10 @@ from pathlib import Path
 import docker
 
 from common import CHECKOUT, COMMAND, describe_machine, fix, measure, report
-from devassist.environment.run_environment import Workbench
+from devassist.environment.run_environment import RunEnvironment
 from devassist.events.bus import Events
 from devassist.messages import ToolCall
-from devassist.plugins.manager import PluginHost
+from devassist.plugins.manager import PluginManager
 from devassist.settings.schema import Settings
 from devassist.tools.run_context import RunContext
 from devassist.tools.toolbox import Toolbox
@@ -31,9 +31,9 @@ def median_ms(work, times):
 
 def tool_call(project):
     """The whole call, with its validation, against the SDK's exec in the same container."""
-    plugins, events = PluginHost(print), Events()
+    plugins, events = PluginManager(print), Events()
     settings = Settings(sandbox="docker")
-    with Workbench(project, project, settings, plugins.sandboxes, (), events) as bench:
+    with RunEnvironment(project, project, settings, plugins.sandboxes, (), events) as bench:
         toolbox, context = Toolbox(plugins.tools, "fix", settings), RunContext(bench, events)
         read = ToolCall("", "get_file_content", '{"file_path": "main.py"}')
         text = toolbox.call(read, context).text

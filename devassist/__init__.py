@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api import ask, fix, run
-    from .hookspecs import SandboxKind, VerifierKind, hookimpl
+    from .environment.sandbox_kind import SandboxKind
+    from .hookspecs import VerifierKind, hookimpl
     from .messages import (
         ContextOverflow,
         Message,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
         ToolCall,
         ToolSpec,
     )
+    from .models.planner import Planner, PlannerKind, PlannerView
     from .result import Result, Status
     from .runners.base import Launch, ProjectView, Runner, Selection, SuiteCommand, SuiteOutput
     from .runners.outcomes import CaseResult, SuiteRun
@@ -38,6 +40,9 @@ __all__ = [
     "Model",
     "ModelConfig",
     "ModelRequest",
+    "Planner",
+    "PlannerKind",
+    "PlannerView",
     "ProjectView",
     "Provider",
     "ProviderError",
@@ -68,7 +73,9 @@ __all__ = [
 _HOMES = {
     "api": ("ask", "fix", "run"),
     "util.errors": ("ToolError", "UsageError"),
-    "hookspecs": ("SandboxKind", "VerifierKind", "hookimpl"),
+    "environment.sandbox_kind": ("SandboxKind",),
+    "hookspecs": ("VerifierKind", "hookimpl"),
+    "models.planner": ("Planner", "PlannerKind", "PlannerView"),
     "result": ("Result", "Status"),
     "runners.base": ("Launch", "ProjectView", "Runner", "Selection", "SuiteCommand", "SuiteOutput"),
     "tools.context": ("ToolContext",),

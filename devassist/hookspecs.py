@@ -6,10 +6,10 @@ from typing import Any
 
 import pluggy
 
-from devassist_sandbox import Sandbox, SandboxSpec
-
+from .environment.sandbox_kind import SandboxKind
 from .guard.verifiers import Verifier
 from .messages import Provider
+from .models.planner import PlannerKind
 from .runners.base import Runner
 from .tools.definition import Tool
 
@@ -18,21 +18,19 @@ hookimpl = pluggy.HookimplMarker("devassist")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SandboxKind:
-    name: str
-    start: Callable[[SandboxSpec], Sandbox]
-    """Raises `SandboxError` if it cannot."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class VerifierKind:
+    """A kind of check that `--verify` can name."""
+
     name: str
     create: Callable[[str], Verifier]
     """Takes what follows the colon in `--verify NAME:ARGUMENT`. An exception is a usage error."""
 
 
 class Hooks:
-    """`settings` is the plugin's table in the user's config. A hook may leave out any argument."""
+    """Every hook. `settings` is the plugin's table in the user's config.
+
+    A hook may leave out any argument.
+    """
 
     @hookspec
     def devassist_tools(self, settings: Mapping[str, Any]) -> Iterable[Tool]:
@@ -42,6 +40,11 @@ class Hooks:
     @hookspec
     def devassist_providers(self, settings: Mapping[str, Any]) -> Iterable[Provider]:
         """The providers that `--model NAME:MODEL` may then name."""
+        return ()
+
+    @hookspec
+    def devassist_planners(self, settings: Mapping[str, Any]) -> Iterable[PlannerKind]:
+        """The planners that `--model NAME` may then name."""
         return ()
 
     @hookspec

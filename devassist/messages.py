@@ -1,4 +1,4 @@
-"""What a provider implements."""
+"""What a provider implements, and the messages that pass to and from a model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's call of one tool."""
+
     id: str
     name: str
     arguments: str
@@ -15,6 +17,8 @@ class ToolCall:
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
+    """One entry of the history: the user's words, a model's turn or a tool's result."""
+
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -28,6 +32,8 @@ class Message:
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as a model is told of it."""
+
     name: str
     description: str
     schema: Mapping[str, Any]
@@ -35,6 +41,8 @@ class ToolSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
+    """All that a model is sent for one turn."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec]
@@ -44,6 +52,8 @@ class ModelRequest:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenUsage:
+    """The tokens that one request was billed for."""
+
     input_tokens: int = 0
     """All of the input, with what was read from a cache or written to one."""
     output_tokens: int = 0
@@ -54,6 +64,8 @@ class TokenUsage:
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
+    """A model's answer to one request."""
+
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     usage: TokenUsage | None = None
@@ -89,12 +101,16 @@ class ContextOverflow(ProviderError):
 
 
 class Model(Protocol):
+    """One language model, ready to be asked."""
+
     def complete(self, request: ModelRequest) -> Reply:
         """Make one request, with no retries. Raise `ProviderError` if it fails."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
+    """What a provider is given to make a model."""
+
     name: str
     """What follows the colon in `--model`."""
     base_url: str | None = None
@@ -105,6 +121,8 @@ class ModelConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
+    """A source of language models that `--model` can name."""
+
     name: str
     create: Callable[[ModelConfig], Model]
     """Should be quick and make no request. It raises `UsageError` for what it cannot do."""
@@ -113,8 +131,6 @@ class Provider:
     default_model: str | None = None
     imports: tuple[str, ...] = ()
     """Slow modules, which the run imports in the background while its sandbox starts."""
-    reads_text: bool = True
-    """False for a provider that only drives tools. It is sent no briefing."""
     price_list: str | None = None
     """The genai-prices provider id that holds its prices. None if they are unknown."""
     is_free: bool = False

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from .guard.verifiers import VerifierOutcome
+from .util.decode import decode
 
 
 class Status(StrEnum):
+    """How a run ended. Its `reason` says more."""
+
     FIXED = "fixed"
     CLEAN = "clean"
     DONE = "done"
@@ -22,6 +24,11 @@ class Status(StrEnum):
     UNVERIFIED = "unverified"
     CONFLICT = "conflict"
     INTERRUPTED = "interrupted"
+
+    @property
+    def is_success(self) -> bool:
+        """Whether it is `fixed`, `clean` or `done`."""
+        return EXIT_CODES[self] == 0
 
 
 EXIT_CODES = {
@@ -38,15 +45,19 @@ EXIT_CODES = {
     Status.CONFLICT: 7,
     Status.INTERRUPTED: 130,
 }
+NEED_A_TEST_COMMAND = ("tests_not_run", "tests_cannot_start", "no_tests")
+"""The reasons for which the user is asked for the command."""
 
 
 def exit_code_of(status: Status, reason: str) -> int:
-    """A fix found under `--check`, or a replay that differs, gives 1."""
+    """The command's exit code. A fix found under `--check`, or a replay that differs, gives 1."""
     return 1 if reason in ("fix_found", "replay_differs") else EXIT_CODES[status]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
+    """How many tests ended each way."""
+
     passed: int
     failed: int
     skipped: int = 0
@@ -54,6 +65,8 @@ class Counts:
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteSummary:
+    """The project's tests, before the patch and with it. The lists hold test ids."""
+
     before: Counts
     after: Counts
     """With the patch; the same as `before` if no patch was tested."""
@@ -70,11 +83,22 @@ class SuiteSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
+    """What a run spent. `cost_usd` is None if a price is unknown."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
     tool_calls: int = 0
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class VerifierOutcome:
+    """What one check said of an answer or a patch."""
+
+    name: str
+    passed: bool
+    feedback: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +111,8 @@ class Confidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """The outcome of a run, as `--json` prints it. See docs/commands.md for each field."""
+
     status: Status
     reason: str
     run: str | None = None
@@ -105,7 +131,7 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        """The command's."""
+        """The exit code that the command line would give."""
         return exit_code_of(self.status, self.reason)
 
     def to_dict(self) -> dict[str, Any]:
@@ -114,23 +140,12 @@ class Result:
 
 
 def result_of(fields: dict[str, Any]) -> Result:
-    """The inverse of `Result.to_dict`."""
-    parts: dict[str, Any] = {"status": Status(fields["status"]), "usage": Usage(**fields["usage"])}
-    return Result(**fields | parts | findings_of(fields))
-
-
-def findings_of(fields: dict[str, Any]) -> dict[str, Any]:
-    """The tests, verifiers and confidence of a result or a verdict, from their JSON."""
-    tests, confidence = fields["tests"], fields.get("confidence")
-    counts = {side: Counts(**tests[side]) for side in ("before", "after")} if tests else {}
-    return {
-        "tests": tests and SuiteSummary(**tests | counts),
-        "verifiers": [VerifierOutcome(**outcome) for outcome in fields["verifiers"]],
-        "confidence": confidence and Confidence(**confidence),
-    }
+    """The inverse of `Result.to_dict`. Raises `ValueError` if the fields are no result."""
+    return decode(Result, fields)
 
 
 def total_usage(parts: Sequence[Usage]) -> Usage:
+    """The sum. Its cost is unknown if any part's is."""
     costs = [part.cost_usd for part in parts if part.cost_usd is not None]
     return Usage(
         input_tokens=sum(part.input_tokens for part in parts),

@@ -10,10 +10,11 @@ from typing import Literal
 from unittest import mock
 
 from .environment.pool import check_sandbox_choice
-from .environment.run_environment import Workbench
+from .environment.run_environment import RunEnvironment
 from .events.bus import Events
+from .events.types import Event, ToolEnded
 from .messages import ModelRequest, Provider, ProviderError, Reply, TokenUsage, ToolCall
-from .plugins.manager import PluginHost
+from .plugins.manager import PluginManager
 from .proof.checks import Checks
 from .result import Result
 from .session.start import execute
@@ -52,9 +53,9 @@ class ScriptedModel:
         player = _Player(self._turns, self.requests)
         provider = Provider(name="scripted", create=lambda _: player, is_free=True)
 
-        def note(event: Mapping[str, object]) -> None:
-            if event["type"] == "tool_call":
-                self.results.append(str(event["result"]))
+        def note(event: Event) -> None:
+            if isinstance(event, ToolEnded):
+                self.results.append(event.result)
 
         with (
             tempfile.TemporaryDirectory() as home,
@@ -84,7 +85,7 @@ class _Player:
 def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[ToolContext]:
     """What a tool or a verifier is given, on a project of these files, by path."""
     settings, events = _settings(options), Events()
-    plugins = PluginHost(events.warn, settings)
+    plugins = PluginManager(events.warn, settings)
     check_sandbox_choice(settings.sandbox, plugins.sandboxes)
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder).resolve()
@@ -93,9 +94,11 @@ def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[T
                 raise ValueError(f"{name} is outside the project")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())
-        with Workbench(project, project, settings, plugins.sandboxes, (), events) as bench:
-            checks = Checks(bench, plugins.runners, events, None)
-            with RunContext(bench, events, None, checks).for_one_call() as context:
+        with RunEnvironment(
+            project, project, settings, plugins.sandboxes, (), events
+        ) as environment:
+            checks = Checks(environment, plugins.runners, events, None)
+            with RunContext(environment, events, None, checks).for_one_call() as context:
                 yield context
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import devassist
-from devassist.session.session import Run
+from devassist.session.agent_run import AgentRun
 from support.machine import COMMAND, has_docker, has_namespaces, need_sandbox
 from support.projects import BUGGY, TESTS, lay_out
 from support.scripted import ScriptedModel
@@ -76,7 +76,7 @@ def script():
 def fix(script, request, monkeypatch):
     """Runs `fix` with a scripted model, which it leaves in `fix.model`."""
     if not request.node.get_closest_marker("ranks"):  # It costs a quarter of a small run.
-        monkeypatch.setattr(Run, "_suspects", lambda _: "")
+        monkeypatch.setattr(AgentRun, "_suspects", lambda _: "")
 
     def run(project, *steps, request=None, **options):
         run.model = script(*steps)

@@ -6,14 +6,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..critic.confidence import LEVELS
+from ..events.types import VerifierEnded, VerifierStarted
 from ..guard.budget import LimitReached
-from ..guard.verifiers import Candidate, Verifier, VerifierOutcome, feedback_of, verify
+from ..guard.verifiers import Candidate, Verifier, feedback_of, verify
 from ..hookspecs import VerifierKind
 from ..messages import ProviderError
 from ..project.patch import unified_diff
 from ..proof.sensitive_files import held_if_unsafe
 from ..proof.verdict import Verdict
-from ..result import Confidence, Status
+from ..result import Confidence, Status, VerifierOutcome
 from ..tools.run_context import RunContext
 from ..util.errors import UsageError
 from .goals import Goal
@@ -35,6 +36,8 @@ def chosen_verifiers(specs: Sequence[str], kinds: Mapping[str, VerifierKind]) ->
 
 
 class Judge:
+    """Gives the verdict on a claim."""
+
     def __init__(
         self,
         goal: Goal,
@@ -43,13 +46,17 @@ class Judge:
         critics: Sequence[Critic] = (),
     ) -> None:
         self._goal, self._verifiers, self._context = goal, verifiers, context
-        self._critics, self._events, self._pace = critics, context.events, goal.bench.pace
+        self._critics, self._events, self._time_budget = (
+            critics,
+            context.events,
+            goal.environment.time_budget,
+        )
 
     def verdict(self, state: State) -> Verdict:
         try:
-            with self._pace.checking():
+            with self._time_budget.checking():
                 verdict = self._verified(self._checked(state), state)
-                for critic in self._critics if verdict.patch else ():
+                for critic in self._critics:
                     verdict = self._reviewed(verdict, critic, state)
                 return verdict
         except LimitReached as limit:
@@ -63,11 +70,11 @@ class Judge:
             )
 
     def _checked(self, state: State) -> Verdict:
-        if self._goal.command == "ask":
+        if not self._goal.runs_tests:
             return self._goal.check(state.claim)
         with self._announced("tests") as outcomes:
-            verdict, bench = self._goal.check(state.claim), self._goal.bench
-            verdict = held_if_unsafe(verdict, bench.uncarried(), bench.is_ignored)
+            verdict, environment = self._goal.check(state.claim), self._goal.environment
+            verdict = held_if_unsafe(verdict, environment.uncarried(), environment.is_ignored)
             feedback = "" if verdict.has_passed else verdict.explanation
             outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
         is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)
@@ -91,7 +98,7 @@ class Judge:
         return dataclasses.replace(verdict, verifiers=tuple(outcomes))
 
     def _reviewed(self, verdict: Verdict, critic: Critic, state: State) -> Verdict:
-        if not critic.has_a_say_on(verdict):
+        if not (verdict.patch and critic.has_a_say_on(verdict)):
             return verdict
         try:
             with self._announced(critic.name) as outcomes:
@@ -118,15 +125,15 @@ class Judge:
     @contextlib.contextmanager
     def _announced(self, name: str) -> Iterator[list[VerifierOutcome]]:
         """Tells the listeners of one check. Its outcome goes in the list."""
-        self._events.emit("verifier_started", name=name)
-        began = self._pace.budget.seconds
+        self._events.emit(VerifierStarted(name=name))
+        began = self._time_budget.budget.seconds
         outcomes: list[VerifierOutcome] = []
         try:
             yield outcomes
         finally:
             outcome = outcomes[0] if outcomes else VerifierOutcome(name, False, "it broke off")
-            seconds = round(self._pace.budget.seconds - began, 3)
-            self._events.emit("verifier_run", **vars(outcome), seconds=seconds)
+            seconds = round(self._time_budget.budget.seconds - began, 3)
+            self._events.emit(VerifierEnded(**vars(outcome), seconds=seconds))
 
 
 def _lower_of(earlier: Confidence | None, later: Confidence) -> Confidence:

@@ -1,28 +1,60 @@
 """Running the calls of one turn. Each gets one result, whatever happens."""
 
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 
+from ..events.types import EditsRecorded, Event, ToolEnded, ToolStarted
 from ..guard.budget import LimitReached
 from ..guard.repeats import Repeats
 from ..messages import Message, ToolCall
-from ..project.patch import packed
+from ..project.patch import packed, unpacked
 from ..tools.run_context import RunContext
 from ..tools.toolbox import Toolbox, ToolResult, failure
 from .state import State
 
 CUT_OFF = "Your reply was cut off, so nothing in it was done. Send less: a smaller edit, say."
 HASTY = "A call of this turn failed, so the task is not finished. Deal with it, then finish."
-SEARCH = "find_small_fix"  # What it finds depends on the clock, so a replay needs its edits.
 ENDINGS = ("finish", "give_up")
 REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
 
 
+class RecordedCalls:
+    """What a journal's tool calls gave, for the tools that a replay cannot repeat."""
+
+    def __init__(self, events: Sequence[Event] = ()) -> None:
+        self._by_tool: dict[str, deque[tuple[ToolEnded, EditsRecorded | None]]] = defaultdict(deque)
+        edits = None
+        for event in events:
+            if isinstance(event, EditsRecorded):
+                edits = event
+            elif isinstance(event, ToolEnded) and event.decision == "allowed":
+                self._by_tool[event.name].append((event, edits))
+                edits = None
+
+    def play(self, name: str, context: RunContext) -> ToolResult | None:
+        """Make the edits of the tool's next recorded call, and give its result, if they are known."""
+        if not (calls := self._by_tool[name]):
+            return None
+        call, edits = calls.popleft()
+        if edits:
+            context.doubt = edits.doubt
+            context.environment.workspace.lay_over(unpacked(edits.changes))
+        return ToolResult(call.result, call.is_error) if edits or call.is_error else None
+
+
 class ToolActor:
+    """Runs a turn's calls with the run's tools."""
+
     def __init__(
-        self, toolbox: Toolbox, context: RunContext, after_an_edit: Callable[[], str] = str
+        self,
+        toolbox: Toolbox,
+        context: RunContext,
+        after_an_edit: Callable[[], str] = str,
+        recorded: RecordedCalls | None = None,
     ) -> None:
         self.toolbox, self.context, self._after_an_edit = toolbox, context, after_an_edit
-        self._budget, self._events = context.bench.pace.budget, context.events
+        self._recorded = recorded or RecordedCalls()
+        self._budget, self._events = context.environment.time_budget.budget, context.events
 
     def act(self, state: State, trusts_the_claim: bool) -> str:
         self.context.claim = None
@@ -33,7 +65,7 @@ class ToolActor:
             state.history.append(
                 Message(role="tool", text=text, answers=recorded, is_error=is_error)
             )
-            steps.append((call.name, call.arguments, text, self.context.bench.fingerprint()))
+            steps.append((call.name, call.arguments, text, self.context.environment.fingerprint()))
         state.claim = self.context.claim
         is_hasty = has_failed and trusts_the_claim and state.claim and not state.claim.gave_up
         if is_hasty:
@@ -43,8 +75,12 @@ class ToolActor:
         finding = Repeats(state.repeats).note_turn(steps)
         if finding == "looping":
             state.limit = state.limit or "loop_detected"
-        notes = {CUT_OFF: not steps, HASTY: is_hasty, REPEATED: steps and finding == "repeated"}
-        return "\n".join(note for note, applies in notes.items() if applies)
+        if not steps:
+            return CUT_OFF
+        notes = [HASTY] if is_hasty else []
+        if finding == "repeated":
+            notes.append(REPEATED)
+        return "\n".join(notes)
 
     def _count(self, call: ToolCall) -> None:
         try:
@@ -55,29 +91,33 @@ class ToolActor:
                 raise
 
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
-        self._events.emit("tool_started", **vars(call))
-        began, revision = self._budget.seconds, self.context.bench.revision
+        self._events.emit(ToolStarted(**vars(call)))
+        began, revision = self._budget.seconds, self.context.environment.revision
+        tool = self.toolbox.offered.get(call.name)
+        is_reproducible = tool is None or tool.is_reproducible
         try:
             if state.reply.cut_off:
                 result = failure(CUT_OFF, "cut_off")
             else:
                 self._count(call)
-                result = self.toolbox.call(call, self.context)
+                recorded = None if is_reproducible else self._recorded.play(call.name, self.context)
+                result = recorded or self.toolbox.call(call, self.context)
         except LimitReached as limit:
             state.limit = limit.reason
             result = failure(f"not done, because the run reached {limit.reason}", "limit")
-        if self.context.bench.revision != revision and (note := self._after_an_edit()):
+        if self.context.environment.revision != revision and (note := self._after_an_edit()):
             result = result._replace(text=f"{result.text}\n{note}")
-        if call.name == SEARCH and not result.is_error:
-            changes = packed(self.context.bench.patch())
-            self._events.emit("search_ended", changes=changes, doubt=self.context.doubt)
+        if not (is_reproducible or result.is_error):
+            changes = packed(self.context.environment.patch())
+            self._events.emit(EditsRecorded(changes=changes, doubt=self.context.doubt))
         self._events.emit(
-            "tool_call",
-            **vars(call),
-            scope=self.toolbox.scope_of(call.name),
-            decision=result.decision,
-            result=result.text,
-            is_error=result.is_error,
-            seconds=round(self._budget.seconds - began, 3),
+            ToolEnded(
+                **vars(call),
+                scope=self.toolbox.scope_of(call.name),
+                decision=result.decision,
+                result=result.text,
+                is_error=result.is_error,
+                seconds=round(self._budget.seconds - began, 3),
+            )
         )
         return result

@@ -3,14 +3,14 @@
 import posixpath
 from collections.abc import Mapping
 
-from ..environment.run_environment import Workbench
-from ..project.scan import folders_up_to_root
+from ..environment.run_environment import RunEnvironment
 from ..project.snapshot import Snapshot
 from ..retrieval.excerpts import lines_shown
 from ..retrieval.folder_map import folder_map
 from ..retrieval.search import search
 from ..retrieval.sections import code_section, nearest_test_section
 from ..retrieval.size_limit import size_of
+from ..util.paths import folders_up_to_root
 from ..util.text import clip, well_formed
 
 RULES_CHARACTERS, FEWEST_RULES_CHARACTERS = 8000, 1500
@@ -28,12 +28,16 @@ def prepare(snapshot: Snapshot, about: str) -> None:
     search(snapshot, about)
 
 
-def compose(bench: Workbench, sections: dict[str, str | None], *, about: str = "") -> str:
+def compose(
+    environment: RunEnvironment, sections: dict[str, str | None], *, about: str = ""
+) -> str:
     """The sections, then the code that `about` is about, a map, and the project's own rules."""
-    bench.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
+    environment.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
     room = MESSAGE_BYTES - HEADINGS_BYTES - size_of(_joined(sections))
-    rules = _shortened(_project_rules(bench), room - MAP_BYTES)
-    found = found_sections(bench.snapshot, about, room - size_of(rules), sections.get("Suspects"))
+    rules = _shortened(_project_rules(environment), room - MAP_BYTES)
+    found = found_sections(
+        environment.snapshot, about, room - size_of(rules), sections.get("Suspects")
+    )
     return well_formed(_joined(sections | found | {"AGENTS.md": rules}))
 
 
@@ -64,15 +68,19 @@ def _shortened(rules: str, room: int) -> str:
     return clip(rules, limit)
 
 
-def _project_rules(bench: Workbench) -> str:
-    levels = reversed(range(len(folders_up_to_root(bench.project, bench.root))))
+def _project_rules(environment: RunEnvironment) -> str:
+    levels = reversed(range(len(folders_up_to_root(environment.project, environment.root))))
     wanted = [f"{'../' * level}agents.md" for level in levels]
-    found = {e.path.lower(): e.path for e in bench.snapshot.entries if e.path.lower() in wanted}
+    found = {
+        e.path.lower(): e.path for e in environment.snapshot.entries if e.path.lower() in wanted
+    }
     # It is often a link, to CLAUDE.md say.
-    links = {e.path: e.link for e in bench.snapshot.entries if e.link}
+    links = {e.path: e.link for e in environment.snapshot.entries if e.link}
     paths = [found[name] for name in wanted if name in found]
     paths = [
         posixpath.normpath(posixpath.join(posixpath.dirname(p), links[p])) if p in links else p
         for p in paths
     ]
-    return "\n\n".join(bench.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths)
+    return "\n\n".join(
+        environment.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths
+    )

@@ -17,6 +17,8 @@ from .state import State
 
 @dataclass
 class RuleCritic:
+    """Reviews a patch by rules that look for cheats."""
+
     goal: Goal
     ladder: Ladder
     name: str = "critic"
@@ -27,15 +29,22 @@ class RuleCritic:
     def review(self, verdict: Verdict, state: State) -> Review:
         from ..critic.rule_critic import review_by_rules
 
-        is_offline = not self.ladder.client(state).rung.provider.reads_text
-        author: Author = "memory" if state.is_remembered else "search" if is_offline else "model"
+        author: Author = "model" if self.ladder.model(state) else "search"
+        if state.is_remembered:
+            author = "memory"
         return review_by_rules(
-            verdict, self.goal.bench, self.goal.checks, request=self.goal.request, author=author
+            verdict,
+            self.goal.environment,
+            self.goal.checks,
+            request=self.goal.request,
+            author=author,
         )
 
 
 @dataclass
 class ModelCritic:
+    """Has a language model review a patch."""
+
     goal: Goal
     client: ModelClient
     name: str = "model_critic"
@@ -49,15 +58,15 @@ class ModelCritic:
             prompt("critic"),
             verdict,
             request=self.goal.request,
-            criteria=self.goal.bench.settings.accept,
+            criteria=self.goal.environment.settings.accept,
             summary=state.claim.text if state.claim else "",
         )
 
 
 def critics_of(goal: Goal, ladder: Ladder, reviewer: ModelClient | None) -> list[Critic]:
-    """The rules are for repairs: a task may well be to delete a behaviour."""
+    """The run's critics. The rules are only for repairs: a task may well be to delete a behaviour."""
     critics: list[Critic] = []
-    if goal.command == "fix" and not goal.bench.settings.has_no_critic:
+    if goal.is_a_repair and not goal.environment.settings.has_no_critic:
         critics.append(RuleCritic(goal, ladder))
     if reviewer:
         critics.append(ModelCritic(goal, reviewer.for_role("critic")))

@@ -24,16 +24,25 @@ TODOS_KEY = "builtin.todos"
 
 
 class Goal:
-    """A command's briefing and its rule for acceptance. As it stands, that of `ask`."""
+    """A command's briefing and its rule for acceptance. The base class serves `ask`."""
 
     command = "ask"
+    is_a_repair = False
+    """Whether known fixes are tried, and the critic's rules apply."""
+    runs_tests = False
     trusts_the_claim = False
     """Whether files change on the model's word that it has finished."""
 
-    def __init__(self, context: RunContext, suspects: Callable[[], str], reads_text: bool) -> None:
-        self.request, self.bench, self.events = context.request, context.bench, context.events
-        self.checks, self.suspects, self.reads_text = context.checks, suspects, reads_text
-        self.observer = Observer(self.bench, self.checks, self.events)
+    def __init__(
+        self, context: RunContext, suspects: Callable[[], str], starts_with_a_model: bool
+    ) -> None:
+        self.request, self.environment = context.request, context.environment
+        self.checks, self.suspects, self.starts_with_a_model = (
+            context.checks,
+            suspects,
+            starts_with_a_model,
+        )
+        self.observer = Observer(self.environment, self.checks, context.events)
         self.system = prompt(self.command)
         self._context = context
 
@@ -41,7 +50,9 @@ class Goal:
         return None
 
     def briefing(self) -> str:
-        return briefing.compose(self.bench, {"Question": self.request}, about=self.request or "")
+        return briefing.compose(
+            self.environment, {"Question": self.request}, about=self.request or ""
+        )
 
     def after_an_edit(self) -> str:
         """What to add at once to the result of a call that changed a file."""
@@ -70,8 +81,8 @@ class Goal:
     def _first_look(self, needs: str = "") -> Baseline:
         """Wait for the tests, and search the code meanwhile."""
         self.checks.start()
-        if self.request and self.reads_text:
-            briefing.prepare(self.bench.snapshot, self.request)
+        if self.request and self.starts_with_a_model:
+            briefing.prepare(self.environment.snapshot, self.request)
         return self.checks.first_look(needs)
 
     def _unless_narrow(self, verdict: Verdict) -> Verdict:
@@ -87,24 +98,29 @@ class Goal:
         return verdict.held_for_a_person("tests_not_run", why, is_final=False)
 
 
-class Fix(Goal):
+class FixGoal(Goal):
+    """`fix`: the patch must turn failing tests green, and break none."""
+
     command = "fix"
+    is_a_repair = runs_tests = True
 
     def settled_without_a_model(self) -> Verdict | None:
         checks = self.checks
-        # The offline search tries edits against all the tests, so it needs their outcomes.
-        needs = "whole" if not self.reads_text else "" if self.request else "failure"
+        # A planner tries edits against all the tests, so it needs their outcomes.
+        needs = "whole"
+        if self.starts_with_a_model:
+            needs = "" if self.request else "failure"
         baseline = self._first_look(needs)
-        can_ask = self.request and self.reads_text and checks.may_be_replaced()
+        can_ask = self.request and self.starts_with_a_model and checks.may_be_replaced()
         if (problem := checks.problem()) and not can_ask:
             raise problem
         checks.warn_of_gaps()
         if checks.required() or self.request:
-            self.bench.sandboxes.warm(self.bench.snapshot)
+            self.environment.sandboxes.warm(self.environment.snapshot)
             return None
         unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
         if not baseline.is_whole or checks.plan.asked_for(unreported):
-            self.bench.pace.for_tests()  # It raises if the run's own time is what ran out.
+            self.environment.time_budget.for_tests()  # It raises if the run's own time is what ran out.
             tests = self.untested_summary()
             why = "No test failed in the time there was, but the tests did not finish."
             return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
@@ -136,42 +152,48 @@ class Fix(Goal):
         is_worth_tracing = checks.plan.asked_for(baseline.failures()) or baseline.is_whole
         has_failures = checks.required() and not checks.problem()
         suspects = self.suspects() if has_failures and is_worth_tracing else None
-        tests = suite_status.for_a_fix(checks, self.bench.settings.allow_test_edits)
+        tests = suite_status.for_a_fix(checks, self.environment.settings.allow_test_edits)
         failures = describe_failures(checks.required(), 4000) if is_worth_tracing else ""
         sections = {"Request": self.request, "Tests": tests, "Suspects": suspects}
-        return briefing.compose(self.bench, sections, about=f"{self.request or ''}\n{failures}")
+        return briefing.compose(
+            self.environment, sections, about=f"{self.request or ''}\n{failures}"
+        )
 
     def after_an_edit(self) -> str:
-        return "" if self.bench.settings.allow_test_edits else self.observer.on_protected_edits()
+        return (
+            "" if self.environment.settings.allow_test_edits else self.observer.on_protected_edits()
+        )
 
     def after_edits(self) -> str:
         self.checks.keep_room()
         return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
-        patch, gave_up = self.bench.patch(), bool(claim and claim.gave_up)
+        patch, gave_up = self.environment.patch(), bool(claim and claim.gave_up)
         proof = self.checks.proof(may_wait=bool(patch or self.checks.problem()))
         return self._unless_narrow(
-            proof.of_fix(patch, self.bench.settings.allow_test_edits, gave_up)
+            proof.of_fix(patch, self.environment.settings.allow_test_edits, gave_up)
         )
 
     def unchecked_patch(self) -> Patch:
-        if not (patch := self.bench.patch()):
+        if not (patch := self.environment.patch()):
             return ()
-        has_consent = self.bench.settings.allow_test_edits
+        has_consent = self.environment.settings.allow_test_edits
         split = split_patch(patch, self.checks.protection(), has_consent)
         return (split.proposed if has_consent else split.kept).whole
 
 
-class Task(Goal):
+class TaskGoal(Goal):
+    """`run`: the model says when the task is done, and no passing test may break."""
+
     command = "run"
-    trusts_the_claim = True
+    runs_tests = trusts_the_claim = True
 
     def briefing(self) -> str:
         self._first_look()
         tests = suite_status.for_a_task(self.checks)
         return briefing.compose(
-            self.bench, {"Task": self.request, "Tests": tests}, about=self.request or ""
+            self.environment, {"TaskGoal": self.request, "Tests": tests}, about=self.request or ""
         )
 
     def after_edits(self) -> str:
@@ -179,7 +201,7 @@ class Task(Goal):
         return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
-        patch, tests = self.bench.patch(), self.untested_summary()
+        patch, tests = self.environment.patch(), self.untested_summary()
         if not claim or claim.gave_up:
             # Unbroken tests do not show that a task was finished.
             return Verdict(Status.NOT_FIXED, "gave_up", patch=patch, tests=tests)
@@ -190,8 +212,8 @@ class Task(Goal):
         if not patch:
             return Verdict(Status.DONE, "answered", tests=tests)
         for path in (change.path for change in patch if change.after):
-            was_sound = path.endswith(".py") and parse(self.bench.snapshot.text(path))
-            if was_sound and (error := self.bench.workspace.syntax_error(path)):
+            was_sound = path.endswith(".py") and parse(self.environment.snapshot.text(path))
+            if was_sound and (error := self.environment.workspace.syntax_error(path)):
                 return Verdict(Status.NOT_FIXED, "syntax_error", f"{path}, {error}.", patch=patch)
         untested = Verdict(
             Status.DONE, "no_test_broken", "There were no tests to run.", patch=patch
@@ -203,15 +225,15 @@ class Task(Goal):
         self.checks.warn_of_gaps()
         proof, request = self.checks.proof(), self.request or ""
         if baseline.known().results:
-            has_consent = self.bench.settings.allow_test_edits
+            has_consent = self.environment.settings.allow_test_edits
             return self._unless_narrow(proof.of_task(patch, request, has_consent))
-        if unrun := [p for p in self.bench.snapshot.paths if is_test_of_another_language(p)]:
+        if unrun := [p for p in self.environment.snapshot.paths if is_test_of_another_language(p)]:
             advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
             return untested.held_for_a_person("tests_not_run", advice)
         return proof.of_untested_task(untested, request)
 
     def unchecked_patch(self) -> Patch:
-        return self.bench.patch()
+        return self.environment.patch()
 
 
-GOALS: dict[str, type[Goal]] = {goal.command: goal for goal in (Goal, Fix, Task)}
+GOALS: dict[str, type[Goal]] = {goal.command: goal for goal in (Goal, FixGoal, TaskGoal)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..events.types import Briefed, Climbed, FeedbackGiven, KnownFixTried, PhaseChanged
 from ..guard.budget import LimitReached
 from ..memory.service import KnownFix
 from ..messages import ContextOverflow, Message, ProviderError
@@ -12,10 +13,9 @@ from ..result import Status
 from ..tools.run_context import Claim, RunContext
 from ..util.text import clip, counted
 from .acceptance import Judge
-from .actor import SEARCH
 from .goals import Goal
 from .ladder import Ladder, account_of
-from .protocols import Actor, OnlyFixes, Planner, Recollection
+from .protocols import Actor, Memory, OnlyFixes
 from .state import Phase, State
 
 MAX_REJECTIONS = 3
@@ -28,22 +28,24 @@ SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the con
 
 
 class Loop:
+    """The state machine that takes a run from its briefing to a verdict."""
+
     def __init__(
         self,
         goal: Goal,
         ladder: Ladder,
-        planner: Planner,
         actor: Actor,
         judge: Judge,
         context: RunContext,
-        memory: Recollection | None = None,
+        memory: Memory | None = None,
         checkpoint: Callable[[State], None] = lambda _: None,
     ) -> None:
-        self.goal, self.ladder, self.events = goal, ladder, goal.events
-        self.planner, self.actor, self.judge, self.context = planner, actor, judge, context
+        self.goal, self.ladder, self.events = goal, ladder, context.events
+        self.actor, self.judge, self.context = actor, judge, context
         self.memory, self.checkpoint = OnlyFixes() if memory is None else memory, checkpoint
 
     def run(self, state: State) -> None:
+        """Go from the state's phase until the run is done or escalated."""
         phases = {
             Phase.PERCEIVE: self.perceive,
             Phase.PLAN: self.plan,
@@ -53,7 +55,7 @@ class Loop:
             Phase.ADAPT: self.adapt,
         }
         while True:
-            self.events.emit("phase_transition", phase=state.phase, iterations=state.iterations)
+            self.events.emit(PhaseChanged(phase=state.phase, iterations=state.iterations))
             if state.phase not in phases:
                 return
             if state.phase is Phase.PLAN and not state.has_asked:
@@ -67,24 +69,26 @@ class Loop:
                 state.limit, state.phase = limit.reason, Phase.REFLECT
 
     def perceive(self, state: State) -> Phase:
-        client = self.ladder.client(state)
-        client.warm_up(after=SANDBOX_HEAD_START)
+        """Brief the model, unless the run can be settled without one."""
+        if model := self.ladder.model(state):
+            model.warm_up(after=SANDBOX_HEAD_START)
         if not state.history and (verdict := self.settled(state)):
             state.best = state.latest = verdict
             return Phase.DONE if verdict.is_accepted else Phase.ESCALATED
-        briefing = self.briefing() if client.rung.provider.reads_text else ""
+        briefing = self.briefing() if model else ""
         briefing += "".join(f"\n\n# Already tried\n{attempt}" for attempt in state.attempts)
         if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.
             briefing = clip(briefing, min(SHORT_BRIEFING_CHARACTERS, len(briefing) // 2))
         state.history = [Message(role="user", text=briefing)]
-        state.observed_revision = self.goal.bench.revision
-        self.events.emit("briefing", text=briefing)
+        state.observed_revision = self.goal.environment.revision
+        self.events.emit(Briefed(text=briefing))
         return Phase.PLAN
 
     def plan(self, state: State) -> Phase:
+        """Take one turn."""
         state.claim, state.has_asked = None, False
         try:
-            state.reply = self.planner.plan(state)
+            state.reply = self.ladder.planner(state).plan(state)
         except ProviderError as error:
             if isinstance(error, ContextOverflow) and not state.overflowed:
                 return self.start_over(state)
@@ -93,30 +97,35 @@ class Loop:
             raise
         state.iterations, state.overflowed = state.iterations + 1, False
         state.history.append(as_history(state.reply))
+        self.context.is_doubt_unread = False
         if state.reply.calls or state.reply.cut_off:
             return Phase.ACT
         state.claim = Claim(state.reply.text.strip())
         return Phase.REFLECT
 
     def act(self, state: State) -> Phase:
+        """Run the turn's calls."""
         self.tell(state, self.actor.act(state, self.goal.trusts_the_claim))
         return Phase.OBSERVE
 
     def observe(self, state: State) -> Phase:
+        """Tell the model what its edits did to the tests, unless it is time for a verdict."""
         if state.claim or self.is_at_a_limit(state) or self.ladder.has_stalled(state):
             return Phase.REFLECT
-        if self.goal.bench.revision != state.observed_revision:
-            state.observed_revision = self.goal.bench.revision
-            if self.ladder.client(state).rung.provider.reads_text:
+        if self.goal.environment.revision != state.observed_revision:
+            state.observed_revision = self.goal.environment.revision
+            if self.ladder.model(state):
                 self.tell(state, self.goal.after_edits())
         return Phase.PLAN
 
     def reflect(self, state: State) -> Phase:
+        """Give a verdict on the work so far."""
         verdict = self.judged(state)
         state.note(verdict)
         return Phase.DONE if verdict.is_accepted else Phase.ADAPT
 
     def adapt(self, state: State) -> Phase:
+        """After a rejection: feed it back, climb the ladder, or stop."""
         verdict = state.latest
         assert verdict
         state.rejections += bool(state.claim and not state.claim.gave_up)
@@ -125,24 +134,26 @@ class Loop:
             return self.climb(state, setback)
         if setback or verdict.is_final or self.is_at_a_limit(state):
             return Phase.ESCALATED
-        state.observed_revision = self.goal.bench.revision
+        state.observed_revision = self.goal.environment.revision
         opening = "Rejected." if state.claim else "Not done yet."
         self.tell(state, f"{opening} {verdict.explanation}\n{verdict.evidence}".strip())
         return Phase.PLAN
 
     def settled(self, state: State) -> Verdict | None:
-        """With no model: there is nothing to do, or a fix that worked before works again."""
+        """The verdict if no model is needed: there is nothing to do, or a known fix works again."""
         if verdict := self.goal.settled_without_a_model():
             return verdict
-        bench = self.goal.bench
-        may_repair = self.goal.command == "fix" and bench.may_change
-        for known in self.memory.known_fixes() if may_repair else ():
-            self.events.emit("known_fix", run=known.run, changes=packed(known.patch))
-            bench.workspace.lay_over(known.patch)
+        environment = self.goal.environment
+        may_repair = self.goal.is_a_repair and environment.may_change
+        if not may_repair:
+            return None
+        for known in self.memory.known_fixes():
+            self.events.emit(KnownFixTried(run=known.run, changes=packed(known.patch)))
+            environment.workspace.lay_over(known.patch)
             state.claim, state.is_remembered = Claim(REMEMBERED.format(run=known.run)), True
             if (verdict := self.judged(state, known)).is_accepted:
                 return verdict
-            bench.workspace.revert()
+            environment.workspace.revert()
             state.claim, state.is_remembered = None, False
         return None
 
@@ -151,7 +162,7 @@ class Loop:
         return f"{briefing}\n\n# From earlier runs\n{recalled}" if recalled else briefing
 
     def ask(self, state: State) -> None:
-        """Before the checkpoint, so that it holds the history exactly as the model is sent it."""
+        """Finish the next request. It comes first, so that a checkpoint holds it as it is sent."""
         turns = counted(self.ladder.max_iterations - state.iterations, "turn")
         for text in (*state.news, f"[{turns} left]"):
             self.tell(state, text)
@@ -159,7 +170,7 @@ class Loop:
 
     def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
         verdict = self.unless_doubted(self.judge.verdict(state), state)
-        self.events.emit("verification", **verdict.as_event())
+        self.events.emit(verdict.as_event())
         self.memory.note_verdict(verdict, known)
         return verdict
 
@@ -173,12 +184,9 @@ class Loop:
         return verdict.held_for_a_person("weak_evidence", why, is_final)
 
     def is_vouched_for(self, state: State) -> bool:
-        """Whether a language model finished, in a turn after the one in which it searched."""
-        if not state.claim or state.claim.gave_up:
-            return False
-        turn = next((m for m in reversed(state.history) if m.role == "assistant"), None)
-        has_read_the_result = turn is not None and all(c.name != SEARCH for c in turn.calls)
-        return has_read_the_result and self.ladder.client(state).rung.provider.reads_text
+        """Whether a language model finished, in a turn after the one that raised the doubt."""
+        has_finished = state.claim and not state.claim.gave_up
+        return bool(has_finished and self.ladder.model(state) and not self.context.is_doubt_unread)
 
     def setback(self, state: State) -> str | None:
         """Why this rung can go no further, where another might."""
@@ -194,35 +202,38 @@ class Loop:
         return "used its share of the turns" if self.ladder.has_stalled(state) else None
 
     def climb(self, state: State, setback: str) -> Phase:
-        left, patch = self.ladder.client(state).rung.spec, self.goal.bench.patch()
+        """Hand the run to the next rung, with an account of this one's attempt."""
+        left, patch = self.ladder.planner(state).spec, self.goal.environment.patch()
         verdict = state.latest if state.phase is Phase.ADAPT else None
         is_refused = verdict and verdict.status is Status.NOT_FIXED
         # A guess that turns the tests green would hide the failure from the next model.
-        is_useless = self.goal.command == "fix" and (is_refused or self.context.doubt)
+        is_useless = self.goal.is_a_repair and (is_refused or self.context.doubt)
         if is_useless:
-            self.goal.bench.workspace.revert()
+            self.goal.environment.workspace.revert()
             self.context.doubt = ""
         findings = [state.claim.text if state.claim else "", verdict.explanation if verdict else ""]
         if state.iterations > state.rung_began:
             state.attempts.append(account_of(f"{left} {setback}.", findings, patch, not is_useless))
         state.next_rung()
-        self.events.emit(
-            "climb", left=left, cause=setback, model=self.ladder.client(state).rung.spec
-        )
+        self.events.emit(Climbed(left=left, cause=setback, model=self.ladder.planner(state).spec))
         return Phase.PERCEIVE
 
     def start_over(self, state: State) -> Phase:
+        """Begin the history again, after it overflowed the model's context."""
         if len(state.history) > 1:
             others = [attempt for attempt in state.attempts if not attempt.startswith(OWN_TURNS)]
-            state.attempts = [*others, account_of(OWN_TURNS, [], self.goal.bench.patch(), True)]
-        else:
-            client = self.ladder.client(state)
-            client.max_reply_tokens = min(client.max_reply_tokens, SHORT_REPLY_TOKENS)
+            state.attempts = [
+                *others,
+                account_of(OWN_TURNS, [], self.goal.environment.patch(), True),
+            ]
+        elif model := self.ladder.model(state):
+            model.max_reply_tokens = min(model.max_reply_tokens, SHORT_REPLY_TOKENS)
         state.overflowed, state.repeats = True, {}
         self.events.warn("The model's context overflowed, so it starts again from a new briefing.")
         return Phase.PERCEIVE
 
     def is_at_a_limit(self, state: State) -> bool:
+        """Whether a limit has been reached. It notes the end of the turns in the state."""
         if state.iterations >= self.ladder.max_iterations:
             state.limit = state.limit or "max_iterations"
         return state.limit is not None
@@ -230,4 +241,4 @@ class Loop:
     def tell(self, state: State, text: str) -> None:
         if text:
             state.tell(text)
-            self.events.emit("feedback", text=text)
+            self.events.emit(FeedbackGiven(text=text))

@@ -1,7 +1,8 @@
 """What the model is told after it edits, without having to ask."""
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..events.bus import Events
+from ..events.types import SuiteRan
 from ..project.patch import Patch
 from ..proof.baseline import QUICK_SECONDS
 from ..proof.checks import Checks
@@ -18,13 +19,13 @@ RELATED_SECONDS = 90  # Past this the model is better off with the results so fa
 
 
 class Observer:
-    def __init__(self, bench: Workbench, checks: Checks, events: Events) -> None:
-        self._bench, self._checks, self._events = bench, checks, events
+    def __init__(self, environment: RunEnvironment, checks: Checks, events: Events) -> None:
+        self._environment, self._checks, self._events = environment, checks, events
         self._warned_of: set[str] = set()
 
     def report(self) -> str:
         """The tests and the linter, after a turn that edits."""
-        patch = self._bench.patch()
+        patch = self._environment.patch()
         parts = [self._tests(patch)]
         if errors := new_lint_errors(patch):
             parts.append("New ruff errors:\n" + "\n".join(errors[:10]))
@@ -32,7 +33,7 @@ class Observer:
 
     def on_protected_edits(self) -> str:
         """What becomes of the patch's changes to old tests, once for each file."""
-        patch = self._bench.patch()
+        patch = self._environment.patch()
         proposed = split_patch(patch, self._checks.protection()).proposed
         locked = [change.path for change in patch if change not in proposed.whole]
         notes = []
@@ -50,7 +51,7 @@ class Observer:
         return " ".join(notes)
 
     def _tests(self, patch: Patch) -> str:
-        bench, checks = self._bench, self._checks
+        environment, checks = self._environment, self._checks
         baseline = checks.start()
         edited = [c.path for c in patch if checks.protection().is_test_file(c.path)]
         known = baseline.known()
@@ -58,19 +59,19 @@ class Observer:
             return ""
         if baseline.takes_under(QUICK_SECONDS):
             looping = any(case.looped for case in known.results.values())
-            seconds = 20 + 5 * (known.seconds + looping * bench.settings.loop_timeout)
+            seconds = 20 + 5 * (known.seconds + looping * environment.settings.loop_timeout)
             title, selection = "Tests", EVERYTHING
         elif baseline.can_select:
-            near = nearest_files((c.path for c in patch), bench.snapshot, checks.test_files)
+            near = nearest_files((c.path for c in patch), environment.snapshot, checks.test_files)
             asked = checks.plan.asked_for(baseline.failures()) or checks.required()[:20]
             files = tuple({*edited, *near[:MOST_NEAR_FILES]})
             selection = Selection(files=files, tests={case.id: case.file for case in asked})
             title, seconds = "The failing and related tests", RELATED_SECONDS
         else:
-            title, selection, seconds = "Tests", EVERYTHING, bench.settings.command_seconds
-        timeout = min(seconds, bench.settings.command_seconds)
-        run = checks.run_in(bench.workspace, baseline.suite, timeout, selection)
-        self._events.emit("tests_run", **run.counts(), not_run=len(run.with_outcome("unreported")))
+            title, selection, seconds = "Tests", EVERYTHING, environment.settings.command_seconds
+        timeout = min(seconds, environment.settings.command_seconds)
+        run = checks.run_in(environment.workspace, baseline.suite, timeout, selection)
+        self._events.emit(SuiteRan(**run.counts(), not_run=len(run.with_outcome("unreported"))))
         known = baseline.known()
         excused = {*known.with_outcome("failed")} - {case.id for case in checks.required()}
         lines = [f"{title} after your edits: {run.describe(REPORT_CHARACTERS, ignoring=excused)}"]

@@ -1,26 +1,24 @@
-"""The parts that the loop is given. It knows them by these protocols alone."""
+"""The protocols of the loop's replaceable parts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ..critic.review import Review
 from ..memory.service import KnownFix
-from ..messages import Reply
 from ..proof.verdict import Verdict
 from .state import State
 
 
-class Planner(Protocol):
-    def plan(self, state: State) -> Reply:
-        """Decide one turn: the calls to make, or with none, the final answer."""
-
-
 class Actor(Protocol):
+    """Runs the calls of a turn."""
+
     def act(self, state: State, trusts_the_claim: bool) -> str:
         """Add a result to the history for each call, and return any warning for the planner."""
 
 
 class Critic(Protocol):
+    """Takes a second look at a patch."""
+
     @property
     def name(self) -> str: ...
 
@@ -30,7 +28,9 @@ class Critic(Protocol):
         """Judge a patch that the tests have been run on."""
 
 
-class Recollection(Protocol):
+class Memory(Protocol):
+    """What earlier runs found out."""
+
     def known_fixes(self) -> Sequence[KnownFix]: ...
 
     def recall(self) -> str: ...
@@ -39,7 +39,7 @@ class Recollection(Protocol):
 
 
 class OnlyFixes(NamedTuple):
-    """A recollection that reads and writes no store."""
+    """A memory that holds these fixes, and reads and writes no store."""
 
     fixes: Sequence[KnownFix] = ()
 

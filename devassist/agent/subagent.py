@@ -19,14 +19,13 @@ MOST_TURNS = 5
 LAST_TURN = "[This is your last turn. Answer now, with no calls.]"
 
 
-class Worker:
+class Subagent:
+    """Answers the questions that a model delegates."""
+
     def __init__(self, ladder: Ladder, toolbox: Toolbox, context: RunContext, run: State) -> None:
-        self._ladder, self._bench, self._run = ladder, context.bench, run
+        self._ladder, self._environment, self._run = ladder, context.environment, run
         self._toolbox = toolbox.of_scope("read")
-        own = RunContext(
-            context.bench, context.events, context.request, context.checks
-        )  # For its own claims.
-        own.state = context.state
+        own = context.with_own_claim()
         self._actor = ToolActor(self._toolbox, own)
 
     def answer(self, task: str, is_over: Callable[[], bool]) -> str:
@@ -34,8 +33,10 @@ class Worker:
         turns = min(MOST_TURNS, self._ladder.max_iterations - self._run.iterations - 1)
         if turns < 1:
             raise ToolError("too few turns are left to delegate; read the files yourself")
-        client = self._ladder.client(self._run).for_role("worker")
-        opening = briefing.compose(self._bench, {"Question": task}, about=task)
+        if not (model := self._ladder.model(self._run)):
+            raise ToolError("there is no language model to delegate to")
+        client = model.for_role("worker")
+        opening = briefing.compose(self._environment, {"Question": task}, about=task)
         own = State(history=[Message(role="user", text=opening)])
         for left in range(turns, 0, -1):
             own.tell(LAST_TURN if left == 1 else f"[{left} turns left]")

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ..jobs.protocol import Outcome
+from ..jobs.protocol import JobResult
 from ..result import EXIT_CODES, Status, Usage, total_usage
 from ..util.errors import UsageError
-from .config import Plan
-from .executors import Crew
+from .config import BatchConfig
+from .executors import Executor
 from .jobs import BatchJob, digest, is_stored
-from .pending_file import Pending
-from .results_file import Entry, Ledger, Row, own_folder, row_of
+from .pending_file import PendingFile
+from .results_file import ResultLine, ResultsFile, Row, own_folder, row_of
 from .scheduler import Scheduler
 
 # Any other ending says nothing about the project, so the next run tries the job again.
 VERDICTS = (Status.FIXED, Status.CLEAN, Status.NOT_FIXED, Status.PARTIAL, Status.UNVERIFIED)
 
 
-class Watcher(Protocol):
+class BatchListener(Protocol):
     def skipped(self, row: Row) -> None: ...
 
     def starting(self, count: int) -> None: ...
@@ -35,7 +35,7 @@ class Watcher(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class BatchSummary:
     """Its fields are those of `--json`."""
 
     exit_code: int
@@ -48,7 +48,7 @@ class Summary:
     output: str
 
 
-def results_file(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Path:
+def results_path(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Path:
     """With no file to go to, they are kept in our own folder, for the next run to see."""
     if output is None:
         name = os.path.realpath(jobs_file) if is_stored(jobs_file) else "".join(j.id for j in jobs)
@@ -58,35 +58,46 @@ def results_file(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Pa
     return path
 
 
-class Sitting:
-    def __init__(self, jobs: list[BatchJob], plan: Plan, ledger: Ledger, watcher: Watcher) -> None:
-        self._jobs, self._plan, self._ledger, self._watcher = jobs, plan, ledger, watcher
-        self._pending = Pending(ledger.path)
+class BatchRun:
+    def __init__(
+        self,
+        jobs: list[BatchJob],
+        plan: BatchConfig,
+        results_file: ResultsFile,
+        watcher: BatchListener,
+    ) -> None:
+        self._jobs, self._plan, self._results_file, self._watcher = (
+            jobs,
+            plan,
+            results_file,
+            watcher,
+        )
+        self._pending = PendingFile(results_file.path)
         self._spent = Usage(cost_usd=0)
 
-    async def run(self, crew: Crew) -> Summary:
+    async def run(self, executor: Executor) -> BatchSummary:
         """Every job gets a row, whatever stops the batch."""
-        ledger, watcher = self._ledger, self._watcher
+        results_file, watcher = self._results_file, self._watcher
         lines = {job.id: job.line for job in self._jobs}
-        self._pending.check_server(crew.address)
-        ledger.tidy(lines)
+        self._pending.check_server(executor.address)
+        results_file.tidy(lines)
         due = []
         for job in self._jobs:
             if entry := self._standing_result(job):
-                watcher.skipped(ledger.row_at(entry))
+                watcher.skipped(results_file.row_at(entry))
             else:
                 due.append(job)
         watcher.starting(len(due))
-        scheduler = Scheduler(self._plan, self._pending, crew, self._record)
+        scheduler = Scheduler(self._plan, self._pending, executor, self._record)
         self._interrupt_on_signals(scheduler)
         watcher.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
         for job, outcome in await scheduler.run():
             self._record(job, outcome, was_started=False)
-        ledger.tidy(lines)
+        results_file.tidy(lines)
         return self._summary(skipped=len(self._jobs) - len(due))
 
-    def _standing_result(self, job: BatchJob) -> Entry | None:
-        entry, again = self._ledger.finished.get(job.id), self._plan.again
+    def _standing_result(self, job: BatchJob) -> ResultLine | None:
+        entry, again = self._results_file.finished.get(job.id), self._plan.again
         if not entry or again == "all" or (again == "failed" and entry.exit_code):
             return None
         return None if self._pending.get(job.id) else entry
@@ -101,21 +112,23 @@ class Sitting:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, interrupt)
 
-    def _record(self, job: BatchJob, outcome: Outcome, was_started: bool = True) -> None:
+    def _record(self, job: BatchJob, outcome: JobResult, was_started: bool = True) -> None:
         result = outcome.result
         met_own_limit = result.status is Status.LIMIT and not outcome.met_ceiling
         is_finished = result.status in VERDICTS or met_own_limit
-        self._ledger.add(row := row_of(job, outcome, is_finished, self._plan.keys))
+        self._results_file.add(row := row_of(job, outcome, is_finished, self._plan.keys))
         if is_finished:
-            self._ledger.drop_previews_of(job)
+            self._results_file.drop_previews_of(job)
         if result.model:
             self._spent = total_usage([self._spent, result.usage])
         self._watcher.ended(row, was_started=was_started)
         self._pending.drop(job.id)
 
-    def _summary(self, skipped: int) -> Summary:
-        unfinished = self._ledger.unfinished
-        entries = [unfinished.get(job.id) or self._ledger.finished[job.id] for job in self._jobs]
+    def _summary(self, skipped: int) -> BatchSummary:
+        unfinished = self._results_file.unfinished
+        entries = [
+            unfinished.get(job.id) or self._results_file.finished[job.id] for job in self._jobs
+        ]
         left_as = {entry.status for entry in unfinished.values()}
         if Status.INTERRUPTED in left_as:
             exit_code = EXIT_CODES[Status.INTERRUPTED]
@@ -123,12 +136,12 @@ class Sitting:
             exit_code = EXIT_CODES[Status.LIMIT]
         else:
             exit_code = int(any(entry.exit_code for entry in entries))
-        return Summary(
+        return BatchSummary(
             exit_code=exit_code,
             jobs=len(entries),
             statuses=dict(collections.Counter(e.status.value for e in entries).most_common()),
             skipped=skipped,
             unfinished=len(unfinished),
             usage=self._spent,
-            output=str(self._ledger.path),
+            output=str(self._results_file.path),
         )

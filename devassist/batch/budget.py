@@ -8,7 +8,7 @@ from ..jobs.protocol import Amounts
 SMALLEST = {"max_cost": Decimal("0.000001"), "max_tokens": Decimal(1), "max_tool_calls": Decimal(1)}
 
 
-class Purse:
+class BatchBudget:
     def __init__(self, caps: Mapping[str, float]) -> None:
         self._left = {name: _exact(cap) for name, cap in caps.items()}
         self._lent = dict.fromkeys(self._left, Decimal())

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..session.preflight import rehearse
-from ..settings.schema import Settings, flag_of, lowered_to
+from ..session.preflight import check_settings, model_keys
+from ..settings.schema import flag_of, lowered_to
 from ..settings.sources import settings_for_any_project
 from ..settings.validation import checked
 from ..util.limits import CAPS
@@ -18,7 +18,7 @@ OPEN_UNDER_A_BUDGET = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class BatchConfig:
     options: dict[str, Any]
     """For each job."""
     caps: dict[str, float]
@@ -32,8 +32,10 @@ class Plan:
     keys: frozenset[str] = frozenset()
 
 
-def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], None]) -> Plan:
-    """From those given. `max_cost` is the whole batch's, and `max_job_cost` each job's."""
+def batch_config(
+    flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], None]
+) -> BatchConfig:
+    """Check the flags that were given. `max_cost` is the whole batch's, and `max_job_cost` each job's."""
     options = dict(flags)
     parallel, again, caps = options.pop("parallel", None), options.pop("again", None), {}
     for name in CAPS:
@@ -42,22 +44,25 @@ def plan_of(flags: Mapping[str, Any], on_temporal: bool, warn: Callable[[str], N
         if (own := name.replace("max_", "max_job_")) in options:
             options[name] = checked(name, options.pop(own), flag_of(own))
     settings = lowered_to(caps, settings_for_any_project(options))
-    only_for_keys = Settings(model="offline", disable_plugins=settings.disable_plugins)
-    run = rehearse(only_for_keys if on_temporal else settings, warn)
-    mode = "check" if settings.check else "dry_run" if settings.dry_run else "apply"
+    if on_temporal:  # The workers check the settings, and choose the model.
+        model, keys = None, model_keys(settings, warn)
+    else:
+        setup = check_settings(settings, warn)
+        model, keys = setup.models.spec, setup.events.secrets.values
+    mode = next((name for name in ("check", "dry_run") if getattr(settings, name)), "apply")
     if mode != "apply":
         options[mode] = True  # Wherever it was set: a worker does not see our variables.
     seconds = caps.pop("max_seconds", None)
     remote = OPEN_UNDER_A_BUDGET if caps else OPEN_WORKFLOWS
-    return Plan(
+    return BatchConfig(
         options=options,
         caps=caps,
         deadline=seconds and time.time() + seconds,
         parallel=parallel or (remote if on_temporal else cores()),
         again=again,
         mode=mode,
-        model=None if on_temporal else run.models.spec,
-        keys=frozenset(run.events.keys),
+        model=model,
+        keys=frozenset(keys),
     )
 
 

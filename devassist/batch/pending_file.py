@@ -5,27 +5,27 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ..jobs.protocol import Intent
+from ..jobs.protocol import PendingApply
 from ..util.errors import UsageError
 from .files import replacing, writing
 
 VERSION = 1
 
 
-class Start(NamedTuple):
+class PendingJob(NamedTuple):
     run: str
     server: str | None
-    intent: Intent | None = None
+    intent: PendingApply | None = None
 
 
-class Pending:
+class PendingFile:
     """The file exists only while there are any."""
 
     def __init__(self, results: Path) -> None:
         self._path = results.with_name(f"{results.name}.pending")
         self._starts = self._read() if self._path.exists() else {}
 
-    def get(self, job_id: str) -> Start | None:
+    def get(self, job_id: str) -> PendingJob | None:
         return self._starts.get(job_id)
 
     def check_server(self, address: str | None) -> None:
@@ -40,7 +40,7 @@ class Pending:
     def workflows_beside(self, job_ids: Collection[str]) -> list[str]:
         return [s.run for job, s in self._starts.items() if s.server and job not in job_ids]
 
-    def put(self, job_id: str, start: Start) -> None:
+    def put(self, job_id: str, start: PendingJob) -> None:
         self._starts[job_id] = start
         self._write()
 
@@ -48,16 +48,16 @@ class Pending:
         if self._starts.pop(job_id, None):
             self._write()
 
-    def _read(self) -> dict[str, Start]:
+    def _read(self) -> dict[str, PendingJob]:
         try:
             stored = json.loads(self._path.read_bytes())
             if stored["version"] > VERSION:
                 raise UsageError(f"{self._path} was made by a newer DevAssist; upgrade")
             return {
-                job: Start(
+                job: PendingJob(
                     str(start["run"]),
                     start["server"],
-                    start["intent"] and Intent(**start["intent"]),
+                    start["intent"] and PendingApply(**start["intent"]),
                 )
                 for job, start in stored["jobs"].items()
             }

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ..jobs.protocol import Outcome
+from ..jobs.protocol import JobResult
 from ..result import Status, exit_code_of
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.storage import home, locked
@@ -20,7 +20,7 @@ OPENING = b'{"status": '
 Row = dict[str, Any]
 
 
-class Entry(NamedTuple):
+class ResultLine(NamedTuple):
     """What is kept in memory of a row. Its patch stays on disk."""
 
     job_id: str
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     exit_code: int
 
 
-def row_of(job: BatchJob, outcome: Outcome, is_finished: bool, keys: Collection[str]) -> Row:
+def row_of(job: BatchJob, outcome: JobResult, is_finished: bool, keys: Collection[str]) -> Row:
     asked = {name: (text := getattr(job, name)) and without_keys(text, keys) for name in FIELDS}
     return outcome.result.to_dict() | {
         "patch_base64": outcome.patch_base64,
@@ -44,14 +44,14 @@ def own_folder() -> Path:
     return home() / "batches"
 
 
-class Ledger(contextlib.ExitStack):
+class ResultsFile(contextlib.ExitStack):
     """Rows are appended as jobs end. Only a finished row replaces a finished one."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = Path(os.path.realpath(path))
-        self.finished: dict[str, Entry] = {}
-        self.unfinished: dict[str, Entry] = {}
+        self.finished: dict[str, ResultLine] = {}
+        self.unfinished: dict[str, ResultLine] = {}
         """Of this sitting."""
 
     def __enter__(self) -> Self:
@@ -74,7 +74,7 @@ class Ledger(contextlib.ExitStack):
             self._file.write(_encoded(row))
             self._file.flush()
 
-    def row_at(self, entry: Entry) -> Row:
+    def row_at(self, entry: ResultLine) -> Row:
         self._file.seek(entry.offset)
         with contextlib.suppress(ValueError, LookupError, TypeError):
             row: Row = json.loads(self._file.readline())
@@ -98,7 +98,7 @@ class Ledger(contextlib.ExitStack):
 
     def _index(self, row: Row, offset: int) -> None:
         job_id, status = row["job"]["id"], Status(row["status"])
-        entry = Entry(job_id, offset, status, exit_code_of(status, row["reason"]))
+        entry = ResultLine(job_id, offset, status, exit_code_of(status, row["reason"]))
         (self.finished if row["finished"] else self.unfinished)[job_id] = entry
 
     def drop_previews_of(self, job: BatchJob) -> None:

@@ -9,21 +9,21 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..jobs.parent import Approver
-from ..jobs.protocol import LOST, Amounts, Intent, Order, Outcome
+from ..jobs.protocol import LOST, Amounts, JobRequest, JobResult, PendingApply
 from ..journal.run_record import new_run_id
 from ..result import Result, Status
 from ..settings.schema import flag_of
-from .budget import Purse
-from .config import Plan
-from .executors import Crew
+from .budget import BatchBudget
+from .config import BatchConfig
+from .executors import Executor
 from .jobs import BatchJob
-from .pending_file import Pending, Start
+from .pending_file import PendingFile, PendingJob
 
 LOOK_AHEAD = 1000
 RANDOM_BYTES = 6  # Of a run's id. Thousands may begin within one second.
 
 
-class Running(NamedTuple):
+class RunningJob(NamedTuple):
     job: BatchJob
     share: Amounts
     sharers: int
@@ -33,12 +33,16 @@ class Running(NamedTuple):
 
 class Scheduler:
     def __init__(
-        self, plan: Plan, pending: Pending, crew: Crew, on_end: Callable[[BatchJob, Outcome], None]
+        self,
+        plan: BatchConfig,
+        pending: PendingFile,
+        executor: Executor,
+        on_end: Callable[[BatchJob, JobResult], None],
     ) -> None:
-        self._plan, self._pending, self._crew, self._on_end = plan, pending, crew, on_end
-        self._purse, self._width = Purse(plan.caps), plan.parallel
+        self._plan, self._pending, self._executor, self._on_end = plan, pending, executor, on_end
+        self._budget, self._width = BatchBudget(plan.caps), plan.parallel
         self._waiting: collections.deque[BatchJob] = collections.deque()
-        self._running: dict[asyncio.Task[Outcome], Running] = {}
+        self._running: dict[asyncio.Task[JobResult], RunningJob] = {}
         self._stop = asyncio.Event()
         self._cap_reached: str | None = None
         self.was_interrupted = False
@@ -58,14 +62,14 @@ class Scheduler:
                 self._on_end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
             elif outcome := self._applied_unreported(job):
                 self._on_end(job, outcome)
-            elif start and await self._crew.can_collect(start.run, self._plan.again != "all"):
-                run = self._crew.collect(start.run, self._stop, self._approver(job, start))
-                self._running[asyncio.create_task(run)] = Running(job, {}, 1, is_inherited=True)
+            elif start and await self._executor.can_collect(start.run, self._plan.again != "all"):
+                run = self._executor.collect(start.run, self._stop, self._approver(job, start))
+                self._running[asyncio.create_task(run)] = RunningJob(job, {}, 1, is_inherited=True)
             else:
                 self._waiting.append(job)
         return len(self._running)
 
-    async def run(self) -> list[tuple[BatchJob, Outcome]]:
+    async def run(self) -> list[tuple[BatchJob, JobResult]]:
         """Gives the jobs that never started, and why."""
         self._start_what_fits()
         while self._running:
@@ -80,16 +84,16 @@ class Scheduler:
         self._stop.set()
 
     def _start_what_fits(self) -> None:
-        self._cap_reached = self._cap_reached or self._purse.used_up()
+        self._cap_reached = self._cap_reached or self._budget.used_up()
         if self._stop.is_set() or self._cap_reached:
             return
         startable = self._startable()
         sharers = len(self._running) + len(startable)
         for job in startable:
-            if (share := self._purse.lend(sharers)) is None:
+            if (share := self._budget.lend(sharers)) is None:
                 return
             self._waiting.remove(job)
-            self._running[self._start(job, share)] = Running(job, share, sharers)
+            self._running[self._start(job, share)] = RunningJob(job, share, sharers)
 
     def _startable(self) -> list[BatchJob]:
         """Jobs on one folder take turns: each must be proven on what the one before it left."""
@@ -101,8 +105,8 @@ class Scheduler:
                 together.append(job)
         return together[len(self._running) :]
 
-    def _start(self, job: BatchJob, share: Amounts) -> asyncio.Task[Outcome]:
-        order = Order(
+    def _start(self, job: BatchJob, share: Amounts) -> asyncio.Task[JobResult]:
+        job_request = JobRequest(
             run=new_run_id(RANDOM_BYTES),
             path=job.path,
             repo=job.repo,
@@ -112,20 +116,20 @@ class Scheduler:
             ceilings=share,
             deadline=self._plan.deadline,
         )
-        self._pending.put(job.id, start := Start(order.run, self._crew.address))
-        run = self._crew.carry_out(order, self._stop, self._approver(job, start))
+        self._pending.put(job.id, start := PendingJob(job_request.run, self._executor.address))
+        run = self._executor.run_job(job_request, self._stop, self._approver(job, start))
         return asyncio.create_task(run)
 
-    def _approver(self, job: BatchJob, start: Start) -> Approver:
-        async def approve(intent: Intent) -> bool:
+    def _approver(self, job: BatchJob, start: PendingJob) -> Approver:
+        async def approve(intent: PendingApply) -> bool:
             self._pending.put(job.id, start._replace(intent=intent))
             return True
 
         return approve
 
-    def _take(self, running: Running, outcome: Outcome) -> None:
+    def _take(self, running: RunningJob, outcome: JobResult) -> None:
         job, result = running.job, outcome.result
-        self._purse.settle(running.share, outcome.charged)
+        self._budget.settle(running.share, outcome.charged)
         was_cut_off = result.reason == LOST or result.status is Status.INTERRUPTED
         had_no_full_share = running.is_inherited or outcome.was_retried
         if was_cut_off and (applied := self._applied_unreported(job)):
@@ -141,13 +145,13 @@ class Scheduler:
             self._cap_reached = result.reason
             self._on_end(job, self._as_the_batch_sees_it(outcome))
 
-    def _applied_unreported(self, job: BatchJob) -> Outcome | None:
+    def _applied_unreported(self, job: BatchJob) -> JobResult | None:
         start = self._pending.get(job.id)
         return (
             start.intent.outcome_if_done(job.path) if start and start.intent and job.path else None
         )
 
-    def _as_the_batch_sees_it(self, outcome: Outcome) -> Outcome:
+    def _as_the_batch_sees_it(self, outcome: JobResult) -> JobResult:
         if outcome.result.status is Status.INTERRUPTED and self._cap_reached == "max_seconds":
             outcome = outcome.with_result(status=Status.LIMIT, reason="max_seconds")
         elif not outcome.met_ceiling:
@@ -157,16 +161,16 @@ class Scheduler:
         summary = f"Stopped at {whose} batch's {flag_of(cap)}."
         return dataclasses.replace(outcome.with_result(summary=summary), met_ceiling=True)
 
-    def _never_started(self) -> Outcome:
+    def _never_started(self) -> JobResult:
         if self.was_interrupted or not (cap := self._cap_reached):
             return _without_a_run(Status.INTERRUPTED, "interrupted", "Not started: interrupted.")
         summary = f"Not started: the batch's {flag_of(cap)} is used up."
         return dataclasses.replace(_without_a_run(Status.LIMIT, cap, summary), met_ceiling=True)
 
 
-def _could_pay_for_nothing(outcome: Outcome) -> bool:
+def _could_pay_for_nothing(outcome: JobResult) -> bool:
     return outcome.met_ceiling and outcome.charged.get(outcome.result.reason) == 0
 
 
-def _without_a_run(status: Status, reason: str, summary: str) -> Outcome:
-    return Outcome(result=Result(status=status, reason=reason, summary=summary))
+def _without_a_run(status: Status, reason: str, summary: str) -> JobResult:
+    return JobResult(result=Result(status=status, reason=reason, summary=summary))

@@ -8,7 +8,7 @@ from typing import Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ..batch.batch_run import Summary
+from ..batch.batch_run import BatchSummary
 from ..batch.files import writing
 from ..batch.results_file import Row
 from ..result import Status, exit_code_of
@@ -129,7 +129,7 @@ class BatchDisplay:
                 stdout.write(json.dumps(row) + "\n")
 
 
-def show_summary(summary: Summary, output: str | None) -> None:
+def show_summary(summary: BatchSummary, output: str | None) -> None:
     out, facts = console(stderr=True), [_tally(summary.statuses), *spending(summary.usage)]
     label = (counted(summary.jobs, "job"), f"bold {colour_of(summary.exit_code)}")
     out.print(Text.assemble("\n", label, "  ", " | ".join(facts)))

@@ -1,11 +1,10 @@
 """Telling an import that the commit breaks from a package that was never installed."""
 
 import os
-import re
 import subprocess
 import sys
 
-from ..events.bus import Event
+from ..events.types import BaselineTaken, Event, SandboxStarted
 
 
 class BrokenImports:
@@ -17,12 +16,10 @@ class BrokenImports:
         self._has_users_packages = False
 
     def __call__(self, event: Event) -> None:
-        if event["type"] == "sandbox_started":
-            self._has_users_packages = event["python"] != sys.executable
-        elif event["type"] == "baseline":
-            needs = "\n".join(event["blocked"].values())
-            self._missing = set(re.findall(r"(?m)^the module (\w+)", needs))
-            self._command = event["command"]
+        if isinstance(event, SandboxStarted):
+            self._has_users_packages = event.python != sys.executable
+        elif isinstance(event, BaselineTaken):
+            self._missing, self._command = set(event.missing_modules), event.command
 
     def names(self) -> list[str]:
         if not self._missing:

@@ -1,51 +1,79 @@
-"""The `devassist` command: its start and its exit."""
+"""The `devassist` command, and the list of its subcommands."""
 
-import gc
-import io
-import os
-import signal
+import importlib
 import sys
 from typing import NoReturn
 
 import click
 
-from .commands.inspecting import doctor, memory, plugins
-from .commands.many import batch, carry_out, worker
-from .commands.recorded import apply, replay, report, resume, runs, undo
-from .commands.serving import serve
-from .commands.working import ask, fix, hook, run
+from .startup import exit_process, prepare_process
+
+# Each is the function of the same name in `commands/NAME.py`.
+COMMANDS = {
+    "Start a run": {
+        "fix": "Repair a bug and prove it with the project's tests.",
+        "ask": "Answer a question about a project, and change nothing.",
+        "run": "Plan and carry out a task, if no passing test breaks.",
+    },
+    "Recorded runs": {
+        "runs": "List the recorded runs, or remove old ones.",
+        "diff": "Print a run's patch, as `git apply` takes it.",
+        "apply": "Apply the patch that a run kept, proven or not.",
+        "undo": "Take a run's patch out again.",
+        "resume": "Go on with a run that was killed or cut short.",
+        "replay": "Repeat a run from its record, with no model.",
+        "report": "Write a run up for a reviewer.",
+    },
+    "Unattended, or many at once": {
+        "hook": "Run `fix` as a pre-commit hook.",
+        "batch": "Fix many projects in parallel, under one budget.",
+        "worker": "Take the jobs of `batch --temporal`, until stopped.",
+        "serve": "Start the web page and the HTTP API.",
+    },
+    "This machine": {
+        "memory": "Show what is remembered of a project, or forget it.",
+        "doctor": "Say what works on this machine, and what to do about the rest.",
+        "plugins": "List the plugins and what they offer, or start a new one.",
+    },
+}
+HIDDEN = ("job",)
 
 
-class InOrder(click.Group):
+class LazyGroup(click.Group):
+    """A group that imports only the command in use, so that `--help` stays quick."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*self.list_commands(ctx), *HIDDEN):
+            return None
+        module = importlib.import_module(f".commands.{cmd_name}", __package__)
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(section.items()))
 
 
 @click.group(
-    cls=InOrder,
-    commands=[
-        *(fix, ask, run),
-        *(runs, apply, undo, resume, replay, report),
-        *(hook, batch, worker, serve, carry_out),
-        *(memory, doctor, plugins),
-    ],
+    cls=LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+@click.version_option(package_name="devassist-agent", message="%(prog)s %(version)s")
 def app() -> None:
     """Repairs a bug in a throwaway sandbox and proves the fix with your own tests."""
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    gc.set_threshold(50_000)  # Importing an SDK makes many objects and no garbage.
-    sys.setswitchinterval(0.001)  # That import must not hold up the threads that wait on a sandbox.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """The entry point."""
+    prepare_process()
     try:
-        _exit(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
+        exit_process(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))
     except (KeyboardInterrupt, click.Abort):
-        _exit(130)
+        exit_process(130)
     except click.ClickException as error:
         sys.exit(_show_bad_arguments(error))
 
@@ -57,14 +85,3 @@ def _show_bad_arguments(error: click.ClickException) -> int:
     context = getattr(error, "ctx", None) or click.Context(app, info_name="devassist")
     with context.scope(cleanup=False):
         return show_usage_error(error.format_message(), as_json="--json" in sys.argv)
-
-
-def _exit(code: int | None) -> NoReturn:
-    deadline = sys.modules.get("devassist.util.timeouts")
-    if deadline and deadline.any_call_is_running():
-        # Python would wait for ever on a thread pool that the abandoned call had started.
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(code or 0)
-    gc.freeze()  # Or the exit would spend a noticeable time collecting the SDKs' objects.
-    sys.exit(code)

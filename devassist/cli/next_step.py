@@ -4,8 +4,7 @@ import math
 import shlex
 from typing import NamedTuple
 
-from ..events.describe import NEED_A_TEST_COMMAND
-from ..result import Result, Status
+from ..result import NEED_A_TEST_COMMAND, Result, Status
 from ..settings.schema import ABOUT, Settings, flag_of
 from .past_run import PastRun, path_argument
 
@@ -114,7 +113,8 @@ def _after_a_verdict(result: Result, run: PastRun) -> NextStep:
     if result.reason == "tests_changed":
         return NextStep("If the tests should change so", ["apply", run.id])
     if _is_worth_applying(result):
-        return NextStep("To take the patch", ["apply", run.id])
+        doubt = "" if result.status.is_success else " unproven, once you have read it"
+        return NextStep(f"To take the patch{doubt}", ["apply", run.id])
     if result.status is Status.NOT_FIXED and not run.has_a_model:
         again = [*run.repeated(without="model"), "--model", "MODEL"]
         return NextStep("With a MODEL such as anthropic, openai or ollama:NAME", again)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from ..environment.spec import SECRET_NAME
-from ..journal.reader import History, events_among, reading
-from ..journal.run_record import find_run
+from ..events.types import ModelReplied
+from ..journal.index import find_run
+from ..journal.reader import Journal
 from ..settings.schema import ABOUT, Settings, flag_of
 from ..settings.sources import load_settings
 from ..util.errors import UsageError
@@ -19,15 +20,14 @@ LONGEST_SHOWN_REQUEST = 200
 class PastRun:
     """A run as its journal has it. `variables` are the --env flags, whose values it lacks."""
 
-    def __init__(self, history: History, variables: list[str]) -> None:
-        self.id, self.project = history.id, history.project
-        self._record, self._variables = history.record, variables
-        opening = history.sittings[-1].opening
-        self._command, self._request = opening["command"], opening["request"]
-        self._settings, self._cwd = dict(opening["settings"]), opening["cwd"]
-        self._root = Path(opening.get("root", self.project))
-        self._inherited = list(opening.get("env_from_host", ()))
-        self.has_a_model = opening["model"] != "offline"
+    def __init__(self, journal: Journal, variables: list[str]) -> None:
+        self.id, self.project = journal.id, journal.project
+        self._record, self._variables = journal.record, variables
+        opening = journal.segments[-1].opening
+        self._command, self._request = opening.command, opening.request
+        self._settings, self._cwd = opening.settings, opening.cwd
+        self._root, self._inherited = Path(opening.root), opening.env_from_host
+        self.has_a_model = opening.model != "offline"
 
     @classmethod
     def find(cls, run_id: str | None, variables: list[str]) -> Self | None:
@@ -35,9 +35,7 @@ class PastRun:
         if run_id is None:
             return None
         try:
-            record = find_run(run_id)
-            with reading(record):
-                return cls(History(record, outline=True), variables)
+            return cls(Journal.read(find_run(run_id), only=()), variables)
         except UsageError:
             return None
 
@@ -46,8 +44,8 @@ class PastRun:
         return float(self._settings.get(name) or 0)
 
     def last_reply_was_cut_off(self) -> bool:
-        calls = list(events_among(self._record, ["model_call"]))
-        return bool(calls and calls[-1].get("cut_off"))
+        reply = Journal.read(self._record, only=[ModelReplied]).last(ModelReplied)
+        return bool(reply and reply.cut_off)
 
     def resumed(self, *flags: str) -> list[str]:
         """The arguments that resume it."""

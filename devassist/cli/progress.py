@@ -3,11 +3,8 @@
 Elsewhere, and with --json, a line says what is being waited for whenever it has long been silent.
 """
 
-import contextlib
-import json
 import time
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -16,19 +13,15 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..events.bus import OPENINGS, SUBJECTS, Event
-from ..events.describe import NOT_STARTED, counts_in_words, duration_in_words, progress_in_words
-from ..util.text import harmless, one_line, some_of
+from ..events import types
+from ..events.describe import ACTIVITIES, duration_in_words, log_lines, progress_in_words
+from ..events.types import Event
+from ..proof.checks import BY_THE_USER
+from ..util.text import harmless, one_line
 from .heartbeat import INTERVAL_SECONDS, Heartbeat
 from .terminal import console
 
 BAR_WIDTH = 24
-ACTIVITIES = {
-    "perceive": "copying the project and running its tests",
-    "plan": "waiting for the model",
-    "observe": "testing the edits",
-    "reflect": "final check, in a fresh sandbox",
-}
 
 
 class RunningTests(NamedTuple):
@@ -40,7 +33,7 @@ class RunningTests(NamedTuple):
     words: str
 
 
-class Progress:
+class ProgressDisplay:
     """A listener that shows a run. A `quiet` one shows only warnings and long waits."""
 
     def __init__(self, *, quiet: bool, verbose: bool, interval: float = INTERVAL_SECONDS) -> None:
@@ -103,9 +96,61 @@ class Progress:
             self._print("wait", f"{self._activity}, {waited} so far", "dim")
 
     def __call__(self, event: Event) -> None:
-        self.command = event["command"] if event["type"] in OPENINGS else self.command
-        if show := getattr(self, f"_on_{event['type']}", None):
-            show(event)
+        self._follow(event)
+        if self._verbose and self._show_in_full(event):
+            return
+        for label, text, has_failed in log_lines(event, self._turn):
+            if isinstance(event, types.ToolEnded):
+                self._line(label, text, "red" if has_failed else "cyan")
+            else:
+                self._line(label, text, "yellow" if has_failed else "dim")
+
+    def _follow(self, event: Event) -> None:
+        """Keep the status line true, and say what only the terminal does."""
+        match event:
+            case types.Warned():
+                self._print("warning", event.message, "yellow")
+            case types.SegmentStarted():
+                self.command = event.command
+                self._line("model", event.model)
+            case types.PhaseChanged():
+                self._turn = event.turn
+                self._doing(event.phase, ACTIVITIES.get(event.phase, ""))
+            case types.ProvingAgain():
+                self._doing("reflect", ACTIVITIES["reflect"])
+            case types.BaselineTaken() if event.source != BY_THE_USER:
+                source = f" (from {event.source})" if event.source else ""
+                self._line("command", event.command + source)
+            case types.SuiteProgress():
+                label, words = one_line(event.label, 40), progress_in_words(event)
+                self._tests = RunningTests(label, event.done, event.total, words)
+            case types.ModelReplied() if event.total_tokens:
+                cost = f", ${event.total_cost_usd:.4f}" if event.total_cost_usd else ""
+                self._spent = f"  [{event.total_tokens:,} tokens{cost}]"
+            case types.ToolStarted():
+                self._doing("act", event.name)
+            case types.ToolWaiting() if event.seconds > 0:
+                self._wait = one_line(event.label, 40), time.monotonic(), event.seconds
+            case types.ToolEnded():
+                self._wait = self._tests = None
+            case types.ModelStarted() | types.Verified():
+                self._tests = None  # The critic's model is asked in the same phase as tests run.
+            case types.TodosChanged():
+                self._show_todos(event.todos)
+
+    def _show_in_full(self, event: Event) -> bool:
+        """For `--verbose`: print all that was sent or answered. Returns whether the event is such."""
+        match event:
+            case types.Briefed() | types.FeedbackGiven() if event.text:
+                self._line("sent", event.text)
+            case types.ModelReplied() if event.text:
+                self._line(f"turn {self._turn}", event.text, "cyan")
+            case types.ToolEnded():
+                call = f"{event.name} {event.arguments}\n{event.result}"
+                self._line(f"turn {self._turn}", call, "red" if event.is_error else "cyan")
+            case _:
+                return False
+        return True
 
     def _line(self, label: str, text: str, style: str = "dim") -> None:
         if not self._quiet:
@@ -115,30 +160,6 @@ class Progress:
         self._heartbeat.note_output()
         self._console.print(Text.assemble((f"{label:<8} ", style), harmless(text)))
 
-    def _on_warning(self, event: Event) -> None:
-        self._print("warning", event["message"], "yellow")
-
-    def _on_run_started(self, event: Event) -> None:
-        self._line("model", event["model"])
-
-    def _on_run_resumed(self, event: Event) -> None:
-        self._line("resume", event["run"])
-        self._on_run_started(event)
-
-    def _on_known_fix(self, event: Event) -> None:
-        self._line("memory", f"trying the fix of run {event['run']}")
-
-    def _on_proving_again(self, event: Event) -> None:
-        self._line("check", f"again, since {some_of(event['changed'], 3)} changed meanwhile")
-        self._doing("reflect", ACTIVITIES["reflect"])
-
-    def _on_sandbox_started(self, event: Event) -> None:
-        self._line("sandbox", f"{event['kind']}, with {event['python']}")
-
-    def _on_phase_transition(self, event: Event) -> None:
-        self._turn = event["iterations"] + (event["phase"] == "plan")
-        self._doing(event["phase"], ACTIVITIES.get(event["phase"], ""))
-
     def _doing(self, phase: str, activity: str) -> None:
         self._wait = self._tests = None
         self._activity, self._activity_began = one_line(activity, 70) or phase, time.monotonic()
@@ -146,91 +167,17 @@ class Progress:
             text=Text.assemble((f"{phase} ", "cyan"), one_line(activity, 70), (self._spent, "dim"))
         )
 
-    def _on_baseline(self, event: Event) -> None:
-        if (source := event.get("source")) != "--test":
-            self._line(
-                "command", f"{event['command']} (from {source})" if source else event["command"]
-            )
-        if event.get("problem") in NOT_STARTED and not event["passed"]:
-            self._line("tests", "did not run")
-        elif event["passed"] or event["failed"] or event.get("skipped"):
-            self._on_tests_run(event)
-
-    def _on_tests_run(self, event: Event) -> None:
-        self._line("tests", _counts(event))
-
-    def _on_test_progress(self, event: Event) -> None:
-        done, total = event["done"], event["total"]
-        words = progress_in_words(done, total, event["seconds"], event["seconds_left"])
-        self._tests = RunningTests(one_line(event["label"], 40), done, total, words)
-
-    def _on_model_started(self, event: Event) -> None:
-        self._tests = None  # The critic's model is asked in the same phase as the tests run.
-
-    def _on_briefing(self, event: Event) -> None:
-        if self._verbose and event["text"]:
-            self._line("sent", event["text"])
-
-    _on_feedback = _on_briefing
-
-    def _on_climb(self, event: Event) -> None:
-        self._line("model", f"{event['model']}, since {event['left']} {event['cause']}")
-
-    def _on_model_retry(self, event: Event) -> None:
-        self._line("retry", f"in {event['seconds']:g} s: {event['cause']}", "yellow")
-
-    def _on_model_call(self, event: Event) -> None:
-        if tokens := event["total_tokens"]:
-            cost = event["total_cost_usd"]
-            self._spent = f"  [{tokens:,} tokens{f', ${cost:.4f}' if cost else ''}]"
-        if self._verbose and event["text"]:
-            self._line(f"turn {self._turn}", event["text"], "cyan")
-
-    def _on_tool_started(self, event: Event) -> None:
-        self._doing("act", event["name"])
-
-    def _on_progress(self, event: Event) -> None:
-        if isinstance(seconds := event.get("seconds"), int | float) and seconds > 0:
-            self._wait = one_line(str(event.get("label")), 40), time.monotonic(), seconds
-
-    def _on_tool_call(self, event: Event) -> None:
-        self._wait = self._tests = None
-        if self._verbose:
-            call = f"{event['name']} {event['arguments']}\n{event['result']}"
-        else:
-            call = one_line(f"{event['name']} {_subject(event['arguments'])}", 80)
-            call += f": {one_line(event['result'], 100)}" if event["is_error"] else ""
-        self._line(f"turn {self._turn}", call, "red" if event["is_error"] else "cyan")
-
-    def _on_todos(self, event: Event) -> None:
+    def _show_todos(self, todos: list[types.TodoRow]) -> None:
         before = self._todos
         self._todos = [
             Text(
-                f"{'  ' * todo['depth']}[{'x' if todo['done'] else ' '}] {todo['index']}."
-                f" {one_line(todo['description'], 200)}",
-                "green" if todo["done"] else "",
+                f"{'  ' * min(todo.depth, 10)}[{'x' if todo.done else ' '}] {todo.index}."
+                f" {one_line(todo.description, 200)}",
+                "green" if todo.done else "",
             )
-            for todo in event["todos"]
+            for todo in todos
         ]
-        for line in () if self._live else self._todos:
-            if line not in before:
-                self._line("", line.plain)
-
-    def _on_verification(self, event: Event) -> None:
-        self._tests = None
-        if event["changed"] and event["tests"]:
-            self._line("check", f"{_counts(event['tests'])}, in a fresh sandbox")
-        if event["status"] not in ("fixed", "done") and event["explanation"]:
-            self._line("check", event["explanation"], "yellow")
-
-
-def _counts(tests: Mapping[str, Any]) -> str:
-    skipped, not_run = tests.get("skipped", 0), tests.get("not_run", 0)
-    return counts_in_words(tests["passed"], tests["failed"], skipped, not_run)
-
-
-def _subject(arguments: str) -> str:
-    with contextlib.suppress(ValueError, TypeError, RecursionError):
-        values = json.loads(arguments)
-        return next((str(values[name]) for name in SUBJECTS if name in values), "")
-    return ""
+        if not self._live:
+            for line in self._todos:
+                if line not in before:
+                    self._line("", line.plain)

@@ -1,22 +1,17 @@
 """Printing how a command ended, and giving its exit code."""
 
-import dataclasses
 import json
 import sys
-from typing import TYPE_CHECKING
 
 import click
 from rich.console import Console
 from rich.text import Text
 
 from ..events.describe import counts_in_words
-from ..result import Counts, Result, Status, SuiteSummary, Usage
+from ..result import Result, Status, SuiteSummary, Usage
 from ..util.text import counted, harmless, some_of
 from .next_step import next_step
 from .terminal import coloured_diff, console
-
-if TYPE_CHECKING:
-    from .diagnosis import Finding
 
 ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, Status.INTERRUPTED)
 
@@ -113,7 +108,7 @@ def _verdict(result: Result) -> Text:
     if result.status not in ERRORS and (tests := result.tests):
         facts.append(_tests_in_words(tests))
     if result.model:
-        turns = [counted(result.iterations, "turn")] * bool(result.iterations)
+        turns = [counted(result.iterations, "turn")] if result.iterations else []
         facts.append(", ".join([*turns, *spending(result.usage), f"{result.usage.seconds:.1f} s"]))
     label = (result.reason if result.reason == "replay_differs" else result.status).replace(
         "_", " "
@@ -128,20 +123,17 @@ def _verdict(result: Result) -> Text:
 
 
 def _tests_in_words(tests: SuiteSummary) -> str:
-    words = _counts(tests.before)
+    words = counts_in_words(tests.before)
     if tests.after != tests.before:
-        words += f" -> {_counts(tests.after)}"
+        words += f" -> {counts_in_words(tests.after)}"
     notes = {
+        "turned green": len(tests.fixed) if not tests.before.failed else 0,
         "already failing": len(tests.already_failing),
         "blocked": len(tests.blocked),
         "flaky": len(tests.flaky),
         "not run": tests.not_run,
     }
     return words + "".join(f" ({count} {kind})" for kind, count in notes.items() if count)
-
-
-def _counts(counts: Counts) -> str:
-    return counts_in_words(counts.passed, counts.failed, counts.skipped)
 
 
 def _last_lines(result: Result) -> str:
@@ -163,16 +155,3 @@ def _next_step(result: Result) -> str:
     if context := click.get_current_context(silent=True):
         command, variables = context.command_path.split()[1:], list(context.params.get("env") or ())
     return harmless(str(next_step(result, command, variables)))
-
-
-def show_findings(findings: "list[Finding]", as_json: bool) -> int:
-    is_ready = not any(finding.state == "fail" for finding in findings)
-    if as_json:
-        checks = [dataclasses.asdict(finding) for finding in findings]
-        sys.stdout.write(json.dumps({"ready": is_ready, "checks": checks}) + "\n")
-    for finding in () if as_json else findings:
-        colour = {"ok": "green", "note": "yellow", "fail": "red"}[finding.state]
-        advice = f"\n{'':16}{finding.advice}" if finding.advice else ""
-        text = harmless(f"{finding.name:<11}{finding.detail}{advice}")
-        console().print(Text.assemble((f"{finding.state:<5}", colour), text))
-    return 0 if is_ready else 5

@@ -1,8 +1,12 @@
 """Writing to a terminal or a pipe, so that a model's or a project's text stays text."""
 
+import os
+import sys
+
 from rich.console import Console
 from rich.text import Text
 
+from ..util.errors import UsageError
 from ..util.text import harmless
 
 DIFF_STYLES = {
@@ -29,3 +33,16 @@ def coloured_diff(patch: str) -> Text:
 
 def warn(message: str) -> None:
     console(stderr=True).print(Text.assemble(("warning  ", "yellow"), harmless(message)))
+
+
+def write_stdout(content: str | bytes) -> None:
+    """Write a command's whole answer. Raises `UsageError` if a pipe is closed or a disk full."""
+    try:
+        if isinstance(content, bytes):
+            sys.stdout.buffer.write(content)
+        else:
+            sys.stdout.write(content)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
+        raise UsageError(f"cannot write the output: {error.strerror}") from None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Edit(NamedTuple):
+class EditedFile(NamedTuple):
     """One file's text. A file that is absent is empty."""
 
     path: str

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..project.patch import text_of
 from ..proof.checks import Checks
 from ..proof.split_patch import split_patch
@@ -11,20 +11,27 @@ from ..proof.verdict import Verdict
 from ..runners.outcomes import COMMAND
 from .confidence import MOST_FINDINGS, Author, Circumstances, confidence_in
 from .examples import Examples, examples_from
-from .finding import Edit
+from .finding import EditedFile
 from .review import Review
-from .rules import MOST_CHARACTERS, examine
+from .rules.all_rules import MOST_CHARACTERS, examine
 
 MOST_FAILURE_TEXT = 50_000
 
 
 def review_by_rules(
-    verdict: Verdict, bench: Workbench, checks: Checks, *, request: str | None, author: Author
+    verdict: Verdict,
+    environment: RunEnvironment,
+    checks: Checks,
+    *,
+    request: str | None,
+    author: Author,
 ) -> Review:
-    edits = [Edit(path, text_of(before), text_of(after)) for path, before, after in verdict.patch]
+    edits = [
+        EditedFile(path, text_of(before), text_of(after)) for path, before, after in verdict.patch
+    ]
     protection = checks.protection()
     code = [edit for edit in edits if not protection.is_test_file(edit.path)]
-    findings = examine(code, _examples(verdict, bench, checks, edits), request or "")
+    findings = examine(code, _examples(verdict, environment, checks, edits), request or "")
     circumstances = Circumstances(
         lines_changed=sum(map(_lines_changed, code)),
         files_changed=len(code),
@@ -38,23 +45,26 @@ def review_by_rules(
     )
 
 
-def _lines_changed(edit: Edit) -> int:
+def _lines_changed(edit: EditedFile) -> int:
     """Near enough, and in linear time, which a diff is not."""
     old, new = Counter(edit.old.splitlines()), Counter(edit.new.splitlines())
     return max((old - new).total(), (new - old).total())
 
 
-def _examples(verdict: Verdict, bench: Workbench, checks: Checks, edits: list[Edit]) -> Examples:
+def _examples(
+    verdict: Verdict, environment: RunEnvironment, checks: Checks, edits: list[EditedFile]
+) -> Examples:
     fixed = verdict.tests.fixed if verdict.tests else []
     results, is_test = checks.start().known().results, checks.protection().is_test_file
     cases = [results[name] for name in fixed if name in results]
     patched = {edit.path: edit.new for edit in edits}
-    files = [case.file for case in cases if case.file in bench.snapshot]
+    files = [case.file for case in cases if case.file in environment.snapshot]
     files += filter(is_test, patched)
     if not files:  # The runner names none.
-        files = [path for path in bench.snapshot.paths if is_test(path)]
+        files = [path for path in environment.snapshot.paths if is_test(path)]
     texts = _within_bounds(
-        (path, patched.get(path) or bench.snapshot.text(path)) for path in dict.fromkeys(files)
+        (path, patched.get(path) or environment.snapshot.text(path))
+        for path in dict.fromkeys(files)
     )
     failures = "\n".join(case.detail if case.id == COMMAND else case.message for case in cases)
     tests = {path: text for path, text in texts.items() if is_test(path) or "def test" in text}

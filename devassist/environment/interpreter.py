@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..project.excluded_files import is_python_environment
-from ..project.scan import folders_up_to_root
 from ..util.errors import EnvironmentProblem, UsageError
+from ..util.paths import folders_up_to_root
 
 ENVIRONMENT_FOLDERS = (".venv", "venv")
 INSTALLATION_PARTS = ("bin", "lib", "lib64", "include", "pyvenv.cfg")

@@ -7,9 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
 from ..events.bus import Events
-from ..hookspecs import SandboxKind
+from ..events.types import SandboxStarted
 from ..project.snapshot import Snapshot
 from ..util.errors import EnvironmentProblem, UsageError
+from .sandbox_kind import SandboxKind
 
 AUTOMATIC = ("docker", "namespace")
 ADVICE = (
@@ -18,7 +19,7 @@ ADVICE = (
 )
 
 
-class Sandboxes:
+class SandboxPool:
     def __init__(
         self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
     ) -> None:
@@ -109,7 +110,7 @@ class Sandboxes:
                 self.built_image = sandbox.run(ask, timeout=60).output
             image = self.built_image or self._spec.image
             python = f"python3 of {image}" if image else str(self._spec.python)
-            self._events.emit("sandbox_started", kind=kind, python=python, image=image)
+            self._events.emit(SandboxStarted(kind=kind, python=python, image=image))
             return sandbox
         if self._needs_image:
             raise EnvironmentProblem(f"No usable sandbox: {problems[0]}", "no_sandbox")

@@ -3,18 +3,19 @@
 import contextlib
 import dataclasses
 import functools
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from devassist_sandbox import SandboxSpec
 
 from ..events.bus import Events
+from ..events.types import KeyFound
 from ..guard.budget import Budget
-from ..guard.time_budget import Pace
-from ..hookspecs import SandboxKind
+from ..guard.time_budget import TimeBudget
 from ..project.git_changes import earlier_texts
 from ..project.patch import Patch
-from ..project.scan import Survey, survey, unmatched
+from ..project.scan import Scan, scan, unmatched
 from ..project.snapshot import Snapshot
 from ..settings.schema import DEFAULT_MAX_COST, Settings
 from ..util.errors import EnvironmentProblem
@@ -22,13 +23,21 @@ from ..util.limits import Limits
 from ..util.stand_ins import across_chunks
 from ..util.text import clip
 from .image.install import install_project
-from .pool import Sandboxes
+from .pool import SandboxPool
+from .sandbox_kind import SandboxKind
 from .spec import sandbox_spec
 from .workspace import Workspace
 
+StoredFiles = tuple[Scan, Iterable[bytes]]
+"""A list of files, and their contents one after another."""
 
-class Workbench(contextlib.ExitStack):
-    """The snapshot and the model's workspace are made on first use. It runs no tests."""
+
+class RunEnvironment(contextlib.ExitStack):
+    """A run's snapshot of the project, its sandboxes and the model's workspace. It runs no tests.
+
+    Each is made on first use, and leaving the environment closes them. `stored_files` gives the
+    files to start from, in place of the project as it is now.
+    """
 
     def __init__(
         self,
@@ -38,8 +47,11 @@ class Workbench(contextlib.ExitStack):
         kinds: Mapping[str, SandboxKind],
         key_variables: Collection[str],
         events: Events,
+        *,
         may_change: bool = True,
         began: float | None = None,
+        stored_files: Callable[["RunEnvironment"], StoredFiles] | None = None,
+        on_snapshot: Callable[[Snapshot, Budget], None] = lambda *_: None,
     ) -> None:
         super().__init__()
         limits = Limits(
@@ -48,18 +60,15 @@ class Workbench(contextlib.ExitStack):
             max_seconds=settings.max_seconds,
             max_tool_calls=settings.max_tool_calls,
         )
-        self.pace = Pace(Budget(limits, began=began))
+        self.time_budget = TimeBudget(Budget(limits, began=began))
         self.may_change = may_change
         self.seconds_to_prepare = 0.0
-        self.original: tuple[Survey, Iterable[bytes]] | None = None
-        """The files to start from and their contents, in place of the project as it is now."""
-        self.on_snapshot: Callable[[Snapshot], None] = lambda _: None
         self.project, self.root, self.settings = project, root, settings
         self._kinds, self._key_variables, self._events = kinds, key_variables, events
-
-    def has(self, part: str) -> bool:
-        """Whether a part has been made yet."""
-        return part in vars(self)
+        self._stored_files, self._on_snapshot = stored_files, on_snapshot
+        self._pool: SandboxPool | None = None
+        self._workspace: Workspace | None = None
+        self._workspace_lock = threading.Lock()
 
     @functools.cached_property
     def spec(self) -> SandboxSpec:
@@ -68,37 +77,57 @@ class Workbench(contextlib.ExitStack):
 
     @functools.cached_property
     def snapshot(self) -> Snapshot:
-        stand_ins = self._events.stand_ins
-        found, stored = self.original or (self._survey(), None)
+        stand_ins = self._events.secrets.stand_ins
+        found, stored = self._stored_files(self) if self._stored_files else (self._scan(), None)
         contents = None if stored is None else across_chunks(stand_ins.reveal_bytes, stored)
         spec = dataclasses.replace(self.spec, mounts=(*self.spec.mounts, *found.node_modules))
-        self.sandboxes = Sandboxes(self._kinds, self.settings.sandbox, spec, self._events)
-        self.callback(self.sandboxes.close)
+        self._pool = SandboxPool(self._kinds, self.settings.sandbox, spec, self._events)
+        self.callback(self._pool.close)
         snapshot = self.enter_context(contextlib.closing(Snapshot(found, contents)))
         for key, stand_in in stand_ins.by_key.items():
-            if files := [self.project / path for path in snapshot.files_holding(key)]:
-                self._events.emit("key_found", stand_in=stand_in, files=files)
-        self.on_snapshot(snapshot)
+            if files := [str(self.project / path) for path in snapshot.files_holding(key)]:
+                self._events.emit(KeyFound(stand_in=stand_in, files=files))
+        self._on_snapshot(snapshot, self.time_budget.budget)
         return snapshot
 
-    def _survey(self) -> Survey:
+    def _scan(self) -> Scan:
         settings, warn = self.settings, self._events.warn
-        found = survey(self.project, self.root, settings.exclude, self.spec.mounts, warn)
+        found = scan(self.project, self.root, settings.exclude, self.spec.mounts, warn)
         for flag, patterns in (("--exclude", settings.exclude), ("--protect", settings.protect)):
             for pattern in unmatched(patterns, found):
                 warn(f"{flag} {pattern} matches nothing in {self.project}.")
         return found
 
-    @functools.cached_property
+    @property
+    def sandboxes(self) -> SandboxPool:
+        """The run's sandboxes. What they mount is known only once the snapshot is taken."""
+        _ = self.snapshot
+        assert self._pool
+        return self._pool
+
+    @property
+    def sandbox_kind(self) -> str | None:
+        """None until a sandbox has started."""
+        return self._pool.kind if self._pool else None
+
+    def begin_closing(self) -> None:
+        """Let the sandboxes go in the background. The patch is on the host, and stays."""
+        if self._pool:
+            self._pool.begin_closing()
+
+    @property
     def workspace(self) -> Workspace:
-        """Where the model works."""
-        return self._prepared((), self.pace.for_work)
+        """The sandbox where the model works."""
+        with self._workspace_lock:
+            if self._workspace is None:
+                self._workspace = self._prepared((), self.time_budget.for_work)
+            return self._workspace
 
     def offer(self, used: Workspace) -> None:
         """Let the model work where the baseline ran, which spares a sandbox."""
-        if not self.has("workspace"):
-            used.seconds_left = self.pace.for_work
-            self.workspace = used
+        if self._workspace is None:
+            used.seconds_left = self.time_budget.for_work
+            self._workspace = used
 
     @property
     def shares_the_network(self) -> bool:
@@ -107,7 +136,7 @@ class Workbench(contextlib.ExitStack):
 
     def open_fresh(self, patch: Patch) -> Workspace:
         """A new sandbox with the patch laid over it. It lasts as long as the run."""
-        return self._prepared(patch, self.pace.for_tests)
+        return self._prepared(patch, self.time_budget.for_tests)
 
     @contextlib.contextmanager
     def fresh(self, patch: Patch) -> Iterator[Workspace]:
@@ -118,7 +147,7 @@ class Workbench(contextlib.ExitStack):
             self.sandboxes.discard(workspace.sandbox)
 
     def _prepared(self, patch: Patch, seconds_left: Callable[[], float]) -> Workspace:
-        snapshot, settings, began = self.snapshot, self.settings, self.pace.budget.seconds
+        snapshot, settings, began = self.snapshot, self.settings, self.time_budget.budget.seconds
         sandbox = self.sandboxes.take(snapshot)
         workspace = Workspace(
             sandbox, snapshot, settings.tool_timeout, seconds_left, self.may_change
@@ -132,7 +161,7 @@ class Workbench(contextlib.ExitStack):
                 ending = "timed out" if result.timed_out else f"exited with {result.exit_code}"
                 output = clip(result.output.strip(), 2000)
                 raise EnvironmentProblem(f"--setup {ending}:\n{output}", "setup_failed")
-        self.seconds_to_prepare = self.pace.budget.seconds - began
+        self.seconds_to_prepare = self.time_budget.budget.seconds - began
         return workspace
 
     @functools.cached_property
@@ -141,17 +170,17 @@ class Workbench(contextlib.ExitStack):
 
     @property
     def revision(self) -> int:
-        return self.workspace.edits.revision if self.has("workspace") else 0
+        return self._workspace.edits.revision if self._workspace else 0
 
     def fingerprint(self) -> int:
-        """The same whenever the files are, even after an edit and its undoing."""
+        """A hash of the model's files: the same whenever they are, even after an edit and its undoing."""
         return hash(self.patch())
 
     def is_ignored(self, path: str) -> bool:
         return self.snapshot.ignore.ignored_part(path) is not None
 
     def uncarried(self) -> list[str]:
-        return self.workspace.edits.uncarried() if self.has("workspace") else []
+        return self._workspace.edits.uncarried() if self._workspace else []
 
     def patch(self) -> Patch:
-        return self.workspace.edits.patch() if self.has("workspace") else ()
+        return self._workspace.edits.patch() if self._workspace else ()

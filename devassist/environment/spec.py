@@ -9,8 +9,8 @@ from pathlib import Path
 
 from devassist_sandbox import SandboxSpec
 
-from ..settings.files import dotenv_in
 from ..settings.schema import Settings
+from ..util.dotenv import dotenv_in
 from ..util.errors import UsageError
 from ..util.text import SHORTEST_KEY
 from .interpreter import find_interpreter

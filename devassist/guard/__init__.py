@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ..result import VerifierOutcome
 from ..util.limits import Limits
 from .breaker import Breaker, BreakerOpen, BreakerPolicy, BreakerState, BreakerStore
 from .budget import Budget, LimitReached
@@ -11,7 +12,6 @@ from .verifiers import (
     Candidate,
     VerificationFailed,
     Verifier,
-    VerifierOutcome,
     is_json_object,
     matches_regex,
     non_empty,

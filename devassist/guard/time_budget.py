@@ -8,7 +8,7 @@ from .budget import Budget, LimitReached
 CLEAN_UP_SECONDS = 1.0
 
 
-class Pace:
+class TimeBudget:
     """Each method gives the seconds left, and raises `LimitReached` if there are none."""
 
     def __init__(self, budget: Budget) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..result import VerifierOutcome
 from ..util.text import clip
 from ..util.timeouts import call_within
 
@@ -33,13 +34,6 @@ class Verifier:
     name: str
     check: Callable[[Candidate], bool | str | Awaitable[bool | str]]
     """Gives True to accept. To reject, it gives False, or text that says what is wrong."""
-
-
-@dataclass(frozen=True)
-class VerifierOutcome:
-    name: str
-    passed: bool
-    feedback: str = ""
 
 
 class VerificationFailed(Exception):

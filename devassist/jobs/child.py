@@ -5,65 +5,74 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from ..events.bus import Event
+from ..events.types import Event, RunEnded, RunStarted
 from ..journal.run_record import RunRecord
-from ..project.patch import unified_diff
-from ..result import Status
+from ..project.patch import Patch, unified_diff
+from ..result import Result, Status
 from ..session.start import execute
 from ..session.status import FAILURES, result_of_failure
 from ..settings.schema import lowered_to
 from ..settings.sources import settings_for_any_project
 from .checkout import check_out, scratch_of
-from .protocol import Intent, Order, Outcome, digest_of
+from .protocol import JobRequest, JobResult, PendingApply, digest_of
 
 SHORTEST_RUN = 0.1  # Long enough to be a limit, which an order past its deadline then meets.
 
 
-def carry_out(order: Order, is_approved: Callable[[Intent], bool]) -> Outcome:
+def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]) -> JobResult:
     began = time.monotonic()
-    if order.deadline:
-        left = max(round(order.deadline - time.time(), 1), SHORTEST_RUN)
-        order = dataclasses.replace(order, ceilings=order.ceilings | {"max_seconds": left})
+    if job_request.deadline:
+        left = max(round(job_request.deadline - time.time(), 1), SHORTEST_RUN)
+        job_request = dataclasses.replace(
+            job_request, ceilings=job_request.ceilings | {"max_seconds": left}
+        )
     try:
-        if order.repo is None:
-            return _execute(order, began, is_approved)
-        seconds = lowered_to(order.ceilings, settings_for_any_project(order.options)).max_seconds
-        with scratch_of(order.run) as scratch:
-            folder, commit = check_out(order.repo, order.ref, scratch, began + seconds)
+        if job_request.repo is None:
+            return _execute(job_request, began, is_approved)
+        seconds = lowered_to(
+            job_request.ceilings, settings_for_any_project(job_request.options)
+        ).max_seconds
+        with scratch_of(job_request.run) as scratch:
+            folder, commit = check_out(job_request.repo, job_request.ref, scratch, began + seconds)
             # The checkout is thrown away, so the patch in the result is all that there is.
-            options = order.options | {"dry_run": True}
-            there = dataclasses.replace(order, path=str(folder), options=options)
+            options = job_request.options | {"dry_run": True}
+            there = dataclasses.replace(job_request, path=str(folder), options=options)
             outcome = _execute(there, began, is_approved)
         return dataclasses.replace(outcome, commit=commit, patch_base64=_exact_patch(outcome))
     except FAILURES as error:
-        return Outcome(result=result_of_failure(error))
+        return JobResult(result=result_of_failure(error))
 
 
-def _execute(order: Order, began: float, is_approved: Callable[[Intent], bool]) -> Outcome:
+def _execute(
+    job_request: JobRequest, began: float, is_approved: Callable[[PendingApply], bool]
+) -> JobResult:
     limits: dict[str, float] = {}
-    unsettled = {"tokens": 0, "cost_usd": 0}
+    unsettled: dict[str, float] = {"tokens": 0, "cost_usd": 0}
 
     def listen(event: Event) -> None:
-        if event["type"] == "run_started":
-            limits.update(event["settings"])
-        elif event["type"] == "loop_complete":
-            unsettled.update(event["unsettled"])
-        elif event["type"] == "applying" and not is_approved(_intent(order, event)):
-            raise KeyboardInterrupt
+        if isinstance(event, RunStarted):
+            limits.update(event.settings)
+        elif isinstance(event, RunEnded):
+            unsettled.update(event.unsettled)
+
+    def approve(result: Result, patch: Patch) -> bool:
+        digests = {path: digest_of(after.content if after else None) for path, _, after in patch}
+        return is_approved(PendingApply(result.to_dict(), digests))
 
     result = execute(
-        order.command,
-        order.path or ".",
-        order.request,
-        order.options,
+        job_request.command,
+        job_request.path or ".",
+        job_request.request,
+        job_request.options,
         [listen],
         began=began,
-        ceilings=order.ceilings,
-        run_id=order.run,
+        ceilings=job_request.ceilings,
+        run_id=job_request.run,
+        approve=approve,
     )
     usage, cap = result.usage, result.reason
-    limit_was_ours = cap in order.ceilings and limits.get(cap) == order.ceilings[cap]
-    return Outcome(
+    limit_was_ours = cap in job_request.ceilings and limits.get(cap) == job_request.ceilings[cap]
+    return JobResult(
         result=result,
         charged={
             "max_cost": (usage.cost_usd or 0) + unsettled["cost_usd"],
@@ -74,13 +83,7 @@ def _execute(order: Order, began: float, is_approved: Callable[[Intent], bool]) 
     )
 
 
-def _intent(order: Order, applying: Event) -> Intent:
-    _, patch = RunRecord(order.run).load_patch()
-    digests = {path: digest_of(after.content if after else None) for path, _, after in patch}
-    return Intent(applying["result"], digests)
-
-
-def _exact_patch(outcome: Outcome) -> str | None:
+def _exact_patch(outcome: JobResult) -> str | None:
     """Only where the result's text has lost bytes that are not UTF-8."""
     if not (outcome.result.run and "\ufffd" in outcome.result.patch):
         return None

@@ -5,27 +5,28 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ..journal.reader import start_of
 from ..journal.run_record import RunRecord
 from ..result import Result, Status
 from ..util.text import counted
-from ..web.errors import Refusal
-from ..web.schema import NewRun
-from .options import order_for
-from .parent import run_apart
-from .protocol import LOST, Order
+from .errors import Refusal
+from .options import job_request_for
+from .parent import run_in_subprocess
+from .protocol import LOST, JobRequest
 from .root import Root
+from .schema import NewRun
 
 POLL_SECONDS = 0.05
 
 
-class Standing(enum.Enum):
+class JobState(enum.Enum):
     OURS = enum.auto()
     STOPPING = enum.auto()
     ELSEWHERE = enum.auto()
     ENDED = enum.auto()
 
 
-class Going(NamedTuple):
+class ActiveJob(NamedTuple):
     task: asyncio.Task[Result]
     stop: asyncio.Event
 
@@ -35,45 +36,45 @@ class Launcher:
         self, root: Root, flags: Mapping[str, Any], parallel: int, warn: Callable[[str], None]
     ) -> None:
         self._root, self._flags, self._parallel, self._warn = root, flags, parallel, warn
-        self._going: dict[str, Going] = {}
+        self._going: dict[str, ActiveJob] = {}
         self.is_closed = False
 
-    async def start(self, wish: NewRun) -> RunRecord:
+    async def start(self, new_run: NewRun) -> RunRecord:
         """Returns once the run has a journal, so that a refusal is an answer, not a lost run."""
-        order = await asyncio.to_thread(
-            lambda: order_for(wish, self._root.project(wish.project), self._flags)
+        job_request = await asyncio.to_thread(
+            lambda: job_request_for(new_run, self._root.project(new_run.project), self._flags)
         )
         if self.is_closed:
-            raise Refusal(503, "stopping", "The server is stopping.")
+            raise Refusal("stopping", "The server is stopping.")
         if len(self._going) >= self._parallel:
             most = counted(self._parallel, "run")
             detail = f"This server takes {most} at a time (--parallel). Wait for one, or cancel it."
-            raise Refusal(429, "too_many_runs", detail)
-        record, stop = RunRecord(order.run), asyncio.Event()
-        task = asyncio.create_task(self._carry_out(order, stop))
-        self._going[order.run] = Going(task, stop)
-        while not task.done() and not record.start_event():
+            raise Refusal("too_many_runs", detail)
+        record, stop = RunRecord(job_request.run), asyncio.Event()
+        task = asyncio.create_task(self._run(job_request, stop))
+        self._going[job_request.run] = ActiveJob(task, stop)
+        while not task.done() and not start_of(record):
             await asyncio.wait([task], timeout=POLL_SECONDS)
-        if not record.start_event():
+        if not start_of(record):
             result = task.result()
             if result.status is Status.USAGE_ERROR:
-                raise Refusal(422, "usage_error", result.summary)
-            raise Refusal(503, "cannot_start", result.summary)
+                raise Refusal("usage_error", result.summary)
+            raise Refusal("cannot_start", result.summary)
         return record
 
-    async def _carry_out(self, order: Order, stop: asyncio.Event) -> Result:
+    async def _run(self, job_request: JobRequest, stop: asyncio.Event) -> Result:
         try:
-            result = (await run_apart(order, stop)).result
+            result = (await run_in_subprocess(job_request, stop)).result
         finally:
-            del self._going[order.run]
+            del self._going[job_request.run]
         if result.reason == LOST:  # The journal cannot say why.
-            self._warn(f"Run {order.run}: {result.summary}")
+            self._warn(f"Run {job_request.run}: {result.summary}")
         return result
 
-    def standing(self, run: str) -> Standing | None:
+    def job_state(self, run: str) -> JobState | None:
         """None if it is not among ours. Ask once for an answer: the run may end at any moment."""
         if going := self._going.get(run):
-            return Standing.STOPPING if going.stop.is_set() else Standing.OURS
+            return JobState.STOPPING if going.stop.is_set() else JobState.OURS
         return None
 
     async def interrupt(self, run: str) -> None:

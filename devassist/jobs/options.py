@@ -10,32 +10,34 @@ from ..project.scan import repository_root
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 from ..util.errors import UsageError
-from ..web.errors import Refusal
-from ..web.schema import NewRun
-from .protocol import Order
+from .errors import Refusal
+from .protocol import JobRequest
+from .schema import NewRun
 
 LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].is_limit}
 
 
-def order_for(wish: NewRun, project: Path, flags: Mapping[str, Any]) -> Order:
-    options = {name: value for name, value in flags.items() if wish.command in ABOUT[name].commands}
-    chosen = {name: value for name in ("test", "target") if (value := getattr(wish, name))}
+def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) -> JobRequest:
+    options = {
+        name: value for name, value in flags.items() if new_run.command in ABOUT[name].commands
+    }
+    chosen = {name: value for name in ("test", "target") if (value := getattr(new_run, name))}
     for name in chosen:
-        if wish.command not in ABOUT[name].commands:
-            raise Refusal(422, "invalid_request", f"{name}: {wish.command} does not take it.")
+        if new_run.command not in ABOUT[name].commands:
+            raise Refusal("invalid_request", f"{name}: {new_run.command} does not take it.")
         # As with a project's own config, which a flag or a variable outranks.
         if flags.get(name) or os.environ.get(f"DEVASSIST_{name.upper()}", "").strip():
-            raise Refusal(403, "not_allowed", f"This server sets {name} for every run.")
-    if wish.test and _has_no_sandbox(project, options):
+            raise Refusal("not_allowed", f"This server sets {name} for every run.")
+    if new_run.test and _has_no_sandbox(project, options):
         detail = "This server has no sandbox, so it takes no test command; start it with --test."
-        raise Refusal(403, "not_allowed", detail)
-    return Order(
+        raise Refusal("not_allowed", detail)
+    return JobRequest(
         run=new_run_id(),
-        command=wish.command,
+        command=new_run.command,
         path=str(project),
-        request=wish.request,
+        request=new_run.request,
         options=options | chosen | {"dry_run": True},
-        ceilings=wish.model_dump(include=LIMITS, exclude_none=True),
+        ceilings=new_run.model_dump(include=LIMITS, exclude_none=True),
     )
 
 
@@ -44,7 +46,7 @@ def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:
     try:
         return settings_at(project, flags, lambda _: None).sandbox == "none"
     except UsageError as error:
-        raise Refusal(422, "usage_error", str(error)) from None
+        raise Refusal("usage_error", str(error)) from None
 
 
 def settings_at(project: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:

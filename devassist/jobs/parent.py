@@ -14,21 +14,24 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import IO
 
+from ..journal.reader import start_of
 from ..journal.run_record import RunRecord
 from ..util.text import one_line
 from .checkout import scratch_of
-from .protocol import Intent, Order, Outcome, interrupted, lost, outcome_of
+from .protocol import JobRequest, JobResult, PendingApply, interrupted, job_result_of, lost
 
 # -P, since the current folder may be a project, and must not supply our modules.
-COMMAND = (sys.executable, "-P", "-m", "devassist", "carry-out")
+COMMAND = (sys.executable, "-P", "-m", "devassist", "job")
 SECONDS_TO_STOP = 30
 SECONDS_WHEN_CANCELLED = 2
 KEPT_OF_STDERR = 4096
 
-Approver = Callable[[Intent], Awaitable[bool]]
+Approver = Callable[[PendingApply], Awaitable[bool]]
 
 
-async def run_apart(order: Order, stop: asyncio.Event, approve: Approver | None = None) -> Outcome:
+async def run_in_subprocess(
+    job_request: JobRequest, stop: asyncio.Event, approve: Approver | None = None
+) -> JobResult:
     """Setting `stop` interrupts the run, which still answers. Cancelling gives up the answer.
 
     No patch goes in unless `approve` says so.
@@ -36,15 +39,15 @@ async def run_apart(order: Order, stop: asyncio.Event, approve: Approver | None 
     if stop.is_set():
         return interrupted(charged={})
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(scratch_of(order.run))
+        stack.enter_context(scratch_of(job_request.run))
         try:
             stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             process = await stack.enter_async_context(_started(stop, stderr))
         except OSError as error:
             return lost(f"The run's process could not start: {error.strerror}.", charged={})
-        outcome = await _exchange(process, order, approve)
+        outcome = await _exchange(process, job_request, approve)
         code = await process.wait()
-        return outcome or _unanswered(order, code, stderr, stop.is_set())
+        return outcome or _unanswered(job_request, code, stderr, stop.is_set())
 
 
 @contextlib.asynccontextmanager
@@ -66,14 +69,16 @@ async def _started(stop: asyncio.Event, stderr: IO[bytes]) -> AsyncIterator[Proc
         await _end(process, SECONDS_WHEN_CANCELLED)
 
 
-async def _exchange(process: Process, order: Order, approve: Approver | None) -> Outcome | None:
+async def _exchange(
+    process: Process, job_request: JobRequest, approve: Approver | None
+) -> JobResult | None:
     assert process.stdin and process.stdout
-    process.stdin.write(json.dumps(dataclasses.asdict(order)).encode() + b"\n")
+    process.stdin.write(json.dumps(dataclasses.asdict(job_request)).encode() + b"\n")
     while (line := await process.stdout.readline()).endswith(b"\n"):
         match json.loads(line) if line.startswith(b'{"') else None:  # A .pth file may print.
             case {"outcome": fields}:
-                return outcome_of(fields)
-            case {"intent": fields} if approve and await approve(Intent(**fields)):
+                return job_result_of(fields)
+            case {"intent": fields} if approve and await approve(PendingApply(**fields)):
                 process.stdin.write(b"\n")
             case {"intent": _}:
                 process.stdin.close()
@@ -91,14 +96,17 @@ async def _end(process: Process, patience: float) -> None:
         await process.wait()
 
 
-def _unanswered(order: Order, code: int, stderr: IO[bytes], was_stopped: bool) -> Outcome:
+def _unanswered(
+    job_request: JobRequest, code: int, stderr: IO[bytes], was_stopped: bool
+) -> JobResult:
     """It is charged all that its limits allowed, if it got as far as recording them."""
-    limits = RunRecord(order.run).start_event().get("settings")
-    charged = {name: limits[name] for name in order.ceilings} if limits else {}
+    start = start_of(RunRecord(job_request.run))
+    limits = start.settings if start else None
+    charged = {name: limits[name] for name in job_request.ceilings} if limits else {}
     if was_stopped:
         return interrupted(charged)
     stderr.seek(max(0, stderr.tell() - KEPT_OF_STDERR))
     last_words = stderr.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
     how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
     cause = f"The run's process {how}. {one_line(last_words, 300)}".strip()
-    return lost(cause, charged, order.run if limits else None)
+    return lost(cause, charged, job_request.run if limits else None)

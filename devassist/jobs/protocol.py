@@ -15,7 +15,7 @@ Amounts = dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class JobRequest:
     run: str
     """The id to record it under, known beforehand so that it can be followed, or found again."""
     command: str = "fix"
@@ -32,7 +32,7 @@ class Order:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class JobResult:
     result: Result
     charged: Amounts = field(default_factory=dict)
     """The most that it can have spent."""
@@ -45,12 +45,12 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"result": self.result.to_dict()}
 
-    def with_result(self, **changes: Any) -> "Outcome":
+    def with_result(self, **changes: Any) -> "JobResult":
         return dataclasses.replace(self, result=dataclasses.replace(self.result, **changes))
 
 
 @dataclass(frozen=True)
-class Intent:
+class PendingApply:
     """A proven patch that is about to go in.
 
     Whoever gave the order stores this first. If the run is then lost, the files tell whether the
@@ -61,25 +61,25 @@ class Intent:
     digests: dict[str, str | None]
     """Of each patched file, once it is."""
 
-    def outcome_if_done(self, project: str) -> Outcome | None:
+    def outcome_if_done(self, project: str) -> JobResult | None:
         found = {path: digest_of(content_at(Path(project), path)) for path in self.digests}
-        return Outcome(result=result_of(self.result)) if found == self.digests else None
+        return JobResult(result=result_of(self.result)) if found == self.digests else None
 
 
 def digest_of(content: bytes | None) -> str | None:
     return None if content is None else hashlib.sha256(content).hexdigest()
 
 
-def outcome_of(fields: dict[str, Any]) -> Outcome:
+def job_result_of(fields: dict[str, Any]) -> JobResult:
     parts: dict[str, Any] = {"result": result_of(fields["result"])}
-    return Outcome(**fields | parts)
+    return JobResult(**fields | parts)
 
 
-def lost(cause: str, charged: Amounts, run: str | None = None) -> Outcome:
+def lost(cause: str, charged: Amounts, run: str | None = None) -> JobResult:
     result = Result(status=Status.ENVIRONMENT_ERROR, reason=LOST, run=run, summary=cause)
-    return Outcome(result=result, charged=charged)
+    return JobResult(result=result, charged=charged)
 
 
-def interrupted(charged: Amounts) -> Outcome:
+def interrupted(charged: Amounts) -> JobResult:
     result = Result(status=Status.INTERRUPTED, reason="interrupted", summary="Interrupted.")
-    return Outcome(result=result, charged=charged)
+    return JobResult(result=result, charged=charged)

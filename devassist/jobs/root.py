@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..project.excluded_files import is_cache, is_python_environment
 from ..util.text import harmless, one_line, well_formed
-from ..web.errors import Refusal
+from .errors import Refusal
 
 MARKS = {".git", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"}
 MARKS |= {"devassist.toml", "devassist.yaml", "package.json", "go.mod", "Cargo.toml", "pom.xml"}
@@ -23,9 +23,9 @@ class Root:
         shown = repr(one_line(name, 200))
         path = self._inside(name)
         if path is None:  # Whether or not it exists, which is no client's business.
-            raise Refusal(403, "outside_root", f"{shown} is not under this server's root.")
+            raise Refusal("outside_root", f"{shown} is not under this server's root.")
         if not os.path.isdir(path):
-            raise Refusal(404, "no_such_project", f"There is no folder {shown} under the root.")
+            raise Refusal("no_such_project", f"There is no folder {shown} under the root.")
         return path
 
     def holds(self, project: object) -> bool:

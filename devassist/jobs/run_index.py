@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..journal.index import find_run
 from ..journal.patch_state import KeptPatch, PatchState
-from ..journal.reader import History
-from ..journal.run_record import RunRecord, StillGoing, find_run
+from ..journal.reader import Journal, start_of
+from ..journal.run_record import RunRecord, StillGoing
 from ..project.scan import repository_root
-from ..report.fields import Fields
 from ..result import Result, Status
 from ..session.apply_undo import apply_recorded, discard_recorded, undo_recorded
 from ..session.delivery import diff_bytes
@@ -19,65 +19,65 @@ from ..session.run_list import row_of
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.storage import home
 from ..util.text import some_of, well_formed
-from ..web.errors import Refusal
-from ..web.schema import Run
-from .launcher import Standing
+from .errors import Refusal
+from .launcher import JobState
 from .root import Root
+from .schema import Run
 
 STILL_GOING = "The run is still going."
 
 
-class Look(NamedTuple):
+class RunView(NamedTuple):
     """A run at one moment, so that its parts cannot disagree."""
 
     run: Run
-    standing: Standing
+    job_state: JobState
     journal_size: int
     kept: KeptPatch | None = None
     state: PatchState | None = None
 
 
-class Records:
+class RunIndex:
     def __init__(
-        self, root: Root, among_ours: Callable[[str], Standing | None], warn: Callable[[str], None]
+        self, root: Root, among_ours: Callable[[str], JobState | None], warn: Callable[[str], None]
     ) -> None:
         self._root, self._among_ours, self._warn = root, among_ours, warn
         # The page asks every second, so a journal is read again only when it has grown.
         self._starts: dict[str, tuple[float, str]] = {}
-        self._ended: dict[str, Look] = {}
+        self._ended: dict[str, RunView] = {}
         self._changing_files = threading.Lock()
 
     def find(self, run: str) -> RunRecord:
         with contextlib.suppress(UsageError):
             record = find_run(run)
-            if self._root.holds(record.start_event().get("project")):
+            if (start := start_of(record)) and self._root.holds(start.project):
                 return record
-        raise Refusal(404, "no_such_run", "There is no such run under this server's root.")
+        raise Refusal("no_such_run", "There is no such run under this server's root.")
 
-    def latest(self, most: int) -> list[Look]:
+    def latest(self, most: int) -> list[RunView]:
         holds = functools.cache(self._root.holds)
         starts = [(start, run) for run in self._recorded() if (start := self._start_of(run))]
         ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
-        return [self.look(RunRecord(run)) for run in ours[:most]]
+        return [self.view(RunRecord(run)) for run in ours[:most]]
 
     def describe(self, record: RunRecord) -> Run:
-        return self.checked(self.look(record))
+        return self.checked(self.view(record))
 
     @staticmethod
-    def checked(look: Look) -> Run:
+    def checked(view: RunView) -> Run:
         """The run, with `proven` set by the project as it is. That takes a walk over its files."""
-        is_proven = look.run.status == Status.FIXED and look.kept and not look.kept.is_stale()
-        return look.run.model_copy(update={"proven": bool(is_proven)})
+        is_proven = view.run.status == Status.FIXED and view.kept and not view.kept.is_stale()
+        return view.run.model_copy(update={"proven": bool(is_proven)})
 
-    def look(self, record: RunRecord) -> Look:
+    def view(self, record: RunRecord) -> RunView:
         """The run, with its patch judged by the patched files. It is not yet called `proven`."""
-        look = self._recorded_look(record)
-        if not look.kept:
-            return look
-        state = look.kept.state()
-        return look._replace(run=look.run.model_copy(update={"patch": state.fate}), state=state)
+        view = self._recorded_view(record)
+        if not view.kept:
+            return view
+        state = view.kept.state()
+        return view._replace(run=view.run.model_copy(update={"patch": state.fate}), state=state)
 
-    def _recorded_look(self, record: RunRecord) -> Look:
+    def _recorded_view(self, record: RunRecord) -> RunView:
         ours, size = self._among_ours(record.id), _size_of(record)
         if (known := self._ended.get(record.id)) and known.journal_size == size:
             return known
@@ -93,17 +93,17 @@ class Records:
             proven=False,
         )
         if run.status == "running":
-            return Look(run, ours or Standing.ELSEWHERE, size)
-        self._ended[record.id] = look = Look(run, Standing.ENDED, size, KeptPatch.find(record))
-        return look
+            return RunView(run, ours or JobState.ELSEWHERE, size)
+        self._ended[record.id] = view = RunView(run, JobState.ENDED, size, KeptPatch.find(record))
+        return view
 
     def result(self, record: RunRecord) -> Result:
         self._once_ended(record)
         with _refusing("no_result"):
-            if result := History(record, outline=True).result:
+            if result := Journal.read(record, only=()).result:
                 return result
         detail = f"The run was killed before it ended. To go on: devassist resume {record.id}"
-        raise Refusal(409, "no_result", detail)
+        raise Refusal("no_result", detail)
 
     def diff(self, record: RunRecord) -> bytes:
         self._with_patch(record)
@@ -114,9 +114,9 @@ class Records:
     def apply(self, record: RunRecord, *, unproven: bool) -> None:
         self._with_patch(record)
         with self._changing_files:
-            if not unproven and (doubt := _doubt_about(self.look(record))):
+            if not unproven and (doubt := _doubt_about(self.view(record))):
                 detail = f"{doubt} Read it; to take it anyway, add ?unproven=true."
-                raise Refusal(409, "unproven", detail)
+                raise Refusal("unproven", detail)
             _raise_unless_done(apply_recorded(record.id, self._warn))
 
     def undo(self, record: RunRecord) -> None:
@@ -130,13 +130,13 @@ class Records:
             discard_recorded(record)
 
     def _once_ended(self, record: RunRecord) -> Run:
-        if (run := self.look(record).run).status == "running":
-            raise Refusal(409, "still_running", STILL_GOING)
+        if (run := self.view(record).run).status == "running":
+            raise Refusal("still_running", STILL_GOING)
         return run
 
     def _with_patch(self, record: RunRecord) -> Run:
         if not (run := self._once_ended(record)).patch:
-            raise Refusal(404, "no_patch", "The run made no patch.")
+            raise Refusal("no_patch", "The run made no patch.")
         return run
 
     def _recorded(self) -> set[str]:
@@ -150,24 +150,24 @@ class Records:
         return runs
 
     def _start_of(self, run: str) -> tuple[float, str] | None:
-        if run not in self._starts and (event := RunRecord(run).start_event()):
-            self._starts[run] = Fields(event).number("time") or 0, str(event.get("project"))
+        if run not in self._starts and (event := start_of(RunRecord(run))):
+            self._starts[run] = event.time, event.project
         return self._starts.get(run)
 
 
-def _doubt_about(look: Look) -> str:
+def _doubt_about(view: RunView) -> str:
     """Why the patch is not proven. One that does not fit is left to be refused as a conflict."""
-    if look.run.status != Status.FIXED:
+    if view.run.status != Status.FIXED:
         return "No test proves this patch."
-    if look.kept and look.state and not look.state.clashes and look.state.fate != "applied":
-        changed = well_formed(some_of(look.kept.changes_since_proof()))
+    if view.kept and view.state and not view.state.clashes and view.state.fate != "applied":
+        changed = well_formed(some_of(view.kept.changes_since_proof()))
         return changed and f"The project changed after this patch was proven: {changed}."
     return ""
 
 
 def _size_of(record: RunRecord) -> int:
     with contextlib.suppress(OSError):
-        return (record.folder / "journal.jsonl").stat().st_size
+        return record.journal_path.stat().st_size
     return 0
 
 
@@ -176,12 +176,12 @@ def _refusing(reason: str) -> Iterator[None]:
     try:
         yield
     except StillGoing:
-        raise Refusal(409, "still_running", STILL_GOING) from None
+        raise Refusal("still_running", STILL_GOING) from None
     except (UsageError, EnvironmentProblem) as error:
-        raise Refusal(409, reason, str(error)) from None
+        raise Refusal(reason, str(error)) from None
 
 
 def _raise_unless_done(result: Result) -> None:
     if result.status is not Status.DONE:
         reason = "conflict" if result.status is Status.CONFLICT else "not_possible"
-        raise Refusal(409, reason, result.summary)
+        raise Refusal(reason, result.summary)

@@ -17,10 +17,9 @@ from typing import NamedTuple, Self
 
 from devassist_sandbox import FileEntry
 
-from ..environment.run_environment import Workbench
-from ..project.scan import survey
+from ..environment.run_environment import RunEnvironment
+from ..project.scan import scan
 from ..util.storage import home
-from .durable import write_durably
 from .run_record import RunRecord
 
 NAME, VERSION = "basis.json.gz", 1
@@ -54,21 +53,23 @@ class Basis:
     """Files that grew without harm to the proof. Their further growth is no change."""
 
     @classmethod
-    def of(cls, bench: Workbench, patch_file: Path | None, logs: Iterable[str] = ()) -> Self:
+    def of(
+        cls, environment: RunEnvironment, patch_file: Path | None, logs: Iterable[str] = ()
+    ) -> Self:
         """The basis of the workbench's snapshot. The `patch_file` is the run's own output."""
-        snapshot, files = bench.snapshot, {}
+        snapshot, files = environment.snapshot, {}
         for entry in _without_folders(snapshot.entries):
             file = snapshot.file(entry.path)
             digest = _digest(file.content if file else b"")
             files[entry.path] = Stamp(entry.size, entry.mtime_ns, _kind(entry), digest)
-        own = [os.path.relpath(patch_file.resolve(), bench.project)] if patch_file else []
+        own = [os.path.relpath(patch_file.resolve(), environment.project)] if patch_file else []
         return cls(
-            bench.project,
-            bench.root,
-            time.time() - bench.pace.budget.seconds,
+            environment.project,
+            environment.root,
+            time.time() - environment.time_budget.budget.seconds,
             files,
-            list(bench.settings.exclude),
-            [str(path) for path in bench.spec.mounts],
+            list(environment.settings.exclude),
+            [str(path) for path in environment.spec.mounts],
             [*snapshot.withheld, *own],
             list(logs),
         )
@@ -87,12 +88,12 @@ class Basis:
 
     def save(self, record: RunRecord) -> None:
         text = json.dumps({"version": VERSION, **vars(self)}, default=str)
-        write_durably(record, NAME, gzip.compress(text.encode(), 1))
+        record.write_durably(NAME, gzip.compress(text.encode(), 1))
 
     def changes(self) -> list[str]:
         """The files that were added, removed or altered. One that was only touched is not."""
         mounts = [Path(path) for path in self.mounts]
-        found = survey(self.project, self.root, tuple(self.exclude), mounts, lambda _: None)
+        found = scan(self.project, self.root, tuple(self.exclude), mounts, lambda _: None)
         now = {entry.path: entry for entry in _without_folders(found.entries)}
         records = f"{os.path.relpath(home().resolve(), self.project)}/"
         return sorted(

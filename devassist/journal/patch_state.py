@@ -1,4 +1,4 @@
-"""A run's kept patch, and how it stands in the project, judged by the files as they are."""
+"""The one account of a patch's state: what the journal says of it, and what the files do."""
 
 import contextlib
 from collections import Counter
@@ -6,17 +6,74 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from ..events.bus import OPENINGS, Event
+from ..events.types import (
+    Applied,
+    Applying,
+    Discarded,
+    Event,
+    RunEnded,
+    RunStarted,
+    SegmentStarted,
+    Undone,
+)
 from ..project.apply import content_at, is_in_place
 from ..project.patch import Change, Patch
 from ..project.scan import repository_root
 from ..util.errors import UsageError
 from .basis import Basis
-from .reader import MILESTONES, applying_among, events_among, reading
+from .index import all_runs
+from .reader import MILESTONES, read_events
 from .receipt import Receipt, read_receipt
-from .run_record import RunRecord, all_runs
+from .run_record import RunRecord
 
 Fate = Literal["waiting", "applied", "undone", "discarded"]
+
+
+class PatchHistory:
+    """What the journal says has befallen the patch since the run last started or resumed."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self.opening: SegmentStarted = RunStarted()
+        self.ending: RunEnded | None = None
+        self.write: Applying | Applied | None = None
+        """The event that put the patch in the project, unless it was undone or never went in."""
+        self.decision: Fate = "waiting"
+        """The last thing that a person did with it."""
+        self.was_undone = False
+        """It was taken out, and not put back."""
+        starts = [n for n, event in enumerate(events) if isinstance(event, SegmentStarted)]
+        for event in events[max(starts, default=0) :]:
+            match event:
+                case SegmentStarted():
+                    self.opening = event
+                case Applying():
+                    self.write = event
+                case RunEnded():
+                    self.ending = event
+                    if isinstance(self.write, Applying) and not event.result.applied:
+                        self.write = None
+                case Applied():
+                    self.write, self.decision, self.was_undone = event, "applied", False
+                case Undone():
+                    self.write, self.decision, self.was_undone = None, "undone", True
+                case Discarded():
+                    self.decision = "discarded"
+
+    @classmethod
+    def of(cls, record: RunRecord) -> Self:
+        """From as much of the journal as can be read, since `undo` must work without it."""
+        with contextlib.suppress(OSError):
+            return cls(read_events(record, MILESTONES))
+        return cls([])
+
+    def receipt(self) -> Receipt | None:
+        """The journal's copy of the receipt."""
+        if not (write := self.write):
+            return None
+        found = write.found if isinstance(write, Applied) else []
+        return Receipt(
+            time=write.time, modes=write.modes, new_folders=write.new_folders, found=found
+        )
 
 
 @dataclass(frozen=True)
@@ -33,28 +90,20 @@ class PatchState:
 
 
 class KeptPatch:
-    """What a run's folder says of its patch. The project is read only by the methods."""
+    """The patch in a run's folder. The project is read only by the methods."""
 
     def __init__(self, record: RunRecord) -> None:
         """Raises `UsageError` if there is no patch, or it is damaged."""
         self.record = record
         self.project, self.patch = record.load_patch()
-        events: list[Event] = []
-        with contextlib.suppress(OSError):
-            events += events_among(record, MILESTONES)
-        openings = [n for n, event in enumerate(events) if event["type"] in OPENINGS]
-        sitting = events[openings[-1] :] if openings else events
-        self._opening = sitting[0] if openings else {}
-        self.last_event = sitting[-1]["type"] if sitting else ""
-        with reading(record):
-            endings = [event["result"] for event in sitting if event["type"] == "loop_complete"]
-            tests = endings[-1].get("tests") if endings else None
-            self.broken: list[str] = tests["broken"] if tests else []
-            self._receipt = read_receipt(record) or applying_among(sitting)
-            settings = self._opening.get("settings", {})
-            self._exclude = list(settings.get("exclude", ()))
-            only_looked = settings.get("dry_run") or settings.get("check")
-        self._may_have_applied = not (endings or only_looked or self.last_event == "undone")
+        self.history = PatchHistory.of(record)
+        self._receipt = read_receipt(record) or self.history.receipt()
+
+    @property
+    def broken(self) -> list[str]:
+        """The tests that the patch is known to break."""
+        ending = self.history.ending
+        return ending.result.tests.broken if ending and ending.result.tests else []
 
     @classmethod
     def find(cls, record: RunRecord) -> Self | None:
@@ -63,17 +112,20 @@ class KeptPatch:
         return None
 
     def receipt(self) -> Receipt | None:
-        """Set if this run wrote the patch. With no record of its end, the files must tell."""
-        if not self._receipt and self._may_have_applied and is_in_place(self.project, self.patch):
-            return {"time": self._opening.get("time", 0)}
-        return self._receipt
+        """The receipt, if this run wrote the patch. With no record of its end, the files tell."""
+        history, settings = self.history, self.history.opening.settings
+        only_looked = settings.get("dry_run") or settings.get("check")
+        if self._receipt or history.ending or history.was_undone or only_looked:
+            return self._receipt
+        return Receipt(time=history.opening.time) if is_in_place(self.project, self.patch) else None
 
     def written(self) -> Patch:
         """The changes that this run made, without those that it found already made."""
         receipt = self.receipt()
-        return tuple(c for c in self.patch if receipt and c.path not in receipt.get("found", ()))
+        return tuple(c for c in self.patch if receipt and c.path not in receipt.found)
 
     def state(self) -> PatchState:
+        """How the patch stands in the project now."""
         is_own, is_there = bool(self.receipt()), self.project.is_dir()
         missing = [c for c in self.patch if is_there and not is_in_place(self.project, (c,))]
         lacking = tuple(
@@ -81,10 +133,10 @@ class KeptPatch:
             for path, before, _ in missing
             if content_at(self.project, path) == (before and before.content)
         )
-        fate: Fate = "undone" if is_own or self.last_event == "undone" else "waiting"
+        fate: Fate = "undone" if is_own or self.history.decision == "undone" else "waiting"
         if is_there and (not missing or any(map(self._is_partly_held, self.written()))):
             fate = "applied"
-        elif self.last_event == "discarded":
+        elif self.history.decision == "discarded":
             fate = "discarded"
         elif is_own and not is_there:
             fate = "applied"  # Nothing is left to say otherwise.
@@ -94,12 +146,13 @@ class KeptPatch:
     def changes_since_proof(self) -> list[str]:
         """The project's other files that differ from those of the run, or did when it was applied."""
         if (receipt := self.receipt()) and self.state().fate == "applied":
-            return list(receipt.get("changed", ()))
+            return receipt.changed
         if not self.project.is_dir():
             return []
-        began = self._opening.get("time", 0)
+        began = self.history.opening.time
+        exclude = list(self.history.opening.settings.get("exclude", ()))
         root = repository_root(self.project)
-        basis = Basis.load(self.record) or Basis(self.project, root, began, exclude=self._exclude)
+        basis = Basis.load(self.record) or Basis(self.project, root, began, exclude=exclude)
         try:
             return sorted({*basis.changes()} - {change.path for change in self.patch})
         except UsageError:  # It has outgrown what a run can take.
@@ -112,14 +165,14 @@ class KeptPatch:
 
     def later_holders(self) -> dict[str, str]:
         """Each file that this run wrote and a later run's applied patch now holds, with that run."""
-        since = (self.receipt() or {}).get("time", 0)
+        since = (self.receipt() or Receipt()).time
         written = {self.project / change.path: change.path for change in self.written()}
         holders = {}
         for start, record in all_runs():
-            folder = Path(str(start.get("project")))
-            is_near = any(path.is_relative_to(folder) for path in written)
+            folder = Path(start.project)
+            is_near = start.project and any(path.is_relative_to(folder) for path in written)
             other = KeptPatch.find(record) if is_near and record.id != self.record.id else None
-            if other and (other.receipt() or {}).get("time", 0) > since:
+            if other and (other.receipt() or Receipt()).time > since:
                 for change in other.patch:
                     path = other.project / change.path
                     if path in written and is_in_place(other.project, (change,)):

@@ -1,152 +1,227 @@
-"""What a journal says has happened: the run's sittings, and what became of its patch."""
+"""The one reader of journals. Older shapes of an event are upgraded here, and nowhere else."""
 
 import contextlib
-import functools
+import dataclasses
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from ..events.bus import OPENINGS, Event
-from ..result import Result, Usage, result_of, total_usage
+from ..events.codec import event_from
+from ..events.types import (
+    JOURNAL_VERSION,
+    NOT_STARTED,
+    Applied,
+    Applying,
+    BaselineTaken,
+    Discarded,
+    EditsRecorded,
+    Event,
+    ModelReplied,
+    PluginEvent,
+    RunEnded,
+    RunResumed,
+    RunStarted,
+    SegmentStarted,
+    ToolEnded,
+    Undone,
+)
+from ..project.patch import packed
+from ..project.scan import repository_root
+from ..result import Result, Usage, total_usage
 from ..util.errors import UsageError
-from .run_record import JOURNAL_VERSION, RunRecord, find_run, runs_of
+from .run_record import RunRecord
 
-MILESTONES = (*OPENINGS, "applying", "loop_complete", "applied", "undone", "discarded")
+E = TypeVar("E", bound=Event)
+MILESTONES = (RunStarted, RunResumed, Applying, RunEnded, Applied, Undone, Discarded)
+"""Enough to tell how a run ended and what became of its patch, and much quicker to read."""
 _LEADING_TYPE = re.compile(rb'\{"type": "(\w+)"')
 
 
 @dataclass
-class Sitting:
-    """From a start or a resume to the end, or the kill."""
+class EventList:
+    """Events in their order, to be picked by class."""
 
     events: list[Event]
 
+    def every(self, cls: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, cls)]
+
+    def last(self, cls: type[E]) -> E | None:
+        return next((event for event in reversed(self.events) if isinstance(event, cls)), None)
+
+
+class Segment(EventList):
+    """A run's events from a start or a resume up to the next resume."""
+
     @property
-    def opening(self) -> Event:
-        return self.events[0]
+    def opening(self) -> SegmentStarted:
+        return self.every(SegmentStarted)[0]
 
-    def every(self, *types: str) -> list[Event]:
-        return [event for event in self.events if event["type"] in types]
-
-    def last(self, event_type: str) -> Event:
-        return next(reversed(self.every(event_type)), {})
-
-    @functools.cached_property
+    @property
     def result(self) -> Result | None:
-        ending = self.last("loop_complete")
-        return result_of(ending["result"]) if ending else None
+        """None if it was killed, or is still going."""
+        ending = self.last(RunEnded)
+        return ending.result if ending else None
 
     def usage_seen(self) -> Usage:
-        """From the events, for a sitting that has no result."""
-        call, calls = self.last("model_call"), self.every("model_call")
-        output = sum(each["usage"]["output_tokens"] for each in calls if each["usage"])
+        """What it spent, by its events, for a segment that has no result."""
+        calls = self.every(ModelReplied)
+        output = sum(call.usage.output_tokens for call in calls if call.usage)
         return Usage(
-            input_tokens=call.get("total_tokens", 0) - output,
+            input_tokens=calls[-1].total_tokens - output if calls else 0,
             output_tokens=output,
-            cost_usd=call.get("total_cost_usd", 0),
-            tool_calls=len(self.every("tool_call")),
-            seconds=self.events[-1]["time"] - self.opening["time"],
+            cost_usd=calls[-1].total_cost_usd if calls else 0,
+            tool_calls=len(self.every(ToolEnded)),
+            seconds=max(event.time for event in self.events) - self.opening.time,
         )
 
 
-class History:
-    """An `outline` holds only the milestones, and is much quicker to read."""
+class Journal(EventList):
+    """A run's events, in segments."""
 
-    def __init__(self, record: RunRecord, *, outline: bool = False) -> None:
-        self.record, self.id, self._is_outline = record, record.id, outline
-        with reading(record):
-            self.events = list(events_among(record, MILESTONES) if outline else record.events())
-            self.start = self.events[0]
-            if self.start["type"] != "run_started":
-                raise ValueError
-            self.sittings: list[Sitting] = []
-            for event in self.events:
-                if event["type"] in OPENINGS:
-                    if event["version"] > JOURNAL_VERSION:
-                        raise UsageError(f"run {self.id} was made by a newer DevAssist; upgrade")
-                    self.sittings.append(Sitting([]))
-                self.sittings[-1].events.append(event)
-            self.result = self.sittings[-1].result
-            self.applying = applying_among(self.events)
-            self.project = Path(self.start["project"])
+    def __init__(self, record: RunRecord, events: list[Event]) -> None:
+        super().__init__(events)
+        self.record, self.id = record, record.id
+        self.segments = segments_of(events)
+        self.start = self.segments[0].opening
+        self.project = Path(self.start.project)
+        self.result = self.segments[-1].result
 
-    @property
-    def was_undone(self) -> bool:
-        return not self.applying and bool(self.sittings[-1].last("undone"))
+    @classmethod
+    def read(cls, record: RunRecord, only: Collection[type[Event]] | None = None) -> "Journal":
+        """Read the journal, or `only` some classes of event beside the milestones.
 
-    @property
-    def was_discarded(self) -> bool:
-        decisions = self.sittings[-1].every("applied", "undone", "discarded")
-        return bool(decisions) and decisions[-1]["type"] == "discarded"
+        Raises `UsageError` if it is unreadable, damaged or of a later version.
+        """
+        try:
+            events = read_events(record, None if only is None else (*MILESTONES, *only))
+        except OSError as error:
+            raise UsageError(f"cannot read run {record.id}: {error.strerror}") from None
+        essential = {cls.type for cls in (RunStarted, RunResumed, RunEnded)}
+        misfits = [e for e in events if isinstance(e, PluginEvent) and e.name in essential]
+        versions = [e.version for e in events if isinstance(e, SegmentStarted)]
+        if any(version > JOURNAL_VERSION for version in versions):
+            raise UsageError(f"run {record.id} was made by a newer DevAssist; upgrade")
+        if misfits or not events or not isinstance(events[0], RunStarted):
+            raise UsageError(f"the journal of run {record.id} is damaged")
+        return cls(record, events)
 
     def usage(self) -> Usage:
-        """Of all sittings. A result's already includes those before it."""
-        if self._is_outline and not self.result:
-            return History(self.record).usage()
+        """What all segments spent. Those with no result need their model and tool events read."""
         parts = [Usage(cost_usd=0)]
-        for sitting in self.sittings:
-            parts = [sitting.result.usage] if sitting.result else [*parts, sitting.usage_seen()]
+        for segment in self.segments:
+            # A result's usage already includes that of the segments before it.
+            parts = [segment.result.usage] if segment.result else [*parts, segment.usage_seen()]
         return total_usage(parts)
 
 
-def event_in(line: bytes) -> Event | None:
-    """None for a line that is torn or damaged."""
-    with contextlib.suppress(ValueError, RecursionError):
-        event = json.loads(line.decode("utf-8", "replace"))
-        return event if isinstance(event, dict) and "type" in event else None
+def segments_of(events: list[Event]) -> list[Segment]:
+    """The events, cut at each start or resume. Any before the first start are left out."""
+    segments: list[Segment] = []
+    for event in events:
+        if isinstance(event, SegmentStarted):
+            segments.append(Segment([]))
+        if segments:
+            segments[-1].events.append(event)
+    return segments
+
+
+def read_events(record: RunRecord, only: Collection[type[Event]] | None = None) -> list[Event]:
+    """Whatever events the file holds, in today's shapes. Raises `OSError`."""
+    wanted = None if only is None else {cls.type for cls in only}
+    with open(record.journal_path, "rb") as journal:
+        found = (_fields_in(line, wanted) for line in journal)
+        return list(_upgraded([event_from(fields) for fields in found if fields], record))
+
+
+def start_of(record: RunRecord) -> RunStarted | None:
+    """The journal's first event, as it was stored. None if the run has not begun."""
+    with contextlib.suppress(OSError), open(record.journal_path, "rb") as journal:
+        first = next(filter(None, map(_fields_in, journal)), None)
+        if first and isinstance(event := event_from(first), RunStarted):
+            return event
     return None
 
 
-def events_among(record: RunRecord, types: Collection[str]) -> Iterator[Event]:
-    """We write the type first, so the bulk of a journal need not be parsed."""
-    with open(record.folder / "journal.jsonl", "rb") as journal:
-        for line in journal:
-            if (leading := _LEADING_TYPE.match(line)) and leading[1].decode() not in types:
-                continue
-            if (event := event_in(line)) and event["type"] in types:
-                yield event
+class StoredEvent(NamedTuple):
+    """An event as its line has it."""
+
+    line: int
+    fields: dict[str, Any]
 
 
-def applying_among(events: Iterable[Event]) -> Event | None:
-    """The event that put the patch in the project, unless it was undone or never went in."""
-    found = None
-    for event in events:
-        if event["type"] in ("applying", "applied"):
-            found = event
-        elif event["type"] == "loop_complete" and event["result"]["applied"]:
-            found = found or event
-        elif event["type"] == "undone" or (
-            event["type"] == "loop_complete" and found and found["type"] == "applying"
-        ):
-            found = None
-    return found
+class Tail:
+    """Follows a journal that is still being written."""
+
+    def __init__(self, record: RunRecord, after_line: int) -> None:
+        self._path, self._after_line = record.journal_path, after_line
+        self._offset = self._lines = 0
+
+    def news(self) -> list[StoredEvent]:
+        """The events that have been added since the last call."""
+        found = []
+        with contextlib.suppress(FileNotFoundError), open(self._path, "rb") as journal:
+            journal.seek(self._offset)
+            for line in journal:
+                if not line.endswith(b"\n"):
+                    break  # The rest of it is on its way.
+                self._offset, self._lines = self._offset + len(line), self._lines + 1
+                if self._lines > self._after_line and (fields := _fields_in(line)):
+                    found.append(StoredEvent(self._lines, fields))
+        return found
 
 
 @contextlib.contextmanager
 def reading(record: RunRecord) -> Iterator[None]:
-    """Around code that takes a journal's events apart."""
+    """Report damage plainly, around code that takes apart an event's free-form fields."""
     try:
         yield
-    except OSError as error:
-        raise UsageError(f"cannot read run {record.id}: {error.strerror}") from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise UsageError(f"the journal of run {record.id} is damaged") from None
 
 
-def histories_here() -> Iterator[History]:
-    for record in runs_of(Path.cwd()):
-        with contextlib.suppress(UsageError):
-            yield History(record)
+def _fields_in(line: bytes, wanted: Collection[str] | None = None) -> dict[str, Any] | None:
+    """The line's event as a dict. None if it is torn, damaged or not wanted."""
+    if (
+        wanted is not None
+        and (lead := _LEADING_TYPE.match(line))
+        and lead[1].decode() not in wanted
+    ):
+        return None  # Without parsing it, since such lines are the bulk of a journal.
+    with contextlib.suppress(ValueError, RecursionError):
+        fields = json.loads(line.decode("utf-8", "replace"))
+        if isinstance(fields, dict) and isinstance(fields.get("type"), str):
+            return fields if wanted is None or fields["type"] in wanted else None
+    return None
 
 
-def chosen_run(run_id: str | None, fits: Callable[[History], object], wanted: str) -> RunRecord:
-    """By its id, or this folder's latest that fits."""
-    if run_id is not None:
-        return find_run(run_id)
-    for history in filter(fits, histories_here()):
-        return history.record
-    raise UsageError(
-        f"no run in this folder {wanted}; give a run's id (see `devassist runs --all`)"
-    )
+def _upgraded(events: list[Event], record: RunRecord) -> Iterator[Event]:
+    """Supply what earlier releases did not write, where a field's default cannot."""
+    ending = EventList(events).last(RunEnded)
+    previous, is_applying, is_offline = Event(), False, False
+    for event in events:
+        match event:
+            case SegmentStarted():
+                is_applying, is_offline = False, event.model == "offline"
+                if event.project and not event.root:
+                    root = repository_root(Path(event.project))
+                    event = dataclasses.replace(event, root=str(root))
+            case BaselineTaken(problem=None, passed=0) if (
+                ending and ending.result.reason in NOT_STARTED
+            ):
+                # Only the result said that the tests could not start.
+                event = dataclasses.replace(event, problem=ending.result.reason)
+            case ToolEnded(name="find_small_fix", is_error=False) if is_offline:
+                # The search's edits were not recorded, but under `offline` they are the patch.
+                if not isinstance(previous, EditsRecorded):
+                    with contextlib.suppress(UsageError):
+                        yield EditsRecorded(time=event.time, changes=packed(record.load_patch()[1]))
+            case Applying():
+                is_applying = True
+            case RunEnded() if event.result.applied and not is_applying:
+                yield Applying(time=event.time, result=event.result)
+        yield event
+        previous = event

@@ -1,33 +1,41 @@
 """The receipt of an apply: that this run wrote its patch, and what an undo needs beside it."""
 
 import contextlib
+import dataclasses
 import json
-import os
 import time
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..project.apply import apply_patch
 from ..project.patch import Patch
+from ..util.decode import decode
 from ..util.errors import Conflict, EnvironmentProblem
-from .durable import write_durably
 from .run_record import RunRecord
 
 NAME = "applied.json"
-Receipt = dict[str, Any]
-"""The `time`, and the `modes` and `new_folders` of `footprint`. It may also list the files that
-it `found` already patched, and those that had `changed` since the proof."""
 
 
-def apply_with_receipt(
-    record: RunRecord, project: Path, patch: Patch, traces: Mapping[str, Any]
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Receipt:
+    """What was so when a patch was written."""
+
+    version: int = 1
+    time: float = 0.0
+    modes: dict[str, tuple[int | None, int | None]] = field(default_factory=dict)
+    """Each file's mode, before and after."""
+    new_folders: list[str] | None = None
+    """None if they are unknown."""
+    found: list[str] = field(default_factory=list)
+    """The files that were already patched."""
+    changed: list[str] = field(default_factory=list)
+    """The project's files that had changed since the proof."""
+
+
+def apply_with_receipt(record: RunRecord, project: Path, patch: Patch, receipt: Receipt) -> None:
     """Apply the patch. The receipt reaches the disk first, since a journal may lose its end."""
     earlier = read_receipt(record)
-    with contextlib.suppress(OSError), open(record.folder / "patch.json", "rb") as kept:
-        os.fsync(kept.fileno())
-    _write(record, {**traces, "time": time.time()})
+    _write(record, dataclasses.replace(receipt, time=time.time()))
     try:
         apply_patch(project, patch)
     except (Conflict, EnvironmentProblem):
@@ -39,9 +47,9 @@ def apply_with_receipt(
 
 
 def read_receipt(record: RunRecord) -> Receipt | None:
+    """The stored receipt, if there is one that can be read."""
     with contextlib.suppress(OSError, ValueError):
-        receipt = json.loads((record.folder / NAME).read_bytes())
-        return receipt if isinstance(receipt, dict) else None
+        return decode(Receipt, json.loads((record.folder / NAME).read_bytes()))
     return None
 
 
@@ -50,4 +58,4 @@ def drop_receipt(record: RunRecord) -> None:
 
 
 def _write(record: RunRecord, receipt: Receipt) -> None:
-    write_durably(record, NAME, json.dumps(receipt).encode())
+    record.write_durably(NAME, json.dumps(vars(receipt)).encode())

@@ -1,35 +1,35 @@
-"""The folder of each run."""
+"""A run's folder: its journal, its patch and its lock."""
 
 import contextlib
+import dataclasses
 import json
 import os
-import re
 import secrets
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..events.bus import Event
+from ..events.types import Event
 from ..project.patch import Patch, packed, unpacked
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.stand_ins import StandIns, in_changes
 from ..util.storage import home, locked
 from ..util.text import some_of
 
-JOURNAL_VERSION = 1
 PATCH_VERSION = 1
 
 
 class StillGoing(UsageError):
-    pass
+    """Another process holds the run's lock."""
 
 
 class RunRecord:
-    """Its files are private to the user, since they quote the project's code."""
+    """The stored files of one run. They are private to the user, since they quote the project."""
 
     def __init__(self, run_id: str) -> None:
         self.id = run_id
         self.folder = home() / "runs" / run_id
+        self.journal_path = self.folder / "journal.jsonl"
         self.stand_ins = StandIns()
         """For the keys that a saved patch must not hold."""
 
@@ -44,7 +44,7 @@ class RunRecord:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """By one process at a time."""
+        """Hold the run's lock. Raises `StillGoing` if another process does."""
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(locked(self.folder / "lock"))
@@ -61,40 +61,36 @@ class RunRecord:
         except (StillGoing, EnvironmentProblem) as error:
             return isinstance(error, StillGoing)
 
-    def note(self, event_type: str, **fields: object) -> None:
-        """For what befalls a run once it has ended."""
+    def append(self, event: Event) -> None:
+        """Add an event to the journal."""
+        self._append_text(json.dumps(event.to_dict()) + "\n")
+
+    def note(self, event: Event) -> None:
+        """Add an event that befalls the run once it has ended, with the present time."""
         self.end_torn_line()
-        self.append({"type": event_type, "time": round(time.time(), 3), **fields})
+        self.append(dataclasses.replace(event, time=round(time.time(), 3)))
 
     def end_torn_line(self) -> None:
-        """Or the next event would be lost with it."""
-        with open(self.folder / "journal.jsonl", "rb") as journal:
+        """End a partly written last line, so that the next event is not lost with it."""
+        with open(self.journal_path, "rb") as journal:
             journal.seek(-1, os.SEEK_END)
             if journal.read() != b"\n":
-                self._write("journal.jsonl", "\n", os.O_APPEND)
+                self._append_text("\n")
 
-    def append(self, event: Event) -> None:
-        self._write("journal.jsonl", json.dumps(event) + "\n", os.O_APPEND)
-
-    def events(self) -> Iterator[Event]:
-        """A line torn by a kill, or damaged since, is passed over."""
-        with open(self.folder / "journal.jsonl", encoding="utf-8", errors="replace") as journal:
-            for line in journal:
-                try:
-                    event = json.loads(line)
-                except (ValueError, RecursionError):
-                    continue
-                if isinstance(event, dict) and "type" in event:
-                    yield event
-
-    def start_event(self) -> Event:
+    def write_durably(self, name: str, content: bytes) -> None:
+        """Write a file of the folder whole or not at all, and wait for the disk."""
+        partial = self.folder / f"{name}.partial"
         try:
-            return next(self.events(), {})
-        except OSError:
-            return {}
+            with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.folder / name)
+        except OSError as error:
+            raise self._cannot_write(error) from None
 
     def save_patch(self, project: Path, patch: Patch) -> None:
-        """A model's key is saved as its stand-in, and `load_patch` puts it back."""
+        """Keep the patch. A model's key is saved as its stand-in, and `load_patch` puts it back."""
         changes = in_changes(self.stand_ins.hide_bytes, packed(patch))
         record: dict[str, object] = {
             "version": PATCH_VERSION,
@@ -105,8 +101,7 @@ class RunRecord:
         known = self.stand_ins.by_key.items()
         if used := [mark for key, mark in known if any(key.encode() in c for c in contents)]:
             record["stand_ins"] = used
-        self._write("patch.partial", json.dumps(record), os.O_TRUNC)
-        (self.folder / "patch.partial").replace(self.folder / "patch.json")
+        self.write_durably("patch.json", json.dumps(record).encode())
 
     def drop_patch(self) -> None:
         (self.folder / "patch.json").unlink(missing_ok=True)
@@ -116,6 +111,7 @@ class RunRecord:
         return (self.folder / "patch.json").exists()
 
     def load_patch(self) -> tuple[Path, Patch]:
+        """The project, and the kept patch. Raises `UsageError` if there is none."""
         if not self.has_patch:
             raise UsageError(f"run {self.id} made no patch")
         try:
@@ -145,9 +141,9 @@ class RunRecord:
                 " are not stored; export that key again"
             )
 
-    def _write(self, name: str, text: str, flag: int) -> None:
+    def _append_text(self, text: str) -> None:
         try:
-            handle = os.open(self.folder / name, os.O_WRONLY | os.O_CREAT | flag, 0o600)
+            handle = os.open(self.journal_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
             with open(handle, "w", encoding="utf-8", newline="") as file:
                 file.write(text)
         except OSError as error:
@@ -162,24 +158,3 @@ class RunRecord:
 
 def new_run_id(random_bytes: int = 3) -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(random_bytes)}"
-
-
-def find_run(run_id: str) -> RunRecord:
-    record = RunRecord(run_id.strip().lower())
-    if not re.fullmatch(r"[\w-]+", record.id) or not record.start_event():
-        raise UsageError(f"there is no run {run_id!r} in {home()}")
-    return record
-
-
-def all_runs() -> list[tuple[Event, RunRecord]]:
-    """With the event that began each, latest first."""
-    records = (RunRecord(path.name) for path in home().glob("runs/*/"))
-    started = [(record.start_event(), record) for record in records]
-    return sorted(started, key=lambda pair: str(pair[0].get("time", "")), reverse=True)
-
-
-def runs_of(folder: Path) -> Iterator[RunRecord]:
-    """Those made in this folder or on it, latest first."""
-    for event, record in all_runs():
-        if str(folder) in (event.get("project"), event.get("cwd")):
-            yield record

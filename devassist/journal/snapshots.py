@@ -10,7 +10,7 @@ from pathlib import Path
 from devassist_sandbox import FileEntry
 
 from ..project.ignore import IgnoreRules
-from ..project.scan import Survey
+from ..project.scan import Scan
 from ..project.snapshot import Snapshot
 from ..util.stand_ins import StandIns, across_chunks
 from .blobs import BlobError, Blobs, opened_blobs
@@ -61,14 +61,14 @@ def save(
     return digest
 
 
-def load(digest: str, project: Path, root: Path) -> tuple[Survey, Iterator[bytes]]:
+def load(digest: str, project: Path, root: Path) -> tuple[Scan, Iterator[bytes]]:
     """What a `Snapshot` is made from. This and the iterator raise `BlobError`."""
     with opened_blobs(to_write=False) as blobs:
         if digest not in blobs.roots():
             raise BlobError(REMOVED)
         manifest = json.loads(blobs.get(digest))
         rules = IgnoreRules(root, project, manifest["ignore"], manifest.get("tracked", ()))
-        found = Survey(project, root, rules)
+        found = Scan(project, root, rules)
         found.withheld = manifest["withheld"]
         found.node_modules = [Path(f) for f in manifest["node_modules"] if os.path.isdir(f)]
         pieces = []

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..project.scan import repository_root
-from ..session.start import project_at
 from ..settings.sources import load_settings
 from ..util.errors import UsageError
+from ..util.paths import project_at
 from ..util.text import some_of
 from .entries import Episode
-from .stores import Stores, Warn, open_stores
+from .stores.selection import Stores, Warn, open_stores
 from .undo import is_run_undone
 from .words import terms_of, words_of
 

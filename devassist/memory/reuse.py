@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..project.patch import Patch
 from .edits import is_one_hunk, marks_of, patch_from
 from .entries import Episode
-from .run_summary import Situation
+from .run_summary import RunSummary
 
 MOST_FIXES = 2
 
@@ -16,7 +16,7 @@ class KnownFix(NamedTuple):
     """Made against the present snapshot."""
 
 
-def fixes_among(episodes: list[Episode], undone: set[str], now: Situation) -> list[KnownFix]:
+def fixes_among(episodes: list[Episode], undone: set[str], now: RunSummary) -> list[KnownFix]:
     """`episodes` share a failure with this run, and come latest first."""
     signature = set(now.signature)
     turned_down = {attempt.marks for episode in episodes for attempt in episode.rejected}
@@ -32,8 +32,8 @@ def fixes_among(episodes: list[Episode], undone: set[str], now: Situation) -> li
         if is_on_offer(each, now.asked, now.model) and not each.has_undone_change(undone)
     )
     for episode in sorted(offered, key=merit, reverse=True):
-        why_unwritable = now.bench.workspace.edits.why_unwritable
-        patch = patch_from(episode.edits, now.bench.snapshot, why_unwritable)
+        why_unwritable = now.environment.workspace.edits.why_unwritable
+        patch = patch_from(episode.edits, now.environment.snapshot, why_unwritable)
         if patch and undone.isdisjoint(marks_of(patch)):
             fixes.setdefault(patch, KnownFix(now.line(episode.run), patch))
         if len(fixes) == MOST_FIXES:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..events.bus import Events
 from ..project.patch import Patch, unified_diff
 from ..proof.baseline import Baseline
@@ -23,14 +23,16 @@ MOST_MARKS = 100
 
 
 @dataclass(frozen=True)
-class Situation:
-    bench: Workbench
+class RunSummary:
+    environment: RunEnvironment
     checks: Checks
     events: Events
     run: str
     command: str
     request: str | None
     model: str
+    has_a_planner: bool
+    """Whether a rung of the ladder is no language model, and so can only guess."""
 
     @property
     def baseline(self) -> Baseline | None:
@@ -46,7 +48,7 @@ class Situation:
     def signature(self) -> tuple[str, ...]:
         if self.command != "fix":
             return ()
-        return signature_of(self.failures, self.request, self.bench.root)
+        return signature_of(self.failures, self.request, self.environment.root)
 
     @property
     def asked(self) -> str:
@@ -61,11 +63,11 @@ class Situation:
         return "\n".join([self.text(self.request or "", 1000), *self.headlines]).strip()
 
     def line(self, text: str) -> str:
-        return one_line(without_keys(text, self.events.keys), 300)
+        return one_line(without_keys(text, self.events.secrets.values), 300)
 
     def text(self, text: str, limit: int) -> str:
         """Keys go first, or a cut could leave half of one."""
-        return clip(storable(without_keys(text, self.events.keys)), limit)
+        return clip(storable(without_keys(text, self.events.secrets.values)), limit)
 
     def attempt(self, verdict: Verdict) -> Attempt:
         reason = self.line(verdict.explanation or verdict.reason)
@@ -77,9 +79,7 @@ class Situation:
         files = sorted({case.file for case in self.failures if case.file})
         # A reused patch is judged by the tests alone, which a weak guess passes. The search's
         # may also be held for another reason first.
-        is_unproven_search = (
-            "offline" in self.model.split(",") and result.status is not Status.FIXED
-        )
+        is_unproven_search = self.has_a_planner and result.status is not Status.FIXED
         is_a_guess = result.reason == "weak_evidence" or is_unproven_search
         return Episode(
             run=self.run,
@@ -118,5 +118,8 @@ class Situation:
     def _edits(self, patch: Patch) -> tuple[FileEdit, ...]:
         edits = edits_of(patch)
         stored = "".join(map(to_json, edits))
-        is_fit = len(stored) <= LARGEST_PATCH and without_keys(stored, self.events.keys) == stored
+        is_fit = (
+            len(stored) <= LARGEST_PATCH
+            and without_keys(stored, self.events.secrets.values) == stored
+        )
         return edits if is_fit else ()

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Self, TypeVar
 
-from ..environment.run_environment import Workbench
-from ..events.bus import Event, Events
+from ..environment.run_environment import RunEnvironment
+from ..events.bus import Events
+from ..events.types import Event, TodosChanged
 from ..project.patch import Patch
 from ..proof.checks import Checks
 from ..proof.verdict import Verdict
@@ -19,9 +20,9 @@ from .entries import Working
 from .facts import facts_of, remember
 from .recall import recollection
 from .reuse import KnownFix, fixes_among
-from .run_summary import Situation
-from .stores import Stores, Warn, local_store, open_stores
+from .run_summary import RunSummary
 from .stores.base import StoreFault
+from .stores.selection import Stores, Warn, local_store, open_stores
 from .stores.sqlite import database_path
 from .undo import marks_of_undo, undone_by_now
 
@@ -35,7 +36,7 @@ TAUGHT_SOMETHING = (Status.FIXED, Status.DONE, Status.NOT_FIXED, Status.LIMIT)
 class RunMemory:
     def __init__(
         self,
-        bench: Workbench,
+        environment: RunEnvironment,
         checks: Checks,
         events: Events,
         *,
@@ -43,9 +44,12 @@ class RunMemory:
         command: str,
         request: str | None,
         model: str,
+        has_a_planner: bool,
     ) -> None:
-        self._now = Situation(bench, checks, events, run, command, request, model)
-        self._is_on = not bench.settings.no_memory
+        self._now = RunSummary(
+            environment, checks, events, run, command, request, model, has_a_planner
+        )
+        self._is_on = not environment.settings.no_memory
 
     def __enter__(self) -> Self:
         return self
@@ -54,12 +58,11 @@ class RunMemory:
         self._is_on = False  # A tool that overran may still emit events.
 
     def __call__(self, event: Event) -> None:
-        """Attempts come through `note_verdict`, since their events do not carry the patch."""
-        if event["type"] == "todos" and isinstance(rows := event.get("todos"), list):
+        """Keep the to-dos. Attempts come through `note_verdict`, since their events lack the patch."""
+        if isinstance(event, TodosChanged):
             todos = tuple(
-                self._now.line(f"[{'x' if row.get('done') else ' '}] {row.get('description')}")
-                for row in rows[:100]
-                if isinstance(row, dict)
+                self._now.line(f"[{'x' if todo.done else ' '}] {todo.description}")
+                for todo in event.todos[:100]
             )
             self._update_working(lambda working: dataclasses.replace(working, todos=todos))
 
@@ -72,7 +75,9 @@ class RunMemory:
         def look_up(stores: Stores) -> list[KnownFix]:
             if not (episodes := stores.lasting.sharing(signature)):
                 return []
-            return fixes_among(episodes, undone_by_now(stores, now.bench.project, episodes), now)
+            return fixes_among(
+                episodes, undone_by_now(stores, now.environment.project, episodes), now
+            )
 
         return self._with_stores(look_up) or []
 
@@ -112,7 +117,10 @@ class RunMemory:
             self._with_stores(write_facts)
 
     def _warn_if_undone(self, patch: Patch, stores: Stores) -> None:
-        marks, undone = set(marks_of(patch)), undone_by_now(stores, self._now.bench.project, ())
+        marks, undone = (
+            set(marks_of(patch)),
+            undone_by_now(stores, self._now.environment.project, ()),
+        )
         if marks & undone:
             what = "This same change" if marks <= undone else "Part of this change"
             self._now.events.warn(
@@ -127,7 +135,7 @@ class RunMemory:
         if not self._is_on:
             return
         try:
-            with local_store(self._now.bench.project) as local:
+            with local_store(self._now.environment.project) as local:
                 working = self._working(Stores(local, local))
                 local.save_working(self._now.run, change(working))
         except StoreFault as fault:
@@ -136,9 +144,11 @@ class RunMemory:
     def _with_stores(self, step: Callable[[Stores], Answer]) -> Answer | None:
         if not self._is_on:
             return None
-        bench = self._now.bench
+        environment = self._now.environment
         try:
-            with open_stores(bench.project, bench.settings, self._now.events.warn) as stores:
+            with open_stores(
+                environment.project, environment.settings, self._now.events.warn
+            ) as stores:
                 return step(stores)
         except StoreFault as fault:
             self._turn_off(fault)

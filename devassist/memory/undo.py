@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..journal.reader import History
-from ..journal.run_record import find_run, runs_of
+from ..journal.index import all_runs, find_run
+from ..journal.patch_state import PatchHistory
+from ..journal.run_record import RunRecord
 from ..project.patch import Patch
 from ..util.errors import UsageError
 from .edits import marks_of
 from .entries import Episode, digest
-from .stores import Stores
+from .stores.selection import Stores
 
 
 def marks_of_undo(run: str, patch: Patch) -> list[str]:
@@ -20,13 +21,14 @@ def marks_of_undo(run: str, patch: Patch) -> list[str]:
 def undone_by_now(stores: Stores, project: Path, episodes: Iterable[Episode]) -> set[str]:
     """Records any undo that memory missed, also of a run that left no episode."""
     undone = stores.undone()
-    here = (each.id for each in runs_of(project) if _was_on(project, each.start_event()))
+    here = (record.id for start, record in all_runs() if start.project == str(project))
     missed = []
     for run in {*here, *(episode.run for episode in episodes)}:
-        if digest(run) not in undone and (history := _history(run)) and history.was_undone:
+        record = None if digest(run) in undone else _with_a_patch(run)
+        if record and PatchHistory.of(record).was_undone:
             patch: Patch = ()
             with contextlib.suppress(UsageError):
-                patch = history.record.load_patch()[1]
+                patch = record.load_patch()[1]
             missed += marks_of_undo(run, patch)
     if not missed:
         return undone
@@ -35,18 +37,14 @@ def undone_by_now(stores: Stores, project: Path, episodes: Iterable[Episode]) ->
 
 
 def is_run_undone(run: str, undone: set[str]) -> bool:
-    """This very run, and not applied again since."""
-    history = _history(run)
-    return history.was_undone if history else digest(run) in undone
+    """Whether this very run was undone, and not applied again since."""
+    record = _with_a_patch(run)
+    return PatchHistory.of(record).was_undone if record else digest(run) in undone
 
 
-def _was_on(project: Path, start: dict[str, object]) -> bool:
-    return start.get("project") == str(project)
-
-
-def _history(run: str) -> History | None:
+def _with_a_patch(run: str) -> RunRecord | None:
     try:
         record = find_run(run)  # It checks the id, which may come from a team's store.
-        return History(record) if record.has_patch else None
     except UsageError:
         return None
+    return record if record.has_patch else None

@@ -11,15 +11,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ..events.bus import Events
+from ..events.types import ModelReplied, ModelRetried, ModelStarted, Role
 from ..guard.budget import LimitReached, Reservation
-from ..guard.time_budget import Pace
+from ..guard.time_budget import TimeBudget
 from ..messages import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
-from ..plugins.isolation import checked_reply, described
-from ..util.stand_ins import StandIns
+from ..util.errors import described
 from ..util.timeouts import THREAD_NAME, Abandoned, call_within
 from .estimate import InputEstimate, seems_truncated
-from .replay import RecordedReplies, Role, failure_fields, question_of
-from .replies import swapped_call, swapped_message, tidied, within_limit
+from .replay import RecordedReplies, failure_event, question_of
+from .replies import checked_reply, swapped_call, swapped_message, tidied, within_limit
 from .selection import Rung
 
 T = TypeVar("T")
@@ -37,27 +37,30 @@ def sleep_before_retry(seconds: float) -> None:
 
 
 class ModelClient:
+    """Asks one language model for replies, within the run's budget."""
+
     def __init__(
         self,
         rung: Rung,
-        pace: Pace,
+        time_budget: TimeBudget,
         events: Events,
         sleep: Callable[[float], None] | None = None,
         *,
         recorded: RecordedReplies | None = None,
+        rungs_above: int = 0,
     ) -> None:
         self.rung = rung
         self._role: Role = "planner"
         self._recorded = RecordedReplies() if recorded is None else recorded
-        self.rungs_above = 0
+        self.rungs_above = rungs_above
         """While there are any, waiting for this one must leave time for them."""
         self.max_reply_tokens = rung.max_reply_tokens
-        self._pace, self._budget, self._events = pace, pace.budget, events
+        self._time_budget, self._budget, self._events = time_budget, time_budget.budget, events
         self._sleep = sleep or sleep_before_retry
         self._estimate = InputEstimate()
 
     def for_role(self, role: Role) -> "ModelClient":
-        """For another history with the same model."""
+        """A client for another history with the same model."""
         other = copy.copy(self)
         other._role, other._estimate = role, InputEstimate()
         return other
@@ -77,11 +80,11 @@ class ModelClient:
     def next_reply(
         self, system: str, history: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> Reply:
+        """The next turn: from the record if it holds one, or else from the model."""
         asked = question_of(self.rung.spec, history) if self._role == "critic" else None
         if recorded := self._recorded.take(self._role, asked):
             return recorded
-        # A provider that only drives tools is part of this process, and is sent no prompt.
-        stand_ins = self._events.stand_ins if self.rung.provider.reads_text else StandIns()
+        stand_ins = self._events.secrets.stand_ins
         request = ModelRequest(
             system=stand_ins.hide(system),
             messages=tuple(swapped_message(message, stand_ins.hide) for message in history),
@@ -89,24 +92,25 @@ class ModelClient:
             max_output_tokens=self.max_reply_tokens,
             timeout=REQUEST_SECONDS,
         )
-        budget, who = self._budget, {"model": self.rung.spec, "role": self._role}
+        budget, model, role = self._budget, self.rung.spec, self._role
         began, spent = budget.seconds, budget.known_cost
-        self._events.emit("model_started", **who)
+        self._events.emit(ModelStarted(model=model, role=role))
         try:
             reply = tidied(self._with_retries(request), history, [tool.name for tool in tools])
         except (ProviderError, LimitReached) as error:
-            seconds = round(budget.seconds - began, 3)
-            self._events.emit("model_failed", **who, **failure_fields(error), seconds=seconds)
+            self._events.emit(failure_event(model, role, error, budget.seconds - began))
             raise
         self._events.emit(
-            "model_call",
-            **who,
-            **dataclasses.asdict(reply),
-            question=asked,
-            cost_usd=float(budget.known_cost - spent) if self.rung.price else None,
-            total_tokens=budget.input_tokens + budget.output_tokens,
-            total_cost_usd=budget.cost_usd,
-            seconds=round(budget.seconds - began, 3),
+            ModelReplied(
+                model=model,
+                role=role,
+                **vars(reply),
+                question=asked,
+                cost_usd=float(budget.known_cost - spent) if self.rung.price else None,
+                total_tokens=budget.input_tokens + budget.output_tokens,
+                total_cost_usd=budget.cost_usd,
+                seconds=round(budget.seconds - began, 3),
+            )
         )
         # So that an edit finds the key that the model saw as its stand-in, and writes it back.
         calls = tuple(swapped_call(call, stand_ins.reveal) for call in reply.calls)
@@ -136,17 +140,13 @@ class ModelClient:
             self._events.warn(f"No time is left to try {self.rung.spec} again: {error}")
             raise LimitReached("max_seconds")
         if attempt < ATTEMPTS:
-            self._events.emit("model_retry", cause=str(error), seconds=seconds)
+            self._events.emit(ModelRetried(cause=str(error), seconds=seconds))
         return seconds
 
     def _share_of_time(self) -> float:
-        return self._pace.for_work() / (1 + self.rungs_above)
+        return self._time_budget.for_work() / (1 + self.rungs_above)
 
     def _attempt(self, request: ModelRequest) -> Reply:
-        if not self.rung.provider.reads_text:
-            self._pace.for_work()
-            with _as_provider_error():
-                return self._complete(request)
         reservation = self._reserve(request)
         request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
         try:
@@ -196,7 +196,7 @@ class ModelClient:
             with _as_provider_error():
                 answer: T = call_within(call, lambda: deadline - self._budget.seconds)
         except Abandoned:
-            self._pace.for_work()
+            self._time_budget.for_work()
             problem = f"no reply in {seconds:.0f} s"
             raise ProviderError(
                 problem, transient=not self.rungs_above, may_be_billed=True

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..messages import Provider
-from ..settings.files import dotenv_in
+from ..util.dotenv import dotenv_in
 
 OWN_KEY = "DEVASSIST_API_KEY"
 

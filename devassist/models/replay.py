@@ -3,63 +3,61 @@
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Literal
 
-from ..events.bus import Event
+from ..events.types import ModelFailed, ModelReplied, Role
 from ..guard.budget import LimitReached
-from ..messages import ContextOverflow, Message, ProviderError, Reply, TokenUsage, ToolCall
+from ..messages import ContextOverflow, Message, ProviderError, Reply
 
-Role = Literal["planner", "worker", "critic"]
+ERRORS: dict[Literal["limit", "overflow", "provider"], type[Exception]] = {
+    "limit": LimitReached,
+    "overflow": ContextOverflow,
+    "provider": ProviderError,
+}
 
 
 class RecordedReplies:
-    def __init__(self, events: Iterable[Event] = (), then: BaseException | None = None) -> None:
-        """Of `model_call` and `model_failed` events. `then` is raised when none is left."""
-        self._outcomes = deque(
-            (event.get("role", "planner"), _outcome(event), event.get("question"))
-            for event in events
-        )
-        self._then = then
+    """A queue of what models answered earlier. `then` is raised when none is left."""
+
+    def __init__(
+        self, events: Iterable[ModelReplied | ModelFailed] = (), then: BaseException | None = None
+    ) -> None:
+        self._events, self._then = deque(events), then
 
     def __len__(self) -> int:
-        return len(self._outcomes)
+        return len(self._events)
 
     def take(self, role: Role, question: str | None = None) -> Reply | None:
+        """The next reply for this role, or None if the model must be asked. A failure is raised."""
+        events = self._events
         # A review of another patch, or by other criteria, approves nothing. A replay applies nothing.
-        while question and not self._then and self._outcomes and self._outcomes[0][2] != question:
-            self._outcomes.popleft()
+        while question and not self._then and events and not _answers(events[0], question):
+            events.popleft()
         # A run that goes another way this time may not ask for a worker's or a critic's reply.
-        while role == "planner" and self._outcomes and self._outcomes[0][0] != role:
-            self._outcomes.popleft()
-        is_next = self._outcomes and self._outcomes[0][0] == role
-        outcome = self._outcomes.popleft()[1] if is_next else self._then
-        if isinstance(outcome, BaseException):
-            raise outcome
-        return outcome
+        while role == "planner" and events and events[0].role != role:
+            events.popleft()
+        if events and events[0].role == role:
+            event = events.popleft()
+            if isinstance(event, ModelFailed):
+                raise ERRORS[event.kind](event.cause)
+            return event.reply
+        if self._then:
+            raise self._then
+        return None
 
 
 def question_of(model: str, history: Sequence[Message]) -> str:
+    """A hash of what a model is asked."""
     return hashlib.sha256(ascii([model, [m.text for m in history]]).encode()).hexdigest()[:16]
 
 
-def failure_fields(error: ProviderError | LimitReached) -> dict[str, str]:
-    kinds = {LimitReached: "limit", ContextOverflow: "overflow", ProviderError: "provider"}
-    return {"cause": str(error), "kind": next(kinds[k] for k in kinds if isinstance(error, k))}
-
-
-def reply_of(fields: dict[str, Any]) -> Reply:
-    return Reply(
-        text=fields["text"],
-        calls=tuple(ToolCall(**call) for call in fields["calls"]),
-        usage=TokenUsage(**fields["usage"]) if fields["usage"] else None,
-        cut_off=fields["cut_off"],
-        raw=fields["raw"],
+def failure_event(model: str, role: Role, error: Exception, seconds: float) -> ModelFailed:
+    """The event from which `RecordedReplies` can raise the same error."""
+    kind = next(kind for kind, cls in ERRORS.items() if isinstance(error, cls))
+    return ModelFailed(
+        model=model, role=role, cause=str(error), kind=kind, seconds=round(seconds, 3)
     )
 
 
-def _outcome(event: Event) -> Reply | BaseException:
-    if event["type"] == "model_call":
-        return reply_of(event)
-    errors = {"limit": LimitReached, "overflow": ContextOverflow}
-    error: BaseException = errors.get(event["kind"], ProviderError)(event["cause"])
-    return error
+def _answers(event: ModelReplied | ModelFailed, question: str) -> bool:
+    return isinstance(event, ModelReplied) and event.question == question

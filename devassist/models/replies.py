@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from ..messages import Message, Reply, ToolCall
+from ..util.errors import check_returned
 from ..util.text import clip, well_formed, with_each_text
 
 WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
@@ -91,3 +92,14 @@ def _calls_written_in(text: str, tools: Collection[str]) -> tuple[ToolCall, ...]
             as_text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
             calls.append(ToolCall("", name, as_text))
     return tuple(calls)
+
+
+def checked_reply(reply: Reply) -> Reply:
+    """The reply, if its fields have the right types. Raises `TypeError` if not."""
+    check_returned(reply, Reply)
+    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
+    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
+        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
+    return reply

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -14,10 +14,13 @@ from ..settings.schema import OTHER_REPLY_TOKENS, VENDOR_REPLY_TOKENS, Settings
 from ..util.errors import UsageError
 from ..util.text import is_http_url
 from .keys import OWN_KEY, Keys
+from .planner import Planner, PlannerKind
 
 
 @dataclass
 class Rung:
+    """A language model on the ladder, or as the critic."""
+
     spec: str
     provider: Provider
     model: Model
@@ -38,96 +41,121 @@ class Rung:
         return self.settings.max_reply_tokens or usual
 
 
+class PlannerRung(NamedTuple):
+    """A planner on the ladder."""
+
+    spec: str
+    planner: Planner
+
+
 class Models(NamedTuple):
-    ladder: list[Rung]
+    """Who takes a run's turns, cheapest first, and who reviews its patch."""
+
+    ladder: list[Rung | PlannerRung]
     critic: Rung | None
 
     @property
     def spec(self) -> str:
         return ",".join(rung.spec for rung in self.ladder)
 
+    @property
+    def language_models(self) -> list[Rung]:
+        """Those of the ladder."""
+        return [rung for rung in self.ladder if isinstance(rung, Rung)]
+
+
+Source = Provider | PlannerKind
+Choice = tuple[Source, str]
+"""What stands before the colon of a spec, and the name after it."""
+
 
 def choose_models(
-    settings: Settings,
-    providers: Mapping[str, Provider],
-    keys: Keys,
-    command: str,
-    request: str | None,
+    settings: Settings, sources: Mapping[str, Source], keys: Keys, command: str, request: str | None
 ) -> Models:
-    wanted = [
-        _parsed(spec, providers) for spec in (settings.model or _default(providers)).split(",")
-    ]
-    reviewer = _reviewer(settings, providers, wanted) if command != "ask" else None
+    """The run's models, made but not yet called. Raises `UsageError`."""
+    wanted = [_parsed(spec, sources) for spec in (settings.model or _default(sources)).split(",")]
+    reviewer = _reviewer(settings, sources, wanted) if command != "ask" else None
     _check_url(settings.base_url)
     # A local server claims the endpoint, so that no vendor's key is sent to it.
-    names = [provider.name for provider, _ in wanted]
+    names = [source.name for source, _ in wanted if isinstance(source, Provider)]
     everyone = [*names, reviewer[0].name] if reviewer else names
     owner = next((name for name in ("chat", "ollama") if name in everyone), None)
-    served = [owner] if owner else [p.name for p, _ in wanted if p.reads_text] or everyone
+    served = [owner] if owner else names or everyone
 
     def rung_of(provider: Provider, name: str) -> Rung:
         url = settings.base_url if provider.name in served else None
+        variables = list(provider.key_variables)
         # Our own variable is the key for that endpoint, so it is not sent to a vendor's.
-        takes_own_key = bool(url) or not (provider.key_variables or owner)
-        key = keys.find(*provider.key_variables, *[OWN_KEY] * takes_own_key)
-        if key and provider.reads_text and not (key.isascii() and key.isprintable()):
+        if url or not (variables or owner):
+            variables.append(OWN_KEY)
+        key = keys.find(*variables)
+        if key and not (key.isascii() and key.isprintable()):
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
         config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
         model = provider.create(config)
         return Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings)
 
-    rungs = []
-    for provider, name in wanted:
+    ladder: list[Rung | PlannerRung] = []
+    for source, name in wanted:
+        if isinstance(source, Provider):
+            ladder.append(rung_of(source, name))
+            continue
         try:
-            rungs.append(rung_of(provider, name))
-        except UsageError:  # One that cannot read this task is left out, if another can.
-            if provider.reads_text or not any(other.reads_text for other, _ in wanted):
+            ladder.append(PlannerRung(source.name, source.create(command, request)))
+        except UsageError:  # A planner that cannot do this task is left out, if a model can.
+            if not names:
                 raise
-    critic = rung_of(*reviewer) if reviewer else None
-    _check_prices([*rungs, critic] if critic else rungs, settings)
-    return Models(rungs, critic)
+    models = Models(ladder, rung_of(*reviewer) if reviewer else None)
+    if settings.max_cost:
+        _check_prices(filter(None, [*models.language_models, models.critic]))
+    return models
 
 
 def _reviewer(
-    settings: Settings, providers: Mapping[str, Provider], ladder: list[tuple[Provider, str]]
+    settings: Settings, sources: Mapping[str, Source], ladder: list[Choice]
 ) -> tuple[Provider, str] | None:
-    """Criteria with no `--critic` are reviewed by the ladder's strongest model."""
+    """The model that reviews the patch. For `--accept` with no `--critic`, the ladder's last."""
     if not settings.critic or settings.critic.lower() in ("rules", "none"):
         if not settings.accept:
             return None
-        if settings.has_no_critic or not ladder[-1][0].reads_text:
+        source, name = ladder[-1]
+        if settings.has_no_critic or not isinstance(source, Provider):
             raise UsageError("--accept needs a language model to review with; pass --critic MODEL")
-        return ladder[-1]
-    provider, name = _parsed(settings.critic, providers, "--critic")
-    if "," in settings.critic or not provider.reads_text:
+        return source, name
+    source, name = _parsed(settings.critic, sources, "--critic")
+    if "," in settings.critic or not isinstance(source, Provider):
         raise UsageError("--critic takes one language model, rules or none")
-    return provider, name
+    return source, name
 
 
-def _default(providers: Mapping[str, Provider]) -> str:
-    """Not from `.env`, where a key may be the application's own."""
-    for provider in providers.values():
-        has_key = any(os.environ.get(name, "").strip() for name in provider.key_variables)
-        if has_key and provider.default_model:
-            return provider.name
+def _default(sources: Mapping[str, Source]) -> str:
+    """The first vendor whose key is exported. A key in `.env` may be the application's own."""
+    for source in sources.values():
+        if (
+            isinstance(source, Provider)
+            and source.default_model
+            and any(os.environ.get(name, "").strip() for name in source.key_variables)
+        ):
+            return source.name
     return "offline"
 
 
-def _parsed(
-    spec: str, providers: Mapping[str, Provider], flag: str = "--model"
-) -> tuple[Provider, str]:
+def _parsed(spec: str, sources: Mapping[str, Source], flag: str = "--model") -> Choice:
     vendor, _, name = (part.strip() for part in spec.partition(":"))
-    if vendor.lower() not in providers:
-        known = ", ".join(providers)
+    if (source := sources.get(vendor.lower())) is None:
+        known = ", ".join(sources)
         raise UsageError(
             f"{flag}: no provider {vendor!r}; write PROVIDER:NAME, with one of {known}"
         )
-    provider = providers[vendor.lower()]
-    return provider, name or provider.default_model or ""
+    if isinstance(source, Provider):
+        return source, name or source.default_model or ""
+    if name:
+        raise UsageError(f"{flag} {source.name} takes no name")
+    return source, ""
 
 
-def _check_prices(rungs: list[Rung], settings: Settings) -> None:
-    for rung in rungs if settings.max_cost else ():
+def _check_prices(rungs: Iterable[Rung]) -> None:
+    for rung in rungs:
         if rung.price is None:
             raise UsageError(
                 f"--max-cost needs the price of {rung.spec}: put input and output, in dollars per"

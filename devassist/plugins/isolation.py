@@ -8,27 +8,25 @@ from typing import TypeVar, get_args
 
 from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
 
+from ..environment.sandbox_kind import SandboxKind
 from ..guard.verifiers import Verifier
-from ..hookspecs import SandboxKind, VerifierKind
-from ..messages import Model, ModelConfig, Provider, Reply
+from ..hookspecs import VerifierKind
+from ..messages import Model, ModelConfig, Provider
+from ..models.planner import Planner, PlannerKind
 from ..runners.base import Launch, ProjectView, Runner, Selection, SuiteCommand, SuiteOutput
 from ..runners.outcomes import CaseResult, Outcome
-from ..tools.definition import Tool
-from ..util.errors import EnvironmentProblem, UsageError
+from ..util.errors import EnvironmentProblem, UsageError, check_returned, described
 
-MAX_CAUSE_CHARACTERS = 500
 T = TypeVar("T")
 
 
-def described(error: BaseException) -> str:
-    words = " ".join(str(error).split())[:MAX_CAUSE_CHARACTERS]
-    return f"{type(error).__name__}: {words}" if words else type(error).__name__
-
-
-def contained(offer: Tool | Provider | VerifierKind | SandboxKind | Runner) -> object:
+def contained(offer: object) -> object:
+    """A third party's offer, wrapped so that its faults end the run with one line."""
     match offer:
         case Provider():
             return dataclasses.replace(offer, create=functools.partial(_create_model, offer))
+        case PlannerKind():
+            return dataclasses.replace(offer, create=functools.partial(_create_planner, offer))
         case VerifierKind():
             return dataclasses.replace(offer, create=functools.partial(_create_verifier, offer))
         case SandboxKind():
@@ -56,7 +54,7 @@ class _ContainedRunner(Runner):
     def prepare(self, command: str, selection: Selection) -> Launch | None:
         with self._failing():
             if (launch := self._runner.prepare(command, selection)) is not None:
-                _check_type(launch, Launch)
+                check_returned(launch, Launch)
             return launch
 
     def parse(self, output: SuiteOutput) -> list[CaseResult]:
@@ -78,19 +76,8 @@ class _ContainedRunner(Runner):
 def _list_of(expected: type[T], values: Iterable[T]) -> list[T]:
     listed = list(values)
     for value in listed:
-        _check_type(value, expected)
+        check_returned(value, expected)
     return listed
-
-
-def checked_reply(reply: Reply) -> Reply:
-    """Raises `TypeError`, which `ModelClient` reports like any other fault of a provider."""
-    _check_type(reply, Reply)
-    texts = [reply.text, *(part for c in reply.calls for part in (c.id, c.name, c.arguments))]
-    if not all(isinstance(text, str) for text in texts):
-        raise TypeError("a Reply's text, and each call's id, name and arguments, must be str")
-    if reply.usage is not None and not all(type(n) is int for n in vars(reply.usage).values()):
-        raise TypeError("a Reply's usage must be None, or a TokenUsage of whole numbers")
-    return reply
 
 
 @contextlib.contextmanager
@@ -103,15 +90,10 @@ def _failing_as(expected: type[Exception], subject: str) -> Iterator[None]:
         raise expected(f"{subject} raised {described(error)}") from None
 
 
-def _check_type(value: object, expected: type) -> None:
-    if not isinstance(value, expected):
-        raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")
-
-
 def _start_sandbox(kind: SandboxKind, spec: SandboxSpec) -> Sandbox:
     with _failing_as(SandboxError, "its plugin"):
         sandbox = kind.start(spec)
-        _check_type(sandbox, Sandbox)
+        check_returned(sandbox, Sandbox)
     return sandbox
 
 
@@ -120,10 +102,15 @@ def _create_verifier(kind: VerifierKind, argument: str) -> Verifier:
         verifier = kind.create(argument)
     except SystemExit as error:
         raise RuntimeError(f"it raised {described(error)}") from None
-    _check_type(verifier, Verifier)
+    check_returned(verifier, Verifier)
     return verifier
 
 
 def _create_model(provider: Provider, config: ModelConfig) -> Model:
     with _failing_as(UsageError, f"--model: the provider {provider.name}"):
         return provider.create(config)
+
+
+def _create_planner(kind: PlannerKind, command: str, request: str | None) -> Planner:
+    with _failing_as(UsageError, f"--model: the planner {kind.name}"):
+        return kind.create(command, request)

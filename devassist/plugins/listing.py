@@ -4,15 +4,15 @@ from typing import Any
 
 from ..events.bus import Events
 from ..project.scan import repository_root
-from ..session.start import project_at
 from ..settings.sources import load_settings
-from .manager import OFFERS, Plugin, PluginHost
+from ..util.paths import project_at
+from .manager import OFFERS, Plugin, PluginManager
 
 
 def list_plugins() -> dict[str, Any]:
     events, project = Events(), project_at(".")
     settings = load_settings({}, project, repository_root(project), events.warn)
-    with PluginHost(events.warn, settings) as host:
+    with PluginManager(events.warn, settings) as host:
         host.start_mcp_servers()
         return {"plugins": list(map(_row, host.plugins)), "warnings": events.warnings}
 

@@ -12,31 +12,38 @@ from typing import Any
 
 import pluggy
 
-from ..events.bus import Event
-from ..hookspecs import Hooks, SandboxKind, VerifierKind
+from ..environment.sandbox_kind import SandboxKind
+from ..events.types import Event
+from ..hookspecs import Hooks, VerifierKind
 from ..messages import Provider
+from ..models.planner import PlannerKind
 from ..runners.base import Runner
 from ..settings.schema import Settings
 from ..tools.definition import COMMANDS, SCOPES, Tool
+from ..util.errors import described
 from ..util.extras import needs
 from ..util.timeouts import Abandoned, call_within
-from .isolation import contained, described
+from .isolation import contained
 
 GROUP = "devassist"
-BUILT_IN = "devassist_builtin."
+DISTRIBUTION = "devassist-agent"
 MCP_PREFIX = "mcp:"
 OFFERS: dict[str, Any] = {
     "tools": Tool,
     "providers": Provider,
+    "planners": PlannerKind,
     "verifiers": VerifierKind,
     "sandboxes": SandboxKind,
     "runners": Runner,
 }
+OF_THE_MODEL_FLAG = ("providers", "planners")
 LISTENER_SECONDS = 10
 
 
 @dataclass
 class Plugin:
+    """One entry point or MCP server."""
+
     name: str
     version: str = ""
     offers: dict[str, list[Any]] = field(default_factory=dict)
@@ -49,8 +56,8 @@ class Plugin:
         return "disabled" if self.is_disabled else "failed" if self.error else "loaded"
 
 
-class PluginHost(contextlib.ExitStack):
-    """Leaving it stops the MCP servers."""
+class PluginManager(contextlib.ExitStack):
+    """The installed plugins, and what they offer by name. Leaving it stops the MCP servers."""
 
     def __init__(self, warn: Callable[[str], None], settings: Settings | None = None) -> None:
         super().__init__()
@@ -67,6 +74,7 @@ class PluginHost(contextlib.ExitStack):
             self.plugins.append(self._load(entry))
         self.tools: dict[str, Tool] = self._named("tools")
         self.providers: dict[str, Provider] = self._named("providers")
+        self.planners: dict[str, PlannerKind] = self._named("planners")
         self.verifiers: dict[str, VerifierKind] = self._named("verifiers")
         self.sandboxes: dict[str, SandboxKind] = self._named("sandboxes")
         self.runners: list[Runner] = list(self._named("runners").values())
@@ -117,8 +125,9 @@ class PluginHost(contextlib.ExitStack):
         return items
 
     def _check_name_is_free(self, kind: str, name: str, own: list[Any]) -> None:
-        owners = [(p.name, p.offers.get(kind, [])) for p in self.plugins] + [("this plugin", own)]
-        for owner, items in owners:
+        rivals = OF_THE_MODEL_FLAG if kind in OF_THE_MODEL_FLAG else (kind,)
+        owners = [(p.name, p.offers.get(each, [])) for p in self.plugins for each in rivals]
+        for owner, items in [*owners, ("this plugin", own)]:
             if any(item.name.lower() == name.lower() for item in items):
                 raise ValueError(f"the name {name} is already taken by {owner}")
 
@@ -168,7 +177,7 @@ class PluginHost(contextlib.ExitStack):
             if plugin.listener is None:
                 continue
             try:
-                plugin.listener(copy.deepcopy(event), seconds)
+                plugin.listener(event.to_dict(), seconds)
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
@@ -179,7 +188,7 @@ class PluginHost(contextlib.ExitStack):
 
 
 def _is_built_in(entry: EntryPoint) -> bool:
-    return entry.value.startswith(BUILT_IN)
+    return entry.dist is not None and entry.dist.name == DISTRIBUTION
 
 
 def _hooks_of(entry: EntryPoint) -> pluggy.HookRelay:
@@ -196,7 +205,9 @@ def _hooks_of(entry: EntryPoint) -> pluggy.HookRelay:
     return manager.hook
 
 
-def _tell(hook: pluggy.HookCaller, settings: dict[str, Any], event: Event, seconds: float) -> None:
+def _tell(
+    hook: pluggy.HookCaller, settings: dict[str, Any], event: dict[str, Any], seconds: float
+) -> None:
     given, deadline = {"event": event, "settings": settings}, time.monotonic() + seconds
     for listener in hook.get_hookimpls():
         call = functools.partial(listener.function, *(given[name] for name in listener.argnames))

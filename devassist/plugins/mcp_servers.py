@@ -32,7 +32,7 @@ class ServerFault(Exception):
     """The server cannot start, has died or does not answer."""
 
 
-class Session(NamedTuple):
+class McpConnection(NamedTuple):
     client: Client
     tools: list[types.Tool]
 
@@ -85,10 +85,10 @@ class McpServer:
         ]
 
     def _start(self) -> None:
-        self._session: Future[Session] = Future()
+        self._session: Future[McpConnection] = Future()
         self._serving = self._loop.start_task_soon(self._serve, self._session)
 
-    async def _serve(self, session: Future[Session]) -> None:
+    async def _serve(self, session: Future[McpConnection]) -> None:
         # An empty folder: in the project's, `python -m` or `npx` would run the project's code.
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -98,7 +98,7 @@ class McpServer:
             try:
                 with anyio.move_on_after(self._start_timeout) as starting:
                     async with Client(stdio_client(self._parameters(folder), log)) as client:
-                        session.set_result(Session(client, await _tools_of(client)))
+                        session.set_result(McpConnection(client, await _tools_of(client)))
                         starting.deadline = float("inf")
                         await anyio.sleep_forever()
             except Exception as error:
@@ -113,9 +113,9 @@ class McpServer:
         program = shutil.which(os.path.expanduser(self._command), path=self._env.get("PATH"))
         if program is None:
             raise ServerFault(f"there is no program {self._command}")
-        keeper = [sys.executable, "-I", "-S", str(KEEPER), str(os.getpid())]
+        writer = [sys.executable, "-I", "-S", str(KEEPER), str(os.getpid())]
         line = [os.path.abspath(program), *self._args]
-        command, *args = keeper + line if os.name == "posix" else line
+        command, *args = writer + line if os.name == "posix" else line
         return StdioServerParameters(command=command, args=args, env=dict(self._env), cwd=folder)
 
     def _call(self, tool: str, context: CallContext, /, **arguments: Any) -> str:

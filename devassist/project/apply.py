@@ -57,14 +57,17 @@ def stop_signals_ignored() -> Iterator[None]:
 
 
 def footprint(project: Path, patch: Patch) -> dict[str, Any]:
-    """Taken just before applying: what an undo needs that the patch does not hold."""
+    """What an undo needs that the patch does not hold: `modes` and `new_folders`.
+
+    Take it just before applying.
+    """
     folders = {f.as_posix() for change in patch for f in PurePosixPath(change.path).parents}
     modes = {}
     for path, before, after in patch:
         with contextlib.suppress(OSError):
             now = stat.S_IMODE(os.stat(project / path).st_mode) if before else None
             is_kept = before and after and before.mode == after.mode
-            modes[path] = [now, now if is_kept else after and after.mode & 0o777]
+            modes[path] = now, now if is_kept else after and after.mode & 0o777
     return {
         "new_folders": [f for f in sorted(folders) if not (project / f).exists()],
         "modes": modes,

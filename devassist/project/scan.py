@@ -50,12 +50,8 @@ def _ignores_all_of(project: Path, repository: Path) -> bool:
     )
 
 
-def folders_up_to_root(project: Path, root: Path) -> list[Path]:
-    return [folder for folder in (project, *project.parents) if folder.is_relative_to(root)]
-
-
 @dataclass
-class Survey:
+class Scan:
     project: Path
     root: Path
     ignore: IgnoreRules
@@ -69,14 +65,14 @@ class Survey:
         return Samples(self.root, self.project)
 
 
-def survey(
+def scan(
     project: Path,
     root: Path,
     exclude: tuple[str, ...],
     mounts: Collection[Path],
     warn: Callable[[str], None],
-) -> Survey:
-    found = Survey(project, root, IgnoreRules(root, project))
+) -> Scan:
+    found = Scan(project, root, IgnoreRules(root, project))
     excluded = globs(exclude).match_file if exclude else lambda _: False
     mounted = {str(path) for path in mounts}
     for entry in _Walk(found, mounted, excluded).entries_under(project):
@@ -91,7 +87,7 @@ def survey(
     return found
 
 
-def unmatched(patterns: Iterable[str], found: Survey) -> Iterator[str]:
+def unmatched(patterns: Iterable[str], found: Scan) -> Iterator[str]:
     """The patterns that match no file or folder, whether it goes in or stays out."""
     for pattern in patterns:
         plain = pattern.removeprefix("!")
@@ -107,7 +103,7 @@ def unmatched(patterns: Iterable[str], found: Survey) -> Iterator[str]:
 class _Walk:
     """A walk that yields what goes in, and notes in the survey what stays out."""
 
-    def __init__(self, found: Survey, mounted: set[str], excluded: Callable[[str], bool]) -> None:
+    def __init__(self, found: Scan, mounted: set[str], excluded: Callable[[str], bool]) -> None:
         self._found, self._mounted, self._excluded = found, mounted, excluded
         self._wanted: set[str] = set()
         """Of what git ignores: build products, mounts, and the folders that lead to them."""
@@ -198,7 +194,7 @@ def _link_target(link: str, root: Path) -> str:
     return target
 
 
-def _leave_out_bulky_ignored_files(found: Survey, warn: Callable[[str], None]) -> None:
+def _leave_out_bulky_ignored_files(found: Scan, warn: Callable[[str], None]) -> None:
     parts = [found.ignore.ignored_part(entry.path) for entry in found.entries]
     sizes: Counter[str] = Counter()
     for entry, part in zip(found.entries, parts, strict=True):
@@ -220,7 +216,7 @@ def _leave_out_bulky_ignored_files(found: Survey, warn: Callable[[str], None]) -
         )
 
 
-def _check_sizes(found: Survey) -> None:
+def _check_sizes(found: Scan) -> None:
     for entry in found.entries:
         if entry.size > MAX_FILE_BYTES:
             raise UsageError(f"{entry.path} is over {MAX_FILE_BYTES // MB} MB; {ADVICE}")
@@ -228,7 +224,7 @@ def _check_sizes(found: Survey) -> None:
         raise UsageError(f"{found.project} holds over {MAX_BYTES // MB} MB; {ADVICE}")
 
 
-def _add_neighbours(found: Survey, walk: _Walk, warn: Callable[[str], None]) -> None:
+def _add_neighbours(found: Scan, walk: _Walk, warn: Callable[[str], None]) -> None:
     size = 0
     for count, entry in enumerate(walk.entries_under(found.root)):
         if entry.size > MAX_NEIGHBOUR_FILE_BYTES:

@@ -12,7 +12,7 @@ from devassist_sandbox import FileEntry
 from . import excluded_files
 from .patch import FileState, Patch, text_of
 from .sample_secrets import Samples
-from .scan import Survey
+from .scan import Scan
 
 CHUNK = 1024**2
 LARGEST_SEARCHED = 64 * CHUNK
@@ -21,7 +21,7 @@ LARGEST_SEARCHED = 64 * CHUNK
 class Snapshot:
     """Contents wait in one nameless temporary file: no memory held, and nothing left by a kill."""
 
-    def __init__(self, survey: Survey, contents: Iterable[bytes] | None = None) -> None:
+    def __init__(self, survey: Scan, contents: Iterable[bytes] | None = None) -> None:
         """With `contents`, the files' bytes end to end, the project itself is not read."""
         self.project, self.root, self.ignore = survey.project, survey.root, survey.ignore
         self.withheld, self.node_modules = list(survey.withheld), survey.node_modules
@@ -91,7 +91,7 @@ class Snapshot:
         """The project's regular files, without the rest of the repository."""
         return [path for path in self._files if not path.startswith("../")]
 
-    def before(self, patch: Patch) -> tuple[Survey, Iterator[bytes]]:
+    def before(self, patch: Patch) -> tuple[Scan, Iterator[bytes]]:
         """What to make a snapshot from in which the patch's files are as it found them."""
         originals = {path: before for path, before, _ in patch}
         entries = [entry for entry in self.entries if entry.path not in originals]
@@ -101,7 +101,7 @@ class Snapshot:
             if state
         ]
         states = (originals.get(entry.path) or self.file(entry.path) for entry in entries)
-        found = Survey(
+        found = Scan(
             self.project, self.root, self.ignore, entries, self.node_modules, self.withheld
         )
         return found, (state.content for state in states if state)

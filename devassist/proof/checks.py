@@ -8,11 +8,12 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..environment.workspace import Workspace
 from ..events.bus import Events
+from ..events.types import BaselineTaken
 from ..runners.base import Runner, Selection
-from ..runners.detection import Project, Reach, detect_commands, find_test_files, reach_of
+from ..runners.detection import DetectedProject, Reach, detect_commands, find_test_files, reach_of
 from ..runners.outcomes import CaseResult, SuiteRun
 from ..runners.selection import files_for, is_selected, named_in, pattern_of
 from ..runners.suite import EVERYTHING, Suite
@@ -39,11 +40,15 @@ class Checks:
     """One run's access to the tests."""
 
     def __init__(
-        self, bench: Workbench, runners: Sequence[Runner], events: Events, request: str | None
+        self,
+        environment: RunEnvironment,
+        runners: Sequence[Runner],
+        events: Events,
+        request: str | None,
     ) -> None:
-        self._bench, self._events, self._request = bench, events, request
+        self._environment, self._events, self._request = environment, events, request
         self._runners = sorted(runners, key=lambda runner: -runner.priority)
-        self.trials = Trials(bench, events)
+        self.trials = Trials(environment, events)
         self.baseline: Baseline | None = None
         """None until `start`."""
         self.first_required: list[CaseResult] = []
@@ -56,22 +61,24 @@ class Checks:
 
     @functools.cached_property
     def test_files(self) -> list[str]:
-        return find_test_files(self._bench.snapshot, self._runners)
+        return find_test_files(self._environment.snapshot, self._runners)
 
     @functools.cached_property
     def plan(self) -> Plan:
-        request, snapshot = self._request, self._bench.snapshot
+        request, snapshot = self._request, self._environment.snapshot
         named = named_in(request, snapshot, self.test_files) if request else None
-        return Plan(self._bench.settings.target, named)
+        return Plan(self._environment.settings.target, named)
 
     @functools.cached_property
     def _obstacles(self) -> Obstacles:
-        return Obstacles(self._bench.snapshot, self._bench.spec)
+        return Obstacles(self._environment.snapshot, self._environment.spec)
 
     def detect(self, workspace: Workspace) -> list[Suite]:
         """The commands that the project itself suggests, best first. It runs no test."""
         if not self._suites:
-            project = Project(self._bench.snapshot, self.test_files, workspace.sandbox)
+            project = DetectedProject(
+                self._environment.snapshot, self.test_files, workspace.sandbox
+            )
             commands = detect_commands(project, self._runners)
             self._suites = [self._suite(each.command, each.source) for each in commands]
         if not self._suites:
@@ -79,7 +86,7 @@ class Checks:
         return self._suites
 
     def _suite(self, command: str, source: str) -> Suite:
-        settings = self._bench.settings
+        settings = self._environment.settings
         unlimited = min(COMMAND_SECONDS, settings.max_seconds / 3)
         return Suite(
             command=command,
@@ -93,9 +100,9 @@ class Checks:
     def start(self) -> Baseline:
         """Set the baseline going in the background, if it is not yet."""
         if self.baseline is None:
-            self._first_workspace = workspace = self._bench.open_fresh(())
-            self._bench.callback(self.trials.stop_all)
-            given = self._bench.settings.test
+            self._first_workspace = workspace = self._environment.open_fresh(())
+            self._environment.callback(self.trials.stop_all)
+            given = self._environment.settings.test
             first, *self._untried = (
                 [self._suite(given, BY_THE_USER)] if given else self.detect(workspace)
             )
@@ -128,7 +135,10 @@ class Checks:
         """
         self.start()
         # Beside a run that may hold a real database no other may start, nor may it be cut short.
-        budget, is_alone = self._bench.pace.budget, self._bench.shares_the_network
+        budget, is_alone = (
+            self._environment.time_budget.budget,
+            self._environment.shares_the_network,
+        )
         deadline = max(FIRST_TURN_SECONDS, budget.seconds + LEAST_WAIT_SECONDS)
         baseline = self.settled(math.inf if needs or is_alone else deadline - budget.seconds)
         baseline.wait(seconds=HEAD_START_SECONDS)
@@ -138,7 +148,7 @@ class Checks:
             focus = self._start_asked_tests(baseline)
             if not (focus or needs):
                 baseline.start_listing()
-            self._bench.sandboxes.warm(self._bench.snapshot)
+            self._environment.sandboxes.warm(self._environment.snapshot)
         baseline.wait(
             seconds=math.inf if needs == "whole" or is_alone else deadline - budget.seconds
         )
@@ -153,7 +163,7 @@ class Checks:
             self._vet_before_turn_1(baseline, is_needed=bool(needs))
         self._announce(baseline)
         if baseline.trial.is_over and self._first_workspace:
-            self._bench.offer(self._first_workspace)
+            self._environment.offer(self._first_workspace)
         self._first_workspace = None
         self.keep_room()
         return baseline
@@ -162,7 +172,7 @@ class Checks:
         """Run the tests that the user points at by themselves, since the baseline may take long."""
         files = [*self.plan.named.names] if self.plan.named else []
         for target in self.plan.targets:
-            files += files_for(target, self._bench.snapshot, self.test_files)
+            files += files_for(target, self._environment.snapshot, self.test_files)
         if files and baseline.can_select:
             return baseline.start_part(Selection(files=tuple(sorted({*files}))))
         return None
@@ -179,32 +189,36 @@ class Checks:
     def _vet_before_turn_1(self, baseline: Baseline, is_needed: bool) -> None:
         """Repeats that the runner made itself cost nothing. Others can wait for the proof."""
         if required := [case.id for case in self.required()]:
-            self._bench.sandboxes.warm(self._bench.snapshot)
+            self._environment.sandboxes.warm(self._environment.snapshot)
             if is_needed or baseline.ordered().repeats or baseline.takes_under(HEAD_START_SECONDS):
                 baseline.vet(required)
 
     def _announce(self, baseline: Baseline) -> None:
         known, self.first_required = baseline.known(), self.required()
+        problem, blocked = self.problem(), baseline.blocked()
+        missing = (self._obstacles.missing_dependency(known.results[name]) for name in blocked)
         self._events.emit(
-            "baseline",
-            command=baseline.suite.command,
-            source=baseline.suite.source,
-            runner=known.runner,
-            **known.counts(),
-            not_run=len(known.with_outcome("unreported")),
-            is_whole=baseline.is_whole,
-            problem=(problem := self.problem()) and problem.reason,
-            required=[case.id for case in self.first_required],
-            blocked=baseline.blocked(),
-            flaky=sorted(baseline.flaky),
-            seconds=round(known.seconds, 2),
+            BaselineTaken(
+                command=baseline.suite.command,
+                source=baseline.suite.source,
+                runner=known.runner,
+                **known.counts(),
+                not_run=len(known.with_outcome("unreported")),
+                is_whole=baseline.is_whole,
+                problem=problem.reason if problem else None,
+                required=[case.id for case in self.first_required],
+                blocked=blocked,
+                missing_modules=sorted({module for module in missing if module}),
+                flaky=sorted(baseline.flaky),
+                seconds=round(known.seconds, 2),
+            )
         )
 
     def keep_room(self) -> None:
         """Hold time back from the model's work for the final check, by what is known of the suite."""
         if baseline := self.baseline:
             seconds = baseline.ordered().seconds if baseline.is_whole else math.inf
-            self._bench.pace.keep_room(self._bench.seconds_to_prepare + seconds)
+            self._environment.time_budget.keep_room(self._environment.seconds_to_prepare + seconds)
 
     def required(self) -> list[CaseResult]:
         """The known failures that must turn green, unless an added test excuses them."""
@@ -212,7 +226,7 @@ class Checks:
 
     def problem(self) -> EnvironmentProblem | None:
         """Why the tests cannot run at all, if that is known."""
-        snapshot = self._bench.snapshot
+        snapshot = self._environment.snapshot
         return problem_with(self.start(), self.plan, self._obstacles, snapshot, self.test_files)
 
     def narrow_reach(self) -> Reach | None:
@@ -265,8 +279,10 @@ class Checks:
         suite = self.settled().suite
         if not text:
             return self.run_in(workspace, suite, timeout, EVERYTHING)
-        edited = [c.path for c in self._bench.patch() if self.protection().is_test_file(c.path)]
-        files = files_for(text, self._bench.snapshot, self.test_files) + edited
+        edited = [
+            c.path for c in self._environment.patch() if self.protection().is_test_file(c.path)
+        ]
+        files = files_for(text, self._environment.snapshot, self.test_files) + edited
 
         def selected(suite: Suite, files: tuple[str, ...] | None) -> SuiteRun:
             run = self.run_in(
@@ -290,10 +306,10 @@ class Checks:
         known = baseline.known()
         state = baseline.suite.command, len(known.results), len(known.support_files | known.reads)
         if not self._protection or self._protection[0] != state:
-            patterns = self._bench.settings.protect
+            patterns = self._environment.settings.protect
             self._protection = (
                 state,
-                Protection(self._bench.snapshot, known, baseline.suite, patterns),
+                Protection(self._environment.snapshot, known, baseline.suite, patterns),
             )
         return self._protection[1]
 
@@ -307,7 +323,7 @@ class Checks:
             if baseline.is_whole or baseline.trial.report.listings:
                 check_targets(baseline.known(), self.plan.targets)
         parts = self.plan, self.protection(), self._obstacles, self.test_files
-        return Proof(Examiner(self._bench, self.trials, baseline, *parts))
+        return Proof(Examiner(self._environment, self.trials, baseline, *parts))
 
     def warn_of_gaps(self) -> None:
         for warning in _gaps(self.start(), self.narrow_reach()):

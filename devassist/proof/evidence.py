@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..project.patch import Change, FileState, Patch, text_of
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
@@ -71,7 +71,7 @@ class Evidence:
 class Examiner:
     """Runs the tests that a verdict needs, and no others."""
 
-    bench: Workbench
+    environment: RunEnvironment
     trials: Trials
     baseline: Baseline
     plan: Plan
@@ -181,10 +181,10 @@ class Examiner:
         return [case.id for case in failed if not self._lacks_only_a_name(case)]
 
     def files_near(self, patch: Patch) -> list[str]:
-        return nearest_files((c.path for c in patch), self.bench.snapshot, self.test_files)
+        return nearest_files((c.path for c in patch), self.environment.snapshot, self.test_files)
 
     def _proving_selection(self, parts: PatchParts) -> Selection:
-        baseline, snapshot = self.baseline, self.bench.snapshot
+        baseline, snapshot = self.baseline, self.environment.snapshot
         failures = baseline.failures()
         # An added test may excuse the old failures, so then only those that were asked for count.
         required = self.plan.asked_for(failures) if parts.tests else self.plan.required(failures)
@@ -214,7 +214,7 @@ class Examiner:
 
     def _files_steered_by(self, change: Change) -> list[str]:
         """The old test files that an added fixture could serve, in place of its namesake."""
-        snapshot, (path, _, after) = self.bench.snapshot, change
+        snapshot, (path, _, after) = self.environment.snapshot, change
         if not (after and self.protection.takes_fixtures(path)):
             return []
         text = text_of(after)
@@ -229,7 +229,7 @@ class Examiner:
         folder, name = posixpath.split(path)
         for word in (posixpath.splitext(name)[0], posixpath.basename(folder)):
             quoted = re.compile(rf"""["'/.]{re.escape(word)}["'/. ]""")
-            texts = ((file, self.bench.snapshot.text(file)) for file in self.test_files)
+            texts = ((file, self.environment.snapshot.text(file)) for file in self.test_files)
             if word and (files := [f for f, text in texts if word in text and quoted.search(text)]):
                 return files
         return []
@@ -238,7 +238,7 @@ class Examiner:
         """Where the proof may lie after all: in old failures, or in tests that read added data."""
         baseline = self.baseline
         estimate = baseline.trial.tally().seconds_left or 0
-        if estimate < (seconds := self.bench.pace.seconds_for_tests() / 3):
+        if estimate < (seconds := self.environment.time_budget.seconds_for_tests() / 3):
             baseline.trial.stops_at = float("inf")
             baseline.wait(seconds=seconds)
         known = baseline.known().results.values()

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..environment.workspace import Workspace
 from ..project.patch import Patch
 from ..util.text import clip
@@ -23,20 +23,20 @@ finally:
 """
 
 
-def import_errors(bench: Workbench, code: Patch) -> list[str]:
+def import_errors(environment: RunEnvironment, code: Patch) -> list[str]:
     """Those that the patch brings in."""
     paths = [c.path for c in code if c.after and c.path.endswith(".py")][:MOST_MODULES]
-    files = {*bench.snapshot.paths, *(change.path for change in code)}
+    files = {*environment.snapshot.paths, *(change.path for change in code)}
 
     def errors_with(patch: Patch, modules: list[str]) -> dict[str, str]:
         if not modules:
             return {}
-        with bench.fresh(patch) as workspace:
+        with environment.fresh(patch) as workspace:
             found = {path: _error_of(workspace, path, files) for path in modules}
         return {path: error for path, error in found.items() if error}
 
     now = errors_with(code, paths)
-    before = errors_with((), [path for path in now if path in bench.snapshot])
+    before = errors_with((), [path for path in now if path in environment.snapshot])
     return [f"{path} {MARK}{now[path]}" for path in now if now[path] != before.get(path)]
 
 

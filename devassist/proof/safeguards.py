@@ -27,7 +27,7 @@ def safeguarded_fix(
     failures = [known.results[name] for name in known.with_outcome("failed")]
     if shortcut := next(shortcuts_in(parts.code, evidence.mended, failures), None):
         return verdict.held_for_a_person("needs_review", f"The patch {shortcut}.", is_final=False)
-    losses = Losses(parts.code, examiner.bench.snapshot, examiner.protection.is_test_file)
+    losses = Losses(parts.code, examiner.environment.snapshot, examiner.protection.is_test_file)
     lost = [loss for loss in losses.found if loss.user]
     if losses.found and not lost:
         # A gate is content with less code, so it cannot show that any has to go.
@@ -48,7 +48,7 @@ def safeguarded_task(verdict: Verdict, examiner: Examiner, request: str) -> Verd
         name = re.split(r"[./]", loss.name or loss.path.rpartition(".")[0] or loss.path)[-1]
         return bool(ASKS_FOR_LESS.search(request)) or (len(name) > 2 and name in request)
 
-    losses = Losses(code, examiner.bench.snapshot, is_test_file).found
+    losses = Losses(code, examiner.environment.snapshot, is_test_file).found
     lost = [loss for loss in losses if loss.user or not is_asked_for(loss)]
     return _unless_harmful(verdict, lost, code, examiner, must_load=True)
 
@@ -64,6 +64,6 @@ def _unless_harmful(
             f"The patch also removes {some_of([*map(str, lost)], 3)}. Nothing shows that it has to."
         )
         return verdict.held_for_a_person("removes_work", why, is_final=False)
-    if must_load and (errors := import_errors(examiner.bench, code)):
+    if must_load and (errors := import_errors(examiner.environment, code)):
         return verdict.held_for_a_person("import_broken", f"{errors[0]}.", is_final=False)
     return verdict

@@ -14,7 +14,7 @@ from collections.abc import Collection, Sequence
 
 from ..project.patch import Patch
 from ..runners.outcomes import SuiteRun
-from ..runners.report import Report, record
+from ..runners.report import LiveReport, record
 from ..runners.suite import Suite
 from .trials import Tally, Trials, is_cut_off
 
@@ -74,7 +74,7 @@ class SharedRun:
             for number in range(trials.cores)
         ]
 
-    def _steer(self, number: int, report: Report) -> str | None:
+    def _steer(self, number: int, report: LiveReport) -> str | None:
         self.has_several_steps |= len(report.listings) > 1
         if self.has_several_steps:
             return None

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple, Protocol
 
 from devassist_sandbox import SandboxError
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..environment.workspace import Workspace
 from ..events.bus import Events
+from ..events.types import SuiteProgress
 from ..guard.budget import LimitReached
 from ..project.patch import Patch
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
-from ..runners.report import Report
+from ..runners.report import LiveReport
 from ..runners.suite import EVERYTHING, Steer, Suite
 from ..util.errors import EnvironmentProblem
 
@@ -56,7 +57,7 @@ class Trial:
     """One run of the test command on a thread of its own."""
 
     def __init__(self) -> None:
-        self.report = Report()
+        self.report = LiveReport()
         self.stops_at = math.inf
         """By the monotonic clock."""
         self.was_stopped = False
@@ -83,8 +84,8 @@ class Trial:
 class Trials:
     """Starts trials, remembers those that came to their end, and shows the wait."""
 
-    def __init__(self, bench: Workbench, events: Events) -> None:
-        self._bench, self._events = bench, events
+    def __init__(self, environment: RunEnvironment, events: Events) -> None:
+        self._environment, self._events = environment, events
         self._remembered: dict[tuple[str, Patch, str], Trial] = {}
         self._started: list[Trial] = []
         self._turn = threading.Lock()
@@ -95,7 +96,7 @@ class Trials:
     @property
     def cores(self) -> int:
         """How many runs may go at once. Those that share a network may share a database too."""
-        if self._bench.shares_the_network:
+        if self._environment.shares_the_network:
             return 1
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
         return min(usable or os.cpu_count() or 1, MOST_SANDBOXES)
@@ -115,13 +116,13 @@ class Trials:
         """With `until`, it stops once those tests have ended. A given workspace is left open."""
         trial = Trial()
 
-        def steered(report: Report) -> str | None:
+        def steered(report: LiveReport) -> str | None:
             is_reached = bool(until) and all(map(report.has_result, until))
             trial.was_stopped = is_reached or time.monotonic() >= trial.stops_at
             return None if trial.was_stopped else steer(report)
 
         def run(place: Workspace) -> SuiteRun:
-            seconds = min(timeout, self._bench.settings.test_timeout or math.inf)
+            seconds = min(timeout, self._environment.settings.test_timeout or math.inf)
             return suite.run(
                 place, seconds, selection, report=trial.report, steer=steered, extras=extras
             )
@@ -154,9 +155,11 @@ class Trials:
     ) -> None:
         try:
             with contextlib.ExitStack() as stack:
-                if self._bench.shares_the_network:
+                if self._environment.shares_the_network:
                     stack.enter_context(self._turn)
-                trial.outcome = run(workspace or stack.enter_context(self._bench.fresh(patch)))
+                trial.outcome = run(
+                    workspace or stack.enter_context(self._environment.fresh(patch))
+                )
         except LimitReached:
             trial.outcome = trial.report.so_far()
         except SandboxError as error:
@@ -203,12 +206,13 @@ class Trials:
     def _show(self, label: str, tallies: list[Tally], seconds: float) -> None:
         estimates = [each.seconds_left for each in tallies if each.seconds_left is not None]
         self._events.emit(
-            "test_progress",
-            label=label,
-            done=sum(each.done for each in tallies),
-            total=sum(each.total for each in tallies),
-            seconds=round(seconds, 1),
-            seconds_left=round(max(estimates)) if estimates else None,
+            SuiteProgress(
+                label=label,
+                done=sum(each.done for each in tallies),
+                total=sum(each.total for each in tallies),
+                seconds=round(seconds, 1),
+                seconds_left=round(max(estimates)) if estimates else None,
+            )
         )
 
     def stop_all(self) -> None:

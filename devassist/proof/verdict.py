@@ -3,9 +3,9 @@
 import dataclasses
 from dataclasses import dataclass
 
-from ..guard.verifiers import VerifierOutcome
+from ..events.types import Verified
 from ..project.patch import Patch
-from ..result import Confidence, Status, SuiteSummary
+from ..result import Confidence, Status, SuiteSummary, VerifierOutcome
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,19 @@ class Verdict:
         fixed *= not (self.tests and self.tests.broken)
         return self.is_accepted, self.is_final, is_useful, fixed, bool(self.patch)
 
-    def as_event(self) -> dict[str, object]:
-        return {
-            "status": self.status,
-            "reason": self.reason,
-            "explanation": self.explanation,
-            "changed": [change.path for change in self.patch],
-            "tests": self.tests and vars(self.tests.after),
-            "verifiers": [vars(outcome) for outcome in self.verifiers],
-        }
+    def as_event(self) -> Verified:
+        return Verified(
+            status=self.status,
+            reason=self.reason,
+            explanation=self.explanation,
+            changed=[change.path for change in self.patch],
+            tests=self.tests.after if self.tests else None,
+            verifiers=list(self.verifiers),
+        )
 
     @property
     def is_accepted(self) -> bool:
-        return self.status in (Status.FIXED, Status.DONE, Status.CLEAN)
+        return self.status.is_success
 
     @property
     def has_passed(self) -> bool:

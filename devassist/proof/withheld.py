@@ -13,7 +13,7 @@ from ..project import excluded_files
 from ..project.snapshot import Snapshot
 from ..retrieval.definitions import Definition, definitions_of
 from ..runners.outcomes import CaseResult, Reached
-from ..settings.files import dotenv_in
+from ..util.dotenv import dotenv_in
 
 # Much code looks at these in passing, so they explain a failure only if it names them.
 AMBIENT = re.compile(

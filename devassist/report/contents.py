@@ -5,13 +5,15 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ..guard.verifiers import VerifierOutcome
-from ..journal.patch_state import KeptPatch
+from ..events.types import Climbed, SandboxStarted, ToolEnded, Warned
+from ..journal.patch_state import KeptPatch, PatchState
+from ..journal.reader import Journal
+from ..result import Result, VerifierOutcome
+from ..util.text import harmless, with_each_text
 from .diff import FileDiff, files_of
 from .figures import dollars, duration
-from .headline import Verdict, verdict_of, was_delivered_since
-from .journal import Journal
-from .suite import Suite, suite_of
+from .headline import Headline, headline_of, was_delivered_since
+from .suite import SuiteSection, suite_of
 from .suspects import Suspects, suspects_of
 from .timeline import Timeline, timeline_of
 from .turns import Turn, turns_of
@@ -19,13 +21,15 @@ from .turns import Turn, turns_of
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """A run, written up."""
+
     run: str
     command: str
     project: str
     """The folder's name alone: a report is passed on, and the path is nobody else's business."""
     started: str
     release: str
-    verdict: Verdict
+    verdict: Headline
     reason: str
     request: str
     summary: str
@@ -33,7 +37,7 @@ class Report:
     warnings: list[str]
     patch: str
     files: list[FileDiff]
-    suite: Suite | None
+    suite: SuiteSection | None
     verifiers: list[VerifierOutcome]
     suspects: Suspects | None
     timeline: Timeline
@@ -49,69 +53,72 @@ class Report:
         return "Answer" if self.reason == "answered" else "Summary"
 
 
+def visible(journal: Journal) -> Journal:
+    """The journal with every character escaped that could hide or rewrite what a page shows."""
+    return Journal(journal.record, with_each_text(journal.events, harmless))
+
+
 def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
-    """With the `kept` patch, the files as they are say whether it is applied, and still proven."""
-    state, suite = kept.state() if kept else None, suite_of(journal)
-    is_stale = bool(kept and kept.is_stale())
-    summary = "" if was_delivered_since(journal, state) else journal.result.text("summary")
+    """The report. With the `kept` patch, the files say whether it is applied, and still proven."""
+    journal = visible(journal)
     start, result = journal.start, journal.result
-    files, turns = files_of(result.text("patch"), result.texts("changed")), turns_of(journal)
-    warnings = start.texts("warnings") + [each.text("message") for each in journal.every("warning")]
+    state, suite = kept.state() if kept else None, suite_of(journal)
+    is_stale, seems_worse = bool(kept and kept.is_stale()), bool(suite and suite.seems_worse)
+    files = files_of(result.patch, result.changed) if result else []
+    turns, timeline = turns_of(journal), timeline_of(journal)
+    warnings = start.warnings + [each.message for each in journal.every(Warned)]
     return Report(
-        run=journal.run,
-        command=start.text("command"),
-        project=re.split(r"[/\\]", start.text("project"))[-1],
-        started=_date(start.number("time")),
-        release=start.text("release"),
-        verdict=verdict_of(
-            journal, state, is_stale=is_stale, seems_worse=bool(suite and suite.seems_worse)
-        ),
-        reason=result.text("reason"),
-        request=start.text("request"),
-        summary="\n\n".join(filter(None, [summary, _confidence(journal)])),
-        facts=_facts(journal, turns),
-        warnings=list(dict.fromkeys(warnings + result.texts("warnings"))),
-        patch=result.text("patch"),
+        run=journal.id,
+        command=start.command,
+        project=re.split(r"[/\\]", start.project)[-1],
+        started=_date(start.time),
+        release=start.release,
+        verdict=headline_of(journal, state, is_stale=is_stale, seems_worse=seems_worse),
+        reason=result.reason if result else "",
+        request=start.request or "",
+        summary=_summary(result, state) if result else "",
+        facts=_facts(journal, turns, timeline.seconds),
+        warnings=list(dict.fromkeys(warnings + (result.warnings if result else []))),
+        patch=result.patch if result else "",
         files=files,
         suite=suite,
-        verifiers=[
-            VerifierOutcome(each.text("name"), each.flag("passed"), each.text("feedback"))
-            for each in result.parts("verifiers")
-            if each.text("name") != "tests"  # They have a section of their own.
-        ],
+        # The tests have a section of their own.
+        verifiers=[each for each in result.verifiers if each.name != "tests"] if result else [],
         suspects=suspects_of(journal, files),
-        timeline=timeline_of(journal),
+        timeline=timeline,
         turns=turns if any(turn.tokens for turn in turns) else [],
     )
 
 
-def _facts(journal: Journal, turns: list[Turn]) -> dict[str, str]:
-    if usage := journal.result.part("usage"):
-        tokens = usage.count("input_tokens") + usage.count("output_tokens")
-        cost = usage.number("cost_usd")
+def _summary(result: Result, state: PatchState | None) -> str:
+    paragraphs = [] if was_delivered_since(result, state) else [result.summary]
+    if (confidence := result.confidence) and confidence.reasons:
+        paragraphs.append(
+            f"Why the confidence is {confidence.level}: {' '.join(confidence.reasons)}"
+        )
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _facts(journal: Journal, turns: list[Turn], seconds: float) -> dict[str, str]:
+    if result := journal.result:
+        tokens, cost = result.usage.input_tokens + result.usage.output_tokens, result.usage.cost_usd
     else:
         costs = [turn.cost_usd for turn in turns if turn.cost_usd is not None]
         tokens = sum(turn.tokens for turn in turns)
         cost = sum(costs) if len(costs) == len(turns) else None
-    climbs = journal.every("climb")
-    models = [climb.text("left") for climb in climbs[:1]] + [c.text("model") for c in climbs]
+    climbs, sandbox = journal.every(Climbed), journal.last(SandboxStarted)
+    first_model = climbs[0].left if climbs else journal.start.model.partition(",")[0]
     facts = {
-        "Model": " → ".join(models) or journal.start.text("model").partition(",")[0],
-        "Sandbox": journal.last("sandbox_started").text("kind"),
+        "Model": " → ".join([first_model, *(climb.model for climb in climbs)]),
+        "Sandbox": sandbox.kind if sandbox else "",
         "Turns": str(sum(not turn.is_review for turn in turns)),
-        "Tool calls": str(len(journal.every("tool_call"))),
+        "Tool calls": str(len(journal.every(ToolEnded))),
         "Tokens": f"{tokens:,}",
         "Cost": dollars(cost if tokens else cost or 0),
-        "Confidence": journal.result.part("confidence").text("level"),
-        "Time": duration(journal.seconds),
+        "Confidence": result.confidence.level if result and result.confidence else "",
+        "Time": duration(seconds),
     }
     return {name: value for name, value in facts.items() if value}
-
-
-def _confidence(journal: Journal) -> str:
-    confidence = journal.result.part("confidence")
-    reasons = " ".join(confidence.texts("reasons"))
-    return reasons and f"Why the confidence is {confidence.text('level')}: {reasons}"
 
 
 def _date(timestamp: float | None) -> str:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..journal.patch_state import PatchState
-from ..result import Status
+from ..events.types import ToolEnded
+from ..journal.patch_state import PatchHistory, PatchState
+from ..journal.reader import Journal
+from ..result import Result, Status
 from ..util.text import counted
-from .journal import Journal
 
 Tone = Literal["good", "doubtful", "bad"]
 
@@ -40,8 +41,8 @@ UNFINISHED = "The journal has no last event: the run was killed, or is still goi
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Every word is our own, so none needs escaping."""
+class Headline:
+    """The first lines of a report. Every word is our own, so none needs escaping."""
 
     title: str
     tone: Tone
@@ -52,77 +53,67 @@ class Verdict:
     """Why the waiting patch should not simply be taken."""
 
 
-def verdict_of(
+def headline_of(
     journal: Journal, state: PatchState | None, *, is_stale: bool, seems_worse: bool
-) -> Verdict:
-    """Without a `state`, the journal alone says what became of the patch."""
-    result = journal.result
-    if not result:
-        return Verdict("Unfinished", "doubtful", UNFINISHED)
-    status = result.text("status")
-    if status not in MEANINGS:
-        return Verdict("Ended", "doubtful", "This DevAssist does not know the run's status.")
-    title, tone, meaning = (
-        status.replace("_", " ").capitalize(),
-        MEANINGS[status][0],
-        meaning_of(journal),
-    )
-    if is_stale and status == Status.FIXED:
+) -> Headline:
+    """The headline. Without a `state`, the journal alone says what became of the patch."""
+    if not (result := journal.result):
+        return Headline("Unfinished", "doubtful", UNFINISHED)
+    title = result.status.replace("_", " ").capitalize()
+    tone, meaning = MEANINGS[result.status][0], meaning_of(result, journal.last(ToolEnded))
+    if is_stale and result.status is Status.FIXED:
         tone, meaning = "doubtful", STALE
-    if delivery := _delivery(journal, state):
-        return Verdict(title, tone, meaning, delivery)
+    if delivery := _delivery(result, PatchHistory(journal.events), state):
+        return Headline(title, tone, meaning, delivery)
     unchanged = "The run left the project unchanged."
     if state and state.clashes:
         clash = "The patch no longer fits, since one of its files has changed."
-        return Verdict(title, tone, meaning, f"{unchanged} {clash}")
-    if not result.texts("changed"):
-        return Verdict(title, tone, meaning, unchanged)
-    return Verdict(title, tone, meaning, unchanged, True, _warning(journal, is_stale, seems_worse))
+        return Headline(title, tone, meaning, f"{unchanged} {clash}")
+    if not result.changed:
+        return Headline(title, tone, meaning, unchanged)
+    return Headline(title, tone, meaning, unchanged, True, _warning(result, is_stale, seems_worse))
 
 
-def meaning_of(journal: Journal) -> str:
-    """One or two sentences on how a run that has a result ended."""
-    status, reason = journal.result.text("status"), journal.result.text("reason")
-    meaning = REASONS.get((status, reason)) or MEANINGS.get(status, ("", ""))[1]
-    said_so = reason == "gave_up" or journal.last("tool_call").text("name") == "give_up"
-    if said_so and status in (Status.NOT_FIXED, Status.PARTIAL):
-        is_search = journal.result.text("model") == "offline"
-        who = "The offline search" if is_search else "The model"
+def meaning_of(result: Result, last_call: ToolEnded | None) -> str:
+    """One or two sentences on how a run ended."""
+    meaning = REASONS.get((result.status, result.reason)) or MEANINGS[result.status][1]
+    gave_up = result.reason == "gave_up" or (last_call and last_call.name == "give_up")
+    if gave_up and result.status in (Status.NOT_FIXED, Status.PARTIAL):
+        who = "The offline search" if result.model == "offline" else "The model"
         return f"{who} gave up. {meaning}"
     return meaning
 
 
-def was_delivered_since(journal: Journal, state: PatchState | None) -> bool:
+def was_delivered_since(result: Result, state: PatchState | None) -> bool:
     """Whether the summary, which says only that nothing was applied, is out of date."""
-    says_unchanged = journal.result.text("reason") in ("interrupted", "conflict")
+    says_unchanged = result.reason in ("interrupted", "conflict")
     return says_unchanged and bool(state and state.fate == "applied")
 
 
-def _delivery(journal: Journal, state: PatchState | None) -> str:
+def _delivery(result: Result, history: PatchHistory, state: PatchState | None) -> str:
     """What became of the patch; empty if nothing has."""
-    latest = journal.last("loop_complete", "applied", "undone", "discarded").type
     if state and state.fate == "applied":
         if not state.is_own:
             return "The project holds the patch, though this run did not put it there."
         if state.clashes or state.lacking:
             return "The patch was applied, and its files have changed since."
-    elif latest == "discarded":
+    elif history.decision == "discarded":
         return "The patch was discarded."
-    elif latest == "undone":
+    elif history.decision == "undone":
         return "The patch was applied, and then undone."
     elif state and state.is_own:
         return "The patch was applied, but the project no longer holds it."
-    if journal.result.flag("applied"):
+    if result.applied:
         return "The patch was applied."
-    was_applied = journal.last("applied") or (state and state.is_own)
+    was_applied = history.write or (state and state.is_own)
     return "The patch was applied later, on request." if was_applied else ""
 
 
-def _warning(journal: Journal, is_stale: bool, seems_worse: bool) -> str:
-    if broken := journal.result.part("tests").texts("broken"):
+def _warning(result: Result, is_stale: bool, seems_worse: bool) -> str:
+    if result.tests and (broken := result.tests.broken):
         return f"The patch breaks {counted(len(broken), 'test')} that passed before."
     if seems_worse:
         return "More tests failed with these edits than without them."
-    if journal.result.text("status") not in (Status.FIXED, Status.DONE):
+    if not result.status.is_success:
         return "The patch is not proven, so read it first."
     return "The patch was not checked on the project as it is now." if is_stale else ""

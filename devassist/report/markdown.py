@@ -80,7 +80,7 @@ def _suspects(report: Report) -> list[str]:
     if not report.suspects:
         return []
     lines = [
-        f"{line.rank:>2}. {excerpt.path}:{line.number}{' (patched)' * line.is_patched}"
+        f"{line.rank:>2}. {excerpt.path}:{line.number}{' (patched)' if line.is_patched else ''}"
         f"  {one_line(line.text, 100)}"
         for excerpt, line in report.suspects.best(LISTED_SUSPECTS)
     ]
@@ -92,7 +92,7 @@ def _timeline(report: Report) -> list[str]:
         f"{entry.span.start:>6.1f} s  {f'turn {entry.turn}' if entry.turn else '':<8}"
         f"{entry.span.phase:<9}{duration(entry.span.seconds):>8}  "
         + one_line(f"{entry.step.name} {entry.step.subject}", 70)
-        + " (failed)" * entry.step.has_failed
+        + (" (!)" if entry.step.has_failed else "")
         for entry in report.timeline.entries
     ]
     return [_folded("Timeline", block("\n".join(lines), 6000))] if lines else []

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ..result import Counts, Status
-from .fields import Fields
+from ..events.types import BaselineTaken, SuiteCounted, SuiteRan, Verified
+from ..journal.reader import Journal
+from ..result import Counts, Result, Status, SuiteSummary
 from .headline import Tone
-from .journal import Journal
 
-STILL_FAILING = "Still failing"
+STILL_FAILING, AT_THE_START = "Still failing", "Failing at the start"
 GROUPS: dict[str, tuple[str, Tone]] = {
     "broken": ("Broken by the patch", "bad"),
     "still_failing": (STILL_FAILING, "bad"),
@@ -23,17 +23,17 @@ DID_NOT_RUN = "The tests did not run."
 
 
 @dataclass(frozen=True)
-class Group:
+class OutcomeGroup:
     title: str
     tone: Tone
     names: list[str]
 
 
 @dataclass(frozen=True)
-class Suite:
+class SuiteSection:
     command: str
     stages: dict[str, Counts]
-    groups: list[Group]
+    groups: list[OutcomeGroup]
     note: str = ""
 
     @property
@@ -43,57 +43,59 @@ class Suite:
         return bool(last and last.failed > self.stages["Before"].failed)
 
 
-def suite_of(journal: Journal) -> Suite | None:
-    result, baseline = journal.result, journal.last("baseline")
-    tests, command = result.part("tests"), baseline.text("command")
-    if baseline and journal.could_not_start(baseline):
-        return Suite(command, {}, [], DID_NOT_RUN)
-    if not tests:
-        before, failing = _counts(baseline), baseline.texts("required")
-        groups = [Group("Failing at the start", "bad", failing)] if failing else []
-        return (
-            Suite(command, {"Before": before}, groups) if before.passed or before.failed else None
-        )
-    before, after = _counts(tests.part("before")), _counts(tests.part("after"))
-    groups = [Group(*GROUPS[name], tests.texts(name)) for name in GROUPS if tests.texts(name)]
-    if not result.texts("changed"):
-        return Suite(command, {"Before": before}, groups)
+def suite_of(journal: Journal) -> SuiteSection | None:
+    """What the run knows of the tests. None if that is nothing."""
+    result, baseline = journal.result, journal.last(BaselineTaken)
+    command = baseline.command if baseline else ""
+    if baseline and baseline.could_not_start:
+        return SuiteSection(command, {}, [], DID_NOT_RUN)
+    if not (result and (tests := result.tests)):
+        if not (baseline and (baseline.passed or baseline.failed)):
+            return None
+        groups = [OutcomeGroup(AT_THE_START, "bad", baseline.required)] if baseline.required else []
+        return SuiteSection(command, {"Before": _counts(baseline)}, groups)
+    stages = {"Before": tests.before}
+    groups = [
+        OutcomeGroup(*GROUPS[name], getattr(tests, name)) for name in GROUPS if getattr(tests, name)
+    ]
+    if not result.changed:
+        return SuiteSection(command, stages, groups)
     # An untested patch is recorded with `after` equal to `before`, which is no measurement.
-    differs = after != before or tests.texts("fixed") or tests.texts("broken")
-    if differs or result.text("status") in CHECKED:
-        return Suite(command, {"Before": before, "After": after}, groups, _gaps(tests, baseline))
-    if _had_its_final_check(journal):
-        return Suite(command, {"Before": before}, groups, "The patch changed no test's outcome.")
-    title = "Failing at the start"
-    groups = [replace(g, title=title) if g.title == STILL_FAILING else g for g in groups]
-    if not (measured := journal.last("tests_run")):
-        return Suite(command, {"Before": before}, groups, "The patch was not tested.")
+    if tests.after != tests.before or tests.fixed or tests.broken or result.status in CHECKED:
+        return SuiteSection(
+            command, stages | {"After": tests.after}, groups, _gaps(tests, baseline)
+        )
+    if _had_its_final_check(result, journal.every(Verified)):
+        return SuiteSection(command, stages, groups, "The patch changed no test's outcome.")
+    groups = [replace(g, title=AT_THE_START) if g.title == STILL_FAILING else g for g in groups]
+    if not (measured := journal.last(SuiteRan)):
+        return SuiteSection(command, stages, groups, "The patch was not tested.")
     note = (
         "The patch had no final check. The last figures are from the model's own sandbox, and may"
         " leave out tests or later edits."
     )
-    return Suite(command, {"Before": before, UNCHECKED: _counts(measured)}, groups, note)
+    return SuiteSection(command, stages | {UNCHECKED: _counts(measured)}, groups, note)
 
 
-def _had_its_final_check(journal: Journal) -> bool:
-    checks = [each for each in journal.every("verification") if each.texts("changed")]
-    if any(check.text("status") in (Status.PARTIAL, Status.UNVERIFIED) for check in checks):
+def _had_its_final_check(result: Result, verdicts: list[Verified]) -> bool:
+    checks = [each for each in verdicts if each.changed]
+    if any(check.status in (Status.PARTIAL, Status.UNVERIFIED) for check in checks):
         return True  # A run that breaks off keeps such a patch, not the edits made since.
-    ended_on_a_verdict = journal.result.text("status") in (Status.NOT_FIXED, Status.LIMIT)
+    ended_on_a_verdict = result.status in (Status.NOT_FIXED, Status.LIMIT)
     untested = ("gave_up", "syntax_error", "max_")
-    return ended_on_a_verdict and any(not c.text("reason").startswith(untested) for c in checks)
+    return ended_on_a_verdict and any(not check.reason.startswith(untested) for check in checks)
 
 
-def _gaps(tests: Fields, baseline: Fields) -> str:
+def _gaps(tests: SuiteSummary, baseline: BaselineTaken | None) -> str:
     notes = []
-    if skipped := tests.part("after").count("skipped"):
-        notes.append(f"Skipped: {skipped}.")
-    if not_run := tests.count("not_run"):
-        notes.append(f"Not run with the patch: {not_run}.")
-    if baseline.count("not_run"):
+    if tests.after.skipped:
+        notes.append(f"Skipped: {tests.after.skipped}.")
+    if tests.not_run:
+        notes.append(f"Not run with the patch: {tests.not_run}.")
+    if baseline and baseline.not_run:
         notes.append("Before counts only what was run on the original.")
     return " ".join(notes)
 
 
-def _counts(fields: Fields) -> Counts:
-    return Counts(**{name: fields.count(name) for name in ("passed", "failed", "skipped")})
+def _counts(event: SuiteCounted) -> Counts:
+    return Counts(passed=event.passed, failed=event.failed, skipped=event.skipped)

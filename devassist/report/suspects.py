@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..events.types import RankedExcerpt, SuspectsRanked
+from ..journal.reader import Journal
 from .diff import FileDiff
-from .fields import Fields
-from .journal import Journal
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class SourceLine:
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class SuspectExcerpt:
     path: str
     name: str
     lines: list[SourceLine]
@@ -24,31 +24,29 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Suspects:
-    excerpts: list[Excerpt]
+    excerpts: list[SuspectExcerpt]
     follows_edits: bool
 
-    def best(self, most: int) -> list[tuple[Excerpt, SourceLine]]:
-        """Then any patched line that ranks lower."""
+    def best(self, most: int) -> list[tuple[SuspectExcerpt, SourceLine]]:
+        """The best-ranked lines, and then any patched line that ranks lower."""
         ranked = [(each, line) for each in self.excerpts for line in each.lines if line.rank]
         ranked.sort(key=lambda pair: pair[1].rank or 0)
         return ranked[:most] + [pair for pair in ranked[most:] if pair[1].is_patched]
 
 
 def suspects_of(journal: Journal, files: list[FileDiff]) -> Suspects | None:
-    for event in journal.every("suspects"):
+    for event in journal.every(SuspectsRanked):
         # After an edit, the ranking's line numbers are no longer the diff's.
-        follows_edits = event.count("revision") > 0
-        excerpts = [
-            _excerpt(each, [] if follows_edits else files) for each in event.parts("excerpts")
-        ]
+        follows_edits = event.revision > 0
+        excerpts = [_excerpt(each, [] if follows_edits else files) for each in event.excerpts]
         if any(excerpt.lines for excerpt in excerpts):
             return Suspects(excerpts, follows_edits)
     return None
 
 
-def _excerpt(fields: Fields, files: list[FileDiff]) -> Excerpt:
-    path = fields.text("path")
-    ranks = {each.count("line"): each.count("rank") for each in fields.parts("ranked")}
+def _excerpt(excerpt: RankedExcerpt, files: list[FileDiff]) -> SuspectExcerpt:
+    path = excerpt.path
+    ranks = {each.line: each.rank for each in excerpt.ranked}
     patched = {
         line.old
         for file in files
@@ -56,6 +54,6 @@ def _excerpt(fields: Fields, files: list[FileDiff]) -> Excerpt:
         for line in file.lines
         if line.kind == "removed"
     }
-    numbered = enumerate(fields.texts("source"), fields.count("first_line"))
+    numbered = enumerate(excerpt.source, excerpt.first_line)
     lines = [SourceLine(n, text, ranks.get(n), n in patched) for n, text in numbered]
-    return Excerpt(path, fields.text("name"), lines)
+    return SuspectExcerpt(path, excerpt.name, lines)

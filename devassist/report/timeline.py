@@ -1,36 +1,46 @@
 """When each phase and each step of a run took place."""
 
+import dataclasses
 import itertools
+import re
 from dataclasses import dataclass
 
 from ..agent.state import Phase
-from .fields import Fields
-from .journal import Journal
-from .steps import Step, step_of
+from ..events import types
+from ..events.describe import Step, step_of
+from ..events.types import Event
+from ..journal.reader import Journal
+from ..util.text import clip
 
 PHASES = [phase.value for phase in Phase if phase not in (Phase.DONE, Phase.ESCALATED)]
+DETAIL_CHARACTERS = 6000
+TURNS_LEFT = re.compile(r"\[\d+ turns? left\]")
+FILL_THE_GAP = (types.SandboxStarted, types.SuiteRan, types.Briefed, types.Verified)
+"""These record no duration, but are what the run had been doing since the step before."""
+TIMED = (types.BaselineTaken, types.ModelReplied, types.ToolEnded)
+AFTER_THE_RUN = (types.Applied, types.Undone, types.Discarded)
 
 
 @dataclass(frozen=True)
-class Span:
+class PhaseSpan:
     phase: str
     start: float
     seconds: float
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     turn: int
     """0 before the first call to a model."""
-    span: Span
+    span: PhaseSpan
     step: Step
 
 
 @dataclass(frozen=True)
 class Timeline:
     seconds: float
-    phases: list[Span]
-    entries: list[Entry]
+    phases: list[PhaseSpan]
+    entries: list[TimelineEntry]
 
     def seconds_by_phase(self) -> dict[str, float]:
         spans = {name: [s.seconds for s in self.phases if s.phase == name] for name in PHASES}
@@ -38,36 +48,60 @@ class Timeline:
 
 
 def timeline_of(journal: Journal) -> Timeline:
-    changes = [(e.text("phase"), journal.time_of(e)) for e in journal.every("phase_transition")]
+    """The run's phases and steps, in seconds from its start."""
+    events, seconds = _on_the_runs_clock(journal)
+    changes = [(e.phase, now) for e, now in events if isinstance(e, types.PhaseChanged)]
     phases = [
-        Span(phase, start, max(0, end - start))
-        for (phase, start), (_, end) in itertools.pairwise([*changes, ("", journal.seconds)])
+        PhaseSpan(phase, start, max(0, end - start))
+        for (phase, start), (_, end) in itertools.pairwise([*changes, ("", seconds)])
         if phase in PHASES
     ]
-    return Timeline(journal.seconds, phases, _entries(journal))
+    return Timeline(seconds, phases, _entries(events, seconds))
 
 
-def _entries(journal: Journal) -> list[Entry]:
+def _on_the_runs_clock(journal: Journal) -> tuple[list[tuple[Event, float]], float]:
+    """Each event with its time, and the run's length. The pause before a resume is left out."""
+    timed, latest = [], 0.0
+    for segment in journal.segments:
+        began = segment.opening.time - latest
+        for event in segment.events:
+            if not isinstance(event, AFTER_THE_RUN):
+                latest = max(latest, event.time - began)
+                timed.append((event, max(0, event.time - began)))
+    return timed, latest
+
+
+def _entries(events: list[tuple[Event, float]], end: float) -> list[TimelineEntry]:
     entries = []
-    phase, turn, idle_since, unanswered = PHASES[0], 0, 0.0, Fields()
-    for event in journal.events:
-        now = journal.time_of(event)
-        if event.type == "phase_transition" and event.text("phase") in PHASES:
-            phase, idle_since = event.text("phase"), now
-            turn = event.count("iterations") + (phase == Phase.PLAN)
-        elif step := step_of(event):
-            if event.type == "baseline" and journal.could_not_start(event):
-                step = Step("tests", "did not run", has_failed=True)
-            # A retry's `seconds` is the wait that follows it.
-            is_ahead = event.type == "model_retry"
-            seconds = now - idle_since if step.fills_the_gap else event.number("seconds") or 0
-            start = now if is_ahead else max(0, now - seconds)
-            entries.append(Entry(turn, Span(phase, start, max(0, seconds)), step))
+    phase, turn, idle_since = PHASES[0], 0, 0.0
+    unanswered = None
+    for event, now in events:
+        if isinstance(event, types.PhaseChanged) and event.phase in PHASES:
+            phase, turn, idle_since = event.phase, event.turn, now
+        elif isinstance(event, types.ToolEvent):
+            unanswered = (event.name, now) if isinstance(event, types.ToolStarted) else None
+        if (step := step_of(event)) and not TURNS_LEFT.fullmatch(step.subject):
+            start, seconds = _extent(event, now, idle_since)
+            span = PhaseSpan(phase, max(0, start), max(0, seconds))
+            entries.append(TimelineEntry(turn, span, _shortened(step)))
             idle_since = now
-        if event.type in ("tool_started", "tool_call"):
-            unanswered = event if event.type == "tool_started" else Fields()
     if unanswered:
-        began = journal.time_of(unanswered)
-        step = Step(unanswered.text("name"), "started, and gave no result", has_failed=True)
-        entries.append(Entry(turn, Span(phase, began, journal.seconds - began), step))
+        name, began = unanswered
+        step = Step(name, "started, and gave no result", has_failed=True)
+        entries.append(TimelineEntry(turn, PhaseSpan(phase, began, end - began), step))
     return entries
+
+
+def _extent(event: Event, now: float, idle_since: float) -> tuple[float, float]:
+    """When the event's step began, and how long it took."""
+    if isinstance(event, types.ModelRetried):
+        return now, event.seconds  # The wait follows it.
+    if isinstance(event, FILL_THE_GAP):
+        return idle_since, now - idle_since
+    seconds = event.seconds if isinstance(event, TIMED) else 0
+    return now - seconds, seconds
+
+
+def _shortened(step: Step) -> Step:
+    details = {k: clip(text, DETAIL_CHARACTERS) for k, text in step.details.items() if text.strip()}
+    return dataclasses.replace(step, details=details)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from .journal import Journal
+from ..events.types import ModelReplied
+from ..journal.reader import Journal
+from ..messages import TokenUsage
 
 
 @dataclass(frozen=True)
@@ -21,27 +23,27 @@ class Turn:
 
 
 def turns_of(journal: Journal) -> list[Turn]:
+    """One entry for each reply of a model."""
     turns: list[Turn] = []
-    tokens_before, cost_before = 0, 0.0
-    for call in journal.every("model_call", "run_resumed"):
-        if call.type == "run_resumed":  # Its totals begin again.
-            tokens_before, cost_before = 0, 0.0
-            continue
-        role = call.text("role")
-        usage = call.part("usage")
-        tokens, cost = call.count("total_tokens"), call.number("total_cost_usd")
-        turns.append(
-            Turn(
-                number=sum(not turn.is_review for turn in turns) + (role != "critic"),
-                model=call.text("model") + f" ({role})" * (role in ("worker", "critic")),
-                is_review=role == "critic",
-                input_tokens=usage.count("input_tokens"),
-                cached_tokens=usage.count("cache_read_tokens"),
-                output_tokens=usage.count("output_tokens"),
-                tokens=max(0, tokens - tokens_before),
-                cost_usd=None if cost is None else max(0, cost - cost_before),
-                seconds=call.number("seconds") or 0,
+    number = 0
+    for segment in journal.segments:
+        tokens_before, cost_before = 0, 0.0
+        for call in segment.every(ModelReplied):
+            if call.role != "critic":
+                number += 1
+            usage, cost = call.usage or TokenUsage(), call.total_cost_usd
+            turns.append(
+                Turn(
+                    number=number,
+                    model=call.model if call.role == "planner" else f"{call.model} ({call.role})",
+                    is_review=call.role == "critic",
+                    input_tokens=usage.input_tokens,
+                    cached_tokens=usage.cache_read_tokens,
+                    output_tokens=usage.output_tokens,
+                    tokens=max(0, call.total_tokens - tokens_before),
+                    cost_usd=None if cost is None else max(0, cost - cost_before),
+                    seconds=call.seconds,
+                )
             )
-        )
-        tokens_before, cost_before = tokens, cost or cost_before
+            tokens_before, cost_before = call.total_tokens, cost or cost_before
     return turns

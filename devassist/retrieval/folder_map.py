@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..project.snapshot import Snapshot
 from .files import is_ignored_folder
-from .size_limit import Room
+from .size_limit import SizeLimit
 
 NAMES_PER_FOLDER = 20
 RELEVANT_FOLDERS = 6
@@ -25,7 +25,7 @@ def folder_map(snapshot: Snapshot, relevant: Sequence[str], size: int) -> str:
     order = [
         each for each in dict.fromkeys(["", *first, *rest]) if each in first or each[:1] != "."
     ]
-    room = Room(size - LAST_LINE_BYTES)
+    room = SizeLimit(size - LAST_LINE_BYTES)
     checks_left = MAX_CHECKS
     for number, folder in enumerate(order):
         checks_left -= 1

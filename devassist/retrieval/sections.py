@@ -6,7 +6,7 @@ from .definitions import Definition
 from .excerpts import best_lines, excerpt, numbered
 from .nearest_test import NearestTest
 from .search import Findings
-from .size_limit import Room, size_of
+from .size_limit import SizeLimit, size_of
 
 WINDOW_LINES = (70, 50, 36, 30, 24, 24, 20, 20, 16, 16, 16, 16)
 """For each excerpt in turn. The likeliest should be enough to edit from."""
@@ -20,7 +20,7 @@ def code_section(findings: Findings, size: int, shown: Set[tuple[str, int]] = fr
     """Excerpts of the best definitions, then the runners-up by name. `shown` is not repeated."""
     ranking = findings.ranking
     for_names = min(RUNNERS_UP_BYTES, size // 4)
-    room = Room(size - for_names)
+    room = SizeLimit(size - for_names)
     preface = PREFACE
     if findings.files_left_out:
         preface += f" It is too large to search whole: {findings.files_left_out} files were not."
@@ -44,7 +44,11 @@ def code_section(findings: Findings, size: int, shown: Set[tuple[str, int]] = fr
 
 
 def _new_excerpt(
-    findings: Findings, definition: Definition, most: int, room: Room, shown: Set[tuple[str, int]]
+    findings: Findings,
+    definition: Definition,
+    most: int,
+    room: SizeLimit,
+    shown: Set[tuple[str, int]],
 ) -> str:
     """Empty if most of it has been shown. It shrinks so as to leave room for others."""
     cited = {c.line for c in findings.ranking.citations if c.path == definition.path and c.line}
@@ -59,7 +63,7 @@ def _new_excerpt(
     return text
 
 
-def _add_runners_up(room: Room, definitions: list[Definition], files: list[str]) -> None:
+def _add_runners_up(room: SizeLimit, definitions: list[Definition], files: list[str]) -> None:
     names: dict[str, list[str]] = {}
     for each in definitions:
         names.setdefault(each.path, []).append(f"{each.name[:80] or 'line'}:{each.heading}")

@@ -8,7 +8,7 @@ def size_of(text: str) -> int:
     return len(json.dumps(text)) - 2
 
 
-class Room:
+class SizeLimit:
     """Lines of text, up to a size."""
 
     def __init__(self, size: int) -> None:

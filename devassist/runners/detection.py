@@ -28,7 +28,7 @@ def find_test_files(snapshot: Snapshot, runners: Sequence[Runner]) -> list[str]:
     ]
 
 
-class Project:
+class DetectedProject:
     """The `ProjectView` that runners detect by."""
 
     def __init__(self, snapshot: Snapshot, test_files: Sequence[str], sandbox: Sandbox) -> None:
@@ -46,7 +46,7 @@ class Project:
         return self._answers[arguments]
 
 
-def detect_commands(project: Project, runners: Sequence[Runner]) -> list[SuiteCommand]:
+def detect_commands(project: DetectedProject, runners: Sequence[Runner]) -> list[SuiteCommand]:
     """The commands to try, in order."""
     offered = [command for runner in runners for command in runner.detect(project)]
     distinct: dict[str, SuiteCommand] = {}

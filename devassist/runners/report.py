@@ -35,7 +35,7 @@ def _reached(note: list[Any]) -> Reached:
     )
 
 
-class Report:
+class LiveReport:
     """What one run has reported so far. One thread feeds it, and others may read it."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

@@ -13,12 +13,12 @@ from ..environment.workspace import Workspace
 from ..util.text import without_colour
 from .base import Runner, Selection, SuiteOutput
 from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
-from .report import Report, record
+from .report import LiveReport, record
 
 EVERYTHING = Selection()
 NO_TESTS = 5  # The exit code of pytest, and of unittest since Python 3.12.
 
-Steer = Callable[[Report], str | None]
+Steer = Callable[[LiveReport], str | None]
 """Called as a run goes. It gives the text to send the runner, or None to stop the run."""
 
 
@@ -45,7 +45,7 @@ class Suite:
         timeout: float,
         selection: Selection = EVERYTHING,
         *,
-        report: Report | None = None,
+        report: LiveReport | None = None,
         steer: Steer = lambda _: "",
         extras: Mapping[str, Any] | None = None,
     ) -> SuiteRun:
@@ -53,7 +53,7 @@ class Suite:
 
         `extras` joins the plan that a runner finds at `$DEVASSIST_PLAN`.
         """
-        live = report or Report()
+        live = report or LiveReport()
         was_stopped = False
 
         def watch(news: bytes) -> bytes | None:
@@ -97,7 +97,7 @@ class Suite:
         workspace.add_modules(files)
         return command, env
 
-    def _outcomes(self, live: Report, result: CommandResult, hung: bool) -> SuiteRun:
+    def _outcomes(self, live: LiveReport, result: CommandResult, hung: bool) -> SuiteRun:
         output = without_colour(result.output)
         aside = live.seconds_aside + (live.seconds_stuck if hung else 0)
         run = dataclasses.replace(

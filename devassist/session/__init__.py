@@ -1,1 +1,1 @@
-"""One run from end to end: its parts put together, recorded, and its patch delivered."""
+"""One run's life: its start, its record and its patch. Start at `start.py`, then `session.py`."""

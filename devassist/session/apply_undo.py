@@ -7,10 +7,11 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
+from ..events.types import Applied, Discarded, Undone
+from ..journal.index import find_run, runs_of
 from ..journal.patch_state import KeptPatch
-from ..journal.reader import reading
 from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt
-from ..journal.run_record import RunRecord, find_run, runs_of
+from ..journal.run_record import RunRecord
 from ..memory.service import note_applied, note_undone
 from ..project.apply import apply_patch, content_at, footprint, is_in_place
 from ..project.patch import Change, FileState, Patch, inverse
@@ -58,19 +59,18 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
                 raise UsageError(f"run {record.id} changed nothing")
             kept = _kept_by(record)
             if not (receipt := kept.receipt()):
-                state = "is already undone" if kept.last_event == "undone" else "changed nothing"
+                state = "is already undone" if kept.history.was_undone else "changed nothing"
                 raise UsageError(f"run {record.id} {state}")
             project, written, settings = kept.project, kept.written(), _settings(kept.project)
-            with reading(record):
-                for path, other in kept.later_holders().items():
-                    raise Conflict(f"{path} now holds the patch of run {other}; undo that first")
-                undoing = _undoing(project, written, receipt)
+            for path, other in kept.later_holders().items():
+                raise Conflict(f"{path} now holds the patch of run {other}; undo that first")
+            undoing = _undoing(project, written, receipt)
             was_out = is_in_place(project, undoing)
             apply_patch(project, undoing, since=APPLIED)
             _remove_new_folders(project, written, receipt)
             drop_receipt(record)
             with contextlib.suppress(OSError):  # The journal may be empty, or gone.
-                record.note("undone")
+                record.note(Undone())
         note_undone(project, record.id, kept.patch, settings, warn)
     except Conflict as error:
         summary = f"Nothing was undone: {error}."
@@ -89,7 +89,7 @@ def discard_recorded(record: RunRecord) -> None:
         if fate == "applied":
             raise UsageError(f"the patch of run {record.id} is applied; undo it first")
         if fate != "discarded":
-            record.note("discarded")
+            record.note(Discarded())
 
 
 def _with_patch_or_journal(run_id: str) -> RunRecord:
@@ -111,12 +111,12 @@ def _still_own(kept: KeptPatch) -> set[str]:
 
 
 def _put_in(kept: KeptPatch, own: set[str], changed: list[str]) -> None:
-    project, patch, earlier = kept.project, kept.patch, kept.receipt() or {}
+    project, patch, earlier = kept.project, kept.patch, kept.receipt() or Receipt()
     traces = footprint(project, patch)
-    traces["modes"] |= {p: modes for p, modes in earlier.get("modes", {}).items() if p in own}
+    traces["modes"] |= {path: modes for path, modes in earlier.modes.items() if path in own}
     found = [c.path for c in patch if c.path not in own and is_in_place(project, (c,))]
-    apply_with_receipt(kept.record, project, patch, traces | {"found": found, "changed": changed})
-    kept.record.note("applied", **traces, found=found)
+    apply_with_receipt(kept.record, project, patch, Receipt(**traces, found=found, changed=changed))
+    kept.record.note(Applied(**traces, found=found))
 
 
 def _warnings(kept: KeptPatch, changed: list[str]) -> list[str]:
@@ -124,6 +124,8 @@ def _warnings(kept: KeptPatch, changed: list[str]) -> list[str]:
     if kept.broken:
         tests = f"{counted(len(kept.broken), 'test')} that passed before"
         warnings.append(f"The patch breaks {tests}: {some_of(kept.broken, 3)}.")
+    elif (ending := kept.history.ending) and not ending.result.status.is_success:
+        warnings.append(f"The patch is not proven ({ending.result.reason}). Run your tests.")
     if changed:
         warnings.append(
             f"The project changed after the run ({some_of(changed)}), so the patch is not proven"
@@ -151,7 +153,7 @@ def _undoing(project: Path, patch: Patch, receipt: Receipt) -> Patch:
 
     changes = []
     for path, now, original in inverse(patch):
-        was, became = receipt.get("modes", {}).get(path, (None, None))
+        was, became = receipt.modes.get(path, (None, None))
         is_as_left = became is not None and now and content_at(project, path) == now.content
         if is_as_left and stat.S_IMODE(os.stat(project / path).st_mode) != became:
             raise Conflict(f"the mode of {path} changed after {APPLIED}")
@@ -161,7 +163,7 @@ def _undoing(project: Path, patch: Patch, receipt: Receipt) -> Patch:
 
 def _remove_new_folders(project: Path, patch: Patch, receipt: Receipt) -> None:
     """Only if empty. Where the receipt does not list them, any folder of a new file may be one."""
-    known = receipt.get("new_folders")
+    known = receipt.new_folders
     above = {up for path, before, _ in patch if not before for up in Path(path).parents[:-1]}
     for folder in sorted(above, reverse=True):
         if known is None or folder.as_posix() in known:
@@ -184,7 +186,11 @@ def _done(reason: str, deed: str, record: RunRecord, project: Path, patch: Patch
 def _latest_waiting() -> RunRecord:
     for record in (record for record in runs_of(Path.cwd()) if record.has_patch):
         state = KeptPatch(record).state()
-        if state.fate == "applied" or (state.is_own and state.clashes):
+        if state.fate == "applied":
+            raise UsageError(
+                f"no patch is waiting: that of the latest run, {record.id}, is already applied"
+            )
+        if state.is_own and state.clashes:
             break  # An older patch was made for code that has changed since.
         if state.fate != "discarded":
             return record
@@ -193,7 +199,7 @@ def _latest_waiting() -> RunRecord:
 
 def _latest_applied() -> RunRecord:
     patches = filter(None, map(KeptPatch.find, runs_of(Path.cwd())))
-    applied = [(r["time"], kept.record.id) for kept in patches if (r := kept.receipt())]
+    applied = [(r.time, kept.record.id) for kept in patches if (r := kept.receipt())]
     if not applied:
         raise UsageError("no run in this folder has a patch in place; give a run's id")
     return RunRecord(max(applied)[1])

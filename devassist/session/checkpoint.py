@@ -8,33 +8,26 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agent.state import Phase, State
-from ..events.bus import Event
-from ..messages import Message, Reply, ToolCall
-from ..models.replay import RecordedReplies, reply_of
+from ..events.types import CheckpointWritten, PackedPatch
+from ..messages import Message, Reply
+from ..models.replay import RecordedReplies
 from ..project.patch import Change, Patch, packed, unpacked
 from ..proof.verdict import Verdict
-from ..result import Status, findings_of
 from ..tools.run_context import Claim, RunContext
+from ..util.decode import decode
 
 # What follows from these takes no model and no tool, so it is simply done again.
 RESUMABLE = (Phase.PERCEIVE, Phase.PLAN, Phase.ACT, Phase.OBSERVE, Phase.REFLECT)
-PLAIN = (
-    "iterations",
-    "rejections",
-    "limit",
-    "observed_revision",
-    "repeats",
-    "overflowed",
-    "rung",
-    "rung_began",
-    "attempts",
-    "has_asked",
-    "news",
-)
+STORED_APART = ("phase", "history", "reply", "claim", "best")
+NOT_STORED = ("latest", "is_remembered")
+PLAIN = [f.name for f in dataclasses.fields(State) if f.name not in STORED_APART + NOT_STORED]
+"""The other fields of `State`, which are plain JSON. A new one is stored with no more ado."""
 
 
 @dataclass
 class Checkpoint:
+    """All that a run needs to go on: the loop's state, the edits and the tools' state."""
+
     state: State
     patch: Patch
     revision: int
@@ -43,6 +36,8 @@ class Checkpoint:
 
 
 class Checkpointer:
+    """Writes the checkpoints of one segment."""
+
     def __init__(self, context: RunContext, replies: RecordedReplies) -> None:
         self._context, self._replies = context, replies
         self._number = 0
@@ -53,8 +48,8 @@ class Checkpointer:
     def write(self, state: State) -> None:
         if not state.history or state.phase not in RESUMABLE:
             return
-        bench, best = self._context.bench, state.best
-        patch, best_patch = bench.patch(), best.patch if best else ()
+        environment, best = self._context.environment, state.best
+        patch, best_patch = environment.patch(), best.patch if best else ()
         new_changes = [c for c in dict.fromkeys(patch + best_patch) if c not in self._changes]
         self._changes |= {c: n for n, c in enumerate(new_changes, len(self._changes))}
         reply = state.reply if state.phase is Phase.ACT else Reply(cut_off=state.reply.cut_off)
@@ -64,8 +59,8 @@ class Checkpointer:
             "best": best and dataclasses.asdict(dataclasses.replace(best, patch=())),
             "best_patch": [self._changes[change] for change in best_patch],
             "patch": [self._changes[change] for change in patch],
-            "revision": bench.revision,
-            "uncarried": bench.uncarried(),
+            "revision": environment.revision,
+            "uncarried": environment.uncarried(),
             "tool_state": _plain_json(self._context.state),
         }
         fields = json.loads(json.dumps(fields))
@@ -73,53 +68,47 @@ class Checkpointer:
         kept = next((n for n, (old, new) in pairs if old is not new), None)
         kept = min(len(self._history), len(state.history)) if kept is None else kept
         self._context.events.emit(
-            "checkpoint",
-            number=self._number,
-            phase=state.phase,
-            kept=kept,
-            messages=[dataclasses.asdict(message) for message in state.history[kept:]],
-            changes=packed(tuple(new_changes)),
-            fields={k: v for k, v in fields.items() if self._fields.get(k, ...) != v},
-            unused_replies=len(self._replies),
+            CheckpointWritten(
+                number=self._number,
+                phase=state.phase,
+                kept=kept,
+                messages=state.history[kept:],
+                changes=packed(tuple(new_changes)),
+                fields={k: v for k, v in fields.items() if self._fields.get(k, ...) != v},
+                unused_replies=len(self._replies),
+            )
         )
         self._number, self._history, self._fields = self._number + 1, list(state.history), fields
 
 
-def restored(events: Iterable[Event]) -> Checkpoint | None:
-    """The last checkpoint among the events. Raises `ValueError` if one before it is missing."""
+def restored(checkpoints: Iterable[CheckpointWritten]) -> Checkpoint | None:
+    """The state at the last checkpoint. Raises `ValueError` if one before it is missing."""
     fields: dict[str, Any] = {}
-    messages: list[dict[str, Any]] = []
-    changes: list[dict[str, Any]] = []
+    messages: list[Message] = []
+    changes: PackedPatch = []
     last = None
-    for event in (event for event in events if event["type"] == "checkpoint"):
-        if event["number"] == 0:  # Each sitting begins with a whole one.
+    for event in checkpoints:
+        if event.number == 0:  # Each segment begins with a whole one.
             changes = []
-        elif last is None or event["number"] != last["number"] + 1:
+        elif last is None or event.number != last.number + 1:
             raise ValueError("a checkpoint is missing")
-        messages[event["kept"] :] = event["messages"]
-        changes += event["changes"]
-        fields |= event["fields"]
+        messages[event.kept :] = event.messages
+        changes += event.changes
+        fields |= event.fields
         last = event
     if last is None:
         return None
     state = State(
-        **{name: fields[name] for name in PLAIN},
-        phase=Phase(last["phase"]),
-        history=[_message(message) for message in messages],
-        reply=reply_of(fields["reply"]),
+        **{name: fields[name] for name in PLAIN if name in fields},
+        phase=Phase(last.phase),
+        history=messages,
+        reply=decode(Reply, fields["reply"]),
         claim=fields["claim"] and Claim(*fields["claim"]),
     )
     patch, best_patch = (unpacked([changes[n] for n in fields[k]]) for k in ("patch", "best_patch"))
     if best := fields["best"]:
-        parts = findings_of(best) | {"status": Status(best["status"]), "patch": best_patch}
-        state.best = Verdict(**best | parts | {"verifiers": tuple(parts["verifiers"])})
+        state.best = dataclasses.replace(decode(Verdict, best), patch=best_patch)
     return Checkpoint(state, patch, fields["revision"], fields["uncarried"], fields["tool_state"])
-
-
-def _message(fields: dict[str, Any]) -> Message:
-    calls = tuple(ToolCall(**call) for call in fields["calls"])
-    answers = fields["answers"] and ToolCall(**fields["answers"])
-    return dataclasses.replace(Message(**fields), calls=calls, answers=answers)
 
 
 def _plain_json(values: dict[str, Any]) -> dict[str, Any]:

@@ -5,19 +5,19 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..environment.run_environment import Workbench
-from ..journal.receipt import apply_with_receipt, drop_receipt
+from ..environment.run_environment import RunEnvironment
+from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt
 from ..journal.run_record import RunRecord
 from ..project.apply import footprint
 from ..project.patch import Patch, unified_diff
-from ..result import EXIT_CODES, Status
+from ..result import Status
 from ..settings.schema import Settings
 from ..util.errors import Conflict, EnvironmentProblem, UsageError
 from .status import Ending, ending_of_failure
 
 
 def patch_file_of(settings: Settings) -> Path | None:
-    """Checked before the run, so that no work is lost to a mistyped path."""
+    """The file that `--patch` names, checked now so that no work is lost to a mistyped path."""
     if not settings.patch:
         return None
     path = Path(os.path.expanduser(settings.patch)).absolute()
@@ -28,6 +28,7 @@ def patch_file_of(settings: Settings) -> Path | None:
 
 
 def diff_bytes(patch: Patch, project: Path, root: Path) -> bytes:
+    """The patch for `git apply`, with paths from the repository's root."""
     prefix = "".join(f"{part}/" for part in project.relative_to(root).parts)
     return unified_diff(patch, prefix)
 
@@ -38,25 +39,26 @@ def diff_text(patch: Patch, project: Path, root: Path) -> str:
 
 def deliver(
     ending: Ending,
-    bench: Workbench,
+    environment: RunEnvironment,
     record: RunRecord,
     patch_file: Path | None,
     before_applying: Callable[[Ending], None],
 ) -> Ending:
-    settings = bench.settings
+    """Keep the patch, and apply it if it is proven and the settings allow."""
+    settings = environment.settings
     try:
         drop_receipt(record)  # That of an earlier sitting's patch, which is no longer in place.
         if ending.patch:
-            record.save_patch(bench.project, ending.patch)
+            record.save_patch(environment.project, ending.patch)
         if patch_file:
-            _write(patch_file, diff_bytes(ending.patch, bench.project, bench.root))
-        if not ending.patch or EXIT_CODES[ending.status] or settings.dry_run or settings.check:
+            _write(patch_file, diff_bytes(ending.patch, environment.project, environment.root))
+        if not ending.patch or not ending.status.is_success or settings.dry_run or settings.check:
             found = settings.check and ending.status is Status.FIXED
             return dataclasses.replace(ending, reason="fix_found") if found else ending
         applied = dataclasses.replace(ending, applied=True)
         before_applying(applied)
-        traces = footprint(bench.project, ending.patch)
-        apply_with_receipt(record, bench.project, ending.patch, traces)
+        traces = footprint(environment.project, ending.patch)
+        apply_with_receipt(record, environment.project, ending.patch, Receipt(**traces))
     except (Conflict, EnvironmentProblem, KeyboardInterrupt) as error:
         status, reason, summary = ending_of_failure(error)
         return dataclasses.replace(ending, status=status, reason=reason, summary=summary)

@@ -2,195 +2,178 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
-import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from ..agent.actor import SEARCH
-from ..agent.protocols import OnlyFixes
-from ..events.bus import Event, Events, Listener
+from ..agent.actor import RecordedCalls
+from ..environment.run_environment import RunEnvironment, StoredFiles
+from ..events.bus import Events, Listener
+from ..events.types import (
+    KnownFixTried,
+    ModelFailed,
+    ModelReplied,
+    ProvingAgain,
+    RunResumed,
+    SegmentStarted,
+    SnapshotStored,
+    ToolEnded,
+)
 from ..guard.budget import LimitReached
 from ..journal import snapshots
 from ..journal.blobs import BlobError
-from ..journal.reader import History, Sitting, chosen_run, reading
+from ..journal.index import chosen_run
+from ..journal.reader import Journal, Segment, reading
 from ..memory.service import KnownFix
-from ..messages import ModelRequest, Provider, ProviderError, Reply
+from ..messages import ModelRequest, Provider, ProviderError, Reply, ToolCall
+from ..models.planner import PlannerView
 from ..models.replay import RecordedReplies
-from ..models.selection import Models, Rung
-from ..plugins.manager import PluginHost
-from ..project.patch import Patch, unpacked
-from ..project.scan import Survey, survey
+from ..models.selection import Models, PlannerRung, Rung
+from ..plugins.manager import PluginManager
+from ..project.patch import unpacked
+from ..project.scan import scan
 from ..project.snapshot import Snapshot
-from ..result import Result, Status, result_of
+from ..result import Result, Status
 from ..settings.schema import Settings
-from ..tools.context import ToolContext
-from ..util.errors import ToolError, UsageError
+from ..util.errors import UsageError
+from .agent_run import StartingPoint
 from .checkpoint import Checkpoint
 from .replay_diff import first_difference, result_difference
-from .restore import job_of, point_after, rebased, settings_of
-from .session import Job, Run
+from .restore import assignment_of, point_after, rebased, settings_of
+from .session import Session
 from .status import FAILURES, result_of_failure
 
 NO_MORE = "the record holds no more replies"
 
 
-def replay(
+def replay_run(
     run_id: str | None, options: Mapping[str, object], listeners: Iterable[Listener] = ()
 ) -> Result:
+    """Repeat this run or, with no id, this folder's latest, and say whether it ends the same."""
     events = Events(*listeners)
     try:
-        history = History(chosen_run(run_id, _has_ended, "has ended"))
-        if not _has_ended(history):
-            raise UsageError(f"run {history.id} has not ended; `devassist resume` goes on with it")
-        return _compared(history, options, events)
+        journal = Journal.read(chosen_run(run_id, _has_ended, "has ended"))
+        if not _has_ended(journal):
+            raise UsageError(f"run {journal.id} has not ended; `devassist resume` goes on with it")
+        return _compared(journal, options, events)
     except FAILURES as error:
         return result_of_failure(error, run=run_id, warnings=events.warnings)
 
 
-def _has_ended(history: History) -> bool:
-    return history.result is not None and history.result.status is not Status.INTERRUPTED
+def _has_ended(journal: Journal) -> bool:
+    return journal.result is not None and journal.result.status is not Status.INTERRUPTED
 
 
-def _compared(history: History, options: Mapping[str, object], events: Events) -> Result:
-    step = None
-    for sitting in history.sittings:
-        if sitting is history.sittings[-1] or sitting.every("tool_call"):
-            again = Sitting([])
-            events.listeners.append(again.events.append)
-            result = _replayed(history, sitting, options, events)
-            events.listeners.pop()
-            with reading(history.record):
-                step = step or first_difference(_on_its_own_files(sitting), again)
-    with reading(history.record):
-        later = history.sittings[-1].every("proving_again")
-        recorded = result_of(later[0]["result"]) if later else history.result
+def _compared(journal: Journal, options: Mapping[str, object], events: Events) -> Result:
+    step, last = None, journal.segments[-1]
+    for segment in journal.segments:
+        if segment is last or segment.last(ToolEnded):
+            again = Segment([])
+            with events.heard_by(again.events.append):
+                result = _replayed(journal, segment, options, events)
+            step = step or first_difference(_on_its_own_files(segment), again)
+    later = last.every(ProvingAgain)
+    recorded = later[0].result if later else journal.result
     assert recorded
-    could_not_run = result.status in (Status.ENVIRONMENT_ERROR, Status.USAGE_ERROR)
     if not (difference := result_difference(recorded, result)):
-        note = f"The replay gave the same result as run {history.id}."
+        note = f"The replay gave the same result as run {journal.id}."
         if later:
             note = (
-                f"The replay gave the result that run {history.id} had before its project changed."
+                f"The replay gave the result that run {journal.id} had before its project changed."
             )
         note += f" One step differed on the way. {step}" if step else ""
         return dataclasses.replace(result, summary=f"{result.summary}\n\n{note}".strip())
-    if could_not_run or result.status is Status.INTERRUPTED:
+    if result.status in (Status.ENVIRONMENT_ERROR, Status.USAGE_ERROR):
         return result
-    summary = f"The replay differs from run {history.id}: {difference}."
+    summary = f"The replay differs from run {journal.id}: {difference}."
     summary += f"\n\nThe first difference: {step}" if step else ""
     return dataclasses.replace(result, reason="replay_differs", summary=summary)
 
 
-def _on_its_own_files(sitting: Sitting) -> Sitting:
-    """The sitting without any proof on the changed project, whose files were not kept."""
-    own = itertools.takewhile(lambda event: event["type"] != "proving_again", sitting.events)
-    return Sitting(list(own))
+def _on_its_own_files(segment: Segment) -> Segment:
+    """The segment without any proof on the changed project, whose files were not kept."""
+    own = itertools.takewhile(lambda event: not isinstance(event, ProvingAgain), segment.events)
+    return Segment(list(own))
 
 
 def _replayed(
-    history: History, sitting: Sitting, options: Mapping[str, object], events: Events
+    journal: Journal, segment: Segment, options: Mapping[str, object], events: Events
 ) -> Result:
-    opening = sitting.opening
-    before = history.events[: history.events.index(opening)]
-    with reading(history.record):
-        job = job_of(opening)
-        settings = settings_of(opening, job, options, events.warn)
-    with PluginHost(events.warn, settings) as plugins:
-        models = _absent_models(opening["model"], opening.get("critic"), settings, plugins)
-        run = Run(job, settings, plugins, events, time.monotonic(), models)
-        with reading(history.record):
-            point, unused = point_after(list(map(events.as_it_was, before)), opening["model"])
-            sitting = Sitting(list(map(events.as_it_was, sitting.events)))
-            fixes = [KnownFix(e["run"], unpacked(e["changes"])) for e in sitting.every("known_fix")]
-            own = sitting.every("model_call", "model_failed")
-            if search := run.toolbox.offered.get(SEARCH):
-                recorded = _recorded_search(history, sitting, run)
-                run.toolbox.offered[SEARCH] = dataclasses.replace(search, function=recorded)
-            run.replies = RecordedReplies([*unused, *own], then=_ending_of(sitting))
-
-        def earlier() -> Checkpoint | None:
-            if point:
-                point.patch = rebased(point.patch, run.bench.snapshot)
-            return point
-
-        with run.bench, _said_plainly(history):
-            run.bench.original = _starting_state(history, sitting, job, run)
-            ending = run.work(OnlyFixes(fixes), earlier=earlier)
-            if ending.status is Status.INTERRUPTED:
-                raise KeyboardInterrupt
-            return run.result(ending, history.id)
+    opening = segment.opening
+    with reading(journal.record):
+        settings = dataclasses.replace(settings_of(opening, options, events.warn), patch=None)
+    absent = functools.partial(_absent_models, opening)
+    with Session.open(assignment_of(opening), settings, events, choose=absent) as session:
+        with reading(journal.record):
+            start, fixes = _starting_point(journal, segment, events)
+        try:
+            result = session.replay(start, fixes, journal.id)
+        except BlobError as error:
+            problem = f"cannot read the starting state of run {journal.id}: {error}"
+            raise UsageError(problem) from None
+    if result.status is Status.INTERRUPTED:
+        raise KeyboardInterrupt
+    return result
 
 
-def _recorded_search(history: History, sitting: Sitting, run: Run) -> Callable[..., str]:
-    """Stands in for the offline search, as the recorded replies do for a model."""
-    outcomes: deque[tuple[Event, Patch | None, str]] = deque()
-    # A journal with no `search_ended` still has the patch, which for `offline` is the search's.
-    is_offline = sitting.opening["model"] == "offline" and history.record.has_patch
-    patch = history.record.load_patch()[1] if is_offline else None
-    doubt = ""
-    for event in sitting.every("search_ended", "tool_call"):
-        if event["type"] == "search_ended":
-            patch, doubt = unpacked(event["changes"]), str(event.get("doubt", ""))
-        elif event["name"] == SEARCH and event.get("decision", "allowed") == "allowed":
-            outcomes.append((event, patch, doubt))
-    real = run.toolbox.offered[SEARCH].function
+def _starting_point(
+    journal: Journal, segment: Segment, events: Events
+) -> tuple[StartingPoint, list[KnownFix]]:
+    """Where the segment started, with all that it was told from outside."""
+    opening, restore = segment.opening, events.secrets.restored_in
+    before = list(map(restore, journal.events[: journal.events.index(opening)]))
+    message = opening.message if isinstance(opening, RunResumed) else None
+    point, unused = point_after(before, opening.model, message)
+    segment = Segment(list(map(restore, segment.events)))
+    answers = [event for event in segment.events if isinstance(event, ModelReplied | ModelFailed)]
+    # A limit that was reached between two turns left no failed call behind.
+    result = segment.result
+    is_limit = result and result.status is Status.LIMIT
+    then = LimitReached(result.reason) if result and is_limit else ProviderError(NO_MORE)
 
-    def search(context: ToolContext) -> str:
-        call, patch, doubt = outcomes.popleft() if outcomes else ({}, None, "")
-        if call.get("is_error"):
-            raise ToolError(str(call["result"]).removeprefix("Error: "))
-        if patch is None:
-            return str(real(context))
-        context.doubt(doubt)
-        run.bench.workspace.lay_over(patch)
-        return str(call["result"])
+    def checkpoint(environment: RunEnvironment) -> Checkpoint | None:
+        if point:
+            point.patch = rebased(point.patch, environment.snapshot)
+        return point
 
-    return search
+    start = StartingPoint(
+        checkpoint=checkpoint,
+        replies=RecordedReplies([*unused, *answers], then),
+        calls=RecordedCalls(segment.events),
+        files=functools.partial(_starting_files, journal, segment, events),
+    )
+    return start, [KnownFix(e.run, unpacked(e.changes)) for e in segment.every(KnownFixTried)]
 
 
-def _ending_of(sitting: Sitting) -> Exception:
-    """What stopped the model, for a journal that does not say so itself."""
-    if sitting.result and sitting.result.status is Status.LIMIT:
-        return LimitReached(sitting.result.reason)
-    return ProviderError(NO_MORE)
+def _starting_files(
+    journal: Journal, segment: Segment, events: Events, environment: RunEnvironment
+) -> StoredFiles:
+    project, root, record = environment.project, environment.root, journal.record
+    if stored := segment.last(SnapshotStored):
+        return snapshots.load(stored.digest, project, root)
+    events.warn("This run's starting state was not kept, so the project stands in for it.")
+    found = scan(project, root, environment.settings.exclude, environment.spec.mounts, events.warn)
+    now = environment.enter_context(contextlib.closing(Snapshot(found)))
+    return now.before(record.load_patch()[1] if record.has_patch else ())
 
 
 class _Absent:
+    """Holds the place of a model or a planner, whose every turn comes from the record."""
+
     def complete(self, request: ModelRequest) -> Reply:
         raise ProviderError(NO_MORE)
 
+    def next_calls(self, view: PlannerView) -> Sequence[ToolCall]:
+        raise ProviderError(NO_MORE)
 
-def _absent_models(
-    ladder: str, critic: str | None, settings: Settings, plugins: PluginHost
-) -> Models:
-    def rung(spec: str) -> Rung:
-        known = plugins.providers.get(name := spec.partition(":")[0])
-        reads_text = known.reads_text if known else True
-        provider = Provider(
-            name=name, create=lambda _: _Absent(), reads_text=reads_text, is_free=True
-        )
+
+def _absent_models(opening: SegmentStarted, settings: Settings, plugins: PluginManager) -> Models:
+    def model(spec: str) -> Rung:
+        provider = Provider(name=spec.partition(":")[0], create=lambda _: _Absent(), is_free=True)
         return Rung(spec, provider, _Absent(), settings)
 
-    return Models([rung(spec) for spec in ladder.split(",")], rung(critic) if critic else None)
-
-
-@contextlib.contextmanager
-def _said_plainly(history: History) -> Iterator[None]:
-    try:
-        yield
-    except BlobError as error:
-        raise UsageError(f"cannot read the starting state of run {history.id}: {error}") from None
-
-
-def _starting_state(
-    history: History, sitting: Sitting, job: Job, run: Run
-) -> tuple[Survey, Iterable[bytes]]:
-    if kept := sitting.last("snapshot"):
-        return snapshots.load(str(kept.get("digest")), job.project, job.root)
-    run.events.warn("This run's starting state was not kept, so the project stands in for it.")
-    found = survey(
-        job.project, job.root, run.settings.exclude, run.bench.spec.mounts, run.events.warn
-    )
-    now = run.bench.enter_context(contextlib.closing(Snapshot(found)))
-    return now.before(history.record.load_patch()[1] if history.record.has_patch else ())
+    ladder = [
+        PlannerRung(spec, _Absent()) if spec in plugins.planners else model(spec)
+        for spec in opening.model.split(",")
+    ]
+    return Models(ladder, model(opening.critic) if opening.critic else None)

@@ -4,8 +4,10 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ..journal.reader import Sitting
-from ..result import Result, Status, SuiteSummary
+from ..events.describe import counts_in_words
+from ..events.types import BaselineTaken, PhaseChanged, SuiteCounted, SuiteRan, ToolEnded, Verified
+from ..journal.reader import Segment
+from ..result import Counts, Result, Status, SuiteSummary
 from ..util.text import KEY_MARK, one_line
 
 # Durations, addresses and temporary folders differ between any two runs.
@@ -34,7 +36,7 @@ def _test_outcomes(tests: SuiteSummary | None, other: SuiteSummary | None) -> ob
     return tests.after.passed, tests.after.failed, sorted(tests.broken)
 
 
-def first_difference(recorded: Sitting, again: Sitting) -> str | None:
+def first_difference(recorded: Segment, again: Segment) -> str | None:
     for old, new in itertools.zip_longest(_steps(recorded), _steps(again)):
         if old is None:  # Where a sitting was cut short, the replay may well get further.
             return f"The record lacks {new[0]}." if _ran_to_its_end(recorded) else None
@@ -57,29 +59,30 @@ def _is_same(recorded: str, again: str) -> bool:
     return bool(re.fullmatch(".+?".join(map(re.escape, recorded.split(KEY_MARK))), again))
 
 
-def _ran_to_its_end(sitting: Sitting) -> bool:
-    return bool(sitting.result and sitting.result.status is not Status.INTERRUPTED)
+def _ran_to_its_end(segment: Segment) -> bool:
+    return bool(segment.result and segment.result.status is not Status.INTERRUPTED)
 
 
-def _steps(sitting: Sitting) -> Iterator[tuple[str, str]]:
-    """Each with a name, and its outcome as text."""
+def _steps(segment: Segment) -> Iterator[tuple[str, str]]:
+    """The segment's steps, each with a name and its outcome as text."""
     turn = 0
-    for event in sitting.events:
-        match event["type"]:
-            case "phase_transition":
-                turn = event["iterations"]
-            case "baseline" if not event.get("is_whole", True):
+    for event in segment.events:
+        match event:
+            case PhaseChanged():
+                turn = event.iterations
+            case BaselineTaken(is_whole=False):
                 yield "the first run of the tests", "it went on in the background"
-            case "baseline":
-                failing = "\n".join(sorted(event["required"]))
+            case BaselineTaken():
+                failing = "\n".join(sorted(event.required))
                 yield "the first run of the tests", f"{_tally(event)}\n{failing}"
-            case "tool_call":
-                yield f"turn {turn}'s call of {one_line(event['name'], 64)}", event["result"]
-            case "tests_run":
+            case ToolEnded():
+                yield f"turn {turn}'s call of {one_line(event.name, 64)}", event.result
+            case SuiteRan():
                 yield f"the tests after turn {turn}", _tally(event)
-            case "verification":
-                yield f"the final check after turn {turn}", f"{event['status']}: {event['reason']}"
+            case Verified():
+                yield f"the final check after turn {turn}", f"{event.status}: {event.reason}"
 
 
-def _tally(counts: dict[str, int]) -> str:
-    return f"{counts['passed']} passed, {counts['failed']} failed"
+def _tally(event: SuiteCounted) -> str:
+    """Without the skipped tests, which not every journal counts."""
+    return counts_in_words(Counts(passed=event.passed, failed=event.failed))

@@ -3,15 +3,16 @@
 import dataclasses
 from pathlib import Path
 
+from ..events.types import ProvingAgain
 from ..guard.budget import LimitReached
 from ..journal.basis import Basis
 from ..journal.run_record import RunRecord
 from ..project.apply import content_at
 from ..proof.verdict import Verdict
-from ..result import EXIT_CODES, Status
+from ..result import Status
 from ..util.errors import Conflict
 from ..util.text import some_of
-from .session import Run
+from .agent_run import AgentRun
 from .status import FAILURES, Ending, ending_of_failure
 
 MOST_PROOFS = 4
@@ -19,14 +20,14 @@ PROJECT_CHANGED = "project_changed"
 
 
 def with_fresh_proof(
-    ending: Ending, run: Run, record: RunRecord, patch_file: Path | None
+    ending: Ending, run: AgentRun, record: RunRecord, patch_file: Path | None
 ) -> Ending:
     """The ending as it holds for the project now. An accepted patch has its basis stored."""
-    if not ending.patch or EXIT_CODES[ending.status]:
+    if not ending.patch or not ending.status.is_success:
         return ending
     changed: list[str] = []
     try:
-        basis, proofs = Basis.of(run.bench, patch_file), 0
+        basis, proofs = Basis.of(run.environment, patch_file), 0
         while changed := basis.changes():
             for path, before, _ in ending.patch:
                 if content_at(basis.project, path) != (before and before.content):
@@ -35,15 +36,15 @@ def with_fresh_proof(
                 advice = "Leave a file that no test needs out with --exclude."
                 return _unproven(ending, changed, f"it kept changing. {advice}")
             logs = [path for path in (*basis.logs, *changed) if basis.is_growing_log(path)]
-            result = run.result(ending, record.id).to_dict()
-            run.events.emit("proving_again", changed=changed[:100], result=result)
-            run.bench.sandboxes.close()  # A server of theirs may hold a port of the host.
+            result = run.result(ending, record.id)
+            run.events.emit(ProvingAgain(changed=changed[:100], result=result))
+            run.environment.sandboxes.close()  # A server of theirs may hold a port of the host.
             again = run.afresh()
-            with again.bench:
+            with again.environment:
                 verdict = again.verdict_on(ending.patch, run)
                 if verdict.status is not ending.status:
                     return _after_a_refusal(ending, changed, verdict)
-                basis, proofs = Basis.of(again.bench, patch_file, logs), proofs + 1
+                basis, proofs = Basis.of(again.environment, patch_file, logs), proofs + 1
             ending = dataclasses.replace(
                 ending, patch=verdict.patch, tests=verdict.tests, verifiers=verdict.verifiers
             )

@@ -1,6 +1,8 @@
-"""What `resume` and `replay` share: a recorded run's job, settings and point to go on from."""
+"""From a journal back to a run: its assignment, its settings and the point to go on from."""
 
+import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,38 +10,54 @@ from typing import Any
 
 from ..agent.ladder import account_of
 from ..agent.state import Phase
-from ..events.bus import OPENINGS, Event
+from ..environment.run_environment import RunEnvironment
+from ..events.bus import Events
+from ..events.types import (
+    CheckpointWritten,
+    Event,
+    ModelReplied,
+    RunEnded,
+    SegmentStarted,
+    SnapshotStored,
+)
+from ..journal import snapshots
+from ..journal.blobs import BlobError
+from ..journal.patch_state import KeptPatch
+from ..journal.reader import EventList, Journal, reading
+from ..models.replay import RecordedReplies
 from ..project.patch import Change, Patch
-from ..project.scan import repository_root
 from ..project.snapshot import Snapshot
 from ..result import Status
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 from ..util.errors import Conflict, UsageError
+from ..util.text import KEY_MARK, some_of
+from .agent_run import StartingPoint
 from .checkpoint import Checkpoint, restored
-from .session import Job
+from .setup import Assignment, Setup
+
+RESUMED = "[The run was paused. Your edits are in place, in a new sandbox; all else there is gone.]"
 
 
-def job_of(opening: Event) -> Job:
-    project = Path(opening["project"])
-    root = Path(opening["root"]) if "root" in opening else repository_root(project)
-    return Job(opening["command"], project, root, opening["request"])
+def assignment_of(opening: SegmentStarted) -> Assignment:
+    """What the recorded segment was asked to do."""
+    return Assignment(opening.command, Path(opening.project), Path(opening.root), opening.request)
 
 
 def settings_of(
-    opening: Event, job: Job, options: Mapping[str, object], warn: Callable[[str], None]
+    opening: SegmentStarted, options: Mapping[str, object], warn: Callable[[str], None]
 ) -> Settings:
-    """As recorded, under the flags and the policy of today. Secrets come from today's config."""
+    """The recorded settings, under today's flags and policy. Secrets come from today's config."""
     recorded = {
         name: value
-        for name, value in opening["settings"].items()
+        for name, value in opening.settings.items()
         if name in ABOUT and not ABOUT[name].is_private and name != "env"
     }
-    recorded |= {"model": opening["model"]} | _absolute_paths(recorded, opening["cwd"])
-    settings = load_settings(options, job.project, job.root, warn, recorded)
+    recorded |= {"model": opening.model} | _absolute_paths(recorded, opening.cwd)
+    settings = load_settings(options, Path(opening.project), Path(opening.root), warn, recorded)
     stated = {variable.partition("=")[0].strip(): variable for variable in settings.env}
-    inherited = {name: name for name in opening.get("env_from_host", ())}
-    names = [name.strip() for name in opening["settings"]["env"]]
+    inherited = {name: name for name in opening.env_from_host}
+    names = [name.strip() for name in opening.settings["env"]]
     for name in names:
         if name not in stated | inherited:  # The host's own value may be a live database's.
             raise UsageError(f"the value of --env {name} was not recorded; give that flag again")
@@ -61,26 +79,61 @@ def _absolute_paths(recorded: dict[str, Any], cwd: str) -> dict[str, object]:
     }
 
 
-def point_after(events: list[Event], ladder: str) -> tuple[Checkpoint | None, list[Event]]:
+def is_applied(journal: Journal) -> bool:
+    """Whether the project holds the patch because this run put it there."""
+    kept = KeptPatch.find(journal.record)
+    return bool(kept and kept.receipt() and kept.state().fate == "applied")
+
+
+def point_to_go_on_from(journal: Journal, setup: Setup, message: str | None) -> StartingPoint:
+    """Where the run's next segment starts, on the project as it is now."""
+    if is_applied(journal):
+        raise UsageError(f"the patch of run {journal.id} was applied; undo it, or start a new run")
+    with reading(journal.record):
+        events = [setup.events.secrets.restored_in(event) for event in journal.events]
+        point, unused = point_after(events, setup.models.spec, message)
+    # A call from which a key was removed is not what the model said, so it is not run.
+    if point and KEY_MARK in str(point.state.reply.calls):
+        point.state.reply = dataclasses.replace(point.state.reply, cut_off=True)
+    unused = [
+        dataclasses.replace(reply, cut_off=True) if KEY_MARK in str(reply.calls) else reply
+        for reply in unused
+    ]
+    if point and not unused:
+        point.state.has_asked = False  # So that the model hears the news with its next request.
+    fitted = functools.partial(_fitted, point, journal, setup.events)
+    return StartingPoint(checkpoint=fitted, replies=RecordedReplies(unused), spent=journal.usage())
+
+
+def point_after(
+    events: list[Event], ladder: str, message: str | None
+) -> tuple[Checkpoint | None, list[ModelReplied]]:
     """The last checkpoint, with a fresh allowance, and the paid replies that it has yet to use."""
-    point, replies, made_by, current = restored(events), [], ladder, ladder
+    replies: list[ModelReplied] = []
+    made_by = current = ladder
     for event in events:
-        if event["type"] in OPENINGS:
-            current = event["model"]
-        elif event["type"] == "model_call" and current == ladder:
-            replies.append(event)
-        elif event["type"] == "checkpoint":
-            replies, made_by = replies[max(0, len(replies) - event["unused_replies"]) :], current
-        elif (
-            event["type"] == "loop_complete" and event["result"]["status"] == Status.PROVIDER_ERROR
-        ):
-            replies = [each for each in replies if each.get("role") != "critic"]  # No verdicts.
+        match event:
+            case SegmentStarted():
+                current = event.model
+            case ModelReplied() if current == ladder:
+                replies.append(event)
+            case CheckpointWritten():
+                replies, made_by = replies[max(0, len(replies) - event.unused_replies) :], current
+            case RunEnded() if event.result.status is Status.PROVIDER_ERROR:
+                replies = [each for each in replies if each.role != "critic"]  # No verdicts.
+    point = restored(EventList(events).every(CheckpointWritten))
     if point is None:
-        return None, replies
+        return None, [] if message else replies
     state = point.state
     if state.limit == "loop_detected":
         state.repeats = {}
     state.limit, state.rung_began = None, state.iterations
+    if message:  # What was said and judged before it answers another request.
+        state.news.append(f"The user adds: {message}")
+        state.claim, state.best, state.rejections, state.repeats = None, None, 0, {}
+        replies = []
+        if state.phase is Phase.REFLECT:
+            state.phase = Phase.PLAN
     if made_by == ladder:
         return point, replies
     # Another model starts from a briefing: one vendor's signed history is no use to another.
@@ -90,6 +143,7 @@ def point_after(events: list[Event], ladder: str) -> tuple[Checkpoint | None, li
 
 
 def rebased(patch: Patch, now: Snapshot) -> Patch:
+    """The patch on the files as they are now. Raises `Conflict` if one of them has changed."""
     changes = []
     for path, before, after in patch:
         file = now.file(path)
@@ -101,3 +155,42 @@ def rebased(patch: Patch, now: Snapshot) -> Patch:
         elif content != (after and after.content):
             raise Conflict(f"the run had edited {path}, and so have you since; start a new run")
     return tuple(changes)
+
+
+def _fitted(
+    point: Checkpoint | None, journal: Journal, events: Events, environment: RunEnvironment
+) -> Checkpoint | None:
+    """The point on the project as it is now, since that is what the patch must be proven on."""
+    now = environment.snapshot
+    if changed := _changed_files(journal, now, events):
+        events.warn(f"The project changed after the run began: {some_of(changed)}.")
+    if point is None:
+        return None
+    state, point.patch = point.state, rebased(point.patch, now)
+    best = state.best.patch if state.best else ()
+    if changed or any(now.file(path) != before for path, before, _ in best):
+        state.best = None
+    news = [*state.news, RESUMED]
+    if changed:
+        news.append(f"[Meanwhile the user changed {some_of(changed, 20)}.]")
+    state.news = list(dict.fromkeys(news))
+    return point
+
+
+def _changed_files(journal: Journal, now: Snapshot, events: Events) -> list[str]:
+    try:
+        if not (stored := journal.last(SnapshotStored)):
+            raise BlobError("it was not kept")
+        then = Snapshot(*snapshots.load(stored.digest, now.project, now.root))
+    except BlobError as error:
+        if journal.last(ModelReplied):
+            events.warn(f"Changes to the project since the run began are unknown: {error}.")
+        return []
+
+    def content(snapshot: Snapshot, path: str) -> bytes | None:
+        file = snapshot.file(path)
+        return file and snapshots.masked(file.content, events.secrets.stand_ins.by_key)
+
+    with contextlib.closing(then):
+        differing = (p for p in {*then.paths, *now.paths} if content(then, p) != content(now, p))
+        return sorted(path for path in differing if not now.ignore.ignored_part(path))

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ..events.types import ModelReplied, ToolEnded
 from ..journal import snapshots
 from ..journal.blobs import BlobError
+from ..journal.index import all_runs, runs_of
 from ..journal.patch_state import KeptPatch
-from ..journal.reader import History, reading
-from ..journal.run_record import RunRecord, StillGoing, all_runs, runs_of
+from ..journal.reader import Journal, reading
+from ..journal.run_record import RunRecord, StillGoing
 from ..memory.service import forget_runs
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.text import well_formed
@@ -21,7 +23,9 @@ UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class RunRow:
+    """One line of `devassist runs`."""
+
     run: str
     status: str
     """A result's, or `running`, `killed` or `unreadable`."""
@@ -40,29 +44,32 @@ def records_in(folder: Path | None) -> Iterator[RunRecord]:
     return runs_of(folder) if folder else (record for _, record in all_runs())
 
 
-def row_of(record: RunRecord, *, is_going: bool = False) -> Row:
-    """Whoever knows that the run `is_going` is spared the wait for its lock."""
+def row_of(record: RunRecord, *, is_going: bool = False) -> RunRow:
+    """The run's row. Whoever knows that the run `is_going` is spared the wait for its lock."""
     try:
-        history = History(record, outline=True)
-        if not (is_going or history.result or (is_going := record.is_going())):
-            history = History(record, outline=True)  # It may have ended while we tried its lock.
+        journal = Journal.read(record, only=())
+        if not journal.result:
+            is_going = is_going or record.is_going()
+            # For its usage, and since it may have ended while we tried its lock.
+            journal = Journal.read(record, only=(ModelReplied, ToolEnded))
+        start, usage = journal.start, journal.usage()
+        ending = journal.result.status.value if journal.result else "killed"
         with reading(record):
-            start, usage = history.start, history.usage()
-            ending = history.result.status.value if history.result else "killed"
-            return Row(
-                run=record.id,
-                status="running" if is_going else ending,
-                started=datetime.fromtimestamp(start["time"]).timestamp(),
-                command=str(start["command"]),
-                project=well_formed(start["project"]),
-                request=start["request"] and str(start["request"]),
-                model=str(history.sittings[-1].opening["model"]),
-                patch=_fate_of_patch(record),
-                tokens=usage.input_tokens + usage.output_tokens,
-                cost_usd=usage.cost_usd,
-            )
+            started = datetime.fromtimestamp(start.time).timestamp()
+        return RunRow(
+            run=record.id,
+            status="running" if is_going else ending,
+            started=started,
+            command=start.command,
+            project=well_formed(start.project),
+            request=start.request,
+            model=journal.segments[-1].opening.model,
+            patch=_fate_of_patch(record),
+            tokens=usage.input_tokens + usage.output_tokens,
+            cost_usd=usage.cost_usd,
+        )
     except UsageError:
-        return Row(run=well_formed(record.id), status="unreadable")
+        return RunRow(run=well_formed(record.id), status="unreadable")
 
 
 def _fate_of_patch(record: RunRecord) -> str | None:
@@ -76,7 +83,7 @@ def prune(folder: Path | None, age: str, warn: Callable[[str], None]) -> list[st
     cutoff, removed = time.time() - _seconds_in(age), []
     for record in list(records_in(folder)):
         try:
-            journal = record.folder / "journal.jsonl"
+            journal = record.journal_path
             if (journal if journal.exists() else record.folder).stat().st_mtime > cutoff:
                 continue
             with record.held():

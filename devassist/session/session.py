@@ -1,208 +1,174 @@
-"""The parts of one run, put together and set going. It records nothing and applies nothing."""
+"""A run from its set-up to its results. A new run, a resume and a replay all go through here."""
 
 import contextlib
-import copy
 import dataclasses
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Any, Self
 
-from ..agent.acceptance import Judge, chosen_verifiers
-from ..agent.actor import ToolActor
-from ..agent.critics import critics_of
-from ..agent.goals import GOALS
-from ..agent.ladder import Ladder
-from ..agent.loop import Loop
-from ..agent.planner import ModelPlanner
-from ..agent.protocols import Recollection
-from ..agent.state import Phase, State
-from ..agent.subagent import Worker
-from ..environment.pool import check_sandbox_choice
-from ..environment.run_environment import Workbench
-from ..environment.spec import secret_variables
+from ..agent.protocols import OnlyFixes
 from ..events.bus import Events
-from ..messages import ToolCall
-from ..models.client import ModelClient
-from ..models.keys import Keys
-from ..models.replay import RecordedReplies
-from ..models.selection import Models, Rung, choose_models
-from ..plugins.manager import PluginHost
+from ..events.types import Applying, RunEnded, RunResumed, RunStarted
+from ..guard.budget import unsettled
+from ..journal.reader import Journal
+from ..journal.run_record import RunRecord
+from ..journal.snapshot_writer import SnapshotWriter
+from ..memory.service import KnownFix, RunMemory
+from ..messages import Provider
+from ..plugins.manager import PluginManager
+from ..project.apply import footprint, stop_signals_ignored
 from ..project.patch import Patch
-from ..proof.checks import Checks
-from ..proof.verdict import Verdict
-from ..result import Result, Usage, total_usage
-from ..settings.schema import Settings
-from ..tools.absent import without_absent_tools
-from ..tools.run_context import PROPOSED_COMMAND, RunContext
-from ..tools.toolbox import Toolbox
-from ..util.errors import ToolError
-from ..util.stand_ins import StandIns
-from ..util.text import well_formed, without_keys
-from .checkpoint import Checkpoint
-from .delivery import diff_text
-from .status import FAILURES, Ending, ending_of, ending_of_broken_run
+from ..result import Result, Status
+from ..settings.schema import Settings, for_the_record
+from ..telemetry.setup import telemetry
+from ..util.errors import UsageError
+from .agent_run import AgentRun, StartingPoint
+from .checkpoint import Checkpointer
+from .delivery import deliver, patch_file_of
+from .reproof import with_fresh_proof
+from .restore import point_to_go_on_from
+from .setup import Assignment, ModelChooser, Setup
+from .status import Ending
 
-FIRST_TURN_LIMIT, LEAST_RANKING_SECONDS = 14, 3.5
-
-
-@dataclass(frozen=True)
-class Job:
-    command: str
-    project: Path
-    root: Path
-    request: str | None
+Approver = Callable[[Result, Patch], bool]
+"""Says whether a proven patch may be written now. It is given the result as it will then be."""
 
 
-class Run:
-    def __init__(
-        self,
-        job: Job,
+class Session:
+    """A run's plugins, models and tools. Each `send` adds one segment to the run's record."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self._events = setup, setup.events
+        self._patch_file = patch_file_of(setup.settings)
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(
+        cls,
+        assignment: Assignment,
         settings: Settings,
-        plugins: PluginHost,
         events: Events,
-        began: float,
-        models: Models | None = None,
-    ) -> None:
-        self.job, self.settings, self.plugins, self.events = job, settings, plugins, events
-        check_sandbox_choice(settings.sandbox, plugins.sandboxes)
-        self.keys = Keys(plugins.providers)
-        events.variables = secret_variables(job.project, settings, self.keys.variables)
-        events.keys = {*self.keys.values(), *events.variables.values()}
-        events.stand_ins = StandIns(self.keys.values())
-        self.models = models or choose_models(
-            settings, plugins.providers, self.keys, job.command, job.request
-        )
-        self.verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
-        if any(rung.provider.reads_text for rung in self.models.ladder):  # No other calls them.
-            plugins.start_mcp_servers()
-        has_gaps = any(plugin.state != "loaded" for plugin in plugins.plugins)
-        usable = without_absent_tools(settings, plugins.tools, has_gaps, events.warn)
-        self.toolbox = Toolbox(plugins.tools, job.command, usable, events.warn)
-        self._began = began
-        self._set_up_bench()
-        self.state = State()
-        self.replies = RecordedReplies()
-        self.spent_before = Usage(cost_usd=0)
-        """In earlier sittings. It is part of the result, and no part of this one's allowance."""
+        *,
+        providers: Iterable[Provider] = (),
+        choose: ModelChooser | None = None,
+    ) -> Iterator[Self]:
+        """Load the plugins and check the settings. `providers` join those of the plugins."""
+        with PluginManager(events.warn, settings) as plugins:
+            plugins.providers |= {provider.name: provider for provider in providers}
+            yield cls(Setup.of(assignment, settings, plugins, events, choose))
 
-    def _set_up_bench(self) -> None:
-        """Make the parts that are bound to one snapshot of the project."""
-        job, settings, plugins, events = self.job, self.settings, self.plugins, self.events
-        self.bench = Workbench(
-            job.project,
-            job.root,
-            settings,
-            plugins.sandboxes,
-            self.keys.variables,
-            events,
-            self.toolbox.permissions.may_change_files,
-            self._began,
-        )
-        self.checks = Checks(self.bench, plugins.runners, events, job.request)
-        self.context = RunContext(self.bench, events, job.request, self.checks)
-        reads_text = self.models.ladder[0].provider.reads_text
-        self.goal = GOALS[job.command](self.context, self._suspects, reads_text)
-
-    def afresh(self) -> "Run":
-        """The same run, under the same deadline, on the project as it is now."""
-        again = copy.copy(self)
-        again._set_up_bench()
-        return again
-
-    def verdict_on(self, patch: Patch, maker: "Run") -> Verdict:
-        """The final check of the patch that `maker` came to, with no model. Inside `with bench`."""
-        state = dataclasses.replace(maker.state, phase=Phase.REFLECT)
-        edits = maker.bench.revision, maker.bench.uncarried()
-        self._take_up(Checkpoint(state, patch, *edits, maker.context.state))
-        if state.phase is Phase.DONE and state.best:
-            return state.best
-        clients = [ModelClient(rung, self.bench.pace, self.events) for rung in self.models.ladder]
-        # A model's review is of the patch alone, so it stands.
-        critics = critics_of(self.goal, Ladder(clients, state.iterations), None)
-        verdict = Judge(self.goal, self.verifiers, self.context, critics).verdict(state)
-        self.events.emit("verification", **verdict.as_event())
-        return verdict
-
-    def work(
+    def send(
         self,
-        memory: Recollection,
-        checkpoint: Callable[[State], None] = lambda _: None,
-        earlier: Callable[[], Checkpoint | None] = lambda: None,
-    ) -> Ending:
-        """Inside `with run.bench`. `earlier` gives the point to go on from, if there is one."""
-        try:
-            if point := earlier():
-                self._take_up(point)
-            self._loop(memory, checkpoint).run(self.state)
-            return ending_of(self.state, self.goal)
-        except FAILURES as error:
-            return ending_of_broken_run(error, self.state, self.goal)
+        record: RunRecord,
+        message: str | None = None,
+        *,
+        began: float | None = None,
+        approve: Approver | None = None,
+    ) -> Result:
+        """Work until the run has a result, record it, and apply its patch if that is proven.
 
-    def _take_up(self, point: Checkpoint) -> None:
-        if verdict := self.goal.settled_without_a_model():
-            point.state.best, point.state.claim, point.state.phase = verdict, None, Phase.DONE
+        It starts the run if the record is new, and otherwise goes on with the run's history and
+        waiting patch. A `message` adds to the request. Each call has the full limits, and its time
+        counts from `began`. The caller must hold the record.
+        """
+        if message:
+            self._add_to_the_request(message)
+        record.stand_ins, fields = self._events.secrets.stand_ins, self._opening_fields(record)
+        if record.journal_path.exists():
+            start = point_to_go_on_from(Journal.read(record), self.setup, message)
+            record.end_torn_line()
+            opening: RunStarted | RunResumed = RunResumed(**fields, message=message)
         else:
-            if command := point.tool_state.get(PROPOSED_COMMAND):
-                with contextlib.suppress(ToolError):  # The project may have changed since.
-                    self.checks.propose(str(command))
-            self.bench.workspace.lay_over(point.patch)
-            self.bench.workspace.edits.take_up(point.revision, point.uncarried)
-        self.state, self.context.state = point.state, point.tool_state
+            start, opening = StartingPoint(), RunStarted(**fields)
+        return self._recorded(record, start, opening, began or time.monotonic(), approve)
 
-    def _loop(self, memory: Recollection, checkpoint: Callable[[State], None]) -> Loop:
-        def client(rung: Rung) -> ModelClient:
-            return ModelClient(rung, self.bench.pace, self.events, recorded=self.replies)
+    def replay(self, start: StartingPoint, fixes: Sequence[KnownFix], run_id: str) -> Result:
+        """Work from a recorded point, and neither record nor apply anything."""
+        run = AgentRun(self.setup, start, time.monotonic())
+        with run.environment:
+            return run.result(run.work(OnlyFixes(fixes)), run_id)
 
-        goal, context, (rungs, critic) = self.goal, self.context, self.models
-        turns = self.state.iterations + self.settings.max_iterations
-        ladder = Ladder([client(rung) for rung in rungs], turns)
-        context.worker = Worker(ladder, self.toolbox, context, self.state).answer
-        critics = critics_of(goal, ladder, client(critic) if critic else None)
-        return Loop(
-            goal,
-            ladder,
-            ModelPlanner(ladder, goal.system, self.toolbox.specs),
-            ToolActor(self.toolbox, context, goal.after_an_edit),
-            Judge(goal, self.verifiers, context, critics),
-            context,
-            memory,
-            checkpoint,
+    def _add_to_the_request(self, message: str) -> None:
+        if not self.setup.models.language_models:
+            raise UsageError("a further message needs a language model; pass --model")
+        asked = self.setup.assignment
+        request = "\n\n".join(filter(None, [asked.request, message]))
+        asked = dataclasses.replace(asked, request=request)
+        self.setup = dataclasses.replace(self.setup, assignment=asked)
+
+    def _recorded(
+        self,
+        record: RunRecord,
+        start: StartingPoint,
+        opening: RunStarted | RunResumed,
+        began: float,
+        approve: Approver | None,
+    ) -> Result:
+        events, setup = self._events, self.setup
+        writer = SnapshotWriter(record.id, setup.settings.max_snapshots_mb, events)
+        run = AgentRun(setup, start, began, on_snapshot=writer.start)
+        environment = run.environment
+
+        def before_applying(ending: Ending) -> None:
+            to_the_end.enter_context(stop_signals_ignored())  # Too late for "interrupted".
+            result = run.result(ending, record.id)
+            if approve and not approve(result, ending.patch):
+                raise KeyboardInterrupt
+            # So that a kill in mid-patch leaves a run that can be finished, or undone.
+            events.emit(Applying(**footprint(environment.project, ending.patch), result=result))
+
+        with contextlib.ExitStack() as to_the_end, contextlib.ExitStack() as stack:
+            tracer = stack.enter_context(telemetry(events.warn))
+            stack.enter_context(environment)
+            stack.enter_context(writer)
+            memory = stack.enter_context(self._memory_of(run, record))
+            stack.enter_context(
+                events.heard_by(record.append, setup.plugins.on_event, memory, tracer)
+            )
+            events.emit(dataclasses.replace(opening, warnings=events.warnings))
+
+            ending = run.work(memory, Checkpointer(run.context, start.replies).write)
+            run.checks.trials.stop_all()
+            environment.begin_closing()
+            writer.finish(wait=ending.status is not Status.INTERRUPTED)
+            if run.state.history and not ending.patch:
+                record.drop_patch()  # An earlier segment's, which this one took up and gave up.
+
+            ending = with_fresh_proof(ending, run, record, self._patch_file)
+            ending = deliver(ending, environment, record, self._patch_file, before_applying)
+            result = run.result(ending, record.id)
+            memory.finish(result, ending.patch)
+            held = unsettled(environment.time_budget.budget)
+            events.emit(RunEnded(result=result, unsettled=held))
+        return result
+
+    def _memory_of(self, run: AgentRun, record: RunRecord) -> RunMemory:
+        assignment, models = self.setup.assignment, self.setup.models
+        return RunMemory(
+            run.environment,
+            run.checks,
+            self._events,
+            run=record.id,
+            command=assignment.command,
+            request=assignment.request,
+            model=models.spec,
+            has_a_planner=len(models.language_models) < len(models.ladder),
         )
 
-    def _suspects(self) -> str:
-        """The harness calls the tool as a model would, so a plugin's ranking would serve too."""
-        context = RunContext(self.bench, self.events, self.job.request, self.checks)
-        context.state = self.context.state
-        # The ranking takes up to half of its call's time.
-        left = max(FIRST_TURN_LIMIT - self.bench.pace.budget.seconds, LEAST_RANKING_SECONDS)
-        context.tool_timeout = min(context.tool_timeout, 2 * left)
-        result = self.toolbox.call(ToolCall("", "locate_fault", "{}"), context)
-        return "" if result.is_error or result.text.startswith("No suspects") else result.text
-
-    def result(self, ending: Ending, run_id: str) -> Result:
-        bench, budget = self.bench, self.bench.pace.budget
-        rung = self.models.ladder[self.state.rung]
-        spent = Usage(
-            input_tokens=budget.input_tokens,
-            output_tokens=budget.output_tokens,
-            cost_usd=None if self.state.history and rung.price is None else budget.cost_usd,
-            tool_calls=budget.tool_calls,
-            seconds=budget.seconds,
-        )
-        return Result(
-            status=ending.status,
-            reason=ending.reason,
-            run=run_id,
-            summary=without_keys(well_formed(ending.summary), self.events.keys),
-            model=rung.spec,
-            sandbox=bench.sandboxes.kind if bench.has("sandboxes") else None,
-            iterations=self.state.iterations,
-            changed=[well_formed(change.path) for change in ending.patch],
-            applied=ending.applied,
-            patch=self.events.stand_ins.hide(diff_text(ending.patch, bench.project, bench.root)),
-            tests=ending.tests,
-            verifiers=list(ending.verifiers),
-            confidence=ending.confidence,
-            usage=total_usage([self.spent_before, spent]),
-            warnings=self.events.warnings,
-        )
+    def _opening_fields(self, record: RunRecord) -> dict[str, Any]:
+        assignment, settings, models = self.setup.assignment, self.setup.settings, self.setup.models
+        return {
+            "release": version("devassist-agent"),
+            "run": record.id,
+            "command": assignment.command,
+            "project": str(assignment.project),
+            "root": str(assignment.root),
+            "cwd": os.getcwd(),
+            "request": assignment.request,
+            "model": models.spec,
+            "critic": models.critic.spec if models.critic else None,
+            "settings": for_the_record(settings),
+            "env_from_host": [name for name in settings.env if "=" not in name],
+        }

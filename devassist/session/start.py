@@ -3,20 +3,19 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from ..events.bus import Events, Listener
 from ..journal.run_record import RunRecord
 from ..messages import Provider
-from ..plugins.manager import PluginHost
 from ..project.scan import repository_root
 from ..request.intake import prepare_request
 from ..result import Result
 from ..settings.schema import Settings, lowered_to
 from ..settings.sources import load_settings
 from ..util.errors import UsageError
-from .recorder import Recording
-from .session import Job, Run
+from ..util.paths import project_at
+from .session import Approver, Session
+from .setup import Assignment
 from .status import FAILURES, result_of_failure
 
 MAX_REQUEST_CHARACTERS = 100_000
@@ -35,9 +34,11 @@ def execute(
     began: float | None = None,
     ceilings: Mapping[str, float] | None = None,
     run_id: str | None = None,
+    approve: Approver | None = None,
 ) -> Result:
-    """Whole `Settings` are taken as they are. `providers` join those of the plugins.
+    """Start a run, and return its result.
 
+    Whole `Settings` are taken as they are. `providers` join those of the plugins.
     The time cap counts from `began`, by the monotonic clock. No limit is above its ceiling.
     """
     began = began or time.monotonic()
@@ -52,25 +53,10 @@ def execute(
         if not isinstance(options, Settings):
             options = load_settings(options, project, root, events.warn)
         options = lowered_to(ceilings or {}, options)
-        with PluginHost(events.warn, options) as plugins:
-            plugins.providers |= {provider.name: provider for provider in providers}
-            run = Run(Job(command, project, root, request), options, plugins, events, began)
-            recording, record = Recording(run), RunRecord.create(run_id)
+        assignment = Assignment(command, project, root, request)
+        with Session.open(assignment, options, events, providers=providers) as session:
+            record = RunRecord.create(run_id)
             with record.held():
-                return recording.execute(record)
+                return session.send(record, began=began, approve=approve)
     except FAILURES as error:
         return result_of_failure(error, warnings=events.warnings)
-
-
-def project_at(path: str | os.PathLike[str]) -> Path:
-    given = os.path.expanduser(path)
-    if not os.path.exists(given):
-        raise UsageError(f"{given}: no such folder")
-    if not os.path.isdir(given):
-        raise UsageError(f"{given} is a file; give the project's folder")
-    if not os.access(given, os.R_OK | os.X_OK):
-        raise UsageError(f"{given}: this user may not read it")
-    project = Path(given).resolve()
-    if project == project.parent:
-        raise UsageError(f"{given} is the whole file system; give the project's folder")
-    return project

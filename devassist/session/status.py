@@ -9,10 +9,9 @@ from ..agent.goals import Goal
 from ..agent.loop import MAX_REJECTIONS
 from ..agent.state import State
 from ..guard.budget import LimitReached
-from ..guard.verifiers import VerifierOutcome
 from ..messages import ProviderError
 from ..project.patch import Patch
-from ..result import Confidence, Result, Status, SuiteSummary
+from ..result import Confidence, Result, Status, SuiteSummary, VerifierOutcome
 from ..settings.schema import DEFAULT_MAX_COST, flag_of
 from ..util.errors import Conflict, EnvironmentProblem, UsageError
 
@@ -31,6 +30,8 @@ UNTIED = "No test ties the patch to the request: the proof is that the failing t
 
 @dataclass(frozen=True)
 class Ending:
+    """How the loop's work ended. `AgentRun.result` adds the rest of a `Result`."""
+
     status: Status
     reason: str
     summary: str
@@ -75,7 +76,7 @@ def ending_of(state: State, goal: Goal) -> Ending:
 def _stopped_by(limit: str, goal: Goal) -> str:
     if limit == "loop_detected":
         return "Stopped: the model kept repeating itself."
-    cap = getattr(goal.bench.settings, limit) or DEFAULT_MAX_COST
+    cap = getattr(goal.environment.settings, limit) or DEFAULT_MAX_COST
     if limit in ("max_cost", "max_tokens"):
         return f"Stopped: the next request might not have fitted in {flag_of(limit)} {cap:,}."
     return f"Stopped at {flag_of(limit)} {cap:g}."

@@ -43,16 +43,6 @@ def only_one(paths: list[Path]) -> Path | None:
     return paths[0] if paths else None
 
 
-def dotenv_in(folder: Path, name: str = ".env") -> dict[str, str]:
-    if not (os.path.isfile(folder / name) and os.access(folder / name, os.R_OK)):
-        return {}
-    from dotenv.parser import parse_stream
-
-    # The parser alone: it neither logs nor expands ${OTHER} from our own environment.
-    with (folder / name).open(encoding="utf-8-sig", errors="replace") as stream:
-        return {b.key: b.value.strip() for b in parse_stream(stream) if b.key and b.value}
-
-
 def mentions(path: Path, pattern: bytes) -> bool:
     """Whether a file that others share holds this ASCII pattern, however it was saved."""
     return bool(re.search(pattern, _bytes_of(path).replace(b"\0", b"")))

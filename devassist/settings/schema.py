@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from ..util.limits import Limits
@@ -14,6 +15,17 @@ VENDOR_REPLY_TOKENS = 16_000
 OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
 COMMAND_SECONDS = 600
 ALL, EDITING, FIX = ("fix", "ask", "run"), ("fix", "run"), ("fix",)
+
+
+class Group(StrEnum):
+    """The headings under which `--help` lists the flags."""
+
+    MODEL = "Model"
+    TESTS = "Tests"
+    OUTPUT = "Output"
+    SANDBOX = "Sandbox"
+    LIMITS = "Limits"
+    CHECKS = "Tools and review"
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ class Column:
 
 @dataclass(frozen=True)
 class About:
+    """How a setting is shown and checked."""
+
+    group: Group
     metavar: str | None
     help: str
     commands: tuple[str, ...] = ALL
@@ -41,81 +56,112 @@ class About:
     """A table that may hold secrets. Only the names of its entries are recorded."""
 
 
-def setting(default: Any, *about: Any, **more: Any) -> Any:
-    return dataclasses.field(default=default, metadata={"about": About(*about, **more)})
+def setting(group: Group, default: Any, *about: Any, **more: Any) -> Any:
+    """A field of `Settings`. After the default come the other fields of `About`."""
+    return dataclasses.field(default=default, metadata={"about": About(group, *about, **more)})
 
 
 def table(help: str, **columns: Column) -> Any:
-    about = About(None, help, commands=(), columns=columns)
+    """A setting that only a config file can give: rows of numbers, by name."""
+    about = About(Group.CHECKS, None, help, commands=(), columns=columns)
     return dataclasses.field(default_factory=dict, metadata={"about": about})
 
 
 def private_table(help: str) -> Any:
-    about = About(None, help, commands=(), is_private=True)
+    """A table whose rows may hold secrets."""
+    about = About(Group.CHECKS, None, help, commands=(), is_private=True)
     return dataclasses.field(default_factory=dict, repr=False, metadata={"about": about})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The settings of one run. A new field here is a new flag, variable and config key."""
+
     model: str | None = setting(
+        Group.MODEL,
         None,
         "SPEC",
         "offline, gemini, openai, anthropic, ollama or chat, with :NAME. A comma makes a ladder,"
         " cheapest first. Default: the vendor whose key is exported, else offline.",
     )
-    base_url: str | None = setting(None, "URL", "The provider's endpoint.")
+    base_url: str | None = setting(Group.MODEL, None, "URL", "The provider's endpoint.")
 
     test: str | None = setting(
-        None, "CMD", "A shell command that runs the tests. Default: what the project declares."
+        Group.TESTS,
+        None,
+        "CMD",
+        "A shell command that runs the tests. Default: what the project declares.",
     )
     target: tuple[str, ...] = setting(
-        (), "SELECTION", "Only these tests must turn green: a file, class or name.", FIX
+        Group.TESTS,
+        (),
+        "SELECTION",
+        "Only these tests must turn green: a file, class or name.",
+        FIX,
     )
     setup: str | None = setting(
-        None, "CMD", "A command that prepares each sandbox: a build, a database."
+        Group.TESTS, None, "CMD", "A command that prepares each sandbox: a build, a database."
     )
-    protect: tuple[str, ...] = setting((), "PATH|GLOB", "More files that count as tests.", EDITING)
+    protect: tuple[str, ...] = setting(
+        Group.TESTS, (), "PATH|GLOB", "More files that count as tests.", EDITING
+    )
     allow_test_edits: bool = setting(
-        False, None, "Let a fix change old tests without waiting for you.", FIX
+        Group.TESTS, False, None, "Let a fix change old tests without waiting for you.", FIX
     )
 
-    sandbox: str = setting("auto", "KIND", "auto, docker, namespace or none.")
-    image: str | None = setting(None, "NAME", "Run in this Docker image.")
+    sandbox: str = setting(Group.SANDBOX, "auto", "KIND", "auto, docker, namespace or none.")
+    image: str | None = setting(Group.SANDBOX, None, "NAME", "Run in this Docker image.")
     build_image: bool = setting(
-        False, None, "Build an image with the project's dependencies (on --image, if given)."
+        Group.SANDBOX,
+        False,
+        None,
+        "Build an image with the project's dependencies (on --image, if given).",
     )
     python: str | None = setting(
-        None, "PATH", "Default: the project's .venv, else the active environment."
+        Group.SANDBOX, None, "PATH", "Default: the project's .venv, else the active environment."
     )
-    network: str = setting("none", "none|host", "host opens the network.", choices=("none", "host"))
-    env: tuple[str, ...] = setting((), "NAME[=VALUE]", "Pass a variable in.")
+    network: str = setting(
+        Group.SANDBOX, "none", "none|host", "host opens the network.", choices=("none", "host")
+    )
+    env: tuple[str, ...] = setting(Group.SANDBOX, (), "NAME[=VALUE]", "Pass a variable in.")
     mount: tuple[str, ...] = setting(
-        (), "PATH", "Show a host path or a git-ignored one, read-only."
+        Group.SANDBOX, (), "PATH", "Show a host path or a git-ignored one, read-only."
     )
-    exclude: tuple[str, ...] = setting((), "PATH|GLOB", "Keep files out of the sandbox.")
+    exclude: tuple[str, ...] = setting(
+        Group.SANDBOX, (), "PATH|GLOB", "Keep files out of the sandbox."
+    )
 
     max_iterations: int = setting(
-        MAX_TURNS, "N", "Model turns, 1 to 20.", is_limit=True, most=MAX_TURNS
+        Group.LIMITS, MAX_TURNS, "N", "Model turns, 1 to 20.", is_limit=True, most=MAX_TURNS
     )
     max_cost: float | None = setting(
+        Group.LIMITS,
         None,
         "USD",
         f"Default: {DEFAULT_MAX_COST}, where the price is known.",
         is_limit=True,
         unset=DEFAULT_MAX_COST,
     )
-    max_tokens: int = setting(Limits.max_tokens, "N", "Input and output, in all.", is_limit=True)
+    max_tokens: int = setting(
+        Group.LIMITS, Limits.max_tokens, "N", "Input and output, in all.", is_limit=True
+    )
     max_reply_tokens: int | None = setting(
+        Group.LIMITS,
         None,
         "N",
         f"For one reply. Default: {VENDOR_REPLY_TOKENS} for a vendor, else {OTHER_REPLY_TOKENS}.",
         is_limit=True,
         unset=OTHER_REPLY_TOKENS,
     )
-    max_seconds: float = setting(Limits.max_seconds, "SECONDS", "For the whole run.", is_limit=True)
-    max_tool_calls: int = setting(Limits.max_tool_calls, "N", "In all.", is_limit=True)
-    tool_timeout: float = setting(120, "SECONDS", "For one tool call.", is_limit=True)
+    max_seconds: float = setting(
+        Group.LIMITS, Limits.max_seconds, "SECONDS", "For the whole run.", is_limit=True
+    )
+    max_tool_calls: int = setting(
+        Group.LIMITS, Limits.max_tool_calls, "N", "In all.", is_limit=True
+    )
+    tool_timeout: float = setting(Group.LIMITS, 120, "SECONDS", "For one tool call.", is_limit=True)
     test_timeout: float | None = setting(
+        Group.LIMITS,
         None,
         "SECONDS",
         "For one test run. Default: all the time that the run has left.",
@@ -123,24 +169,40 @@ class Settings:
         unset=math.inf,
     )
     loop_timeout: float = setting(
-        20, "SECONDS", "Processor time for a test in one Python while loop.", is_limit=True
+        Group.LIMITS,
+        20,
+        "SECONDS",
+        "Processor time for a test in one Python while loop.",
+        is_limit=True,
     )
 
-    allow: tuple[str, ...] = setting((), "SCOPE|TOOL", "Offer only these, and the control tools.")
-    deny: tuple[str, ...] = setting((), "SCOPE|TOOL", "Never offer these: write, execute, ...")
+    allow: tuple[str, ...] = setting(
+        Group.CHECKS, (), "SCOPE|TOOL", "Offer only these, and the control tools."
+    )
+    deny: tuple[str, ...] = setting(
+        Group.CHECKS, (), "SCOPE|TOOL", "Never offer these: write, execute, ..."
+    )
     verify: tuple[str, ...] = setting(
-        (), "NAME[:ARG]", "Check the answer: non_empty, is_json_object or matches_regex:PATTERN."
+        Group.CHECKS,
+        (),
+        "NAME[:ARG]",
+        "Check the answer: non_empty, is_json_object or matches_regex:PATTERN.",
     )
     critic: str | None = setting(
+        Group.CHECKS,
         None,
         "MODEL",
         "A model that reviews the patch, beside the rules. Default: rules. none turns them off.",
         EDITING,
     )
     accept: tuple[str, ...] = setting(
-        (), "CRITERION", "What the reviewing model must find true of the patch.", EDITING
+        Group.CHECKS,
+        (),
+        "CRITERION",
+        "What the reviewing model must find true of the patch.",
+        EDITING,
     )
-    no_memory: bool = setting(False, None, "Neither recall nor remember earlier runs.")
+    no_memory: bool = setting(Group.MODEL, False, None, "Neither recall nor remember earlier runs.")
     memory: dict[str, dict[str, Any]] = private_table("By store: a team's shared memory.")
     prices: dict[str, dict[str, Any]] = table(
         "By model, in dollars per million tokens.",
@@ -158,20 +220,30 @@ class Settings:
         retries=Column(whole=True, may_be_zero=True),
     )
     breaker_store: str = setting(
-        "memory", "STORE", "Where plugins' breakers are kept: sqlite[:PATH] or redis://HOST.", ()
+        Group.CHECKS,
+        "memory",
+        "STORE",
+        "Where plugins' breakers are kept: sqlite[:PATH] or redis://HOST.",
+        (),
     )
 
     max_snapshots_mb: int = setting(
-        1024, "MB", "For the stored starting states of all runs. The oldest go first.", ()
+        Group.LIMITS,
+        1024,
+        "MB",
+        "For the stored starting states of all runs. The oldest go first.",
+        (),
     )
 
-    disable_plugins: tuple[str, ...] = setting((), "NAME", "Never load these.", ())
+    disable_plugins: tuple[str, ...] = setting(Group.CHECKS, (), "NAME", "Never load these.", ())
     plugins: dict[str, dict[str, Any]] = private_table("By plugin: what its hooks are given.")
     mcp_servers: dict[str, dict[str, Any]] = private_table("By name: how to start it.")
 
-    dry_run: bool = setting(False, None, "Change nothing.", EDITING)
-    check: bool = setting(False, None, "Change nothing; exit 1 if a fix is found.", FIX)
-    patch: str | None = setting(None, "FILE", "Write a patch for git apply.", EDITING)
+    dry_run: bool = setting(Group.OUTPUT, False, None, "Change nothing.", EDITING)
+    check: bool = setting(
+        Group.OUTPUT, False, None, "Change nothing; exit 1 if a fix is found.", FIX
+    )
+    patch: str | None = setting(Group.OUTPUT, None, "FILE", "Write a patch for git apply.", EDITING)
 
     @property
     def command_seconds(self) -> float:
@@ -188,7 +260,7 @@ ABOUT: dict[str, About] = {name: field.metadata["about"] for name, field in FIEL
 
 
 def for_the_record(settings: Settings) -> dict[str, Any]:
-    """With names alone wherever a value may be a secret."""
+    """The settings as the journal keeps them: with names alone wherever a value may be a secret."""
     values = {
         name: list(value) if ABOUT[name].is_private else value
         for name, value in vars(settings).items()
@@ -198,6 +270,7 @@ def for_the_record(settings: Settings) -> dict[str, Any]:
 
 
 def lowered_to(ceilings: Mapping[str, float], settings: Settings) -> Settings:
+    """The settings, with no limit above its ceiling."""
     limits: dict[str, Any] = {
         name: min(ceiling, getattr(settings, name) or ABOUT[name].unset)
         for name, ceiling in ceilings.items()
@@ -206,4 +279,5 @@ def lowered_to(ceilings: Mapping[str, float], settings: Settings) -> Settings:
 
 
 def flag_of(name: str) -> str:
+    """The flag for a setting's name."""
     return "--" + name.replace("_", "-")

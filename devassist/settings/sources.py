@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..project.scan import folders_up_to_root
+from ..util.dotenv import dotenv_in
 from ..util.errors import UsageError
+from ..util.paths import folders_up_to_root
 from .files import (
     as_table,
-    dotenv_in,
     mentions,
     only_one,
     read_table,

@@ -12,7 +12,7 @@ CONTENT_OFF = ("", "false", "no_content", "event_only")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class TelemetryConfig:
     traces: tuple[str, ...] = ()
     """Exporters: `console`, `http` or `grpc`."""
     metrics: tuple[str, ...] = ()
@@ -26,14 +26,14 @@ class Unusable(Exception):
     """A variable's value rules an exporter out."""
 
 
-def read_variables(environment: Mapping[str, str]) -> Wishes:
+def read_variables(environment: Mapping[str, str]) -> TelemetryConfig:
     values = {
         name: value.strip()
         for name, value in environment.items()
         if name.startswith("OTEL_") and value.strip()
     }
     if values.get("OTEL_SDK_DISABLED", "").lower() == "true":
-        return Wishes()
+        return TelemetryConfig()
     problems: list[str] = []
     traces, metrics = (_exporters(signal, values, problems) for signal in ("TRACES", "METRICS"))
     content = values.get(CAPTURE_CONTENT, "").lower()
@@ -45,7 +45,7 @@ def read_variables(environment: Mapping[str, str]) -> Wishes:
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
     }
     are_optional = bool({*traces} & {*metrics}) and not own_metrics & values.keys()
-    return Wishes(traces, metrics, are_optional, content in CONTENT_ON, tuple(problems))
+    return TelemetryConfig(traces, metrics, are_optional, content in CONTENT_ON, tuple(problems))
 
 
 def _exporters(signal: str, values: Mapping[str, str], problems: list[str]) -> tuple[str, ...]:

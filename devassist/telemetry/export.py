@@ -22,8 +22,8 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 from opentelemetry.trace import NoOpTracerProvider, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from ..events.bus import Event
-from .config import Wishes
+from ..events.types import Event
+from .config import TelemetryConfig
 from .sdk_log import complaints
 from .spans import SpanTree
 
@@ -31,20 +31,20 @@ OTLP = "opentelemetry.exporter.otlp.proto"
 
 
 class Export:
-    def __init__(self, wishes: Wishes) -> None:
+    def __init__(self, config: TelemetryConfig) -> None:
         self.problems: list[str] = []
-        self._wishes, self._resource = wishes, _resource()
+        self._config, self._resource = config, _resource()
         self._refusals: dict[str, str] = {}
         self._fault: str | None = None
         self._providers: dict[str, Any] = {}
-        if wishes.traces:
+        if config.traces:
             self._start("traces", self._tracer_provider)
-        if wishes.metrics:
+        if config.metrics:
             self._start("metrics", self._meter_provider)
         self._tree = SpanTree(
             self._providers.get("traces") or NoOpTracerProvider(),
             self._providers.get("metrics") or NoOpMeterProvider(),
-            captures_content=wishes.captures_content,
+            captures_content=config.captures_content,
             parent=self._parent(),
         )
 
@@ -52,7 +52,7 @@ class Export:
         try:
             self._tree(event)
         except Exception as error:  # Watching a run must never end it.
-            self._fault = f"a {event.get('type')} event was left out ({type(error).__name__})"
+            self._fault = f"a {type(event).__name__} event was left out ({type(error).__name__})"
 
     def close(self, seconds: float) -> str | None:
         """Waits that long at most, and says what was lost, if anything."""
@@ -69,7 +69,7 @@ class Export:
             for sender in senders:
                 sender.join(max(0, deadline - time.monotonic()))
         losses = dict(self._refusals)
-        if self._wishes.metrics_are_optional:
+        if self._config.metrics_are_optional:
             losses.pop("metrics", None)
         late = f"it did not take them in {seconds:.1f} s"
         losses = {sender.name: late for sender in senders if sender.is_alive()} | losses
@@ -86,7 +86,7 @@ class Export:
 
     def _tracer_provider(self) -> TracerProvider:
         provider = TracerProvider(resource=self._resource, shutdown_on_exit=False)
-        for kind in self._wishes.traces:
+        for kind in self._config.traces:
             if kind == "console":
                 exporter = ConsoleSpanExporter(out=sys.stderr)
             else:
@@ -97,7 +97,7 @@ class Export:
 
     def _meter_provider(self) -> MeterProvider:
         readers = []
-        for kind in self._wishes.metrics:
+        for kind in self._config.metrics:
             if kind == "console":
                 exporter = ConsoleMetricExporter(out=sys.stderr)
             else:

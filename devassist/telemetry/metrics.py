@@ -27,7 +27,7 @@ LABELS = {
 """Only attributes with few values, since each combination is a series."""
 
 
-class Measures:
+class Metrics:
     def __init__(self, meter: Meter) -> None:
         def histogram(name: str, unit: str, buckets: Sequence[float]) -> Histogram:
             return meter.create_histogram(name, unit, explicit_bucket_boundaries_advisory=buckets)

@@ -23,14 +23,14 @@ def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
     `warn` is called on the way in and on the way out, never from another thread.
     """
     began = time.monotonic()
-    wishes = read_variables(os.environ)
-    problems, export = list(wishes.problems), None
-    if wishes.traces or wishes.metrics:
+    config = read_variables(os.environ)
+    problems, export = list(config.problems), None
+    if config.traces or config.metrics:
         with complaints() as complained:
             try:
                 from .export import Export
 
-                export = Export(wishes)
+                export = Export(config)
                 problems += export.problems
             except Exception as error:  # The SDK reads some variables as it is imported.
                 problems.append(f"{error}; nothing is exported")

@@ -17,28 +17,13 @@ from opentelemetry.trace import (
     set_span_in_context,
 )
 
-from ..events.bus import OPENINGS, Event
+from ..events import types
+from ..events.types import Event
 from . import attributes
-from .attributes import Attributes
+from .attributes import Attributes, StepEvent
 from .content import content_of, prompt
-from .metrics import Measures
+from .metrics import Metrics
 
-STARTS = {
-    "model_started": "llm_call",
-    "tool_started": "tool_call",
-    "verifier_started": "verifier_run",
-}
-ENDS = {
-    "model_call": "llm_call",
-    "model_failed": "llm_call",
-    "tool_call": "tool_call",
-    "verifier_run": "verifier_run",
-}
-DESCRIBE = {
-    "llm_call": attributes.of_model,
-    "tool_call": attributes.of_tool,
-    "verifier_run": attributes.of_verifier,
-}
 CALLERS = {"worker": "tool_call", "critic": "verifier_run"}
 """What a model of this role works inside."""
 BROKE_OFF: Attributes = {"error.type": "broke_off"}
@@ -46,11 +31,14 @@ BROKE_OFF: Attributes = {"error.type": "broke_off"}
 
 @dataclass(eq=False)
 class Node:
+    """An open span."""
+
     name: str
     span: Span
-    opener: Event
     began: float
     attributes: Attributes
+    call: tuple[str, str] = ("", "")
+    """The id and the name by which the event that ends it is known."""
     has_worker: bool = False
 
 
@@ -69,106 +57,118 @@ class SpanTree:
         parent: Context | None = None,
     ) -> None:
         self._tracer = get_tracer("devassist", tracer_provider=tracer_provider)
-        self._measures = Measures(get_meter("devassist", meter_provider=meter_provider))
+        self._metrics = Metrics(get_meter("devassist", meter_provider=meter_provider))
         self._captures_content, self._parent = captures_content, parent
         self._run: Node | None = None
         self._attempt: Node | None = None
         self._attempts, self._now = 0, 0.0
         self._steps: list[Node] = []
-        self._unsent: list[object] = []
+        self._unsent: list[str] = []
         """What the harness has written to the model since its last call."""
 
     def __call__(self, event: Event) -> None:
-        kind, now = event["type"], self._tick(event.get("time"))
-        if kind in OPENINGS:
+        now = self._tick(event.time)
+        if isinstance(event, types.SegmentStarted | types.GuardStarted):
             self._end_run(now, BROKE_OFF)
             self._run = self._open("agent_run", None, event, now, attributes.of_run(event))
-        elif self._run is None:
+        if self._run is None:
             return
-        elif kind in STARTS:
-            self._start_step(STARTS[kind], event, now)
-        elif kind in ENDS:
-            self._end_step(ENDS[kind], event, now)
-        elif kind == "known_fix":
-            self._end_attempt(now, {})
-            self._current_attempt(event, now)
-        elif kind == "verification":
-            self._current_attempt(event, now)
-            self._end_attempt(now, attributes.of_verdict(event) | self._content(event))
-        elif kind == "loop_complete":
-            result = attributes.of_result(attributes.part(event, "result"))
-            self._end_run(now, result | self._content(event))
-        else:
-            self._note(self._run, event, now)
+        match event:
+            case types.ModelStarted() | types.ToolStarted() | types.VerifierStarted():
+                self._start_step(event, now)
+            case (
+                types.ModelReplied()
+                | types.ModelFailed()
+                | types.ToolEnded()
+                | types.VerifierEnded()
+            ):
+                self._end_step(event, now)
+            case types.KnownFixTried():
+                self._end_attempt(now, {})
+                self._current_attempt(now, known_fix=event.run)
+            case types.Verified():
+                self._current_attempt(now)
+                self._end_attempt(now, attributes.of_verdict(event) | self._content(event))
+            case types.RunEnded() | types.GuardEnded():
+                self._end_run(now, attributes.of_result(event.result) | self._content(event))
+            case _:
+                self._note(self._run, event, now)
 
     def close(self) -> None:
         """End whatever is open, as broken off."""
         self._end_run(self._tick(None), BROKE_OFF)
 
     def _tick(self, given: float | None) -> float:
-        """Viewers sort by time, but events may share a millisecond, and clocks get set back."""
+        """A time later than the last. Viewers sort by it, but events may share a millisecond."""
         self._now = max(given or time.time(), self._now + 2e-6 if self._run else 0)
         return self._now
 
     def _note(self, run: Node, event: Event, now: float) -> None:
-        """What has no span of its own."""
-        kind, node, details = event["type"], self._attempt or run, self._content(event)
-        if kind in ("briefing", "feedback") and self._captures_content:
-            self._unsent.append(event.get("text"))
-        if kind == "model_retry":
-            node = self._find("llm_call", event) or node
-        elif kind == "tests_run":
-            details |= attributes.of_tests(event)
-        elif kind == "climb":  # After a provider's failure, no verdict has ended the attempt.
-            self._end_attempt(now, {"error.type": "abandoned"})
-            node = run
-            details["gen_ai.request.model"] = str(event.get("model"))
-        elif kind != "briefing":
-            return
-        node.span.add_event(kind, details, _nanoseconds(now))
+        """Add what has no span of its own to an open one."""
+        node, details = self._attempt or run, self._content(event)
+        if isinstance(event, types.Briefed | types.FeedbackGiven) and self._captures_content:
+            self._unsent.append(event.text)
+        match event:
+            case types.ModelRetried():
+                node = self._find("llm_call", ("", "")) or node
+            case types.SuiteRan():
+                details |= attributes.of_tests(event)
+            case types.Climbed():  # After a provider's failure, no verdict has ended the attempt.
+                self._end_attempt(now, {"error.type": "abandoned"})
+                node = run
+                details["gen_ai.request.model"] = event.model
+            case types.Briefed():
+                pass
+            case _:
+                return
+        node.span.add_event(event.type, details, _nanoseconds(now))
 
-    def _start_step(self, name: str, event: Event, now: float) -> Node:
-        described = DESCRIBE[name](event)
-        caller = self._caller(name, event)
+    def _start_step(self, event: StepEvent, now: float) -> Node:
+        name, call, described = attributes.of_step(event)
+        caller = self._caller(event)
         if name == "llm_call" and caller:
             caller.has_worker = caller.name == "tool_call"
         elif name == "llm_call":
             described |= prompt(self._unsent)
             self._unsent = []
-        node = self._open(name, caller or self._current_attempt(event, now), event, now, described)
+        node = self._open(name, caller or self._current_attempt(now), event, now, described)
+        node.call = call
         self._steps.append(node)
         return node
 
-    def _caller(self, name: str, event: Event) -> Node | None:
-        """Calls that merely overlap are siblings. Only a worker's and a critic's nest."""
-        if name == "llm_call":
-            callers = [s for s in self._steps if s.name == CALLERS.get(event.get("role", ""))]
+    def _caller(self, event: StepEvent) -> Node | None:
+        """The step that this one nests in: a worker's or a critic's. Other calls are siblings."""
+        if isinstance(event, types.ModelEvent):
+            callers = [step for step in self._steps if step.name == CALLERS.get(event.role)]
         else:
-            callers = [s for s in self._steps if s.has_worker and name == "tool_call"]
+            is_a_tool = isinstance(event, types.ToolEvent)
+            callers = [step for step in self._steps if step.has_worker and is_a_tool]
         return callers[-1] if callers else None
 
-    def _end_step(self, name: str, event: Event, now: float) -> None:
-        node = self._find(name, event)
-        node = node or self._start_step(name, event, now - (event.get("seconds") or 0))
+    def _end_step(
+        self,
+        event: types.ModelReplied | types.ModelFailed | types.ToolEnded | types.VerifierEnded,
+        now: float,
+    ) -> None:
+        name, call, described = attributes.of_step(event)
+        node = self._find(name, call) or self._start_step(event, now - event.seconds)
         self._steps.remove(node)
-        self._end(node, now, DESCRIBE[name](event) | self._content(event))
+        self._end(node, now, described | self._content(event))
 
-    def _find(self, name: str, event: Event) -> Node | None:
-        """The latest that fits, since a worker may use the same ids as its caller."""
+    def _find(self, name: str, call: tuple[str, str]) -> Node | None:
+        """The latest open step that fits, since a worker may use the same ids as its caller."""
         for node in reversed(self._steps):
-            shared = [
-                key for key in ("id", "name", "model") if event.get(key) and node.opener.get(key)
-            ]
             # An id settles it: a reply may name its model more exactly than the request did.
-            if node.name == name and all(event[key] == node.opener[key] for key in shared[:1]):
+            shared = (a == b for a, b in zip(call, node.call, strict=True) if a and b)
+            if node.name == name and next(shared, True):
                 return node
         return None
 
-    def _current_attempt(self, event: Event, now: float) -> Node:
+    def _current_attempt(self, now: float, known_fix: str | None = None) -> Node:
         if self._attempt is None:
             self._attempts += 1
-            described = attributes.of_attempt(self._attempts, event)
-            self._attempt = self._open("agent_attempt", self._run, {"type": ""}, now, described)
+            described = attributes.of_attempt(self._attempts, known_fix)
+            self._attempt = self._open("agent_attempt", self._run, Event(), now, described)
         return self._attempt
 
     def _end_attempt(self, now: float, outcome: Attributes) -> None:
@@ -202,14 +202,14 @@ class SpanTree:
             described | self._content(event),
             start_time=_nanoseconds(now),
         )
-        return Node(name, span, event, now, described)
+        return Node(name, span, now, described)
 
     def _end(self, node: Node, now: float, outcome: Attributes) -> None:
         node.span.set_attributes(outcome)
         if "error.type" in outcome:
             node.span.set_status(StatusCode.ERROR, str(outcome["error.type"]))
         node.span.end(_nanoseconds(now))
-        self._measures.record(node.name, node.attributes | outcome, now - node.began)
+        self._metrics.record(node.name, node.attributes | outcome, now - node.began)
 
     def _content(self, event: Event) -> Attributes:
         return content_of(event) if self._captures_content else {}

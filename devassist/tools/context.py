@@ -65,11 +65,13 @@ class ProjectTests(Protocol):
     ) -> list[dict[str, Any]]:
         """Hand the collected tests to the module `driver`, which is among `sources`.
 
-        Returns what the driver told the host. See `devassist_probe.driving`.
+        Returns what the driver told the host. See `devassist_probe.driver`.
         """
 
 
 class ToolContext(Protocol):
+    """A tool's first argument: its way to the project, the tests and the run."""
+
     @property
     def sandbox(self) -> ProjectSandbox: ...
 
@@ -96,7 +98,7 @@ class ToolContext(Protocol):
         """
 
     def emit(self, event_type: str, **fields: Any) -> None:
-        """Add an event to the run's journal. The fields must be JSON."""
+        """Add an event to the run's journal. The fields must be JSON. Prefix your types."""
 
     def earlier_texts(self) -> Mapping[str, str]:
         """Each lately changed Python file as git last had it, by path.

@@ -22,6 +22,8 @@ JSON_TYPES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
+    """Something that a model can call. Make one with `@tool`."""
+
     name: str
     description: str
     scope: Scope
@@ -29,6 +31,11 @@ class Tool:
     function: Callable[..., Any]
     commands: Collection[str] = COMMANDS
     safe_to_repeat: bool = False
+    """It is tried again when it raises."""
+    is_reproducible: bool = True
+    """If not, a replay takes its result and its edits from the record."""
+    shares_breaker: bool = True
+    """If not, its failures count only in this run, whatever the breaker store."""
 
 
 def tool(
@@ -38,12 +45,14 @@ def tool(
     schema: Mapping[str, Any] | None = None,
     commands: Collection[str] = COMMANDS,
     safe_to_repeat: bool = False,
+    is_reproducible: bool = True,
+    shares_breaker: bool = True,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Make a tool of a function whose first parameter is a `ToolContext`.
 
     The docstring describes it to the model. The schema comes from the other parameters, where
     `Annotated[T, "text"]` describes one. `commands` names the commands that offer it. It may be
-    async. One that is `safe_to_repeat` is tried again when it raises.
+    async. The last three arguments are those of `Tool`.
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
@@ -55,6 +64,8 @@ def tool(
             function=function,
             commands=commands,
             safe_to_repeat=safe_to_repeat,
+            is_reproducible=is_reproducible,
+            shares_breaker=shares_breaker,
         )
 
     return declare

@@ -7,37 +7,43 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..environment.run_environment import Workbench
+from ..environment.run_environment import RunEnvironment
 from ..environment.workspace import Workspace
 from ..events.bus import Events
+from ..events.codec import plugin_event
+from ..events.types import ToolWaiting
 from ..proof.checks import Checks
 from ..runners.base import Selection
 from ..runners.outcomes import SuiteRun
-from ..runners.report import Report
+from ..runners.report import LiveReport
 from ..util.errors import ToolError
 from ..util.text import without_keys
 
 GRACE_SECONDS = 2  # A command that times out still has output to report.
 PROPOSED_COMMAND = "devassist.test_command"
-DOUBT = "devassist.doubt"
+DOUBT, DOUBT_IS_UNREAD = "devassist.doubt", "devassist.doubt_is_unread"
 
 
 class Claim(NamedTuple):
+    """The model's word that it has finished, or has given up."""
+
     text: str
     gave_up: bool = False
 
 
 class RunContext:
+    """What all tool calls of a run share."""
+
     def __init__(
         self,
-        bench: Workbench,
+        environment: RunEnvironment,
         events: Events,
         request: str | None = None,
         checks: Checks | None = None,
     ) -> None:
-        self.bench, self.events, self.request = bench, events, request
-        self.checks = checks or Checks(bench, (), events, request)
-        self.tool_timeout = bench.settings.tool_timeout
+        self.environment, self.events, self.request = environment, events, request
+        self.checks = checks or Checks(environment, (), events, request)
+        self.tool_timeout = environment.settings.tool_timeout
         self.state: dict[str, Any] = {}
         self.claim: Claim | None = None
         self.worker: Callable[[str, Callable[[], bool]], str] | None = None
@@ -50,7 +56,22 @@ class RunContext:
 
     @doubt.setter
     def doubt(self, why: str) -> None:
-        self.state[DOUBT] = why
+        self.state[DOUBT], self.is_doubt_unread = why, True
+
+    @property
+    def is_doubt_unread(self) -> bool:
+        """Whether no turn has been taken since the doubt was raised."""
+        return bool(self.state.get(DOUBT_IS_UNREAD))
+
+    @is_doubt_unread.setter
+    def is_doubt_unread(self, is_unread: bool) -> None:
+        self.state[DOUBT_IS_UNREAD] = is_unread
+
+    def with_own_claim(self) -> "RunContext":
+        """A context on the same run and `state`, whose `finish` does not end the run."""
+        other = RunContext(self.environment, self.events, self.request, self.checks)
+        other.state = self.state
+        return other
 
     @contextlib.contextmanager
     def for_one_call(self) -> Iterator["CallContext"]:
@@ -62,10 +83,12 @@ class RunContext:
 
 
 class CallContext:
+    """The `ToolContext` of one call."""
+
     def __init__(self, run: RunContext) -> None:
         self._shared = run
-        self._pace = run.bench.pace
-        self.timeout = min(run.tool_timeout, self._pace.for_work())
+        self._time_budget = run.environment.time_budget
+        self.timeout = min(run.tool_timeout, self._time_budget.for_work())
         self._deadline = time.monotonic() + self.timeout + GRACE_SECONDS
         self.is_over = False
         self.tests = CallTests(self)
@@ -77,7 +100,7 @@ class CallContext:
         return self._shared
 
     def seconds_left(self) -> float:
-        return min(self._deadline - time.monotonic(), self._pace.for_work())
+        return min(self._deadline - time.monotonic(), self._time_budget.for_work())
 
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[RunContext]:
@@ -90,29 +113,31 @@ class CallContext:
 
     @property
     def sandbox(self) -> Workspace:
-        return self._run.bench.workspace
+        return self._run.environment.workspace
 
     @property
     def revision(self) -> int:
-        return self._run.bench.revision
+        return self._run.environment.revision
 
     @property
     def state(self) -> dict[str, Any]:
         return self._run.state
 
     def emit(self, event_type: str, **fields: Any) -> None:
-        self._run.events.emit(event_type, **fields)
+        self._run.events.emit(plugin_event(event_type, fields))
 
     @property
     def request(self) -> str | None:
         return self._run.request
 
     def earlier_texts(self) -> Mapping[str, str]:
-        keys = self._run.events.keys
-        return {p: without_keys(text, keys) for p, text in self._run.bench.earlier_texts.items()}
+        keys = self._run.events.secrets.values
+        return {
+            p: without_keys(text, keys) for p, text in self._run.environment.earlier_texts.items()
+        }
 
     def progress(self, label: str, seconds: float) -> None:
-        self.emit("progress", label=label, seconds=seconds)
+        self._run.events.emit(ToolWaiting(label=str(label), seconds=float(seconds)))
 
     def delegate(self, task: str) -> str:
         if not (worker := self._run.worker):
@@ -131,6 +156,8 @@ class CallContext:
 
 
 class CallTests:
+    """The `ProjectTests` of one call."""
+
     def __init__(self, call: CallContext) -> None:
         self._testing = call.off_the_clock
 
@@ -163,9 +190,9 @@ class CallTests:
 
     def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun:
         with self._testing() as run:
-            most = run.bench.settings.command_seconds
+            most = run.environment.settings.command_seconds
             return run.checks.run_selected(
-                run.bench.workspace, selection, min(timeout or most, most)
+                run.environment.workspace, selection, min(timeout or most, most)
             )
 
     def propose(self, command: str) -> None:
@@ -183,9 +210,11 @@ class CallTests:
         only: Collection[str] | None = None,
     ) -> list[dict[str, Any]]:
         with self._testing() as run:
-            workspace, report = run.bench.workspace, Report()
-            files = None if only is None else tuple(n for n in only if n in run.bench.snapshot)
-            tests = {name: "" for name in only or () if name not in run.bench.snapshot}
+            workspace, report = run.environment.workspace, LiveReport()
+            files = (
+                None if only is None else tuple(n for n in only if n in run.environment.snapshot)
+            )
+            tests = {name: "" for name in only or () if name not in run.environment.snapshot}
             workspace.add_modules(sources)
             # A driver reports no test as it goes, and keeps its own time.
             suite = dataclasses.replace(run.checks.settled().suite, hang_seconds=math.inf)

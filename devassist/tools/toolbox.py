@@ -4,10 +4,11 @@ import copy
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from devassist_sandbox import FileError, SandboxError
 
+from ..events.types import Decision, ToolRetried
 from ..guard.breaker import Breaker, BreakerOpen, Breakers, MemoryStore
 from ..guard.breaker_stores import Fallback, breaker_store_at
 from ..guard.budget import LimitReached
@@ -26,10 +27,10 @@ RETRIES = 2
 BAD_CALL = (ToolError, FileError)
 ENDS_THE_RUN = (SandboxError, EnvironmentProblem, UsageError, LimitReached)
 
-Decision = Literal["allowed", "denied", "unknown", "invalid", "breaker_open", "limit", "cut_off"]
-
 
 class ToolResult(NamedTuple):
+    """What a call gives the model."""
+
     text: str
     is_error: bool = False
     decision: Decision = "allowed"
@@ -41,6 +42,8 @@ def failure(message: str, decision: Decision = "allowed") -> ToolResult:
 
 
 class Toolbox:
+    """The tools that a run offers, and the one way to call them."""
+
     def __init__(
         self,
         tools: Mapping[str, Tool],
@@ -59,10 +62,8 @@ class Toolbox:
         self._retries: dict[str, int] = {}
         for name, tool in self.offered.items():
             policy = settings.breakers.get("default", {}) | settings.breakers.get(name, {})
-            self._retries[name] = policy.get("retries", RETRIES) * tool.safe_to_repeat
-            # A built-in fails for something in this run's sandbox, which is no news to another.
-            is_built_in = getattr(tool.function, "__module__", "").startswith("devassist_builtin.")
-            self._breakers[name] = (own if is_built_in else shared)[name]
+            self._retries[name] = policy.get("retries", RETRIES) if tool.safe_to_repeat else 0
+            self._breakers[name] = (shared if tool.shares_breaker else own)[name]
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -72,13 +73,13 @@ class Toolbox:
         return self._known[name].scope if name in self._known else None
 
     def of_scope(self, scope: Scope) -> "Toolbox":
-        """Fewer tools, behind the same breakers."""
+        """A toolbox with only this scope's tools, behind the same breakers."""
         narrowed = copy.copy(self)
         narrowed.offered = {name: t for name, t in self.offered.items() if t.scope == scope}
         return narrowed
 
     def call(self, call: ToolCall, context: RunContext) -> ToolResult:
-        """Whatever goes wrong with the call goes back to the model. A dead sandbox cannot."""
+        """Run the call. Whatever goes wrong is its result, unless it ends the run."""
         from .validation import checked_arguments
 
         tool = self.offered.get(call.name)
@@ -113,7 +114,7 @@ class Toolbox:
             except (*BAD_CALL, *ENDS_THE_RUN, Abandoned):
                 raise
             except Exception as error:
-                context.events.emit("tool_retry", name=tool.name, cause=repr(error))
+                context.events.emit(ToolRetried(name=tool.name, cause=repr(error)))
         return _once(tool, arguments, context)
 
 

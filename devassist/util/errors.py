@@ -1,5 +1,7 @@
 """Expected failures. Inner code raises them; the run turns them into a status."""
 
+MAX_CAUSE_CHARACTERS = 500
+
 
 class UsageError(Exception):
     """A bad flag, path or setting. The message is one line, and says what to do."""
@@ -19,3 +21,15 @@ class Conflict(Exception):
 
 class ToolError(Exception):
     """Raised by a tool to tell the model what was wrong with its call, and what to do."""
+
+
+def described(error: BaseException) -> str:
+    """An exception's type and message, on one short line."""
+    words = " ".join(str(error).split())[:MAX_CAUSE_CHARACTERS]
+    return f"{type(error).__name__}: {words}" if words else type(error).__name__
+
+
+def check_returned(value: object, expected: type) -> None:
+    """Raise `TypeError` unless a plugin returned the expected type."""
+    if not isinstance(value, expected):
+        raise TypeError(f"it must return a {expected.__name__}, not {type(value).__name__}")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..settings.files import dotenv_in
+from .dotenv import dotenv_in
 from .text import SHORTEST_KEY
 
 SHORTEST_PIECE = 16

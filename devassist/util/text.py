@@ -1,16 +1,19 @@
 """Keeping text short and printable."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Callable, Collection
+from enum import Enum
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # These could hide or rewrite what a terminal or a page shows, or cannot be encoded.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+T = TypeVar("T")
 KEY_MARK = "[key]"
 SHORTEST_KEY = 8  # A stand-in such as "none" or "x" is no secret, and would match ordinary text.
 
@@ -48,13 +51,25 @@ def without_keys(text: str, keys: Collection[str]) -> str:
     return text
 
 
-def with_each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of plain JSON, with a function applied to every string value."""
-    if isinstance(value, dict):
-        return {name: with_each_text(item, change) for name, item in value.items()}
-    if isinstance(value, list):
-        return [with_each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+def with_each_text(value: T, change: Callable[[str], str]) -> T:
+    """A deep copy of JSON and dataclasses, with a function applied to every string in them.
+
+    An object of any other type becomes its text.
+    """
+
+    def changed(item: Any) -> Any:
+        if item is None or isinstance(item, int | float | Enum):
+            return item
+        if isinstance(item, dict):
+            return {name: changed(each) for name, each in item.items()}
+        if isinstance(item, list | tuple):
+            return (list if isinstance(item, list) else tuple)(map(changed, item))
+        if dataclasses.is_dataclass(item) and not isinstance(item, type):
+            return dataclasses.replace(item, **changed(vars(item)))
+        return change(str(item))
+
+    copy: T = changed(value)
+    return copy
 
 
 def some_of(names: Collection[str], most: int = 5) -> str:

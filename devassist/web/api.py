@@ -12,14 +12,16 @@ from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.exceptions import HTTPException
 
+from ..jobs.errors import Refusal
 from ..jobs.event_stream import follow
-from ..jobs.launcher import Standing
-from ..jobs.service import Gateway
+from ..jobs.launcher import JobState
+from ..jobs.schema import NewRun, Run
+from ..jobs.service import JobService
 from ..journal.run_record import RunRecord
 from ..result import Result
 from ..util.text import one_line
-from .errors import Refusal
-from .schema import NewRun, Problem, Project, ProjectList, Run, RunList, invalid
+from .errors import response_for
+from .schema import Problem, Project, ProjectList, RunList, invalid
 
 PREFIX, OPENAPI = "/api/v1", "/openapi.json"
 # Only for the description: the gate has checked the token before any route runs.
@@ -31,16 +33,16 @@ def _problems(meanings: dict[int | str, str]) -> dict[int | str, dict[str, Any]]
     return {code: {"description": text, "content": schema} for code, text in meanings.items()}
 
 
-async def _gateway(request: Request) -> Gateway:
-    gateway: Gateway = request.app.state.gateway
-    return gateway
+async def _service(request: Request) -> JobService:
+    service: JobService = request.app.state.service
+    return service
 
 
-Here = Annotated[Gateway, Depends(_gateway)]
+Here = Annotated[JobService, Depends(_service)]
 
 
-def _record(run: str, gateway: Here) -> RunRecord:
-    return gateway.records.find(run)
+def _record(run: str, service: Here) -> RunRecord:
+    return service.runs.find(run)
 
 
 Record = Annotated[RunRecord, Depends(_record)]
@@ -53,9 +55,9 @@ router = APIRouter(
 
 
 @router.get("/projects")
-def list_projects(gateway: Here) -> ProjectList:
+def list_projects(service: Here) -> ProjectList:
     """The folders under the root that look like projects. A run may name any other, too."""
-    return ProjectList(projects=[Project(project=name) for name in gateway.root.projects()])
+    return ProjectList(projects=[Project(project=name) for name in service.root.projects()])
 
 
 @router.post(
@@ -66,31 +68,31 @@ def list_projects(gateway: Here) -> ProjectList:
         **_problems({403: "`outside_root` or `not_allowed`.", 503: "`cannot_start`, `stopping`."}),
     },
 )
-async def start_run(wish: NewRun, gateway: Here, response: Response) -> Run:
+async def start_run(new_run: NewRun, service: Here, response: Response) -> Run:
     """Answers once the run has begun. The project does not change until the patch is applied."""
-    record = await gateway.launcher.start(wish)
+    record = await service.launcher.start(new_run)
     response.headers["Location"] = f"{PREFIX}/runs/{record.id}"
-    return await asyncio.to_thread(gateway.records.describe, record)
+    return await asyncio.to_thread(service.runs.describe, record)
 
 
 @router.get("/runs")
-def list_runs(gateway: Here, limit: Annotated[int, Query(ge=1)] = 50) -> RunList:
+def list_runs(service: Here, limit: Annotated[int, Query(ge=1)] = 50) -> RunList:
     """Latest first, with those that were started from a shell."""
-    return RunList(runs=list(map(gateway.records.checked, gateway.records.latest(limit))))
+    return RunList(runs=list(map(service.runs.checked, service.runs.latest(limit))))
 
 
 @router.get("/runs/{run}")
-def get_run(record: Record, gateway: Here) -> Run:
+def get_run(record: Record, service: Here) -> Run:
     """Its status, and what became of its patch."""
-    return gateway.records.describe(record)
+    return service.runs.describe(record)
 
 
 @router.get("/runs/{run}/events", response_class=EventSourceResponse)
 async def stream_events(
-    record: Record, gateway: Here, last_event_id: Annotated[int, Header(ge=0)] = 0
+    record: Record, service: Here, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> AsyncIterable[ServerSentEvent]:
     """The journal's events, from the start or after `Last-Event-ID`. It ends with the run."""
-    async for number, event in follow(gateway, record, last_event_id):
+    async for number, event in follow(service, record, last_event_id):
         name = one_line(str(event["type"]), 100)
         yield ServerSentEvent(id=str(number), event=name, raw_data=json.dumps(event))
 
@@ -100,10 +102,10 @@ async def stream_events(
     response_model=Result,
     responses=_problems({409: "`still_running`, or `no_result` if it was killed."}),
 )
-def get_result(record: Record, gateway: Here) -> Response:
+def get_result(record: Record, service: Here) -> Response:
     """What `--json` prints. It is as the run ended: a later apply does not change `applied`."""
     # Not by pydantic, which refuses text that was not UTF-8, such as a test's name.
-    text = json.dumps(gateway.records.result(record).to_dict())
+    text = json.dumps(service.runs.result(record).to_dict())
     return Response(text, media_type="application/json")
 
 
@@ -115,20 +117,20 @@ def get_result(record: Record, gateway: Here) -> Response:
         **_problems({404: "`no_such_run` or `no_patch`.", 409: "`still_running`."}),
     },
 )
-def get_patch(record: Record, gateway: Here) -> Response:
+def get_patch(record: Record, service: Here) -> Response:
     """The exact bytes for `git apply`, with paths from the repository's root."""
     saved_as = f'attachment; filename="{record.id}.patch"'
     headers = {"Content-Type": "text/x-diff", "Content-Disposition": saved_as}
-    return Response(gateway.records.diff(record), headers=headers)
+    return Response(service.runs.diff(record), headers=headers)
 
 
 @router.post("/runs/{run}/cancel", responses=_problems({409: "Another process started it."}))
-async def cancel_run(record: Record, gateway: Here) -> Run:
+async def cancel_run(record: Record, service: Here) -> Run:
     """Answers once the run has stopped. One that has already ended is left as it is."""
-    if (await asyncio.to_thread(gateway.records.look, record)).standing is Standing.ELSEWHERE:
-        raise Refusal(409, "not_possible", "This server did not start the run; stop it there.")
-    await gateway.launcher.interrupt(record.id)
-    return await asyncio.to_thread(gateway.records.describe, record)
+    if (await asyncio.to_thread(service.runs.view, record)).job_state is JobState.ELSEWHERE:
+        raise Refusal("not_possible", "This server did not start the run; stop it there.")
+    await service.launcher.interrupt(record.id)
+    return await asyncio.to_thread(service.runs.describe, record)
 
 
 @router.post(
@@ -136,29 +138,29 @@ async def cancel_run(record: Record, gateway: Here) -> Run:
 )
 def apply_patch(
     record: Record,
-    gateway: Here,
+    service: Here,
     unproven: Annotated[bool, Query(description="Take it even if no test proves it.")] = False,
 ) -> Run:
     """Changes the project: all files or none."""
-    gateway.records.apply(record, unproven=unproven)
-    return gateway.records.describe(record)
+    service.runs.apply(record, unproven=unproven)
+    return service.runs.describe(record)
 
 
 @router.post("/runs/{run}/discard", responses=_problems({409: "It is applied, or still running."}))
-def discard_patch(record: Record, gateway: Here) -> Run:
+def discard_patch(record: Record, service: Here) -> Run:
     """Marks the patch as turned down. It is kept, and can still be applied."""
-    gateway.records.discard(record)
-    return gateway.records.describe(record)
+    service.runs.discard(record)
+    return service.runs.describe(record)
 
 
 @router.post("/runs/{run}/undo", responses=_problems({409: "`conflict`, or it is not applied."}))
-def undo_patch(record: Record, gateway: Here) -> Run:
+def undo_patch(record: Record, service: Here) -> Run:
     """Takes an applied patch out again: all files or none."""
-    gateway.records.undo(record)
-    return gateway.records.describe(record)
+    service.runs.undo(record)
+    return service.runs.describe(record)
 
 
-def api_of(gateway: Gateway) -> FastAPI:
+def api_of(service: JobService) -> FastAPI:
     api = FastAPI(
         title="DevAssist",
         summary="Repairs a bug in a sandbox and proves the fix with your own tests.",
@@ -169,7 +171,7 @@ def api_of(gateway: Gateway) -> FastAPI:
         redirect_slashes=False,
         exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
     )
-    api.state.gateway = gateway
+    api.state.service = service
     api.include_router(router)
     return api
 
@@ -181,8 +183,9 @@ async def _refuse(_: Request, error: Exception) -> Response:
         hint = "" if place else "; send a JSON object, as application/json"
         error = invalid(place or ("body",), first["msg"] + hint, first["type"])
     elif isinstance(error, HTTPException) and error.status_code in (404, 405):
-        error = Refusal(error.status_code, "no_such_route", f"{error.detail}. See {OPENAPI}.")
+        refusal = Refusal("no_such_route", f"{error.detail}. See {OPENAPI}.")
+        return response_for(refusal, error.status_code)
     elif isinstance(error, HTTPException):
         error = invalid(("body",), "it is not UTF-8 JSON, or is nested too deeply", "json_invalid")
     assert isinstance(error, Refusal)
-    return error.response()
+    return response_for(error)

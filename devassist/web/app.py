@@ -5,9 +5,10 @@ import re
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from ..jobs.service import Gateway
+from ..jobs.errors import Refusal
+from ..jobs.service import JobService
 from .api import OPENAPI, api_of
-from .errors import Refusal
+from .errors import response_for
 from .middleware import replaying
 from .page.calls import checked
 from .page.layout import page_of
@@ -23,9 +24,9 @@ PAGE_FILES = re.compile(
 PAGE_CALLS = "/gradio_api/run/predict"
 
 
-class Site:
-    def __init__(self, gateway: Gateway) -> None:
-        self._api, self._page = api_of(gateway), page_of(gateway)
+class App:
+    def __init__(self, service: JobService) -> None:
+        self._api, self._page = api_of(service), page_of(service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -37,8 +38,8 @@ class Site:
             if (method, path) == ("POST", PAGE_CALLS):
                 receive = replaying(checked(await Request(scope, receive).body()), receive)
             elif method not in ("GET", "HEAD") or not PAGE_FILES.fullmatch(path):
-                raise Refusal(404, "no_such_route", f"Not Found. See {OPENAPI}.")
+                raise Refusal("no_such_route", f"Not Found. See {OPENAPI}.")
         except Refusal as refusal:
-            return await refusal.response()(scope, receive, send)
+            return await response_for(refusal)(scope, receive, send)
         # Only the browser reads the query. Given `deep_link`, Gradio would load a page from /tmp.
         return await self._page({**scope, "query_string": b""}, receive, send)

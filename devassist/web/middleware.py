@@ -8,8 +8,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..jobs.errors import Refusal
 from .auth import Access
-from .errors import Refusal
+from .errors import STATUSES, response_for
 
 MAX_BODY_BYTES = 2**20
 # Gradio's own scripts are inline, and compile its templates.
@@ -32,7 +33,7 @@ NO_TOKEN = (
 )
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
         self._door = (resources.files(__package__) / "door.html").read_text("utf-8")
@@ -55,8 +56,8 @@ class Gate:
                 self._check_sender(request)
                 receive = replaying(await _bounded_body(request), receive)
         except Refusal as refusal:
-            in_words = PlainTextResponse(refusal.detail, refusal.status)
-            answer = in_words if is_a_person else refusal.response()
+            in_words = PlainTextResponse(refusal.detail, STATUSES[refusal.reason])
+            answer = in_words if is_a_person else response_for(refusal)
         except ClientDisconnect:
             return None
         return await answer(scope, receive, _with_headers(send, scope["path"]))
@@ -65,11 +66,11 @@ class Gate:
         """A hostile site can point its own name at this machine, but cannot hide that name."""
         if not self._access.knows_host(request.headers.get("host", "")):
             detail = "This server does not answer to that name; start it with --allow-host NAME."
-            raise Refusal(400, "unknown_host", detail)
+            raise Refusal("unknown_host", detail)
 
     def _key_for(self, token: str) -> str:
         if not self._access.opens_page(token):
-            raise Refusal(401, "bad_token", f"This link is wrong or out of date. {NO_TOKEN}")
+            raise Refusal("bad_token", f"This link is wrong or out of date. {NO_TOKEN}")
         return self._access.page_key
 
     def _door_with(self, key: str) -> Response:
@@ -84,10 +85,10 @@ class Gate:
         if self._access.is_token(token):
             return
         if not self._access.is_page_key(token):
-            raise Refusal(401, "bad_token", NO_TOKEN)
+            raise Refusal("bad_token", NO_TOKEN)
         if not _is_from_our_page(request):
             detail = "Another site sent this request. To open the page, type its address."
-            raise Refusal(403, "cross_origin", detail)
+            raise Refusal("cross_origin", detail)
 
 
 def _is_from_our_page(request: Request) -> bool:
@@ -102,7 +103,7 @@ def _is_from_our_page(request: Request) -> bool:
 
 async def _bounded_body(request: Request) -> bytes:
     """Read whole before any route runs, so that one which ignores its body is refused too."""
-    too_large = Refusal(413, "too_large", f"A request may hold {MAX_BODY_BYTES:,} bytes at most.")
+    too_large = Refusal("too_large", f"A request may hold {MAX_BODY_BYTES:,} bytes at most.")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
     body = bytearray()

@@ -7,20 +7,24 @@ from collections.abc import Callable
 
 import uvicorn
 
-from ..jobs.service import Gateway
-from .app import Site
+from ..jobs.service import JobService
+from .app import App
 from .auth import Access
-from .middleware import Gate
+from .middleware import AuthMiddleware
 
 SECONDS_FOR_LAST_ANSWERS = 3
 
 
 class Server(uvicorn.Server):
     def __init__(
-        self, gateway: Gateway, access: Access, listener: socket.socket, ready: Callable[[], None]
+        self,
+        service: JobService,
+        access: Access,
+        listener: socket.socket,
+        ready: Callable[[], None],
     ) -> None:
         config = uvicorn.Config(
-            Gate(Site(gateway), access),
+            AuthMiddleware(App(service), access),
             loop="asyncio",
             ws="none",
             lifespan="on",
@@ -29,7 +33,7 @@ class Server(uvicorn.Server):
             server_header=False,
         )
         super().__init__(config)
-        self._launcher, self._listener, self._ready = gateway.launcher, listener, ready
+        self._launcher, self._listener, self._ready = service.launcher, listener, ready
 
     def run_until_stopped(self) -> None:
         with contextlib.suppress(KeyboardInterrupt):  # Uvicorn raises the signal again at its end.

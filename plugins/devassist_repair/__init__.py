@@ -1,1 +1,19 @@
-"""Locating and repairing a bug with no model. See docs/offline-repair.md."""
+"""Locating and repairing a bug with no model: two tools, and the planner `offline`.
+
+See docs/offline-repair.md.
+"""
+
+from devassist import PlannerKind, Tool, hookimpl
+
+from .planner import create_planner
+from .tools import find_small_fix, locate_fault
+
+
+@hookimpl
+def devassist_tools() -> list[Tool]:
+    return [locate_fault, find_small_fix]
+
+
+@hookimpl
+def devassist_planners() -> list[PlannerKind]:
+    return [PlannerKind(name="offline", create=create_planner)]

@@ -14,7 +14,7 @@ def is_partial(run: SuiteRun) -> bool:
 
 
 @dataclass(frozen=True)
-class Goal:
+class RepairGoal:
     failures: list[CaseResult]
     excused: frozenset[str]
     """Tests that did not pass at the baseline and need not, and a gate that is red."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from devassist import ToolContext, ToolError
 from .doubts import doubt_about
 from .drivers import drive
 from .fixes import Fix, has_a_steadier_rival, in_order, rivals_of
-from .goal import Goal
+from .goal import RepairGoal
 from .in_sandbox.odds import BELIEVABLE
 from .suspects import Location, locate
 
@@ -20,7 +21,7 @@ GRACE_SECONDS, WRITING_SECONDS = 2.0, 0.3
 STATE_KEY = "offline.repair"
 
 
-class Step(NamedTuple):
+class RepairStep(NamedTuple):
     fix: Fix
     rivals: list[Fix]
     doubt: str
@@ -33,7 +34,7 @@ class Repair:
     """The latest."""
     tried: int = 0
     untried: int = 0
-    written: list[Step] = field(default_factory=list)
+    written: list[RepairStep] = field(default_factory=list)
     unconfirmed: Fix | None = None
     """It passed in the search, and there was no time for the whole suite."""
 
@@ -53,7 +54,7 @@ def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
     if next_best:
         _take_back(ctx, memory)
         ctx.doubt("")
-    memory["written"] = []
+    memory["written"], memory["is_complete"] = [], False
     deadline = began + ctx.timeout - WRITING_SECONDS  # The final check has its own time.
     enough = began + (RETRY_SECONDS if next_best else MAX_SECONDS)
     result = Repair(locate(ctx))
@@ -67,7 +68,13 @@ def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
         if result.is_complete or is_late or len(result.written) == MAX_EDITS:
             break
         result.location = locate(ctx)
+    memory["is_complete"] = result.is_complete
     return result
+
+
+def last_repair_was_complete(state: Mapping[str, Any]) -> bool:
+    """Whether the latest call of `repair` left the tests passing, by the tools' shared state."""
+    return bool(state.get(STATE_KEY, {}).get("is_complete"))
 
 
 def _search(
@@ -104,8 +111,8 @@ def _search(
 
 
 def _write_the_best(
-    ctx: ToolContext, goal: Goal, fixes: list[Fix], result: Repair, deadline: float
-) -> Step | None:
+    ctx: ToolContext, goal: RepairGoal, fixes: list[Fix], result: Repair, deadline: float
+) -> RepairStep | None:
     # One that leaves tests failing has to be likely, or the next search would build on luck.
     worthy = [fix for fix in fixes if not fix.is_partial or fix.odds >= BELIEVABLE]
     for rank, fix in enumerate(worthy[:MAX_CONFIRMATIONS]):
@@ -113,7 +120,7 @@ def _write_the_best(
         doubt = doubt_about(fix, rivals, result.location.params["fits_the_request"])
         ctx.doubt(result.doubt or doubt)  # First, since the call may be ended at any point.
         if written := _write_if_it_helps(ctx, goal, fix, deadline - time.monotonic()):
-            return Step(written, rivals, doubt)
+            return RepairStep(written, rivals, doubt)
         ctx.doubt(result.doubt)
         if time.monotonic() >= deadline:
             result.unconfirmed = None if fix.is_partial else fix
@@ -121,7 +128,7 @@ def _write_the_best(
     return None
 
 
-def _write_if_it_helps(ctx: ToolContext, goal: Goal, fix: Fix, timeout: float) -> Fix | None:
+def _write_if_it_helps(ctx: ToolContext, goal: RepairGoal, fix: Fix, timeout: float) -> Fix | None:
     if timeout <= 0 and not fix.is_proven:
         return None
     if ctx.tests.is_test_file(fix.path) or not _replace(ctx, fix.path, fix.start, fix.old, fix.new):

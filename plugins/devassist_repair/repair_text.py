@@ -1,10 +1,9 @@
 """The search's result. Its first paragraph is the summary that a person sees."""
 
 from .fixes import Fix
-from .repair import Repair, Step
+from .repair import Repair, RepairStep
 from .suspect_text import by_place
 
-FIXED, PARTLY_FIXED = "Changed ", "Some tests still fail. Changed "
 WEAK = (
     "\nThe evidence is weak: {doubt}. Do not finish on it unless the code shows it to be right;"
     " otherwise undo it and fix the cause."
@@ -19,9 +18,9 @@ def describe_repair(repair: Repair) -> str:
     if repair.is_complete:
         state = "edit is" if len(repair.written) == 1 else "edits are"
         facts = f"The {state} written and the tests pass. Edits tried: {repair.tried}."
-        return f"{FIXED}{edits}\n\n{facts}{warning}"
+        return f"Changed {edits}\n\n{facts}{warning}"
     if repair.written:
-        return f"{PARTLY_FIXED}{edits}\n\nThis is written, and breaks no test.{warning}"
+        return f"Some tests still fail. Changed {edits}\n\nThis is written, and breaks no test.{warning}"
     if not repair.location.suspects:
         return f"No small edit was tried: {repair.location.why_none}."
     return f"{_defeat(repair)}\n\nThe files are as they were."
@@ -37,7 +36,7 @@ def _defeat(repair: Repair) -> str:
     return f"No small edit makes the tests pass ({repair.tried} tried{untried}). {suspects}"
 
 
-def _step(step: Step) -> str:
+def _step(step: RepairStep) -> str:
     text = f"{_edit(step.fix)}."
     if step.fix.is_revert:
         text += " This takes back part of your recent change."

@@ -13,8 +13,6 @@ RECORDED_RANKS, RECORDED_EXCERPTS, RECORDED_LINES = 30, 6, 24
 
 
 def describe_suspects(location: Location, read_text: Callable[[str], str]) -> str:
-    if not location.suspects:
-        return f"No suspects: {location.why_none}."
     places = by_place(location.suspects)
     listed = [
         suspect

@@ -6,7 +6,7 @@ from typing import Any
 from devassist import ToolContext
 
 from .drivers import drive
-from .goal import COMMAND, Goal, is_partial
+from .goal import COMMAND, RepairGoal, is_partial
 
 MAX_SECONDS = 30.0
 STATE_KEY = "offline.location"
@@ -32,7 +32,7 @@ class Suspect:
 class Location:
     suspects: list[Suspect] = field(default_factory=list)
     why_none: str = ""
-    goal: Goal | None = None
+    goal: RepairGoal | None = None
     params: dict[str, Any] = field(default_factory=dict)
     """All that the search needs to know, as its driver takes it."""
 
@@ -49,7 +49,7 @@ def locate(ctx: ToolContext) -> Location:
 def _locate_afresh(ctx: ToolContext) -> Location:
     if ctx.tests.baseline_so_far.runner not in ("pytest", "unittest"):
         return Location(why_none="only tests run by pytest or unittest can be traced")
-    goal = Goal.of(ctx)
+    goal = RepairGoal.of(ctx)
     if not goal.failures:
         is_gated = COMMAND in goal.run.with_outcome("failed")
         why_none = "the test command fails, but none of its tests" if is_gated else "no test fails"

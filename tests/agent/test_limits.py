@@ -7,12 +7,12 @@ import pytest
 
 import devassist
 from devassist import ToolCall, ToolError, UsageError, tool
-from devassist.environment.run_environment import Workbench
+from devassist.environment.run_environment import RunEnvironment
 from devassist.events.bus import Events
 from devassist.guard import VerificationFailed
 from devassist.models.keys import Keys
 from devassist.models.selection import choose_models
-from devassist.plugins.manager import PluginHost
+from devassist.plugins.manager import PluginManager
 from devassist.settings.schema import Settings
 from devassist.settings.sources import load_settings
 from devassist.tools.run_context import RunContext
@@ -74,7 +74,7 @@ def test_allow_and_deny_by_name(project, fix):
 
 def calls_to(function, project, count, **options):
     settings, events = Settings(**options), Events()
-    context = RunContext(Workbench(project, project, settings, {}, (), events), events)
+    context = RunContext(RunEnvironment(project, project, settings, {}, (), events), events)
     toolbox = Toolbox({function.name: function}, "fix", settings)
     return [toolbox.call(ToolCall("", function.name, "{}"), context).text for _ in range(count)]
 
@@ -219,7 +219,7 @@ def test_ask_passes_over_an_offline_rung(project, script):
 def rungs_for(project, **options):
     """No request is made."""
     providers, settings = (
-        PluginHost(print).providers,
+        PluginManager(print).providers,
         load_settings(options, project, project, print),
     )
     return choose_models(settings, providers, Keys(providers), "fix", None).ladder

@@ -53,7 +53,7 @@ def test_edits_are_answered_with_syntax_tests_and_lint(project, fix):
 
 
 def test_a_slow_suite_reports_only_failing_and_related_tests(project, fix, monkeypatch):
-    monkeypatch.setattr(observation, "QUICK_SECONDS", 0)
+    monkeypatch.setattr(observer, "QUICK_SECONDS", 0)
     lay_out(project, {"test_far.py": "def test_far(): pass\n"})
     assert fix(project, FIX, FINISH).tests.after.passed == 3
     assert "related tests after your edits: 2 passed" in fix.model.results[0]

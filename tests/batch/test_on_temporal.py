@@ -20,7 +20,7 @@ from devassist.batch.temporal.connection import connect
 from devassist.batch.temporal.recovery import remains_of
 from devassist.batch.temporal.worker import small_enough
 from devassist.batch.temporal.workflow import ACTIVITY, WORKFLOW, FixWorkflow, workflow_id
-from devassist.jobs.protocol import Order, Outcome
+from devassist.jobs.protocol import JobRequest, JobResult
 from devassist.result import Result, Status
 from support.gate import Gate
 from support.machine import COMMAND, eventually, for_tests
@@ -150,12 +150,14 @@ def test_jobs_sent_to_the_wrong_queue_move_to_the_right_one(cluster, server, bat
 
 def test_attempts_together_stay_within_the_share():
     for share in (1, 2, 3, 10, 999_999):
-        job = Order(run="1", ceilings={"max_tokens": share, "max_cost": round(share / 7, 6)})
-        orders = [order for number in range(1, 6) if (order := for_attempt(number, job))]
-        assert len({order.run for order in orders}) == len(orders) in (1, 2, 3)
+        job = JobRequest(run="1", ceilings={"max_tokens": share, "max_cost": round(share / 7, 6)})
+        orders = [
+            job_request for number in range(1, 6) if (job_request := for_attempt(number, job))
+        ]
+        assert len({job_request.run for job_request in orders}) == len(orders) in (1, 2, 3)
         for name, most in job.ceilings.items():
-            assert all(order.ceilings[name] > 0 for order in orders)
-            assert sum(order.ceilings[name] for order in orders) <= most * (1 + 1e-12)
+            assert all(job_request.ceilings[name] > 0 for job_request in orders)
+            assert sum(job_request.ceilings[name] for job_request in orders) <= most * (1 + 1e-12)
 
 
 def test_jobs_outlive_the_batch_that_sent_them(cluster, batch, projects, script):
@@ -302,7 +304,7 @@ def test_a_server_that_is_not_there(cli, batch, project, command):
 
 
 @pytest.mark.parametrize(
-    ("order", "cause"),
+    ("job_request", "cause"),
     [
         ({"options": {"sandbox": "none"}}, "--sandbox"),
         ({"options": {"base_url": "http://127.0.0.1:1"}}, "--base-url"),
@@ -318,18 +320,18 @@ def test_a_server_that_is_not_there(cli, batch, project, command):
         ({"path": None, "repo": "/srv/a", "ref": "--force"}, "ref must"),
     ],
 )
-def test_what_a_job_may_not_ask_of_a_worker(order, cause):
-    def admit(order):
-        job = {"version": 1, "order": {"run": "1-a", "path": "/srv/a"} | order}
+def test_what_a_job_may_not_ask_of_a_worker(job_request, cause):
+    def admit(job_request):
+        job = {"version": 1, "order": {"run": "1-a", "path": "/srv/a"} | job_request}
         return admitted(job, {"model": "chat:own"}, Path("/srv"))
 
     assert admit({"options": {"test": "make"}}).options == {"test": "make", "model": "chat:own"}
     with pytest.raises(UsageError, match=cause):
-        admit(order)
+        admit(job_request)
 
 
 @pytest.mark.parametrize(("applied", "status"), [(True, "fixed"), (False, "environment_error")])
 def test_a_patch_too_large_to_send_is_not_passed_over_in_silence(applied, status):
     large = Result(status=Status.FIXED, reason="", summary="", patch="x" * 2**21, applied=applied)
-    result = small_enough(Outcome(result=large)).result
+    result = small_enough(JobResult(result=large)).result
     assert (result.status, result.patch) == (status, "") and "too large" in result.summary

@@ -161,7 +161,7 @@ def test_a_fix_that_went_in_unreported_counts_if_it_is_still_there(
     batch, project, fixer, is_taken_back
 ):
     dying = "import os, sys; from devassist.batch.results_file import ResultsFile; from devassist.cli.main import main"
-    dying += "; Ledger.add = lambda *_: os._exit(9); main()"
+    dying += "; ResultsFile.add = lambda *_: os._exit(9); main()"
     command = ["batch", batch.of(project).jobs, "--output", batch.output, *fixer.flags]
     assert subprocess.run([sys.executable, "-c", dying, *command], check=False).returncode == 9
     assert (batch.rows, (project / "stats.py").read_text()) == ([], FIXED)

@@ -1,15 +1,17 @@
 """What is shown while a run waits."""
 
+from dataclasses import replace
+
 import pytest
 
-from devassist.cli.progress import Progress
-from devassist.report.journal import Journal
+from devassist import Status
+from devassist.cli.progress import ProgressDisplay
+from devassist.events import types
 from devassist.web.page.progress import progress_of
 from support.machine import eventually
 
-PLANNING = {"type": "phase_transition", "phase": "plan", "iterations": 0}
-TESTING = {"type": "test_progress", "label": "final check", "done": 120, "total": 800}
-TESTING |= {"seconds": 12.0, "seconds_left": 65.0}
+PLANNING = types.PhaseChanged(phase="plan", iterations=0)
+TESTING = types.SuiteProgress(label="final check", done=120, total=800, seconds=12, seconds_left=65)
 
 
 @pytest.fixture
@@ -28,19 +30,19 @@ def shown(capsys):
 
 @pytest.mark.parametrize("quiet", [False, True])
 def test_a_silent_wait_is_named(shown, quiet):
-    with Progress(quiet=quiet, verbose=False, interval=0.01) as progress:
+    with ProgressDisplay(quiet=quiet, verbose=False, interval=0.01) as progress:
         assert eventually(lambda: "wait     starting, " in shown())
         progress(PLANNING)
         assert eventually(lambda: shown().count("wait     waiting for the model, ") > 1)
         progress(TESTING)
         line = "wait     final check: 120 of 800 tests, about 1 min 5 s left\n"
         assert eventually(lambda: line in shown())
-        progress(TESTING | {"total": 0, "seconds_left": None})
+        progress(replace(TESTING, total=0, seconds_left=None))
         assert eventually(lambda: "final check: 120 done, 12 s so far" in shown())
 
 
 def test_a_short_wait_prints_nothing(shown):
-    with Progress(quiet=False, verbose=False) as progress:
+    with ProgressDisplay(quiet=False, verbose=False) as progress:
         progress(PLANNING)
         progress(TESTING)
     assert shown() == ""
@@ -50,10 +52,10 @@ def test_a_short_wait_prints_nothing(shown):
     "ending",
     [
         PLANNING,
-        {"type": "tool_call", "name": "run_tests", "arguments": "{}", "is_error": False},
-        {"type": "verification", "changed": [], "status": "fixed"},
+        types.ToolEnded(name="run_tests"),
+        types.Verified(status=Status.FIXED, reason="tests_pass"),
     ],
-    ids=lambda event: event["type"],
+    ids=lambda event: event.type,
 )
 def test_a_terminal_has_a_bar_until_the_tests_end(capsys, monkeypatch, ending):
     for name, value in {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}.items():
@@ -61,20 +63,20 @@ def test_a_terminal_has_a_bar_until_the_tests_end(capsys, monkeypatch, ending):
 
     def frame_after(event):
         progress(event)
-        progress({"type": "warning", "message": "redraw"})
+        progress(types.Warned(message="redraw"))
         return capsys.readouterr().err.rpartition("redraw")[2]
 
-    with Progress(quiet=False, verbose=False) as progress:
+    with ProgressDisplay(quiet=False, verbose=False) as progress:
         assert eventually(lambda: "120 of 800 tests" in frame_after(TESTING))
         assert "━" in frame_after(TESTING)
         assert eventually(lambda: "120 of 800" not in frame_after(ending))
 
 
 def test_skipped_tests_and_those_not_run_are_counted(shown):
-    counts = {"type": "tests_run", "passed": 3, "failed": 1}
-    with Progress(quiet=False, verbose=False) as progress:
+    counts = types.SuiteRan(passed=3, failed=1)
+    with ProgressDisplay(quiet=False, verbose=False) as progress:
         progress(counts)
-        progress(counts | {"skipped": 2, "not_run": 40})
+        progress(replace(counts, skipped=2, not_run=40))
     assert shown().splitlines() == [
         "tests    3 passed, 1 failed",
         "tests    3 passed, 1 failed, 2 skipped, 40 not run",
@@ -82,6 +84,6 @@ def test_skipped_tests_and_those_not_run_are_counted(shown):
 
 
 def test_the_web_page_says_how_far_the_tests_are():
-    events = [{"type": "run_started", "version": 1}, TESTING]
-    assert "120 of 800 tests" in progress_of(Journal("run", events)).activity
-    assert "120" not in progress_of(Journal("run", [*events, PLANNING])).activity
+    events = [types.RunStarted(), TESTING]
+    assert "120 of 800 tests" in progress_of(events).activity
+    assert "120" not in progress_of([*events, PLANNING]).activity

@@ -5,13 +5,13 @@ import textwrap
 import pytest
 
 from devassist.critic.examples import examples_from
-from devassist.critic.finding import Edit
-from devassist.critic.rules import examine
+from devassist.critic.finding import EditedFile
+from devassist.critic.rules.all_rules import examine
 
 
 def judged(old, new, check, request="", path="m.py"):
     examples = examples_from({"test_" + path: f"def test_f():\n    assert {check}\n"})
-    found = examine([Edit(path, old, new)], examples, request)
+    found = examine([EditedFile(path, old, new)], examples, request)
     return "rejected" if any(f.rejects for f in found) else "doubted" if found else "clear"
 
 

@@ -10,10 +10,10 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
 from devassist.batch.jobs import read_jobs
-from devassist.batch.pending_file import Pending
+from devassist.batch.pending_file import PendingFile
 from devassist.batch.temporal.admission import admitted
 from devassist.batch.temporal.workflow import FixWorkflow
-from devassist.jobs.protocol import outcome_of
+from devassist.jobs.protocol import job_result_of
 from support.projects import FIXED, lay_out
 
 SAMPLE = Path(__file__).with_name("batch_version_1")
@@ -22,7 +22,7 @@ SAMPLE = Path(__file__).with_name("batch_version_1")
 def test_results_of_version_1_are_skipped_and_kept(cli, tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "sample")
     jobs, output = folder / "jobs.jsonl", folder / "results.jsonl"
-    start = Pending(output).get(read_jobs(str(jobs), None)[1].id)
+    start = PendingFile(output).get(read_jobs(str(jobs), None)[1].id)
     lay_out(tmp_path, {"stats.py": FIXED})
     assert start.intent.outcome_if_done(tmp_path).result.changed == ["stats.py"]
     assert json.loads(cli("batch", jobs, "--output", output, "--json").stdout)["skipped"] == 1
@@ -42,7 +42,7 @@ def test_a_workflow_of_version_1_replays_and_its_payloads_are_read():
     job = payload(first["workflowExecutionStartedEventAttributes"]["input"])
     answer = payload(last["workflowExecutionCompletedEventAttributes"]["result"])
     assert admitted(job, {}, None).path == "/sample/project"
-    assert outcome_of(answer["outcome"]).result.changed == ["stats.py"]
+    assert job_result_of(answer["outcome"]).result.changed == ["stats.py"]
     replayer = Replayer(workflows=[FixWorkflow])
     replay = asyncio.run(replayer.replay_workflow(WorkflowHistory.from_json("sample", history)))
     assert replay.replay_failure is None

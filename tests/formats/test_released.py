@@ -17,7 +17,7 @@ NAMES = {
     "devassist": "CaseResult ContextOverflow Message Model ModelConfig ModelRequest Provider"
     " ProviderError Reply Result SandboxKind Status SuiteRun TokenUsage Tool ToolCall ToolContext"
     " ToolError ToolSpec UsageError VerifierKind ask fix hookimpl run tool"
-    " Launch ProjectView Runner Selection SuiteCommand SuiteOutput",
+    " Planner PlannerKind PlannerView Launch ProjectView Runner Selection SuiteCommand SuiteOutput",
     "devassist.guard": "Breaker BreakerOpen BreakerPolicy Budget Candidate LimitReached Limits Price"
     " VerificationFailed Verifier VerifierOutcome is_json_object listed_price matches_regex"
     " non_empty stated_price verify BreakerState BreakerStore Guard GuardContext GuardResult GuardUsage",

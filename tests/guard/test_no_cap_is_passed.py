@@ -20,13 +20,13 @@ from devassist.agent.actor import ToolActor
 from devassist.agent.goals import Goal
 from devassist.agent.ladder import Ladder
 from devassist.agent.loop import Loop
-from devassist.agent.planner import ModelPlanner
+from devassist.agent.planners import ModelPlanner
 from devassist.agent.state import State
-from devassist.agent.subagent import Worker
-from devassist.environment.run_environment import Workbench
+from devassist.agent.subagent import Subagent
+from devassist.environment.run_environment import RunEnvironment
 from devassist.events.bus import Events
 from devassist.guard import Budget, Limits
-from devassist.guard.time_budget import Pace
+from devassist.guard.time_budget import TimeBudget
 from devassist.models.client import ModelClient
 from devassist.models.selection import Rung
 from devassist.settings.schema import Settings
@@ -122,27 +122,30 @@ def play(seed, folder):
         for n, rate in enumerate(chance.choices([0, 1, 3, 15], k=chance.randint(1, 3)))
     }
     settings, events = Settings(prices=prices, max_iterations=chance.randint(1, 20)), Events()
-    bench = Workbench(folder, folder, settings, {}, (), events)
-    bench.pace = pace = Pace(Budget(limits, lambda: world.now))
+    environment = RunEnvironment(folder, folder, settings, {}, (), events)
+    environment.time_budget = time_budget = TimeBudget(Budget(limits, lambda: world.now))
     provider = Provider(name="test", create=print)
     rungs = [Rung(f"test:{m}", provider, Service(world, prices[m]), settings) for m in prices]
-    clients = [ModelClient(rung, pace, events, world.sleep) for rung in rungs]
-    context = RunContext(bench, events, "\u00e9" * chance.randint(1, 4000))
-    goal = Question(context, str, reads_text=True)
+    clients = [
+        ModelClient(rung, time_budget, events, world.sleep, rungs_above=len(rungs) - n)
+        for n, rung in enumerate(rungs, 1)
+    ]
+    context = RunContext(environment, events, "\u00e9" * chance.randint(1, 4000))
+    goal = Question(context, str, starts_with_a_model=True)
     toolbox = Toolbox({"work": work, "give_up": give_up}, "ask", settings)
     actor, state = ToolActor(toolbox, context), State()
-    ladder = Ladder(clients, settings.max_iterations)
-    planner = ModelPlanner(ladder, goal.system, toolbox.specs)
-    context.worker = Worker(ladder, toolbox, context, state).answer
+    planners = [ModelPlanner(client, goal.system, toolbox.specs) for client in clients]
+    ladder = Ladder(planners, settings.max_iterations)
+    context.worker = Subagent(ladder, toolbox, context, state).answer
     with contextlib.suppress(ProviderError):
-        Loop(goal, ladder, planner, actor, Judge(goal, [], context), context).run(state)
+        Loop(goal, ladder, actor, Judge(goal, [], context), context).run(state)
 
     assert world.tokens <= limits.max_tokens, seed
     assert world.cost <= Decimal(str(limits.max_cost)), seed
     assert world.tool_calls <= limits.max_tool_calls, seed
     assert world.now <= limits.max_seconds, seed
     assert world.replies == state.iterations <= settings.max_iterations, seed
-    budget = pace.budget
+    budget = time_budget.budget
     assert budget.input_tokens + budget.output_tokens <= limits.max_tokens, seed
     return state.limit
 

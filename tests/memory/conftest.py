@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from devassist.memory.entries import Episode
-from devassist.memory.stores.sqlite import SqliteStore, database_path
+from devassist.memory.stores.sqlite import SqliteMemoryStore, database_path
 from support.postgres import running_postgres
 from support.projects import lay_out
 
@@ -19,14 +19,14 @@ def server():
 def open_store(request):
     """Opens a project's store, each time on the same database."""
     if request.param == "postgres":
-        from devassist.memory.stores.postgres import PostgresStore
+        from devassist.memory.stores.postgres import PostgresMemoryStore
 
         url = request.getfixturevalue("server").new_database()
 
     def opened(project="shop"):
         if request.param == "sqlite":
-            return contextlib.closing(SqliteStore(database_path(), project))
-        return contextlib.closing(PostgresStore(url, project, lambda: None))
+            return contextlib.closing(SqliteMemoryStore(database_path(), project))
+        return contextlib.closing(PostgresMemoryStore(url, project, lambda: None))
 
     return opened
 

@@ -9,7 +9,8 @@ from devassist.memory.entries import Attempt, digest
 from devassist.memory.facts import remember
 from devassist.memory.recall import RECALL_CHARACTERS
 from devassist.memory.signature import signature_of
-from devassist.memory.stores import Stores, local_store, sqlite
+from devassist.memory.stores import sqlite
+from devassist.memory.stores.selection import Stores, local_store
 from devassist.memory.stores.sqlite import database_path
 from devassist.memory.undo import undone_by_now
 from devassist.runners.outcomes import CaseResult

@@ -14,7 +14,7 @@ from devassist.memory.reuse import is_on_offer
 from devassist.memory.signature import signature_of
 from devassist.project.excluded_files import why_unwritable
 from devassist.project.patch import Change, FileState
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist.runners.outcomes import COMMAND, CaseResult
 from support.projects import lay_out
@@ -64,7 +64,7 @@ def change(before, after, path="a.py"):
 
 
 def fitted(edits, project):
-    with contextlib.closing(Snapshot(survey(project, project, (), (), print))) as snapshot:
+    with contextlib.closing(Snapshot(scan(project, project, (), (), print))) as snapshot:
         return patch_from(edits, snapshot, functools.partial(why_unwritable, project))
 
 

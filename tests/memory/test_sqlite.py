@@ -7,8 +7,9 @@ import pytest
 from devassist.memory.admin import list_memory
 from devassist.memory.entries import Working
 from devassist.memory.service import forget_runs
-from devassist.memory.stores import local_store, sqlite
+from devassist.memory.stores import sqlite
 from devassist.memory.stores.base import StoreFault
+from devassist.memory.stores.selection import local_store
 from devassist.memory.stores.sqlite import database_path
 
 WRITER = """

@@ -10,7 +10,7 @@ from devassist.memory.admin import list_memory
 from devassist.memory.identity import shared_name
 from devassist.memory.stores.base import StoreFault
 from devassist.memory.stores.embedder import DEFAULT_MODEL, load_embedder
-from devassist.memory.stores.postgres import PostgresStore
+from devassist.memory.stores.postgres import PostgresMemoryStore
 from devassist.session.status import UNTIED
 from devassist.settings.sources import load_settings
 from devassist.util.errors import UsageError
@@ -43,8 +43,8 @@ def embedder():
 def test_it_recalls_by_meaning_where_words_differ(server, embedder, episode):
     url = server.new_database()
     with (
-        contextlib.closing(PostgresStore(url, "shop", lambda: embedder)) as store,
-        contextlib.closing(PostgresStore(url, "shop", lambda: None)) as by_words,
+        contextlib.closing(PostgresMemoryStore(url, "shop", lambda: embedder)) as store,
+        contextlib.closing(PostgresMemoryStore(url, "shop", lambda: None)) as by_words,
     ):
         for number, request in enumerate(REWORDED):
             by_words.save(episode(f"r{number}", request=request, **AS_A_RUN_LEAVES_IT))
@@ -61,7 +61,7 @@ def test_a_model_may_be_a_folder_and_a_bad_one_leaves_words(
     from huggingface_hub import try_to_load_from_cache
 
     url, folder, warnings = server.new_database(), tmp_path / "model", []
-    with contextlib.closing(PostgresStore(url, "shop", lambda: None)) as store:
+    with contextlib.closing(PostgresMemoryStore(url, "shop", lambda: None)) as store:
         store.save(episode("r1", request="The invoice total is off by a cent"))
     configure(url=url, project="shop", embedding_model=folder)
     assert list_memory(str(project), "invoice", warnings.append)["episodes"]
@@ -117,7 +117,7 @@ def test_a_server_that_is_down_costs_one_warning(configure, project, fix, tmp_pa
 )
 def test_a_malformed_address_is_not_quoted(url):
     with pytest.raises(StoreFault, match=r"memory\.postgres\.url") as fault:
-        PostgresStore(url, "shop", lambda: None)
+        PostgresMemoryStore(url, "shop", lambda: None)
     assert "hunter2" not in str(fault.value)
 
 

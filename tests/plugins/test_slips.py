@@ -12,6 +12,15 @@ async def cancelled(candidate):
 def devassist_verifiers():
     return [VerifierKind(name="mine", create=lambda _: {})]
 """
+PLANNER = """
+from devassist import PlannerKind
+class Mine:
+    def next_calls(self, view):
+        return {}
+@hookimpl
+def devassist_planners():
+    return [PlannerKind(name="mine", create=lambda command, request: Mine())]
+"""
 PROVIDER = """
 class Mine:
     def complete(self, request):
@@ -54,12 +63,20 @@ def test_a_malformed_reply_is_a_provider_error(install, project, fix, reply):
     assert result.exit_code == 4 and "must be str" in result.summary
 
 
-@pytest.mark.parametrize("reads_text", [True, False])
-@pytest.mark.parametrize(("reply", "cause"), [("1 / 0", "ZeroDivision"), ("None", "a Reply")])
-def test_a_fault_of_either_kind_of_provider_is_a_provider_error(
-    install, project, fix, reads_text, reply, cause
+@pytest.mark.parametrize(
+    ("plugin", "cause"),
+    [
+        (PROVIDER.format("1 / 0"), "ZeroDivision"),
+        (PROVIDER.format("None"), "a Reply"),
+        (PLANNER.format("1 / 0"), "ZeroDivision"),
+        (PLANNER.format("['finish']"), "AttributeError"),
+    ],
+    ids=["provider raises", "no reply", "planner raises", "no call"],
+)
+def test_a_fault_of_a_provider_or_a_planner_is_a_provider_error(
+    install, project, fix, plugin, cause
 ):
-    install("slip", PROVIDER.format(reply).replace("Mine())", f"Mine(), {reads_text=})"))
+    install("slip", plugin)
     result = fix(project, model="mine")
     assert result.exit_code == 4 and cause in result.summary
 

@@ -162,7 +162,7 @@ def test_nothing_of_the_projects_runs_on_the_host(project, fix, tmp_path):
 )
 def test_a_project_past_a_limit_is_refused(project, fix, monkeypatch, limit, value, said):
     lay_out(project, {"data.bin": bytes(2**20)})
-    monkeypatch.setattr(survey, limit, value)
+    monkeypatch.setattr(scan, limit, value)
     result = fix(project, GIVE_UP)
     assert (result.exit_code, result.sandbox) == (2, None) and said in result.summary
 

@@ -1,13 +1,13 @@
 from contextlib import closing
 
 from devassist.project.git_changes import earlier_texts
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from support.projects import commit_all, git, lay_out
 
 
 def earlier(project, root, exclude=()):
-    with closing(Snapshot(survey(project, root, exclude, (), print))) as snapshot:
+    with closing(Snapshot(scan(project, root, exclude, (), print))) as snapshot:
         return earlier_texts(snapshot)
 
 

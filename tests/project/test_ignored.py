@@ -8,14 +8,14 @@ import pytest
 from devassist.journal import snapshots
 from devassist.project import scan as surveying
 from devassist.project.ignore import IgnoreRules
-from devassist.project.scan import repository_root, survey, unmatched
+from devassist.project.scan import repository_root, scan, unmatched
 from devassist.project.snapshot import Snapshot
 from support.projects import commit_all, git, lay_out
 from support.scripted import FINISH, FIX, call, shell
 
 
 def taken(project, root=None, mounts=()):
-    with closing(Snapshot(survey(project, root or project, (), mounts, print))) as snapshot:
+    with closing(Snapshot(scan(project, root or project, (), mounts, print))) as snapshot:
         return snapshot
 
 
@@ -87,7 +87,7 @@ def test_what_git_tracks_is_not_ignored_even_in_a_stored_state(tmp_path):
     commit_all(lay_out(root / "clone", {"private.txt": ""}))
     lay_out(root, {".gitignore": "data/\n*.csv\nclone/", "data/new.csv": ""})
     (tmp_path / "home").mkdir()
-    with closing(Snapshot(survey(root, root, (), (), print))) as snapshot:
+    with closing(Snapshot(scan(root, root, (), (), print))) as snapshot:
         assert snapshot.paths == [".gitignore", "data/kept.csv", "module/own.csv"]
         stored = snapshots.load(snapshots.save(snapshot, "run", (), lambda: 9), root, root)[0]
     for rules in (snapshot.ignore, stored.ignore):
@@ -121,7 +121,7 @@ def test_the_rest_of_a_repository_is_held_to_the_same_rules(tmp_path, monkeypatc
 def test_a_pattern_that_matches_nothing_is_named(project):
     lay_out(project, {".gitignore": "private/", "private/a.csv": "", "db/b.sql": "", "data/c": ""})
     patterns = ("*.sql", "/private/a.csv", "data/", "!stats.py", "*.cvs", "/b.sql")
-    found = survey(project, project, patterns, (), print)
+    found = scan(project, project, patterns, (), print)
     assert list(unmatched(patterns, found)) == ["*.cvs", "/b.sql"]
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from devassist.project import textfile
 from devassist.project.apply import apply_patch
 from devassist.project.patch import Change, FileState, unified_diff
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist_sandbox import SandboxSpec, plain
 from support.projects import git, lay_out, tree
@@ -70,7 +70,7 @@ def test_a_snapshot_arrives_whole(files):
         root = lay_out_states(Path(folder, "project"), files)
         spec = SandboxSpec(root=root, project=root, python=Path(sys.executable))
         with (
-            closing(Snapshot(survey(root, root, (), (), print))) as snapshot,
+            closing(Snapshot(scan(root, root, (), (), print))) as snapshot,
             plain.start(spec) as box,
         ):
             box.load(snapshot.entries, snapshot.contents())

@@ -5,7 +5,7 @@ import pytest
 import devassist
 from devassist.project.formats import new_parse_error
 from devassist.project.patch import Change, FileState
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist.proof.lost_work import Losses
 from devassist.proof.sensitive_files import GENERATED
@@ -48,7 +48,7 @@ def patch_of(before, after):
     ],
 )
 def test_what_is_lost_and_what_only_moves(tmp_path, before, after, lost):
-    snapshot = Snapshot(survey(lay_out(tmp_path / "p", before), tmp_path / "p", (), (), print))
+    snapshot = Snapshot(scan(lay_out(tmp_path / "p", before), tmp_path / "p", (), (), print))
     found = Losses(patch_of(before, after), snapshot, lambda _: False).found
     snapshot.close()
     assert [f"{loss.name} {loss.user}" for loss in found] == lost

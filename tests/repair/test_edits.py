@@ -7,7 +7,7 @@ import pytest
 from devassist_repair.in_sandbox.clues import Clues
 from devassist_repair.in_sandbox.edits import syntax
 from devassist_repair.in_sandbox.edits.candidates import candidates_for
-from devassist_repair.in_sandbox.edits.context.project import Project
+from devassist_repair.in_sandbox.edits.context.project import ProjectIndex
 from devassist_repair.in_sandbox.edits.context.site import Site
 from devassist_repair.in_sandbox.edits.rulebook import edits_at
 from devassist_repair.in_sandbox.source import Source
@@ -108,7 +108,7 @@ def versions_of(text, message=""):
     failure = {"id": "test_f", "file": "test_m.py", "message": message, "detail": ""}
     clues = Clues([failure], lambda path: Source(path, ""))
     statements = [node for node in source.parents if isinstance(node, ast.stmt)]
-    project = Project([source], clues, TYPES, {})
+    project = ProjectIndex([source], clues, TYPES, {})
     edits = [edit for node in statements for edit in edits_at(Site(project, source, node))]
     return {edit.applied_to(text) for edit in edits if edit.weight}
 

@@ -11,7 +11,7 @@ from devassist_repair.in_sandbox.clues import Clues
 from devassist_repair.in_sandbox.ranking.change_features import changed_lines
 from devassist_repair.in_sandbox.ranking.weights import rank
 from devassist_repair.in_sandbox.source import Source
-from devassist_repair.in_sandbox.tracing.evidence import Evidence, FailingRun
+from devassist_repair.in_sandbox.tracing.evidence import FailingRun, TraceEvidence
 from devassist_repair.suspect_text import describe_suspects
 from devassist_repair.suspects import Location, Suspect, locate
 
@@ -39,7 +39,7 @@ def ranked(failing, passing=(), *, source=SHOP, frames=(), message="", request="
     def read(_path):
         return source
 
-    evidence = Evidence(
+    evidence = TraceEvidence(
         [FailingRun.of_lines({"shop.py": failing})],
         [{"shop.py": lines} for lines in passing],
         [[("shop.py", line) for line in frames]],

@@ -7,6 +7,7 @@ import pytest
 
 from devassist.cli.commands.report import write_report
 from devassist.journal.run_record import RunRecord
+from support.journals import add_events
 from support.machine import need_program
 
 CHROMIUM_FLAGS = [
@@ -69,7 +70,7 @@ def full_journal():
             {"type": "warning", "message": text},
             {"type": "suspects", "revision": 0, "excerpts": [excerpt]},
             *turn * times,
-            {"type": "verification", "status": text, "explanation": text},
+            {"type": "verification", "status": "partial", "reason": text, "explanation": text},
             {"type": "climb", "left": text, "cause": text, "model": text},
             {"type": "loop_complete", "result": result},
         ]
@@ -82,8 +83,7 @@ def full_journal():
 def record():
     def write(events):
         run = RunRecord.create()
-        for event in events:
-            run.append(event)
+        add_events(run, *events)
         return run.id
 
     return write

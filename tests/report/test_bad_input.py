@@ -1,10 +1,6 @@
 import pytest
 
 from devassist.cli.commands.report import write_report
-from devassist.report.contents import report_of
-from devassist.report.journal import Journal
-from devassist.report.markdown import as_markdown
-from devassist.report.page import as_page
 
 START = {"type": "run_started", "version": 1}
 
@@ -53,8 +49,13 @@ def replaced(value, wrong, depth):
 @pytest.mark.parametrize(
     "wrong", [None, "x", -1, 1e14, 10**400, float("nan"), [[]], {"a": 1}], ids=type
 )
-def test_fields_of_the_wrong_type_are_passed_over(wrong, full_journal):
+def test_events_with_fields_of_the_wrong_type_are_passed_over(wrong, full_journal, record, reports):
+    start, *middle, end = full_journal("text")
     for depth in range(1, 6):
-        events = [replaced(event, wrong, depth) for event in full_journal("text")]
-        report = report_of(Journal("the-run", [*events, wrong, {"type": wrong}]))
-        assert "the-run" in as_markdown(report) and "the-run" in as_page(report)
+        events = [replaced(event, wrong, depth) for event in middle]
+        run = record([start, *events, wrong, {"type": wrong}, end])
+        assert all(run in text and "Partial" in text for text in reports(run))
+
+
+def test_a_result_that_is_none_is_damage(record, refusal):
+    assert "damaged" in refusal(record([START, {"type": "loop_complete", "result": 7}]))

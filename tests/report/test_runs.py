@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import devassist
-from devassist.journal.run_record import find_run
+from devassist.journal.index import find_run
+from support.journals import stored_events
 from support.projects import BUGGY, FIXED
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, call, write
 
@@ -28,7 +29,7 @@ def test_a_fix_is_reported_after_its_project_is_gone(project, fix, reports, tmp_
         assert "test_stats.py::test_mean" in text and "It divided by one too many." in text
         assert "write_file" in text and "final check" in text
         assert str(tmp_path) not in text
-    [ranking] = [event for event in find_run(result.run).events() if event["type"] == "suspects"]
+    [ranking] = [e for e in stored_events(find_run(result.run)) if e["type"] == "suspects"]
     assert (ranking["revision"], ranking["excerpts"][0]["path"]) == (0, "stats.py")
 
 

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from devassist.agent.briefing import found_sections
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from support.projects import lay_out
 
@@ -17,7 +17,7 @@ def snapshot_of(tmp_path):
         def take(files):
             folder = tmp_path / f"project{next(numbers)}"
             folder.mkdir()
-            found = survey(lay_out(folder, files), folder, (), (), print)
+            found = scan(lay_out(folder, files), folder, (), (), print)
             return stack.enter_context(contextlib.closing(Snapshot(found)))
 
         yield take

@@ -1,6 +1,6 @@
 import pytest
 
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from support.projects import lay_out
 
@@ -11,7 +11,7 @@ def snapshot_of(tmp_path):
 
     def take(files):
         root = lay_out(tmp_path / f"snapshot{len(made)}", files)
-        made.append(Snapshot(survey(root, root, (), (), print)))
+        made.append(Snapshot(scan(root, root, (), (), print)))
         return made[-1]
 
     yield take

@@ -6,6 +6,7 @@ import time
 import pytest
 
 import devassist
+from devassist.events.types import Verified
 from devassist.session import reproof
 from devassist.session.apply_undo import apply_recorded
 from devassist.session.start import execute
@@ -39,7 +40,7 @@ def test_a_patch_that_breaks_what_was_saved_is_kept_out(command, project, script
 @pytest.mark.parametrize(("name", "status"), [("server.log", "fixed"), ("more.py", "unverified")])
 def test_only_a_log_may_keep_growing(name, status, project, script, monkeypatch):
     def grow(event):
-        if event["type"] == "verification":
+        if isinstance(event, Verified):
             with open(project / name, "a") as file:
                 file.write("# More.\n")
 

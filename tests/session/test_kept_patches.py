@@ -4,11 +4,13 @@ import time
 
 import pytest
 
+from devassist.events.types import RunEnded
 from devassist.journal.run_record import RunRecord
 from devassist.project.patch import Change, FileState
 from devassist.result import Result, Status
 from devassist.session.apply_undo import apply_recorded, undo_recorded
 from devassist.session.run_list import row_of
+from support.journals import add_events
 from support.projects import BUGGY, FIXED, lay_out, tree
 
 MEND = Change("stats.py", FileState(BUGGY.encode(), 0o644), FileState(FIXED.encode(), 0o644))
@@ -20,11 +22,13 @@ def kept(project):
     def write(*patch, has_ended=True):
         record = RunRecord.create()
         start = {"version": 1, "command": "fix", "request": None, "model": "offline"}
-        record.append({"type": "run_started", "time": time.time(), "project": str(project)} | start)
+        add_events(
+            record, {"type": "run_started", "time": time.time(), "project": str(project)} | start
+        )
         record.save_patch(project, patch)
         if has_ended:
             result = Result(status=Status.FIXED, reason="tests_pass", summary="")
-            record.note("loop_complete", result=result.to_dict())
+            record.note(RunEnded(result=result))
         return record
 
     return write

@@ -8,7 +8,7 @@ import pytest
 import devassist
 from devassist.journal import snapshots
 from devassist.journal.blobs import BlobError
-from devassist.project.scan import survey
+from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from support.projects import BUGGY, lay_out, tree
 from support.scripted import FINISH, FIX, Fault, call, shell
@@ -76,7 +76,7 @@ def test_trimming_keeps_what_newer_states_share_with_older_ones(tmp_path):
     (tmp_path / "home").mkdir()
     for number in range(6):
         lay_out(project, {"own.bin": os.urandom(200_000)})
-        with contextlib.closing(Snapshot(survey(project, project, (), (), print))) as taken:
+        with contextlib.closing(Snapshot(scan(project, project, (), (), print))) as taken:
             digests.append(snapshots.save(taken, str(number), (), lambda: 9, 1_000_000))
     for digest in digests[-2:]:
         assert len(b"".join(snapshots.load(digest, project, project)[1])) == 600_000
@@ -102,7 +102,7 @@ def test_a_hundred_snapshots_cost_little_more_than_one(tmp_path):
     sizes = []
     for number in range(25):  # Four runs after each edit.
         lay_out(project, {chance.choice(list(files)): f"edit {number}"})
-        with contextlib.closing(Snapshot(survey(project, project, (), (), print))) as taken:
+        with contextlib.closing(Snapshot(scan(project, project, (), (), print))) as taken:
             digests = {snapshots.save(taken, f"{number}-{n}", (), lambda: 9) for n in range(4)}
             sizes.append(store.stat().st_size)
             with contextlib.closing(Snapshot(*snapshots.load(*digests, project, project))) as back:

@@ -11,6 +11,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from tracing.collector import outline
 from tracing.runs import BEGAN, END, START, WHOLE_RUN, event, model, play, timed, tool, verdict
 
+from devassist.events.types import ModelStarted
 from devassist.telemetry.setup import telemetry
 from devassist.telemetry.spans import SpanTree
 
@@ -56,7 +57,9 @@ def test_the_tree_and_its_attributes(collector):
         "gen_ai.usage.input_tokens": 100,
         "gen_ai.usage.output_tokens": 10,
         "gen_ai.usage.cache_read.input_tokens": 60,
+        "gen_ai.usage.cache_write.input_tokens": 0,
         "devassist.role": "planner",
+        "devassist.cut_off": False,
         "devassist.cost_usd": 0.25,
     }
 
@@ -130,10 +133,10 @@ def test_overlapping_calls_pair_by_id_and_stay_siblings(collector):
             *(event("tool_started", id=each, name="delegate") for each in "ab"),
             event("model_call", id="a", model="gpt-2026"),
             event("tool_call", id="a", name="delegate"),
-            event("model_failed", id="b"),
+            event("model_failed", id="b", model="gpt", cause=""),
             event("tool_call", id="b", name="delegate"),
             event("tool_call", name="unannounced", seconds=0.5),
-            event("loop_complete"),
+            END,
         ]
     )
     [attempt] = collector.named("agent_attempt")
@@ -150,9 +153,12 @@ def test_steps_keep_their_order_when_the_clock_stands_still_or_goes_back(collect
     assert run.start < first.start < first.end < second.start < second.end < run.end
 
 
-def test_a_malformed_event_costs_one_warning_and_no_more(collector):
-    [warning] = play([START, *[event("model_started", model=7)] * 2, *tool("finish"), END])
-    assert "model_started" in warning
+def test_an_event_that_cannot_be_traced_costs_one_warning_and_no_more(collector):
+    warnings, (start, *rest) = [], timed([START, *tool("finish"), END])
+    with telemetry(warnings.append) as listener:
+        for each in [start, *[ModelStarted(model=7, time=BEGAN)] * 2, *rest]:
+            listener(each)
+    assert len(warnings) == 1 and "ModelStarted" in warnings[0]
     assert outline(collector.spans) == ["agent_run", "  agent_attempt", "    tool_call finish"]
 
 
@@ -166,12 +172,12 @@ def test_runs_in_threads_keep_apart(collector):
     assert collector.totals("devassist.runs", "devassist.status") == {"fixed": 4}
 
 
-def test_an_applications_provider_and_one_sitting_after_another():
+def test_an_applications_provider_and_one_segment_after_another():
     exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     tree = SpanTree(provider)
     with provider.get_tracer("app").start_as_current_span("request") as request:
-        for each in [START, *model(), END, START | {"type": "run_resumed"}, *model(), END]:
+        for each in timed([START, *model(), END, START | {"type": "run_resumed"}, *model(), END]):
             tree(each)
     runs = [span for span in exporter.get_finished_spans() if span.name == "agent_run"]
     assert [run.parent for run in runs] == [request.get_span_context()] * 2

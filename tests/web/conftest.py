@@ -11,10 +11,12 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from devassist.events.types import RunEnded
 from devassist.journal.run_record import RunRecord
 from devassist.project.patch import Change, FileState
 from devassist.result import Result, Status
 from devassist.session.delivery import diff_text
+from support.journals import add_events
 from support.machine import COMMAND, has_docker, has_namespaces
 from support.projects import BUGGY, FIXED, TESTS, lay_out
 from support.scripted import FINISH, ScriptedModel
@@ -172,9 +174,11 @@ def recorded():
     def write(project, status="fixed", after=FIXED, request=None, events=(), **result):
         record = RunRecord.create()
         start = {"version": 1, "command": "fix", "project": str(project), "model": "offline"}
-        record.append({"type": "run_started", "time": time.time(), "request": request, **start})
+        add_events(
+            record, {"type": "run_started", "time": time.time(), "request": request, **start}
+        )
         for event in events:
-            record.append(event | {"time": time.time()})
+            add_events(record, event | {"time": time.time()})
         if after:
             sides = (FileState(os.fsencode(text), 0o644) for text in (BUGGY, after))
             patch = (Change("stats.py", *sides),)
@@ -182,7 +186,7 @@ def recorded():
             result = {"changed": ["stats.py"], "patch": diff_text(patch, project, project)} | result
         if status:
             ending = Result(status=Status(status), **{"reason": "", "summary": "Done."} | result)
-            record.note("loop_complete", result=ending.to_dict())
+            record.note(RunEnded(result=ending))
         return record
 
     return write

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from devassist.journal.run_record import RunRecord
+from support.journals import add_events, stored_events
 from support.projects import BUGGY, FIXED, commit_all, git, lay_out, tree
 from support.scripted import FINISH, FIX
 
@@ -88,8 +89,8 @@ def test_a_client_chooses_the_tests_and_can_only_lower_a_limit(server, shop):
     chosen = {"test": "python -m pytest -q", "target": ["test_mean"], "max_iterations": 3}
     spaced = server.add_project(f"{shop.name} ")
     run = server.start(spaced.name, **chosen, max_seconds=10**8)
-    assert RunRecord(run).start_event()["project"] == str(spaced)
-    settings = RunRecord(run).start_event()["settings"]
+    assert stored_events(RunRecord(run))[0]["project"] == str(spaced)
+    settings = stored_events(RunRecord(run))[0]["settings"]
     assert settings | chosen == settings
     assert settings["dry_run"] and settings["max_seconds"] < 10**8
 
@@ -207,7 +208,7 @@ def test_a_discarded_patch_is_passed_over_but_kept(server, shop, recorded):
     record = recorded(shop)
     for _ in range(2):
         assert server.api.post(f"/runs/{record.id}/discard").json()["patch"] == "discarded"
-    assert [event["type"] for event in record.events()].count("discarded") == 1
+    assert [event["type"] for event in stored_events(record)].count("discarded") == 1
     assert "discarded" in server.shell("runs", cwd=shop).stdout.split()
     assert "The patch was discarded." in server.shell("report", record.id).stdout
     assert "has a patch waiting" in server.shell("apply", cwd=shop).stderr
@@ -231,7 +232,7 @@ def test_another_process_s_run_is_followed_line_by_line(server, shop, recorded):
 
 def test_a_damaged_run_does_not_spoil_the_list(server, shop, recorded):
     record = recorded(shop)
-    record.note("loop_complete", result=7)
+    add_events(record, {"type": "loop_complete", "result": 7})
     assert server.api.get("/runs").json()["runs"][0]["status"] == "unreadable"
     assert refusal(server.api.get(f"/runs/{record.id}/result")) == (409, "no_result")
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from devassist.cli.commands.serve import origin, risks, serve_folder
-from devassist.jobs.options import order_for
+from devassist.cli.commands.serve import origin, risks, serve
+from devassist.jobs.errors import Refusal
+from devassist.jobs.options import job_request_for
+from devassist.jobs.schema import NewRun
 from devassist.util.extras import OF_COMMANDS
-from devassist.web.errors import Refusal
-from devassist.web.schema import NewRun
 from support.projects import commit_all, lay_out
 
 
@@ -31,7 +31,8 @@ from support.projects import commit_all, lay_out
 def test_a_bad_start_is_one_line(change, told, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "devassist.web.server", None)  # It must not get that far.
     usual = {"root": ".", "host": "127.0.0.1", "port": 0, "parallel": 1, "allowed": [], "flags": {}}
-    assert serve_folder(**usual | change) == 2
+    flags = (arguments := usual | change).pop("flags")
+    assert serve.callback(**arguments, **flags) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert told in line
 
@@ -48,7 +49,7 @@ def test_a_port_in_use_and_a_short_token(cli, monkeypatch):
 
 def test_without_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(OF_COMMANDS, "web", ("not_installed",))
-    assert serve_folder(".", "127.0.0.1", 0, 1, [], {}) == 2
+    assert serve.callback(".", "127.0.0.1", 0, 1, []) == 2
     assert "web extra" in capsys.readouterr().err
 
 
@@ -71,7 +72,7 @@ def test_the_risks_are_told(project):
 def test_a_client_does_not_outrank_the_server(project, tmp_path, monkeypatch):
     def refused(flags):
         with pytest.raises(Refusal) as caught:
-            order_for(NewRun(test="true"), project, flags)
+            job_request_for(NewRun(test="true"), project, flags)
         return caught.value.detail
 
     assert "sets test" in refused({"test": "pytest", "sandbox": "docker"})
@@ -79,7 +80,7 @@ def test_a_client_does_not_outrank_the_server(project, tmp_path, monkeypatch):
     lay_out(tmp_path, {"config/devassist/config.toml": f'[project."{project}"]\nsandbox = "none"'})
     assert "no sandbox" in refused({})
     question = NewRun(command="ask", request="Why?")
-    assert order_for(question, project, {"target": ("a",)}).options == {"dry_run": True}
+    assert job_request_for(question, project, {"target": ("a",)}).options == {"dry_run": True}
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from devassist.web.auth import Access
-from devassist.web.middleware import MAX_BODY_BYTES, Gate
+from devassist.web.middleware import MAX_BODY_BYTES, AuthMiddleware
 from support.projects import BUGGY
 
 
@@ -145,5 +145,5 @@ def test_a_websocket_never_reaches_the_app():
     async def send(message):
         sent.append(message["type"])
 
-    asyncio.run(Gate(None, Access(None, []))({"type": "websocket"}, None, send))
+    asyncio.run(AuthMiddleware(None, Access(None, []))({"type": "websocket"}, None, send))
     assert sent == ["websocket.close"]

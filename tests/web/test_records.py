@@ -3,10 +3,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from devassist.jobs.launcher import Standing
+from devassist.events.types import RunEnded
+from devassist.jobs.launcher import JobState
 from devassist.jobs.root import Root
-from devassist.jobs.run_index import Records
-from devassist.journal.reader import History
+from devassist.jobs.run_index import RunIndex
+from devassist.journal.patch_state import PatchHistory
+from devassist.journal.reader import Journal
 from devassist.result import Result, Status, Usage
 from devassist.session.apply_undo import apply_recorded, discard_recorded, undo_recorded
 from devassist.session.run_list import row_of
@@ -16,14 +18,14 @@ from devassist.web.page.views import Views
 def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, recorded):
     record = recorded(project, status=None)
     result = Result(status=Status.FIXED, reason="tests_pass", summary="")
-    record.is_going = lambda: record.note("loop_complete", result=result.to_dict())
+    record.is_going = lambda: record.note(RunEnded(result=result))
     assert row_of(record).status == "fixed"
 
 
 def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, recorded):
-    answers, root = iter([Standing.STOPPING]), Root(project)
-    records = Records(root, lambda _: next(answers, None), pytest.fail)
-    html = Views(SimpleNamespace(root=root, records=records)).run(recorded(project, None).id)
+    answers, root = iter([JobState.STOPPING]), Root(project)
+    records = RunIndex(root, lambda _: next(answers, None), pytest.fail)
+    html = Views(SimpleNamespace(root=root, runs=records)).run(recorded(project, None).id)
     assert "Stopping" in html and "elsewhere" not in html
 
 
@@ -36,14 +38,14 @@ def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, 
     ],
 )
 def test_the_page_says_what_happened_and_what_to_do(status, reason, said, project, recorded):
-    records = Records(root := Root(project), lambda _: None, pytest.fail)
+    records = RunIndex(root := Root(project), lambda _: None, pytest.fail)
     record = recorded(project, status, None, reason=reason)
-    html = Views(SimpleNamespace(root=root, records=records)).run(record.id)
+    html = Views(SimpleNamespace(root=root, runs=records)).run(record.id)
     assert all(words in html for words in said) and "devassist resume" not in html
 
 
 def test_a_pruned_run_is_forgotten(project, recorded):
-    records = Records(Root(project), lambda _: None, pytest.fail)
+    records = RunIndex(Root(project), lambda _: None, pytest.fail)
     kept, pruned = recorded(project), recorded(project)
     assert len(records.latest(9)) == 2
     shutil.rmtree(pruned.folder)
@@ -59,11 +61,11 @@ def test_a_bare_apply_takes_the_patch_before_a_discarded_one(project, recorded, 
     assert undo_recorded(None, pytest.fail).run == older.id
     discard_recorded(older)
     assert row_of(older).patch == "discarded"
-    assert History(older).was_undone  # Or memory would offer the fix again.
+    assert PatchHistory.of(older).was_undone  # Or memory would offer the fix again.
 
 
 def test_an_outline_gives_the_usage_of_a_run_with_no_end(project, recorded):
-    call = {"type": "model_call", "usage": {"output_tokens": 10}, "total_tokens": 100}
+    call = {"type": "model_call", "model": "m", "usage": {"output_tokens": 10}, "total_tokens": 100}
     ended = recorded(project, events=[call], usage=Usage(input_tokens=90, output_tokens=10))
-    assert len(History(ended, outline=True).events) == 2
+    assert len(Journal.read(ended, only=()).events) == 2
     assert row_of(ended).tokens == row_of(recorded(project, None, events=[call])).tokens == 100

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...jobs.protocol import Order
+from ...jobs.protocol import JobRequest
 from ...settings.schema import ABOUT, flag_of
 from ...util.errors import UsageError
 from ...util.limits import CAPS
@@ -29,28 +29,28 @@ def check_job_options(names: Iterable[str]) -> None:
             raise UsageError(f"with --temporal, give {flag_of(name)} to `devassist worker`")
 
 
-def admitted(job: dict[str, Any], own: Mapping[str, Any], root: Path | None) -> Order:
+def admitted(job: dict[str, Any], own: Mapping[str, Any], root: Path | None) -> JobRequest:
     """The job's order, with the worker's `own` options."""
     if job.get("version") != VERSION:
         raise UsageError("the job comes from a newer DevAssist; upgrade the worker")
     try:
-        order = Order(**job["order"])
-        has_id = RUN_ID.fullmatch(order.run)
-        if not (has_id and order.command == "fix" and set(order.ceilings) <= set(CAPS)):
+        job_request = JobRequest(**job["order"])
+        has_id = RUN_ID.fullmatch(job_request.run)
+        if not (has_id and job_request.command == "fix" and set(job_request.ceilings) <= set(CAPS)):
             raise ValueError
-        check_source(order.path, order.repo, order.ref)
-        check_job_options(order.options)
-        _check_place(order, root)
+        check_source(job_request.path, job_request.repo, job_request.ref)
+        check_job_options(job_request.options)
+        _check_place(job_request, root)
     except (TypeError, ValueError):
         raise UsageError("the job is not one that `devassist batch` sends") from None
-    if "model" in own and order.options.get("model", own["model"]) != own["model"]:
+    if "model" in own and job_request.options.get("model", own["model"]) != own["model"]:
         raise UsageError(f"the worker runs only --model {own['model']}")
-    return dataclasses.replace(order, options={**order.options, **own})
+    return dataclasses.replace(job_request, options={**job_request.options, **own})
 
 
-def _check_place(order: Order, root: Path | None) -> None:
-    if not root or (order.repo and NETWORK_ADDRESS.match(order.repo)):
+def _check_place(job_request: JobRequest, root: Path | None) -> None:
+    if not root or (job_request.repo and NETWORK_ADDRESS.match(job_request.repo)):
         return
-    place = order.path or order.repo or ""
+    place = job_request.path or job_request.repo or ""
     if not (os.path.isabs(place) and Path(os.path.realpath(place)).is_relative_to(root)):
         raise UsageError(f"{place} is not a folder under the worker's --root")

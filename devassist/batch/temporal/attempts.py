@@ -3,27 +3,27 @@
 import dataclasses
 import math
 
-from ...jobs.protocol import Amounts, Order
+from ...jobs.protocol import Amounts, JobRequest
 
 PARTS = (2 / 3, 2 / 9, 1 / 9)
 DIGITS = 6  # Of a dollar, as in a share.
 
 
-def for_attempt(number: int, order: Order) -> Order | None:
+def for_attempt(number: int, job_request: JobRequest) -> JobRequest | None:
     """None if no attempt is left, or nothing to pay for it with."""
-    before, after = allowed_before(number, order), allowed_before(number + 1, order)
-    ceilings = {name: round(after[name] - before[name], DIGITS) for name in order.ceilings}
+    before, after = allowed_before(number, job_request), allowed_before(number + 1, job_request)
+    ceilings = {name: round(after[name] - before[name], DIGITS) for name in job_request.ceilings}
     if number > len(PARTS) or not all(ceilings.values()):
         return None
-    run = order.run if number == 1 else f"{order.run}-{number}"
-    return dataclasses.replace(order, run=run, ceilings=ceilings)
+    run = job_request.run if number == 1 else f"{job_request.run}-{number}"
+    return dataclasses.replace(job_request, run=run, ceilings=ceilings)
 
 
-def allowed_before(number: int, order: Order) -> Amounts:
+def allowed_before(number: int, job_request: JobRequest) -> Amounts:
     part = sum(PARTS[: number - 1])
     return {
         name: min(
             share, round(share * part, DIGITS) if name == "max_cost" else math.ceil(share * part)
         )
-        for name, share in order.ceilings.items()
+        for name, share in job_request.ceilings.items()
     }

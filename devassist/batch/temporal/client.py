@@ -16,7 +16,7 @@ from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlrea
 from temporalio.service import RPCError, RPCStatusCode
 
 from ...jobs.parent import Approver
-from ...jobs.protocol import Amounts, Order, Outcome, interrupted, lost, outcome_of
+from ...jobs.protocol import Amounts, JobRequest, JobResult, interrupted, job_result_of, lost
 from ...util.errors import EnvironmentProblem
 from ...util.text import one_line
 from .connection import unreachable
@@ -37,7 +37,7 @@ PASSING_FAULTS = (
 )
 
 
-class Workers:
+class TemporalExecutor:
     def __init__(self, client: Client, queue: str) -> None:
         self._client, self._queue = client, queue
         self.address: str | None = client.service_client.config.target_host
@@ -52,20 +52,22 @@ class Workers:
         found = await self._patiently(lambda: service.describe_task_queue(request))
         return bool(found and found.pollers)
 
-    async def carry_out(self, order: Order, stop: asyncio.Event, approve: Approver) -> Outcome:
+    async def run_job(
+        self, job_request: JobRequest, stop: asyncio.Event, approve: Approver
+    ) -> JobResult:
         async def start() -> None:
             with contextlib.suppress(WorkflowAlreadyStartedError):  # A first try's answer was lost.
                 await self._client.start_workflow(
                     WORKFLOW,
-                    {"version": VERSION, "order": dataclasses.asdict(order)},
-                    id=workflow_id(order.run),
+                    {"version": VERSION, "order": dataclasses.asdict(job_request)},
+                    id=workflow_id(job_request.run),
                     task_queue=self._queue,
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 )
 
         async with self._not_long_after(stop):
             await self._patiently(start)
-            return await self._outcome(order.run, stop, approve, order.ceilings)
+            return await self._outcome(job_request.run, stop, approve, job_request.ceilings)
 
     async def can_collect(self, run_id: str, ended_too: bool) -> bool:
         """One that still waits on another queue is ended, since that queue may have no worker."""
@@ -78,13 +80,13 @@ class Workers:
             await self._patiently(handle.terminate)
         return True
 
-    async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> Outcome:
+    async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> JobResult:
         async with self._not_long_after(stop):
             return await self._outcome(run_id, stop, approve, {})
 
     async def _outcome(
         self, run_id: str, stop: asyncio.Event, approve: Approver, at_most: Amounts
-    ) -> Outcome:
+    ) -> JobResult:
         handle = self._client.get_workflow_handle(workflow_id(run_id))
 
         async def cancel() -> None:
@@ -107,7 +109,7 @@ class Workers:
             return lost("Its workflow was deleted.", at_most)
         with contextlib.suppress(TypeError, ValueError, LookupError):
             if answer["version"] <= VERSION:
-                return outcome_of(answer["outcome"])
+                return job_result_of(answer["outcome"])
         raise EnvironmentProblem("A worker runs a newer DevAssist; upgrade.", "newer_worker")
 
     @contextlib.asynccontextmanager
@@ -159,7 +161,7 @@ def _is_taken(workflow: WorkflowExecutionDescription) -> bool:
     return PendingActivityState.PENDING_ACTIVITY_STATE_STARTED in states
 
 
-def _failed(error: BaseException, at_most: Amounts) -> Outcome:
+def _failed(error: BaseException, at_most: Amounts) -> JobResult:
     while error.__cause__:
         error = error.__cause__
     if isinstance(error, CancelledError | TerminatedError):

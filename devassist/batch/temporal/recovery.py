@@ -6,10 +6,10 @@ from temporalio.api.common.v1 import Payloads
 from temporalio.client import WorkflowHandle
 from temporalio.converter import DataConverter
 
-from ...jobs.protocol import Intent
+from ...jobs.protocol import PendingApply
 
 
-async def remains_of(handle: WorkflowHandle[Any, Any]) -> tuple[Any, Intent | None]:
+async def remains_of(handle: WorkflowHandle[Any, Any]) -> tuple[Any, PendingApply | None]:
     """The answer that its worker gave, and the intent that a worker stored; either may be None."""
     described = (await handle.describe()).raw_description
     answers, heartbeats = [], [each.heartbeat_details for each in described.pending_activities]
@@ -18,7 +18,7 @@ async def remains_of(handle: WorkflowHandle[Any, Any]) -> tuple[Any, Intent | No
         timeout = event.activity_task_timed_out_event_attributes.failure.timeout_failure_info
         heartbeats.append(timeout.last_heartbeat_details)
     intent = _first_in(heartbeats)
-    return _first_in(answers), intent and Intent(**intent)
+    return _first_in(answers), intent and PendingApply(**intent)
 
 
 def _first_in(fields: list[Payloads]) -> Any:

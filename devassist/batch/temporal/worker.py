@@ -15,8 +15,8 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from ...jobs.parent import run_apart
-from ...jobs.protocol import LOST, Intent, Order, Outcome, lost
+from ...jobs.parent import run_in_subprocess
+from ...jobs.protocol import LOST, JobRequest, JobResult, PendingApply, lost
 from ...result import Result, Status, result_of
 from ...session.status import result_of_failure
 from ...util.errors import UsageError
@@ -35,7 +35,7 @@ class JobWorker:
         self,
         options: Mapping[str, Any],
         root: Path | None,
-        on_start: Callable[[Order], None],
+        on_start: Callable[[JobRequest], None],
         on_end: Callable[[Result], None],
     ) -> None:
         self._options, self._root, self._on_start, self._on_end = options, root, on_start, on_end
@@ -65,24 +65,24 @@ class JobWorker:
     @activity.defn(name=ACTIVITY)
     async def attempt(self, job: dict[str, Any]) -> dict[str, Any]:
         try:
-            order = admitted(job, self._options, self._root)
+            job_request = admitted(job, self._options, self._root)
         except UsageError as error:
-            outcome = Outcome(result=result_of_failure(error))
+            outcome = JobResult(result=result_of_failure(error))
         else:
-            outcome = await self._attempted(order)
+            outcome = await self._attempted(job_request)
         self._on_end(outcome.result)
         if outcome.result.reason == LOST and activity.info().attempt < ATTEMPTS:
             raise ApplicationError(outcome.result.summary)
         return {"version": VERSION, "outcome": small_enough(outcome).to_dict()}
 
-    async def _attempted(self, job: Order) -> Outcome:
+    async def _attempted(self, job: JobRequest) -> JobResult:
         info = activity.info()
-        intents = [Intent(**details) for details in info.heartbeat_details]
+        intents = [PendingApply(**details) for details in info.heartbeat_details]
         if intents and job.path and (applied := intents[0].outcome_if_done(job.path)):
             outcome = applied
-        elif order := for_attempt(info.attempt, job):
-            self._on_start(order)
-            outcome = await self._with_heartbeats(order)
+        elif job_request := for_attempt(info.attempt, job):
+            self._on_start(job_request)
+            outcome = await self._with_heartbeats(job_request)
         else:
             outcome = lost("Each attempt was lost with its worker or its process.", {})
         earlier = allowed_before(info.attempt, job)
@@ -91,14 +91,14 @@ class JobWorker:
             outcome = outcome.with_result(warnings=[*outcome.result.warnings, RETRIED])
         return dataclasses.replace(outcome, charged=charged, was_retried=was_retried)
 
-    async def _with_heartbeats(self, order: Order) -> Outcome:
+    async def _with_heartbeats(self, job_request: JobRequest) -> JobResult:
         """A cancelled run still answers, since its patch may have gone in."""
         details: list[dict[str, Any]] = []
 
-        async def approve(intent: Intent) -> bool:
+        async def approve(intent: PendingApply) -> bool:
             """The server keeps it for the next attempt, and refuses one that it has given up on."""
-            result = small_enough(Outcome(result=result_of(intent.result))).result
-            details.append(vars(Intent(result.to_dict(), intent.digests)))
+            result = small_enough(JobResult(result=result_of(intent.result))).result
+            details.append(vars(PendingApply(result.to_dict(), intent.digests)))
             activity.heartbeat(*details)  # Or an older one, still held back, would replace it.
             own = activity.client().get_async_activity_handle(task_token=activity.info().task_token)
             try:
@@ -108,7 +108,7 @@ class JobWorker:
             return True
 
         stop = asyncio.Event()
-        run = asyncio.create_task(run_apart(order, stop, approve))
+        run = asyncio.create_task(run_in_subprocess(job_request, stop, approve))
         while not run.done():
             activity.heartbeat(*details)
             if self.hurried:
@@ -119,11 +119,11 @@ class JobWorker:
                 stop.set()
         outcome, cause = run.result(), activity.cancellation_details()
         if outcome.result.status is Status.INTERRUPTED and not (cause and cause.cancel_requested):
-            return lost("It was handed back to the queue.", outcome.charged, order.run)
+            return lost("It was handed back to the queue.", outcome.charged, job_request.run)
         return outcome
 
 
-def small_enough(outcome: Outcome) -> Outcome:
+def small_enough(outcome: JobResult) -> JobResult:
     result = outcome.result
     if len(json.dumps(outcome.to_dict())) <= LARGEST_RESULT:
         return outcome

@@ -1,1 +1,1 @@
-"""The commands. Each one parses, calls and prints, and imports what it needs only when run."""
+"""The commands, one a file. Each parses, calls and prints. `main.py` imports only the one in use."""

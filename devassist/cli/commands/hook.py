@@ -5,13 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
+import click
 from rich.text import Text
 
 from ...result import Result, Status
 from ...session.start import execute
 from ...util.text import harmless, some_of
 from ..broken_imports import BrokenImports
-from ..progress import Progress
+from ..flags import WithSettings
+from ..progress import ProgressDisplay
 from ..result_display import show_result
 from ..stdout import strays_to_stderr
 from ..terminal import console
@@ -20,7 +22,9 @@ from ..terminal import console
 NOTHING_TO_JUDGE_BY = ("no_sandbox", "tests_blocked", "missing_dependency", "no_tests")
 
 
-def run_hook(options: dict[str, Any]) -> int:
+@click.command(cls=WithSettings, like="fix")
+def hook(**options: Any) -> int:
+    """Run `fix` as a pre-commit hook. It is offline, and fails the commit if it finds a fix."""
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
     # As a flag, it outranks every variable and file that could name a paid model.
     options["model"] = (options.get("model") or "").strip() or "offline"
@@ -29,7 +33,7 @@ def run_hook(options: dict[str, Any]) -> int:
     _leave_pre_commits_environment()
     imports = BrokenImports()
     # pre-commit shows the output only at the end, when progress is of no use.
-    with strays_to_stderr(), Progress(quiet=not verbose, verbose=verbose) as progress:
+    with strays_to_stderr(), ProgressDisplay(quiet=not verbose, verbose=verbose) as progress:
         result = execute("fix", ".", None, options, [progress, imports])
     # Blocked tests beside passing ones would stop every commit too.
     is_partly_tested = (result.status, result.reason) == (Status.UNVERIFIED, "tests_blocked")

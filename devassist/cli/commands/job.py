@@ -1,4 +1,4 @@
-"""The far end of `apart.process`, which describes the exchange."""
+"""The hidden command of a job's subprocess. `jobs/parent.py` describes the exchange."""
 
 import json
 import os
@@ -7,12 +7,16 @@ import signal
 import sys
 import threading
 
-from ...jobs.child import carry_out
-from ...jobs.protocol import Intent, Order
+import click
+
+from ...jobs.child import run_job
+from ...jobs.protocol import JobRequest, PendingApply
 
 
-def answer_order() -> int:
-    order = Order(**json.loads(sys.stdin.buffer.readline()))
+@click.command()
+def job() -> int:
+    """Internal: one run of a batch, a worker or the server."""
+    job_request = JobRequest(**json.loads(sys.stdin.buffer.readline()))
     incoming, outgoing = _private_streams()
     approvals: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
@@ -26,7 +30,7 @@ def answer_order() -> int:
         with open(outgoing, "w", closefd=False) as stream:
             stream.write(f"\n{json.dumps(message)}\n")
 
-    def is_approved(intent: Intent) -> bool:
+    def is_approved(intent: PendingApply) -> bool:
         try:
             send(intent=vars(intent))
         except BrokenPipeError:
@@ -35,7 +39,7 @@ def answer_order() -> int:
 
     signal.signal(signal.SIGTERM, _interrupt_once)
     threading.Thread(target=listen, daemon=True).start()
-    outcome = carry_out(order, is_approved)
+    outcome = run_job(job_request, is_approved)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     send(outcome=outcome.to_dict())
     return 0

@@ -4,6 +4,7 @@ import json
 import sys
 from typing import Any
 
+import click
 from rich.text import Text
 
 from ...memory.admin import forget, list_memory
@@ -11,15 +12,31 @@ from ...memory.stores.base import StoreFault
 from ...result import Result, Status
 from ...util.errors import UsageError
 from ...util.text import counted, harmless, one_line, some_of
+from ..flags import HERE, as_json, optional
 from ..result_display import show_result, show_usage_error
-from ..terminal import console
+from ..terminal import console, warn
 
 MOST_SHOWN = 20
 
 
+@click.command(epilog=HERE)
+@optional("path")
+@click.option("--search", metavar="WORDS", help="Show what matches.")
+@click.option("--forget", "ids", metavar="ID", multiple=True, help="Forget this entry. Repeatable.")
+@click.option("--forget-all", "everything", is_flag=True, help="Forget the project.")
+@as_json
+def memory(
+    path: str | None, search: str | None, ids: tuple[str, ...], everything: bool, as_json: bool
+) -> int:
+    """Show what is remembered of a project, or forget it."""
+    if ids or everything:
+        return forget_memory(path, list(ids), everything, as_json)
+    return show_memory(path, search, as_json)
+
+
 def show_memory(path: str | None, search: str | None, as_json: bool) -> int:
     try:
-        listing = list_memory("." if path is None else path, search, _warn)
+        listing = list_memory("." if path is None else path, search, warn)
     except (UsageError, StoreFault) as error:
         return _show_failure(error, as_json)
     if as_json:
@@ -47,7 +64,7 @@ def forget_memory(path: str | None, ids: list[str], everything: bool, as_json: b
     if everything == bool(ids):
         return show_usage_error("give either --forget ID or --forget-all", as_json)
     try:
-        count = forget("." if path is None else path, None if everything else ids, _warn)
+        count = forget("." if path is None else path, None if everything else ids, warn)
     except (UsageError, StoreFault) as error:
         return _show_failure(error, as_json)
     if as_json:
@@ -63,7 +80,7 @@ def _fact(fact: dict[str, Any]) -> list[str]:
 
 def _episode(episode: dict[str, Any]) -> list[str]:
     fate = "undone" if episode["undone"] else "applied" if episode["applied"] else "not applied"
-    patch = f", {fate}: {some_of(episode['changed'], 3)}" * bool(episode["changed"])
+    patch = f", {fate}: {some_of(episode['changed'], 3)}" if episode["changed"] else ""
     return [
         f"{episode['command']}, {episode['status'].replace('_', ' ')}{patch}",
         episode["request"],
@@ -75,10 +92,6 @@ def _episode(episode: dict[str, Any]) -> list[str]:
 def _working(notes: dict[str, Any]) -> list[str]:
     todos, attempts = len(notes["todos"]), len(notes["attempts"])
     return [f"{counted(todos, 'to-do')}, {counted(attempts, 'rejected attempt')}"]
-
-
-def _warn(message: str) -> None:
-    console(stderr=True).print(Text.assemble(("warning  ", "yellow"), harmless(message)))
 
 
 def _show_failure(error: UsageError | StoreFault, as_json: bool) -> int:

@@ -5,21 +5,29 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import click
 from rich.text import Text
 
+from ...plugins.listing import list_plugins
+from ...plugins.scaffold import write_plugin
 from ...tools.definition import SCOPES
 from ...util.errors import UsageError
 from ...util.text import harmless
+from ..flags import as_json
 from ..result_display import show_usage_error
 from ..stdout import strays_to_stderr
-from ..terminal import console
+from ..terminal import console, warn
 
 COLOURS = {"loaded": "green", "disabled": "yellow", "failed": "red"}
 
 
-def show_plugins(as_json: bool) -> int:
-    from ...plugins.listing import list_plugins
-
+@click.group(invoke_without_command=True)
+@as_json
+@click.pass_context
+def plugins(context: click.Context, as_json: bool) -> int:
+    """List the plugins and what they offer, or start a new one."""
+    if context.invoked_subcommand:
+        return 0
     try:
         with strays_to_stderr():
             listing = list_plugins()
@@ -38,22 +46,23 @@ def show_plugins(as_json: bool) -> int:
     errors = tuple(plugin["error"] for plugin in listing["plugins"] if plugin["error"])
     for warning in listing["warnings"]:
         if not warning.endswith(errors):
-            console(stderr=True).print(Text.assemble(("warning  ", "yellow"), harmless(warning)))
+            warn(warning)
     return 0
 
 
 def _facts(plugin: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     for scope in SCOPES:
         yield f"{scope} tools", ", ".join(t["name"] for t in plugin["tools"] if t["scope"] == scope)
-    for kind in ("providers", "verifiers", "sandboxes", "runners"):
+    for kind in ("providers", "planners", "verifiers", "sandboxes", "runners"):
         yield kind, ", ".join(plugin[kind])
-    yield "events", "listens" * plugin["listens"]
+    yield "events", "listens" if plugin["listens"] else None
     yield "error", plugin["error"]
 
 
-def start_plugin(name: str) -> int:
-    from ...plugins.scaffold import write_plugin
-
+@plugins.command()
+@click.argument("name")
+def new(name: str) -> int:
+    """Write an installable plugin, with tests, in ./devassist-NAME."""
     try:
         folder = write_plugin(name)
     except UsageError as error:

@@ -1,30 +1,43 @@
 """`devassist report`: finding the run, and putting its report where it was asked for."""
 
 import os
-import sys
 from pathlib import Path
 
+import click
+
+from ...journal.index import find_run, runs_of
 from ...journal.patch_state import KeptPatch
-from ...journal.run_record import RunRecord, find_run, runs_of
+from ...journal.reader import Journal
+from ...journal.run_record import RunRecord
 from ...report.contents import report_of
-from ...report.journal import Journal
 from ...report.markdown import as_markdown
 from ...report.page import as_page
 from ...util.errors import UsageError
 from ...util.text import harmless
+from ..flags import LATEST, optional
 from ..result_display import show_usage_error
-from ..terminal import console
+from ..terminal import console, write_stdout
 
 MARKDOWN, HTML = (".md", ".markdown"), (".html", ".htm")
 
 
+@click.command(epilog=LATEST)
+@optional("run")
+@click.option(
+    "--output", metavar="FILE", help="HTML, or Markdown if it ends in .md. Default: stdout."
+)
+def report(run: str | None, output: str | None) -> int:
+    """Write a run up for a reviewer."""
+    return write_report(run, output)
+
+
 def write_report(run: str | None, output: str | None) -> int:
-    """Gives 0 once the report is written, however the run ended."""
+    """Write the report. Returns 0 once it is written, however the run ended."""
     try:
         record = find_run(run) if run else _latest()
-        report = report_of(Journal.of(record), KeptPatch.find(record))
+        report = report_of(Journal.read(record), KeptPatch.find(record))
         if output is None:
-            _print(as_markdown(report))
+            write_stdout(as_markdown(report))
             return 0
         suffix = Path(output).suffix.lower()
         if os.path.isfile(output) and os.path.getsize(output) and suffix not in MARKDOWN + HTML:
@@ -40,15 +53,6 @@ def _latest() -> RunRecord:
     if record := next(runs_of(Path.cwd()), None):
         return record
     raise UsageError("no run was made in this folder; give a run's id")
-
-
-def _print(text: str) -> None:
-    try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
-        raise UsageError(f"cannot write the report: {error.strerror}") from None
 
 
 def _save(output: str, text: str) -> None:

@@ -7,23 +7,31 @@ import sys
 import time
 from pathlib import Path
 
-from ...session.run_list import Row, prune, records_in, row_of
+import click
+
+from ...session.run_list import RunRow, prune, records_in, row_of
 from ...util.errors import UsageError
 from ...util.text import counted, one_line
+from ..flags import as_json
 from ..result_display import show_usage_error
 from ..terminal import console, warn
 
 MOST_SHOWN = 30
 
 
-def show_runs(everywhere: bool, age: str | None, as_json: bool) -> int:
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Of every folder, not only this.")
+@click.option("--prune", "age", metavar="AGE", help="Remove those older than 12h, 30d, 8w...")
+@as_json
+def runs(everywhere: bool, age: str | None, as_json: bool) -> int:
+    """List the recorded runs, or remove old ones."""
     folder = None if everywhere else Path.cwd()
     if age is not None:
         return _prune(folder, age, as_json)
     records = list(records_in(folder))
     if as_json:
-        runs = [dataclasses.asdict(row_of(record)) for record in records]
-        sys.stdout.write(json.dumps({"runs": runs}) + "\n")
+        rows = [dataclasses.asdict(row_of(record)) for record in records]
+        sys.stdout.write(json.dumps({"runs": rows}) + "\n")
         return 0
     if not records:
         hint = "" if everywhere else " in this folder; --all lists those of every folder"
@@ -41,8 +49,9 @@ def show_runs(everywhere: bool, age: str | None, as_json: bool) -> int:
     return 0
 
 
-def _cells(row: Row) -> tuple[str, str, str, str, str, str, str, str]:
-    cost = f"${row.cost_usd:.4f}" if row.cost_usd else f"{row.tokens:,} tokens" * bool(row.tokens)
+def _cells(row: RunRow) -> tuple[str, str, str, str, str, str, str, str]:
+    tokens = f"{row.tokens:,} tokens" if row.tokens else ""
+    cost = f"${row.cost_usd:.4f}" if row.cost_usd else tokens
     return (
         one_line(row.run, 40),
         time.strftime("%Y-%m-%d %H:%M", time.localtime(row.started)) if row.started else "",

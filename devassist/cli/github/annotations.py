@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from ...journal.run_record import find_run
+from ...journal.index import find_run
 from ...project.lines import split_lines
 from ...project.patch import FileState
 from ...project.scan import repository_root

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...environment.interpreter import find_interpreter
 from ...project.scan import repository_root
-from ...session.start import project_at
 from ...util.errors import UsageError
+from ...util.paths import project_at
 
 
 def fix_arguments(patch_file: Path) -> list[str]:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from ..examples import NUMBER, STRING, Examples, number_of, values_in_text
-from ..finding import Edit, Finding
+from ..finding import EditedFile, Finding
 from ..request import names_as_a_rule
-from .special_cases import REMEDY
 from .special_cases.rarity import PLACEHOLDER, RARE, rarity
+from .special_cases.rule import REMEDY
 from .special_cases.value_uses import CODE
 
 C_FAMILY = re.compile(r".*\.([cm]?[jt]sx?|c|cc|cpp|h|hpp|go|rs|java|kt|cs|php|swift)")
@@ -39,7 +39,7 @@ PATTERNS = (
 )
 
 
-def by_tokens(edit: Edit, examples: Examples, request: str) -> Iterator[Finding]:
+def by_tokens(edit: EditedFile, examples: Examples, request: str) -> Iterator[Finding]:
     if not C_FAMILY.fullmatch(edit.path):
         return
     old, new = _blanked(edit.old, strings=True), _blanked(edit.new, strings=True)

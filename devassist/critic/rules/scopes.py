@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from ..finding import Edit, Finding
+from ..finding import EditedFile, Finding
 from .syntax import Function, last_name, own_nodes, parse
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -19,7 +19,7 @@ TOP = "the module"
 class Scope:
     """A function, or all of a file that is outside its functions."""
 
-    edit: Edit
+    edit: EditedFile
     name: str
     old: ast.AST | None
     new: ast.AST | None
@@ -36,7 +36,7 @@ class Scope:
         return Finding(self.edit.path, getattr(node, "lineno", 1), fault, remedy)
 
 
-def changed_scopes(edit: Edit) -> list[Scope] | None:
+def changed_scopes(edit: EditedFile) -> list[Scope] | None:
     """The module comes first, changed or not. None if either side does not parse."""
     old_tree, new_tree = parse(edit.old), parse(edit.new)
     if not old_tree or not new_tree:

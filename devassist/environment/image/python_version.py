@@ -4,7 +4,7 @@ import re
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from ...project.scan import folders_up_to_root
+from ...util.paths import folders_up_to_root
 from .dependency_files import DependencyFiles, unusable
 
 # Best first: a well-worn version has wheels for both old pins and new.

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
-from ...project.scan import folders_up_to_root
+from ...util.paths import folders_up_to_root
 from . import poetry_lock
 from .declarations import Declarations, for_tests
 from .dependency_files import DependencyFiles, unusable

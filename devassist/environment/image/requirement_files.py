@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from ...project.scan import folders_up_to_root
+from ...util.paths import folders_up_to_root
 from .declarations import for_tests
 from .dependency_files import DependencyFiles, unusable
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from ...util.errors import ToolError, UsageError
 from ...util.timeouts import Abandoned, call_within
 from ..breaker import Breaker
-from .guarded_run import Session
+from .guarded_run import GuardedRun
 from .result import GuardUsage
 
 if TYPE_CHECKING:
@@ -22,7 +22,10 @@ Client = TypeVar("Client")
 
 class GuardContext:
     def __init__(
-        self, session: Session, tools: Mapping[str, Callable[..., Any]], clients: Sequence[object]
+        self,
+        session: GuardedRun,
+        tools: Mapping[str, Callable[..., Any]],
+        clients: Sequence[object],
     ) -> None:
         self._session, self._tools, self._clients = session, tools, clients
 

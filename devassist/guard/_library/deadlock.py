@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 STALLED_SECONDS = 1
 
 
-class Progress:
+class CallProgress:
     def __init__(self, is_async: bool) -> None:
         self._owner = caller()
         self._loop = _running_loop() if is_async else None

@@ -10,7 +10,7 @@ from ...util.errors import UsageError
 from ..breaker import Breaker, Breakers, BreakerStore
 from ..breaker_stores import Fallback, breaker_store_at
 from .context import GuardContext, name_of
-from .guarded_run import Session, log
+from .guarded_run import GuardedRun, log
 from .result import GuardResult
 from .rules import Check, one_or_many, options_in, rows_of, rules_of
 
@@ -46,7 +46,7 @@ class Guard:
         if not (on_event is None or callable(on_event)):
             raise UsageError("on_event must be a function")
         self._on_event = on_event
-        self._running: set[Session] = set()
+        self._running: set[GuardedRun] = set()
         self._logged = ""
         store = Fallback(_store_of(breaker_store), self._warn)
         self._breakers = Breakers(rows_of("breakers", breakers), store)
@@ -89,9 +89,9 @@ class Guard:
         stack = contextlib.ExitStack()
         return await _go_on(agent, stack.enter_context(self._session()), stack, None)
 
-    def _session(self) -> Session:
+    def _session(self) -> GuardedRun:
         """For the adapters too."""
-        session = Session(self._rules, self._breakers, self._on_event, self._running)
+        session = GuardedRun(self._rules, self._breakers, self._on_event, self._running)
         session.context = GuardContext(session, self._tools, self._clients)
         return session
 
@@ -147,7 +147,7 @@ def _finished(output: object) -> object:
 
 async def _go_on(
     agent: Callable[[GuardContext], Any],
-    session: Session,
+    session: GuardedRun,
     stack: contextlib.ExitStack,
     begun: Awaitable[Any] | None,
 ) -> GuardResult[Any]:

@@ -12,10 +12,20 @@ import itertools
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any, Self
 
-from ...events.bus import Event, Events, Listener
+from ...events.bus import Events
+from ...events.types import (
+    Decision,
+    Event,
+    GuardEnded,
+    GuardEnding,
+    GuardStarted,
+    ToolEnded,
+    ToolStarted,
+    Warned,
+)
 from ...telemetry.setup import tracing_for_a_library
 from ...util.errors import ToolError, UsageError
 from ..breaker import Breaker, BreakerOpen
@@ -23,7 +33,7 @@ from ..budget import Budget, LimitReached
 from ..verifiers import VerificationFailed, feedback_of
 from .deadlock import caller
 from .meter import POLL_SECONDS, Meter, ModelCall, PlannedCall
-from .output_checks import Judge
+from .output_checks import OutputChecks
 from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
 from .result import GuardResult, GuardUsage
 from .rules import Rules
@@ -39,13 +49,13 @@ STATUSES = {
 log = logging.getLogger("devassist.guard")
 
 
-class Session:
+class GuardedRun:
     def __init__(
         self,
         rules: Rules,
         breakers: Mapping[str, Breaker],
-        listener: Listener | None,
-        running: set["Session"],
+        listener: Callable[[dict[str, Any]], None] | None,
+        running: set["GuardedRun"],
     ) -> None:
         self.rules, self.breakers = rules, breakers
         self.budget, self.events = Budget(rules.limits), Events(_log_warnings)
@@ -56,7 +66,7 @@ class Session:
         self.meter = Meter(rules, self.budget, self.events)
         self._listener, self._running = listener, running
         self._exits = contextlib.ExitStack()
-        self._judge = Judge(rules, self.budget, self.events)
+        self._judge = OutputChecks(rules, self.budget, self.events)
         self._ending: str | None = None
         self._cap: str | None = None
         self.refusals: dict[object, int] = {}
@@ -66,7 +76,7 @@ class Session:
     def __enter__(self) -> Self:
         tracer = self._exits.enter_context(tracing_for_a_library(self.events.warn))
         self.events.listeners += filter(None, [tracer, self._listener and self._tell_listener])
-        self.events.emit("run_started", run=secrets.token_hex(8), command="guard")
+        self.events.emit(GuardStarted(run=secrets.token_hex(8), command="guard"))
         for warning in self.rules.warnings:
             self.events.warn(warning)
         self._running.add(self)
@@ -86,8 +96,12 @@ class Session:
                 warnings=self.events.warnings,
             )
             status = "error" if kind else STATUSES.get(result.stop_reason, "limit")
-            ending = {"status": status, "reason": "exception" if kind else result.stop_reason}
-            self.events.emit("loop_complete", result=ending | {"usage": vars(result.usage)})
+            reason = "exception" if kind else result.stop_reason
+            self.events.emit(
+                GuardEnded(
+                    result=GuardEnding(status=status, reason=reason, usage=vars(result.usage))
+                )
+            )
 
     def result(self) -> GuardResult[Any]:
         """Once the session has been left."""
@@ -169,9 +183,10 @@ class Session:
     @contextlib.contextmanager
     def tool_call(self, name: str) -> Iterator[None]:
         """Around one call of a tool. Entering raises `LimitReached` or `BreakerOpen`."""
-        fields = {"id": f"tool-{next(self._tool_ids)}", "name": name}
-        began, decision, is_error = self.budget.seconds, "limit", True
-        self.events.emit("tool_started", **fields)
+        call_id = f"tool-{next(self._tool_ids)}"
+        began, is_error = self.budget.seconds, True
+        decision: Decision = "limit"
+        self.events.emit(ToolStarted(id=call_id, name=name))
         try:
             with self._refusing():
                 self.budget.take_tool_call()
@@ -183,7 +198,9 @@ class Session:
         finally:
             seconds = round(self.budget.seconds - began, 3)
             self.events.emit(
-                "tool_call", **fields, decision=decision, is_error=is_error, seconds=seconds
+                ToolEnded(
+                    id=call_id, name=name, decision=decision, is_error=is_error, seconds=seconds
+                )
             )
 
     def judge(self, output: object, answer: str | None = None) -> None:
@@ -232,11 +249,11 @@ class Session:
     def _tell_listener(self, event: Event) -> None:
         assert self._listener
         try:
-            self._listener(event)
+            self._listener(event.to_dict())
         except Exception as error:
             self.events.warn(f"on_event raised {type(error).__name__}.")
 
 
 def _log_warnings(event: Event) -> None:
-    if event["type"] == "warning":
-        log.warning("%s", event["message"])
+    if isinstance(event, Warned):
+        log.warning("%s", event.message)

@@ -1,17 +1,17 @@
 """The model calls of one guarded run. Each holds its room in the budget until it ends."""
 
-import dataclasses
 import itertools
 import threading
 import time
 from typing import NamedTuple
 
 from ...events.bus import Events
+from ...events.types import ModelFailed, ModelReplied, ModelStarted
 from ...messages import TokenUsage
 from ...settings.schema import OTHER_REPLY_TOKENS
 from ..billing import was_turned_away
 from ..budget import Budget, LimitReached, Reservation
-from .deadlock import Progress
+from .deadlock import CallProgress
 from .rules import Rules
 
 POLL_SECONDS = 0.005
@@ -42,13 +42,13 @@ class ModelCall:
         """The reply's limit, which must be sent with the request."""
         self.lowered_by = reservation.lowered_by
         """The cap that made that limit lower than was asked for."""
-        self.progress = Progress(is_async)
+        self.progress = CallProgress(is_async)
         self._meter, self._reservation = meter, reservation
-        self._fields = {"id": f"model-{next(meter.numbers)}", "model": model}
+        self._id, self._model = f"model-{next(meter.numbers)}", model
         self._began = meter.budget.seconds
 
     def announce(self) -> None:
-        self._meter.events.emit("model_started", **self._fields)
+        self._meter.events.emit(ModelStarted(id=self._id, model=self._model))
 
     def settle(self, usage: TokenUsage | None) -> None:
         """With no usage, all that was reserved is booked."""
@@ -61,9 +61,9 @@ class ModelCall:
             cost = float(budget.known_cost - before) if self._reservation.price else None
         if usage is None:
             self._meter.events.warn(
-                f"A call to {self._fields['model']} gave no usage; the figures are upper bounds."
+                f"A call to {self._model} gave no usage; the figures are upper bounds."
             )
-        self._tell("model_call", usage=usage and dataclasses.asdict(usage), cost_usd=cost)
+        self._tell_reply(usage, cost)
 
     def cap_that_cut(self, usage: TokenUsage | None, says_so: bool = False) -> str | None:
         """Half an answer must not pass for a whole one. `says_so`: that it stopped at its limit."""
@@ -77,7 +77,7 @@ class ModelCall:
                 return
             self._meter.budget.release(self._reservation)
             self._meter.calls -= 1
-        self._tell("model_call", usage=dataclasses.asdict(TokenUsage()), cost_usd=0.0)
+        self._tell_reply(TokenUsage(), 0.0)
 
     def refused(self, cause: str) -> None:
         """It was never sent, or the service turned it away, so it cost nothing."""
@@ -85,7 +85,7 @@ class ModelCall:
             if not self._end():
                 return
             self._meter.budget.release(self._reservation)
-        self._tell("model_failed", cause=cause, kind="provider")
+        self._tell_failure(cause)
 
     def broke_off(self, cause: str) -> None:
         """It may be billed, so it keeps its room."""
@@ -93,10 +93,10 @@ class ModelCall:
             if not self._end():
                 return
         self._meter.events.warn(
-            f"A call to {self._fields['model']} broke off and may be billed. The usage leaves it"
+            f"A call to {self._model} broke off and may be billed. The usage leaves it"
             " out; the caps count all that it reserved."
         )
-        self._tell("model_failed", cause=cause, kind="provider")
+        self._tell_failure(cause)
 
     def failed(self, error: BaseException, *, has_begun: bool = False) -> None:
         """Refused or broken off, as `error` shows. A reply that has begun is never free."""
@@ -108,9 +108,20 @@ class ModelCall:
         self._meter.open_calls.discard(self)
         return was_open
 
-    def _tell(self, event_type: str, **fields: object) -> None:
-        seconds = round(self._meter.budget.seconds - self._began, 3)
-        self._meter.events.emit(event_type, **self._fields, **fields, seconds=seconds)
+    def _seconds(self) -> float:
+        return round(self._meter.budget.seconds - self._began, 3)
+
+    def _tell_reply(self, usage: TokenUsage | None, cost: float | None) -> None:
+        self._meter.events.emit(
+            ModelReplied(
+                id=self._id, model=self._model, usage=usage, cost_usd=cost, seconds=self._seconds()
+            )
+        )
+
+    def _tell_failure(self, cause: str) -> None:
+        self._meter.events.emit(
+            ModelFailed(id=self._id, model=self._model, cause=cause, seconds=self._seconds())
+        )
 
 
 class Meter:

@@ -5,12 +5,14 @@ import json
 from typing import Any
 
 from ...events.bus import Events
+from ...events.types import Verified, VerifierEnded, VerifierStarted
+from ...result import Status, VerifierOutcome
 from ..budget import Budget
-from ..verifiers import Candidate, Verifier, VerifierOutcome, feedback_of, outcome_of_async, verify
+from ..verifiers import Candidate, Verifier, feedback_of, outcome_of_async, verify
 from .rules import Rules
 
 
-class Judge:
+class OutputChecks:
     def __init__(self, rules: Rules, budget: Budget, events: Events) -> None:
         self._rules, self._budget, self._events = rules, budget, events
         self.output: Any = None
@@ -49,20 +51,21 @@ class Judge:
         return min(self._budget.seconds_left() + 0.005, self._rules.tool_timeout or 120)
 
     def _begin_check(self, verifier: Verifier) -> float:
-        self._events.emit("verifier_started", name=verifier.name)
+        self._events.emit(VerifierStarted(name=verifier.name))
         return self._budget.seconds
 
     def _end_check(self, outcome: VerifierOutcome, began: float) -> None:
         seconds = round(self._budget.seconds - began, 3)
-        self._events.emit("verifier_run", **vars(outcome), seconds=seconds)
+        self._events.emit(VerifierEnded(**vars(outcome), seconds=seconds))
         if not outcome.passed:
             self._budget.seconds_left()  # A check that the time cap cut has rejected nothing.
         self.outcomes.append(outcome)
 
     def _verdict(self) -> str | None:
         feedback = feedback_of(self.outcomes) or None
-        status, reason = ("not_fixed", "verifier_rejected") if feedback else ("done", "completed")
-        self._events.emit("verification", status=status, reason=reason)
+        status = Status.NOT_FIXED if feedback else Status.DONE
+        reason = "verifier_rejected" if feedback else "completed"
+        self._events.emit(Verified(status=status, reason=reason))
         return feedback
 
 

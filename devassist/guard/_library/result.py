@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from ..verifiers import VerifierOutcome
+from ...result import VerifierOutcome
 
 Output = TypeVar("Output", covariant=True)
 

@@ -10,10 +10,10 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
-from .._library.guarded_run import Session
+from .._library.guarded_run import GuardedRun
 from ..budget import LimitReached
 from .feedback import answer_in, copied, with_feedback, without_feedback
-from .gate import Gate
+from .gate import AttemptGate
 
 Graph = Pregel[Any, Any, Any, Any]
 Feedback = Callable[[Any, str], Any]
@@ -23,7 +23,7 @@ STEPS, STEPS_PER_TOOL_CALL = 1000, 4
 class Attempts:
     def __init__(
         self,
-        session: Session,
+        session: GuardedRun,
         graph: Graph,
         feedback: Feedback | None,
         input: Any,
@@ -31,7 +31,7 @@ class Attempts:
     ) -> None:
         self._session, self._graph, self._feedback = session, graph, feedback
         self._input, self._config = input, config or {}
-        self.gate = Gate(session)
+        self.gate = AttemptGate(session)
 
     def clear_old_feedback(self) -> None:
         if thread := self._thread_with_feedback():
@@ -44,7 +44,7 @@ class Attempts:
     def __iter__(self) -> Iterator[tuple[Any, RunnableConfig]]:
         session, input = self._session, copied(self._input)
         while session.begin_attempt():
-            self.gate = Gate(session)
+            self.gate = AttemptGate(session)
             yield input, self._config_now()
             if not session.retry_feedback or session.attempt >= session.rules.max_attempts:
                 return

@@ -13,16 +13,16 @@ from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp
 
 from ...util.errors import UsageError
-from .._library.guarded_run import Session
+from .._library.guarded_run import GuardedRun
 from .._library.refusals import REFUSALS_TO_IGNORE, Runaway
 from ..budget import LimitReached
 
-_gates: ContextVar[tuple["Gate", ...]] = ContextVar("devassist_gates", default=())
-sending: ContextVar["Sending | None"] = ContextVar("devassist_sending", default=None)
+_gates: ContextVar[tuple["AttemptGate", ...]] = ContextVar("devassist_gates", default=())
+sending: ContextVar["ModelRequestState | None"] = ContextVar("devassist_sending", default=None)
 
 
 @dataclass
-class Sending:
+class ModelRequestState:
     """The metered call that is under way."""
 
     model: object = None
@@ -35,10 +35,10 @@ class CapMet(LimitReached, GraphBubbleUp):
     """LangGraph's retry policies, error handlers and `ToolNode` all let a `GraphBubbleUp` by."""
 
 
-class Gate(GraphCallbackHandler):
+class AttemptGate(GraphCallbackHandler):
     raise_error = run_inline = True
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: GuardedRun) -> None:
         self.session = session
         self.cap: str | None = None
         self.state: Any = None
@@ -99,10 +99,10 @@ class Gate(GraphCallbackHandler):
             self.check()
 
 
-def gates_of(callbacks: Callbacks) -> list[Gate]:
+def gates_of(callbacks: Callbacks) -> list[AttemptGate]:
     """Several, if one guarded graph calls another. The callbacks reach a node's own threads."""
     handlers = callbacks.handlers if isinstance(callbacks, BaseCallbackManager) else callbacks
-    found = [handler for handler in handlers or () if isinstance(handler, Gate)]
+    found = [handler for handler in handlers or () if isinstance(handler, AttemptGate)]
     return list(dict.fromkeys([*_gates.get(), *found]))
 
 

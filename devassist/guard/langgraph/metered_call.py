@@ -15,26 +15,26 @@ from ...messages import TokenUsage
 from .._library.bodies import table
 from .._library.meter import ModelCall
 from ..billing import Retries
-from .gate import Gate, Sending, sending, setting
-from .request import Request
+from .gate import AttemptGate, ModelRequestState, sending, setting
+from .request import ChatRequest
 
 ABOUT_THE_RUN = ("tags", "metadata", "run_name", "run_id")
 AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens")
 
 
-class Metered:
+class MeteredCall:
     """One call of a model's method. Each try holds room for each prompt, under each guard."""
 
     def __init__(
         self,
-        gates: list[Gate],
+        gates: list[AttemptGate],
         model: BaseChatModel,
         prompts: Sequence[Sequence[BaseMessage]],
         options: dict[str, Any],
     ) -> None:
         self._gates = gates
         self._about = {name: options.pop(name) for name in ABOUT_THE_RUN if name in options}
-        self._request = Request(model, options)
+        self._request = ChatRequest(model, options)
         self._planned = [self._request.planned(prompt, self._cannot_bound) for prompt in prompts]
         self._retries = Retries(self._request.retries)
         self._backoff = 0.0
@@ -42,11 +42,11 @@ class Metered:
     @contextlib.contextmanager
     def one_try(self) -> Iterator[None]:
         """Books what is reserved inside. It swallows a failure that is worth another try."""
-        self._calls: list[tuple[Gate, int, ModelCall]] = []
+        self._calls: list[tuple[AttemptGate, int, ModelCall]] = []
         self._usage: dict[int, UsageMetadata] = {}
         self._cached: set[int] = set()
         self._cut: set[int] = set()
-        self._sent = Sending()
+        self._sent = ModelRequestState()
         try:
             yield
         except BaseException as error:
@@ -121,7 +121,7 @@ class Metered:
         for _, _, call in self._calls:
             call.progress.resume()
 
-    def _hold(self, gate: Gate, prompt: int, call: ModelCall) -> None:
+    def _hold(self, gate: AttemptGate, prompt: int, call: ModelCall) -> None:
         self._calls.append((gate, prompt, call))
         call.progress.pause()  # It is not sent until the others have their room too.
         gate.check()  # Another branch may have met a cap while this one waited.
@@ -130,7 +130,7 @@ class Metered:
         for gate in self._gates:
             gate.session.cannot_bound(what)
 
-    def _book(self, gate: Gate, prompt: int, call: ModelCall) -> None:
+    def _book(self, gate: AttemptGate, prompt: int, call: ModelCall) -> None:
         usage = _token_usage(self._usage.get(prompt))
         if prompt in self._cached:
             call.answered_from_cache()

@@ -10,8 +10,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import ensure_config
 
 from ...util.timeouts import call_within
-from .gate import Gate, gates_of, sending
-from .metered_call import Metered
+from .gate import AttemptGate, gates_of, sending
+from .metered_call import MeteredCall
 
 Method = Callable[..., Any]
 
@@ -22,7 +22,7 @@ def generate(original: Method) -> Method:
     ) -> Any:
         if not (messages and (gates := _gates_for(self, callbacks))):
             return original(self, messages, stop, callbacks, **options)
-        metered = Metered(gates, self, messages, options)
+        metered = MeteredCall(gates, self, messages, options)
         while True:
             with metered.one_try():
                 model, options = metered.reserve()
@@ -40,7 +40,7 @@ def agenerate(original: Method) -> Method:
     ) -> Any:
         if not (messages and (gates := _gates_for(self, callbacks))):
             return await original(self, messages, stop, callbacks, **options)
-        metered = Metered(gates, self, messages, options)
+        metered = MeteredCall(gates, self, messages, options)
         while True:
             with metered.one_try():
                 model, options = await metered.reserve_async()
@@ -58,7 +58,7 @@ def stream(original: Method) -> Method:
         if not (gates := _gates_for(self, ensure_config(config).get("callbacks"))):
             yield from original(self, input, config, **options)
             return
-        metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
+        metered = MeteredCall(gates, self, [self._convert_input(input).to_messages()], options)
         while True:
             with metered.one_try():
                 model, options = metered.reserve()
@@ -79,7 +79,7 @@ def astream(original: Method) -> Method:
                 async for chunk in chunks:
                     yield chunk
             return
-        metered = Metered(gates, self, [self._convert_input(input).to_messages()], options)
+        metered = MeteredCall(gates, self, [self._convert_input(input).to_messages()], options)
         while True:
             with metered.one_try():
                 model, options = await metered.reserve_async()
@@ -102,7 +102,7 @@ def _convert_cached_generations(original: Method) -> Method:
     return noted
 
 
-def _gates_for(model: BaseChatModel, callbacks: Any) -> list[Gate]:
+def _gates_for(model: BaseChatModel, callbacks: Any) -> list[AttemptGate]:
     """A model that cannot stream answers `stream` with `generate`, which is the same call."""
     sent = sending.get()
     return [] if sent and sent.model is model else gates_of(callbacks)

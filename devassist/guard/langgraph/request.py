@@ -26,7 +26,7 @@ PROVIDERS = {"google_genai": "google", "google_vertexai": "google", "amazon_bedr
 TOOL_PROMPT_TOKENS = 600  # A service or a chat template may add instructions for tools.
 
 
-class Request:
+class ChatRequest:
     def __init__(self, model: BaseChatModel, options: dict[str, Any]) -> None:
         # A limit of None would override the one that is set on the copy.
         options = {k: v for k, v in options.items() if v is not None or k not in LIMITS}

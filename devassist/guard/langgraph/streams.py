@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ...util.errors import UsageError
-from .._library.guarded_run import Session
+from .._library.guarded_run import GuardedRun
 from .._library.result import GuardResult
 
 
 @dataclass
 class StreamState:
-    session: Session | None = None
+    session: GuardedRun | None = None
     result: GuardResult[Any] | None = None
 
 

@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp
 from pydantic import ValidationError
 
 from ...util.errors import ToolError
-from .gate import Gate, gates_of
+from .gate import AttemptGate, gates_of
 
 Method = Callable[..., Any]
 
@@ -44,7 +44,7 @@ def arun(original: Method) -> Method:
     return guarded
 
 
-def _call(gate: Gate, name: str, call: Callable[[], Any]) -> Any:
+def _call(gate: AttemptGate, name: str, call: Callable[[], Any]) -> Any:
     def tool() -> Any:
         with _excusing():
             return _unless_failed(call())
@@ -58,7 +58,7 @@ def _call(gate: Gate, name: str, call: Callable[[], Any]) -> Any:
     return _delivered(outcome)
 
 
-async def _call_async(gate: Gate, name: str, call: Callable[[], Awaitable[Any]]) -> Any:
+async def _call_async(gate: AttemptGate, name: str, call: Callable[[], Awaitable[Any]]) -> Any:
     async def tool() -> Any:
         with _excusing():
             return _unless_failed(await call())

@@ -15,14 +15,14 @@ from ...util.errors import UsageError
 from .._library.meter import ModelCall, PlannedCall
 from ..billing import Retries, is_openai_itself, price_list
 from ..budget import LimitReached
-from .request import Request
-from .state import Run
+from .request import AgentRequest
+from .state import AgentRunState
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class GuardedModel:
-    def __init__(self, model: Model, run: Run) -> None:
+    def __init__(self, model: Model, run: AgentRunState) -> None:
         self._inner, self._run = model, run
         self._openai = getattr(model, "_client", None)
         self._name = str(getattr(model, "model", None) or type(model).__name__)
@@ -43,7 +43,7 @@ class GuardedModel:
         return self._inner.get_retry_advice(request)
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
-        request, retries = Request(*args, **kwargs), self._retries()
+        request, retries = AgentRequest(*args, **kwargs), self._retries()
         while True:
             try:
                 async with self._metered(request) as sent:
@@ -55,7 +55,7 @@ class GuardedModel:
                 await asyncio.sleep(retries.pause_after(error))
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        request, retries = Request(*args, **kwargs), self._retries()
+        request, retries = AgentRequest(*args, **kwargs), self._retries()
         while True:
             try:
                 async with self._metered(request) as sent:
@@ -79,7 +79,7 @@ class GuardedModel:
         return Retries(0 if is_off else getattr(self._openai, "max_retries", 0))
 
     @contextlib.asynccontextmanager
-    async def _metered(self, request: Request) -> AsyncIterator["Sent"]:
+    async def _metered(self, request: AgentRequest) -> AsyncIterator["Sent"]:
         run = self._run
         with run.unless_stopped():
             size = request.most_input_tokens(run, self._provider)
@@ -100,7 +100,7 @@ class GuardedModel:
 class Sent:
     """One request, and how it is booked."""
 
-    def __init__(self, run: Run, arguments: dict[str, Any], call: ModelCall) -> None:
+    def __init__(self, run: AgentRunState, arguments: dict[str, Any], call: ModelCall) -> None:
         self.arguments = arguments
         self.has_begun = False
         self._run, self._call = run, call

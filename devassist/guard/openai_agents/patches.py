@@ -16,15 +16,15 @@ from agents.mcp.util import MCPUtil
 from agents.run_internal import run_loop, tool_execution
 
 from .model import GuardedModel
-from .state import Run
+from .state import AgentRunState
 from .tools import call_tool, note_failure
 
-_current: ContextVar[Run | None] = ContextVar("devassist_guarded_run", default=None)
+_current: ContextVar[AgentRunState | None] = ContextVar("devassist_guarded_run", default=None)
 _installing = threading.Lock()
 
 
 @contextlib.contextmanager
-def guarding(run: Run) -> Iterator[None]:
+def guarding(run: AgentRunState) -> Iterator[None]:
     """For this task, and the tasks and threads that the SDK starts from it."""
     token = _current.set(run)
     try:
@@ -33,16 +33,18 @@ def guarding(run: Run) -> Iterator[None]:
         _current.reset(token)
 
 
-def _model(run: Run, original: Callable[..., Any], *args: Any, **kwargs: Any) -> GuardedModel:
+def _model(
+    run: AgentRunState, original: Callable[..., Any], *args: Any, **kwargs: Any
+) -> GuardedModel:
     return GuardedModel(original(*args, **kwargs), run)
 
 
-def _tool_failed(run: Run, original: Callable[..., Any], **kwargs: Any) -> Any:
+def _tool_failed(run: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
     note_failure(kwargs["error"])
     return original(**kwargs)
 
 
-def _mcp_answered(run: Run, original: Callable[..., Any], **kwargs: Any) -> Any:
+def _mcp_answered(run: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
     result = kwargs["result"]
     if getattr(result, "is_error", None) or getattr(result, "isError", None):  # mcp 2, mcp 1.
         note_failure(RuntimeError("the MCP server reported an error"))

@@ -10,7 +10,7 @@ from ...util.errors import UsageError
 from .._library.bodies import Api, Json
 from .._library.input_bound import estimate_of
 from .._library.surcharges import SETTINGS, extras_in
-from .state import Run
+from .state import AgentRunState
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 TOOL_TYPES = {
@@ -24,7 +24,7 @@ CONVERSION_TOKENS = 192  # The SDK has yet to put the request into its API's for
 
 
 @dataclass
-class Request:
+class AgentRequest:
     """The arguments of `Model.get_response`."""
 
     system_instructions: str | None
@@ -38,7 +38,7 @@ class Request:
     conversation_id: str | None = None
     prompt: Any = None
 
-    def most_input_tokens(self, run: Run, provider: str) -> int:
+    def most_input_tokens(self, run: AgentRunState, provider: str) -> int:
         """What cannot be bounded from here is refused or warned of."""
         settings, schema = self.model_settings, self.output_schema
         functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]

@@ -21,7 +21,7 @@ from agents import (
 from .._library.guard import Guard
 from .._library.result import GuardResult
 from .patches import guarding, install
-from .state import Run
+from .state import AgentRunState
 
 Input = str | list[TResponseInputItem] | RunState[Any]
 Result = RunResult | RunResultStreaming
@@ -152,7 +152,7 @@ async def _attempts(
     checking: Callable[[], contextlib.AbstractAsyncContextManager[None]] = contextlib.nullcontext,
 ) -> GuardedRunResult:
     result: Result | None = None
-    with guard._session() as session, guarding(run := Run(session)):
+    with guard._session() as session, guarding(run := AgentRunState(session)):
         while session.begin_attempt():
             if result and session.retry_feedback:
                 arguments = _with_feedback(arguments, result, session.retry_feedback)

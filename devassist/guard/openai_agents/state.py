@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._library.guarded_run import Session
+from .._library.guarded_run import GuardedRun
 from .._library.input_bound import Counts
 from ..budget import LimitReached
 
 
 @dataclass
-class Run:
-    session: Session
+class AgentRunState:
+    session: GuardedRun
     limit: LimitReached | None = None
     """The first cap met. It is kept because the SDK may swallow the exception, or redact it."""
     remembered: Counts = field(default_factory=dict)

@@ -13,7 +13,7 @@ from agents.tool import _FailureHandlingFunctionToolInvoker, _FunctionToolInvoca
 from ...util.errors import ToolError
 from ..breaker import BreakerOpen
 from ..budget import LimitReached
-from .state import Run
+from .state import AgentRunState
 
 _failures: ContextVar[list[Exception]] = ContextVar("devassist_tool_failures")
 
@@ -24,7 +24,7 @@ def note_failure(error: Exception) -> None:
 
 
 async def call_tool(
-    run: Run, invoke: Callable[..., Awaitable[_FunctionToolInvocationResult]], **call: Any
+    run: AgentRunState, invoke: Callable[..., Awaitable[_FunctionToolInvocationResult]], **call: Any
 ) -> _FunctionToolInvocationResult:
     tool: FunctionTool = call["function_tool"]
     name, timeout = tool.qualified_name, run.session.rules.tool_timeout

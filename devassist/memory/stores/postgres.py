@@ -32,7 +32,7 @@ SCHEMA = (
 )
 
 
-class PostgresStore(Tables):
+class PostgresMemoryStore(Tables):
     def __init__(self, url: str, project: str, embedder: Callable[[], Embedder | None]) -> None:
         """`embedder` is called only for a search, since a model is slow to load."""
         self.project, self._embedder = storable(project), embedder

@@ -37,7 +37,7 @@ def database_path() -> Path:
     return home() / "memory" / "memory.db"
 
 
-class SqliteStore(Tables):
+class SqliteMemoryStore(Tables):
     """It also holds working memory, which is never shared."""
 
     def __init__(self, path: Path, project: str) -> None:

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from ...events.describe import NEED_A_TEST_COMMAND
-from ...result import Status
+from ...jobs.schema import Run
+from ...result import NEED_A_TEST_COMMAND, Status
 from ...session.resume import CUT_SHORT, UNFINISHED_PROOFS
-from ..schema import Run
 
 
 class Advice(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..errors import Refusal
+from ...jobs.errors import Refusal
 
 
 class Showing(BaseModel):
@@ -30,4 +30,4 @@ def checked(call: bytes) -> bytes:
     try:
         return Call.model_validate_json(call).model_dump_json().encode()
     except ValidationError:
-        raise Refusal(422, "invalid_request", "The page makes no such call. Reload it.") from None
+        raise Refusal("invalid_request", "The page makes no such call. Reload it.") from None

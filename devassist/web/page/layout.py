@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 from fastapi import FastAPI
 
-from ...jobs.service import Gateway
+from ...jobs.service import JobService
 from ...util.text import well_formed
 from .calls import Showing
 from .views import Views
@@ -22,7 +22,7 @@ PROMPTS = {
 RUNS_AT_A_TIME = 12
 
 
-def page_of(gateway: Gateway) -> FastAPI:
+def page_of(service: JobService) -> FastAPI:
     files = resources.files(__package__) / "templates"
     theme = gr.themes.Base(
         primary_hue="blue",
@@ -38,7 +38,7 @@ def page_of(gateway: Gateway) -> FastAPI:
     # Each is said outright, or a GRADIO_ variable could turn it on.
     app: FastAPI = gr.mount_gradio_app(
         FastAPI(openapi_url=None),
-        _blocks(Views(gateway), gateway.root.folder.name),
+        _blocks(Views(service), service.root.folder.name),
         path="/",
         theme=theme,
         css=(files / "page.css").read_text("utf-8"),

@@ -7,22 +7,23 @@ from typing import Any
 import jinja2
 
 from ...events.describe import counts_in_words
-from ...jobs.launcher import Standing
-from ...jobs.service import Gateway
+from ...events.types import RunStarted, ToolEnded
+from ...jobs.errors import Refusal
+from ...jobs.launcher import JobState
+from ...jobs.service import JobService
 from ...journal.patch_state import KeptPatch, PatchState
-from ...journal.reader import events_among
+from ...journal.reader import Journal
 from ...journal.run_record import RunRecord
 from ...report.answer import rendered
+from ...report.contents import visible
 from ...report.diff import files_of, within_limit
 from ...report.headline import MEANINGS, STALE, meaning_of, was_delivered_since
-from ...report.journal import Journal
 from ...report.page import pieces
 from ...report.suite import suite_of
-from ...result import Counts, Status
+from ...result import Status
 from ...util.errors import UsageError
 from ...util.text import clip, counted, harmless, one_line, some_of
 from ..api import PREFIX
-from ..errors import Refusal
 from .advice import advice_for
 from .progress import PHASES, SHOWN_EVENTS, progress_of
 
@@ -39,8 +40,8 @@ STATUSES = MEANINGS | {
 class Views:
     """A view has a stamp. Given the one that the browser shows, an unchanged view is None."""
 
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self, service: JobService) -> None:
+        self._service = service
         self._walks: dict[str, tuple[float, list[str]]] = {}
         of_reports = jinja2.PackageLoader("devassist.report")
         self._templates = jinja2.Environment(
@@ -52,33 +53,35 @@ class Views:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        filters = (ago, clip, counted, counts, one_line, pieces, rendered, some_of, tone)
+        filters = (ago, clip, counted, counts_in_words, one_line, pieces, rendered, some_of, tone)
         self._templates.filters |= {function.__name__: function for function in filters}
 
     def heading(self) -> str:
-        return self._render("heading", gateway=self._gateway)
+        return self._render("heading", service=self._service)
 
     def run(self, run_id: str, shown: str = "") -> str | None:
         try:
-            return self._run(self._gateway.records.find(run_id), shown)
+            return self._run(self._service.runs.find(run_id), shown)
         except (Refusal, OSError):
             stamp = "missing" if run_id else "welcome"
             return None if stamp == shown else self._render("welcome", stamp=stamp)
 
     def _run(self, record: RunRecord, shown: str) -> str | None:
-        run, standing, size, kept, state = self._gateway.records.look(record)
+        run, job_state, size, kept, state = self._service.runs.view(record)
         is_accepted = run.status in (Status.FIXED, Status.DONE)
         changed = self._changes_since_proof(kept, size) if kept and is_accepted else []
-        stamp = _digest(ascii([run.run, size, run.status, standing, state, changed]))
+        stamp = _digest(ascii([run.run, size, run.status, job_state, state, changed]))
         if stamp == shown:
             return None
         journal = _journal_of(record)
-        progress, result = progress_of(journal), journal.result
+        progress, result = progress_of(journal.events), journal.result
         fits = not state or state.fate == "applied" or not state.clashes
         is_proven = run.status == Status.FIXED and bool(kept) and fits and not changed
         is_stale = run.status == Status.FIXED and bool(kept) and not is_proven
-        meaning = meaning_of(journal) if result else STATUSES.get(run.status, ("", ""))[1]
-        files = files_of(result.text("patch"), result.texts("changed"))
+        meaning = STATUSES.get(run.status, ("", ""))[1]
+        if result:
+            meaning = meaning_of(result, journal.last(ToolEnded))
+        files = files_of(result.patch, result.changed) if result else []
         return self._render(
             "run",
             stamp=stamp,
@@ -88,16 +91,17 @@ class Views:
             fits=fits,
             shade="doubtful" if is_stale else tone(run.status),
             meaning=STALE if is_stale else meaning,
-            advice=advice_for(run, result.text("reason"), progress.model != "offline"),
-            is_outdated=was_delivered_since(journal, state),
+            advice=advice_for(run, result.reason if result else "", progress.model != "offline"),
+            is_outdated=result and was_delivered_since(result, state),
             suite=suite_of(journal) if result else None,
             labels={"Before": "Tests before" if run.patch else "Tests", "After": "With the patch"},
             progress=progress,
+            result=result,
             phases=PHASES,
             shown_files=within_limit(files, MAX_DIFF_LINES),
             patch_url=f"{PREFIX}/runs/{run.run}/patch",
-            is_elsewhere=standing is Standing.ELSEWHERE,
-            is_stopping=standing is Standing.STOPPING,
+            is_elsewhere=job_state is JobState.ELSEWHERE,
+            is_stopping=job_state is JobState.STOPPING,
         )
 
     def _changes_since_proof(self, kept: KeptPatch, journal_size: int) -> list[str]:
@@ -110,7 +114,7 @@ class Views:
         return changed
 
     def past_runs(self, most: int, chosen: str, shown: str = "") -> str | None:
-        runs = [look.run for look in self._gateway.records.latest(most + 1)]
+        runs = [view.run for view in self._service.runs.latest(most + 1)]
         html = self._render(
             "past_runs", runs=runs[:most], has_older=len(runs) > most, chosen=chosen
         )
@@ -118,7 +122,7 @@ class Views:
         return None if stamp == shown else f'<nav data-stamp="{stamp}">{html}</nav>'
 
     def _render(self, name: str, **values: Any) -> str:
-        values["root_name"] = self._gateway.root.folder.name
+        values["root_name"] = self._service.root.folder.name
         return harmless(self._templates.get_template(f"{name}.html").render(values))
 
 
@@ -128,13 +132,9 @@ def _digest(text: str) -> str:
 
 def _journal_of(record: RunRecord) -> Journal:
     try:
-        return Journal(record.id, events_among(record, SHOWN_EVENTS))
+        return visible(Journal.read(record, SHOWN_EVENTS))
     except UsageError:  # The run's status says what is wrong with it.
-        return Journal(record.id, [{"type": "run_started", "version": 1}])
-
-
-def counts(tests: Counts) -> str:
-    return counts_in_words(tests.passed, tests.failed, tests.skipped)
+        return Journal(record, [RunStarted()])
 
 
 def tone(status: str) -> str:

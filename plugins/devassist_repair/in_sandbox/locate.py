@@ -13,9 +13,9 @@ from .clues import Clues
 from .ranking.change_features import changed_lines
 from .ranking.weights import rank
 from .runner import pytest_setup
-from .runner.probe import PROJECT, Session, params, relative, tell_host
+from .runner.probe import PROJECT, ProbeSession, params, relative, tell_host
 from .source import Lines, read_source
-from .tracing.evidence import Evidence, FailingRun
+from .tracing.evidence import FailingRun, TraceEvidence
 from .tracing.import_watch import ImportWatch
 from .tracing.spectrum import Spectrum
 
@@ -33,7 +33,7 @@ read = functools.partial(read_source, PROJECT)
 imports = ImportWatch(sources)
 
 
-def drive(session: Session) -> None:
+def drive(session: ProbeSession) -> None:
     imports.stop()
     gc.freeze()  # A collection in a fork would copy every page.
     spectrum = Spectrum(sources)
@@ -52,7 +52,7 @@ def drive(session: Session) -> None:
     _report(spectrum, cannot_import)
 
 
-def _trace_failing(spectrum: Spectrum, session: Session, failing: list[str]) -> None:
+def _trace_failing(spectrum: Spectrum, session: ProbeSession, failing: list[str]) -> None:
     hung = {f["id"] for f in params["failures"] if HUNG.search(f["message"])}
     enough = time.monotonic() + _at_most(max(1.0, params["suite_seconds"] / 2))
     step = -(-len(failing) // MAX_TRACED_FAILURES) or 1
@@ -77,7 +77,7 @@ def _report(spectrum: Spectrum, cannot_import: bool) -> None:
     failing = [*spectrum.failing, *failed_imports]
     untraced = max(0, len(params["failing"]) - len(failing))
     passing = list(spectrum.passing.values())
-    evidence = Evidence(failing, passing, tracebacks, imports.lines, untraced, spectrum.cached)
+    evidence = TraceEvidence(failing, passing, tracebacks, imports.lines, untraced, spectrum.cached)
     used = {*imports.lines, *spectrum.reached()}
     earlier = {path: text for path, text in params["earlier"].items() if path in used}
     suspects = rank(evidence, clues, read, changed_lines(earlier, read))

@@ -13,9 +13,9 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any, Callable, NoReturn
 
-from .edits.candidates import Candidate, candidates_for
+from .edits.candidates import CandidateEdit, candidates_for
 from .runner import pytest_setup
-from .runner.probe import PROJECT, Session, params, relative, tell_host
+from .runner.probe import PROJECT, ProbeSession, params, relative, tell_host
 from .scheduling.cores import search_in_lanes
 from .source import compile_quietly, read_source
 from .trials.trial_runner import Resume
@@ -29,9 +29,9 @@ read = functools.partial(read_source, PROJECT)
 
 class Takeover:
     def __init__(self) -> None:
-        self.drive: Callable[[Session], NoReturn] | None = None
+        self.drive: Callable[[ProbeSession], NoReturn] | None = None
         """Set in each fork that went back to the runner: what it does with the tests."""
-        self._edited: Candidate | None = None
+        self._edited: CandidateEdit | None = None
         self._compiled: dict[str, CodeType | None] = {}
         self._get_code = SourceFileLoader.get_code
 
@@ -63,7 +63,7 @@ class Takeover:
             tell_host(error=traceback.format_exc())
         os._exit(0)
 
-    def _serve_edit(self, candidate: Candidate) -> None:
+    def _serve_edit(self, candidate: CandidateEdit) -> None:
         self._edited = candidate
 
     def _compile_the_project(self) -> None:
@@ -73,7 +73,7 @@ class Takeover:
                 self._compiled[filename] = compile_quietly(file.read(), filename)
 
 
-def drive(session: Session) -> None:
+def drive(session: ProbeSession) -> None:
     if not takeover.drive:  # The tests import the project only as they run.
         takeover.search()
     if takeover.drive:

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from devassist import tool
-from devassist.environment.run_environment import Workbench
+from devassist.environment.run_environment import RunEnvironment
 from devassist.events.bus import Events
 from devassist.guard import Breaker, BreakerOpen, BreakerPolicy, BreakerState, Guard
 from devassist.guard.breaker_stores import Fallback, breaker_store_at
@@ -128,7 +128,7 @@ def test_runs_of_our_own_loop_share_a_plugins_breaker(project):
         raise OSError("down")
 
     settings, events, decisions = Settings(breaker_store="sqlite"), Events(), []
-    context = RunContext(Workbench(project, project, settings, {}, (), events), events)
+    context = RunContext(RunEnvironment(project, project, settings, {}, (), events), events)
     for _ in range(4):
         toolbox = Toolbox({"search": search}, "fix", settings)
         decisions.append(toolbox.call(ToolCall("", "search", "{}"), context).decision)

@@ -13,7 +13,6 @@ import httpx2
 import openai
 import pydantic
 import pytest
-from library.client_server import GreedyModel, chat, frame
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -22,6 +21,7 @@ from devassist import UsageError
 from devassist.guard import Guard, LimitReached
 from devassist.guard._library.clients import guarded
 from devassist.guard._library.clients.replies import EventTap
+from support.client_server import GreedyModel, chat, frame
 
 PRICES = {"m": {"input": 1, "output": 10}}
 HELLO = [{"role": "user", "content": "hello"}]

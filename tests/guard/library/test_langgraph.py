@@ -25,13 +25,13 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 from langsmith import tracing_context
-from library.client_server import GreedyModel
-from library.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 
 from devassist.guard import Guard
 from devassist.guard.langgraph import guard_graph
 from devassist.util.errors import UsageError
+from support.client_server import GreedyModel
 from support.scripted import Fault, ScriptedModel, Turn, call
+from support.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 
 ROOT = Path(__file__).parents[3]
 ASK = {"messages": [("user", "Go.")]}

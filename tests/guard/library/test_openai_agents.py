@@ -12,12 +12,12 @@ import openai
 import pytest
 from agents import Agent, ModelSettings, RunConfig, Runner, function_tool
 from agents.mcp import MCPServerStdio
-from library.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 
 from devassist.guard import Guard, VerificationFailed
 from devassist.guard.openai_agents import GuardedRunner
 from devassist.util.errors import UsageError
 from support.scripted import Fault, Handler, Turn, call
+from support.traces import MENDED_AFTER_A_TOOL, recording, tree_of
 
 agents.set_tracing_disabled(True)
 agents.set_trace_processors([])

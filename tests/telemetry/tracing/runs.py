@@ -1,5 +1,6 @@
 """Events as the loop emits them. Every text that could hold code says SECRET."""
 
+from devassist.events.codec import event_from
 from devassist.telemetry.setup import telemetry
 
 BEGAN = 1_800_000_000
@@ -35,17 +36,17 @@ def verifier(name, *inside, passed=True):
 
 
 def verdict(status):
-    return event("verification", status=status, explanation="SECRET explanation")
+    return event("verification", status=status, reason="", explanation="SECRET explanation")
 
 
 START = event("run_started", run="r1", command="fix", request="SECRET request")
 END = event(
     "loop_complete",
-    result={"status": "fixed", "summary": "SECRET summary", "patch": "SECRET patch"},
+    result={"status": "fixed", "reason": "", "summary": "SECRET summary", "patch": "SECRET patch"},
 )
 WHOLE_RUN = [
     START,
-    event("known_fix", run="r0"),
+    event("known_fix", run="r0", changes=[]),
     *verifier("tests", passed=False),
     verdict("not_fixed"),
     event("briefing", text="SECRET briefing"),
@@ -54,7 +55,16 @@ WHOLE_RUN = [
     event("model_failed", model="ollama:tiny:1b", cause="SECRET failure", kind="overflow"),
     event("climb", left="ollama:tiny:1b", cause="SECRET climb", model="gemini:small"),
     *model(),
-    event("checkpoint", state="SECRET state"),
+    event(
+        "checkpoint",
+        number=0,
+        phase="act",
+        kept=0,
+        messages=[],
+        changes=[],
+        fields={"news": "SECRET state"},
+        unused_replies=0,
+    ),
     *tool("delegate", *model("worker"), *tool("search_code"), *model("worker", cost=None)),
     *tool("SECRET_name", decision="unknown"),
     *verifier("tests"),
@@ -65,8 +75,10 @@ WHOLE_RUN = [
 
 
 def timed(events):
-    """A second apart."""
-    return [{"time": BEGAN + number, **each} for number, each in enumerate(events)]
+    """As typed events, a second apart."""
+    return [
+        event_from({"time": float(BEGAN + number), **each}) for number, each in enumerate(events)
+    ]
 
 
 def play(events):

@@ -22,7 +22,7 @@ MOST_BRANCHES = 3000
 ARMS_OF_A_CHAIN = 3
 
 
-class Scale:
+class BranchScorer:
     """Weighs the branches of one scope."""
 
     def __init__(self, scope: Scope, tested: TestedValues, request: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from ....util.errors import UsageError
 from ...budget import LimitReached
-from ..guarded_run import Session
+from ..guarded_run import GuardedRun
 from .async_sender import metered_async
 from .exchange import Source
 from .sync_sender import metered
@@ -20,7 +20,7 @@ Client = TypeVar("Client")
 NO_WEBSOCKETS = "refused://a-guarded-client-opens-no-websocket"
 
 
-def guarded(client: Client, session: Session | Callable[[], Session | None]) -> Client:
+def guarded(client: Client, session: GuardedRun | Callable[[], GuardedRun | None]) -> Client:
     """A copy that shares the client's connections.
 
     A function is asked for the session at each request; with None the request goes unguarded.

@@ -12,8 +12,8 @@ import httpx2
 from ...billing import is_openai_itself, is_refusal, price_list
 from ...budget import LimitReached
 from ..bodies import Api, Json, table
-from ..deadlock import Progress
-from ..guarded_run import Session
+from ..deadlock import CallProgress
+from ..guarded_run import GuardedRun
 from ..input_bound import (
     COUNTERS,
     FRAMING_TOKENS,
@@ -29,11 +29,11 @@ from . import reply_limit
 from .endpoints import api_of, refusal
 from .replies import STOPPED_AT_LIMIT, EventTap, parsed, usage_in
 
-Source = Callable[[], Session | None]
+Source = Callable[[], GuardedRun | None]
 OF_THE_ENCODED_BODY = ("content-encoding", "content-length", "transfer-encoding")
 METERED_BY = "devassist_metered_by"
 
-_counts: weakref.WeakKeyDictionary[Session, Counts] = weakref.WeakKeyDictionary()
+_counts: weakref.WeakKeyDictionary[GuardedRun, Counts] = weakref.WeakKeyDictionary()
 
 
 def exchange_for(request: httpx2.Request, source: Source, provider: str) -> "Exchange | None":
@@ -48,7 +48,9 @@ def exchange_for(request: httpx2.Request, source: Source, provider: str) -> "Exc
 class Exchange:
     _call: ModelCall
 
-    def __init__(self, session: Session, provider: str, api: Api, request: httpx2.Request) -> None:
+    def __init__(
+        self, session: GuardedRun, provider: str, api: Api, request: httpx2.Request
+    ) -> None:
         self.session, self._provider, self._api, self._request = session, provider, api, request
         self._body = body = parsed(request.read())
         if body.get("background"):
@@ -130,7 +132,7 @@ class Exchange:
             self.progress.resume()
 
     @property
-    def progress(self) -> Progress:
+    def progress(self) -> CallProgress:
         return self._call.progress
 
     def abandon(self) -> None:

@@ -19,7 +19,7 @@ from . import report
 from .report import emit, plan
 
 
-class Session(Protocol):
+class DrivenSession(Protocol):
     tests: dict[str, str]
     """Each collected test's id and file, in running order."""
     collection_errors: list[str]
@@ -28,7 +28,7 @@ class Session(Protocol):
         """Gives `passed`, `failed` or `skipped`. Fixtures that `next_id` shares stay set up."""
 
 
-def hand_over(session: Session) -> None:
+def hand_over(session: DrivenSession) -> None:
     if plan["driver"]:
         try:
             sys.modules[plan["driver"]].drive(session)

@@ -45,7 +45,7 @@ def pytest_cmdline_main(config: Any) -> None:
     option.tbstyle, option.color = "short", "no"
     if plan["driver"] or not IS_WHOLE:
         option.numprocesses, option.dist, option.tx = 0, "no", []  # Selecting happens here.
-    config.pluginmanager.register(Reporter(config))
+    config.pluginmanager.register(PytestReporter(config))
 
 
 def _ignores(path: object) -> bool | None:
@@ -67,7 +67,7 @@ def pytest_unconfigure() -> None:
     ownership.release()
 
 
-class Reporter:
+class PytestReporter:
     def __init__(self, config: Any) -> None:
         self.config = config
         self.collection_errors: list[str] = []
@@ -140,11 +140,11 @@ class Reporter:
         if IS_SHARED:
             run_handed_out(session)
             return True
-        repeat_if_asked(lambda: DrivenSession(session, self))
+        repeat_if_asked(lambda: DrivenPytest(session, self))
         if plan["driver"]:
-            hand_over(DrivenSession(session, self))
+            hand_over(DrivenPytest(session, self))
         elif not self.config.pluginmanager.hasplugin("dsession"):  # xdist's tests run elsewhere.
-            self.standby = Standby.if_wanted(lambda: DrivenSession(session, self))
+            self.standby = Standby.if_wanted(lambda: DrivenPytest(session, self))
         return None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -213,8 +213,8 @@ def run_handed_out(session: Any) -> None:
         item = following
 
 
-class DrivenSession:
-    def __init__(self, session: Any, reporter: Reporter) -> None:
+class DrivenPytest:
+    def __init__(self, session: Any, reporter: PytestReporter) -> None:
         self.items = {item.nodeid: item for item in session.items}
         self.tests = {test: reporter.file_of(test) for test in self.items}
         self.collection_errors = reporter.collection_errors

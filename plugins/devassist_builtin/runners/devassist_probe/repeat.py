@@ -9,14 +9,14 @@ import sys
 import time
 from typing import Any, Callable
 
-from .driver import Session, in_a_fork
+from .driver import DrivenSession, in_a_fork
 from .report import emit, plan
 
 QUICK_SECONDS = 0.3
 STANDBY_TIMEOUT = 2
 
 
-def repeat_if_asked(make_session: Callable[[], Session]) -> None:
+def repeat_if_asked(make_session: Callable[[], DrivenSession]) -> None:
     """Repeat the collected tests in place of running them, and exit, if that is the plan."""
     if plan.get("only_repeats"):
         session = make_session()
@@ -24,7 +24,7 @@ def repeat_if_asked(make_session: Callable[[], Session]) -> None:
         os._exit(0)
 
 
-def _repeat(session: Session, ids: list[str], settings: dict[str, Any]) -> None:
+def _repeat(session: DrivenSession, ids: list[str], settings: dict[str, Any]) -> None:
     enough = time.monotonic() + settings["seconds"]
 
     def run_all() -> dict[str, str]:
@@ -39,7 +39,7 @@ def _repeat(session: Session, ids: list[str], settings: dict[str, Any]) -> None:
 class Standby:
     """A copy of the runner from before the first test, which spares the repeats a new start."""
 
-    def __init__(self, make_session: Callable[[], Session]) -> None:
+    def __init__(self, make_session: Callable[[], DrivenSession]) -> None:
         orders, self._orders = os.pipe()
         self._done, done = os.pipe()
         child = os.fork()
@@ -60,7 +60,7 @@ class Standby:
             os.waitpid(child, 0)
 
     @classmethod
-    def if_wanted(cls, make_session: Callable[[], Session]) -> Standby | None:
+    def if_wanted(cls, make_session: Callable[[], DrivenSession]) -> Standby | None:
         with contextlib.suppress(OSError):
             if plan["repeats"] and len(sys._current_frames()) == 1:  # A fork has no other thread.
                 return cls(make_session)

@@ -51,7 +51,7 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
         for test in each_test(suite)
         if id_of(test).startswith(IMPORT_FAILURE) or is_wanted(id_of(test), file_of(test))
     ]
-    session = DrivenSession(tests)
+    session = DrivenUnittest(tests)
     emit("collected", tests=session.tests, modules=list(sys.modules))
     repeat_if_asked(lambda: session)
     hand_over(session)
@@ -65,7 +65,7 @@ def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any
         suite = unittest.TestSuite(tests)
     make_result = runner._makeResult
     runner.failfast = False
-    reporter, standby = Reporter(session.tests), Standby.if_wanted(lambda: session)
+    reporter, standby = UnittestReporter(session.tests), Standby.if_wanted(lambda: session)
     runner._makeResult = lambda: reporter.attach(make_result())
     try:
         result = run(runner, suite)
@@ -93,7 +93,7 @@ class LazySuite(unittest.TestSuite):
         return self._coming
 
 
-class Reporter:
+class UnittestReporter:
     """Its methods are named as the result's, and each is called just before its namesake."""
 
     def __init__(self, tests: dict[str, str]) -> None:
@@ -178,7 +178,7 @@ class Reporter:
         emit_result(id_of(test), "failed", message=message, is_expected_failure=True)
 
 
-class DrivenSession:
+class DrivenUnittest:
     def __init__(self, tests: list[Any]) -> None:
         names = {id_of(test): test for test in tests}
         self.cases = {name: t for name, t in names.items() if not name.startswith(IMPORT_FAILURE)}

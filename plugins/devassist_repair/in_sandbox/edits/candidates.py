@@ -7,7 +7,7 @@ from typing import Any, Iterator, NamedTuple
 
 from ..clues import Clues
 from ..source import Read, Source, is_docstring, lines_of, own_nodes
-from .context.project import Project
+from .context.project import ProjectIndex
 from .context.site import Site
 from .edit import Edit
 from .reverts import reverts
@@ -27,7 +27,7 @@ UNUSED_ENTRY = 0.1
 MAX_REVERTS = 150
 
 
-class Candidate(NamedTuple):
+class CandidateEdit(NamedTuple):
     path: str
     edit: Edit
     likelihood: float
@@ -40,11 +40,11 @@ class Candidate(NamedTuple):
     """It takes back a part of the recent change."""
 
 
-def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> list[Candidate]:
+def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> list[CandidateEdit]:
     project = _study(findings, read)
-    unique: dict[tuple[str, int, int, str], Candidate] = {}
+    unique: dict[tuple[str, int, int, str], CandidateEdit] = {}
 
-    def keep(candidate: Candidate) -> None:
+    def keep(candidate: CandidateEdit) -> None:
         key = (candidate.path, *candidate.edit.essence(read(candidate.path).text))
         rival = unique.get(key)
         if not rival or (not rival.is_revert and rival.likelihood < candidate.likelihood):
@@ -61,7 +61,7 @@ def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> lis
             swappable = _function_to_swap(source, statement, findings)
             for edit, share in edits:
                 line = _line_if_inside(source, swappable, edit)
-                keep(Candidate(source.path, edit, suspicion * share, place, line))
+                keep(CandidateEdit(source.path, edit, suspicion * share, place, line))
         if time.monotonic() > deadline:
             break
     # An edit that needs a fresh import waits, and the longer the larger the project is.
@@ -72,7 +72,7 @@ def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> lis
     )
 
 
-def _study(findings: dict[str, Any], read: Read) -> Project:
+def _study(findings: dict[str, Any], read: Read) -> ProjectIndex:
     paths = [*(suspect["path"] for suspect in findings["suspects"]), *findings["run_at_import"]]
     sources, size = [], 0
     for path in dict.fromkeys(paths):
@@ -80,7 +80,7 @@ def _study(findings: dict[str, Any], read: Read) -> Project:
             sources.append(read(path))
             size += len(sources[-1].text)
     clues = Clues(findings["failures"], read)
-    return Project(sources, clues, findings["types"], findings["attributes"])
+    return ProjectIndex(sources, clues, findings["types"], findings["attributes"])
 
 
 def _suspicion(suspects: list[dict[str, Any]], place: int) -> float:
@@ -88,7 +88,7 @@ def _suspicion(suspects: list[dict[str, Any]], place: int) -> float:
 
 
 def _edits(
-    project: Project, source: Source, suspect: dict[str, Any], least: float
+    project: ProjectIndex, source: Source, suspect: dict[str, Any], least: float
 ) -> Iterator[tuple[Any, list[tuple[Edit, float]]]]:
     """For each statement on the line, its edits, each with its share of the line's suspicion."""
     if not source.is_valid:
@@ -118,7 +118,7 @@ def _entry_shares(statement: Any, entries: list[int]) -> dict[int, float]:
     return shares
 
 
-def _reverts(findings: dict[str, Any], read: Read) -> Iterator[Candidate]:
+def _reverts(findings: dict[str, Any], read: Read) -> Iterator[CandidateEdit]:
     suspects = findings["suspects"]
     for path, earlier in (findings.get("earlier") or {}).items():
         places = [place for place, suspect in enumerate(suspects) if suspect["path"] == path]
@@ -137,7 +137,7 @@ def _reverts(findings: dict[str, Any], read: Read) -> Iterator[Candidate]:
             # Above any other edit's, if the failing tests come near the change.
             suspicion = 1 + _suspicion(suspects, place) if near else 1.0 if around else 0.1
             line = _line_if_inside(source, _function_to_swap(source, statement, findings), edit)
-            yield Candidate(path, edit, suspicion * edit.weight, place, line, is_revert=True)
+            yield CandidateEdit(path, edit, suspicion * edit.weight, place, line, is_revert=True)
 
 
 def _function_to_swap(source: Source, statement: Any, findings: dict[str, Any]) -> Any:

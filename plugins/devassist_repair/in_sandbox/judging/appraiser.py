@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..edits.reverts import sparing
 from ..odds import BELIEVABLE, Prior
 from ..runner.probe import params, tell_host
 from ..source import Read, Source
 from ..trials.swapper import compiles
 from ..trials.timed_tests import DURATIONS, FAILING, PASSING
-from .disturbance import Comparer
-from .judge import Judge
+from .disturbance import DisturbanceMeter
+from .judge import EditJudge
 from .mutants import count_statements, mutants_of
 from .stopwatch import Stopwatch
 from .summary import as_fix, slack_of
@@ -27,12 +27,12 @@ never run its function, since they then have a cause of their own."""
 
 
 class Appraiser:
-    def __init__(self, judge: Judge, stopwatch: Stopwatch, read: Read, prior: Prior) -> None:
+    def __init__(self, judge: EditJudge, stopwatch: Stopwatch, read: Read, prior: Prior) -> None:
         self._judge, self._stopwatch, self._read = judge, stopwatch, read
         self._prior = prior
-        self._comparer = Comparer(judge.run, read)
+        self._comparer = DisturbanceMeter(judge.run, read)
 
-    def appraise(self, candidate: Candidate, lead: str, elsewhere: set[str]) -> None:
+    def appraise(self, candidate: CandidateEdit, lead: str, elsewhere: set[str]) -> None:
         """`elsewhere` holds the failing tests that are known not to run the edited function."""
         judge, is_worth_checking = self._judge, self._stopwatch.is_worth_checking
 
@@ -96,7 +96,7 @@ class Appraiser:
         tell_host(fix={**as_fix(candidate, source, name), **evidence})
 
     def _slack(
-        self, candidate: Candidate, edited: Source, lead: str, left: frozenset[str]
+        self, candidate: CandidateEdit, edited: Source, lead: str, left: frozenset[str]
     ) -> str | None:
         """How the edit can be switched off with no test noticing. None if time ran out."""
         source = self._read(candidate.path)
@@ -107,7 +107,7 @@ class Appraiser:
         # Past the deadline every trial fails, which would read as a pinned edit.
         return "" if time.monotonic() < self._stopwatch.deadline else None
 
-    def _does_as_well(self, candidate: Candidate, lead: str, left: frozenset[str]) -> bool:
+    def _does_as_well(self, candidate: CandidateEdit, lead: str, left: frozenset[str]) -> bool:
         failing = self._judge.still_failing(candidate, lead)
         if failing is None or not failing <= left:
             return False
@@ -116,7 +116,7 @@ class Appraiser:
             return False
         return _suite_seconds() > QUICK_SUITE_SECONDS or self._judge.check_all(candidate, left)[0]
 
-    def _removes_too_much(self, revert: Candidate, lead: str, left: frozenset[str]) -> bool:
+    def _removes_too_much(self, revert: CandidateEdit, lead: str, left: frozenset[str]) -> bool:
         """Whether the failing tests do as well with one of the new statements left in."""
         source = self._read(revert.path)
         for edit in sparing(source, revert.edit):

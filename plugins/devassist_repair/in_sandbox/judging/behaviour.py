@@ -38,7 +38,7 @@ class Behaviour(NamedTuple):
     """On one of those inputs it never ended, or read a variable that it had not set."""
 
 
-class Watcher(Recorder):
+class BehaviourWatcher(Recorder):
     """Also keeps copies of the first arguments that the function was given."""
 
     def __init__(self, place: Place, samples: list[tuple[Any, dict[str, Any]]]) -> None:
@@ -78,7 +78,7 @@ def observe(stage: Stage, tests: list[str], place: Place, probes: bool) -> None:
     samples: list[tuple[Any, dict[str, Any]]] = []
     for test, following in in_pairs(tests):
         die_after(3 * seconds_allowed(test))
-        watcher = Watcher(place, samples)
+        watcher = BehaviourWatcher(place, samples)
         with watcher.recording():
             stage.session.run(test, following)
         calls[test] = [call for each in watcher.calls.values() for call in each]

@@ -6,10 +6,10 @@ import ast
 from functools import partial
 from typing import Any, Callable, NamedTuple
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..runner.probe import params
 from ..source import Read
-from ..trials.trial_runner import Trial
+from ..trials.trial_runner import EditTrial
 from .behaviour import Behaviour, Place, observe
 from .docstring_examples import count_failing_examples
 
@@ -17,7 +17,7 @@ MAX_TESTS, MAX_FAILING = 12, 3
 VALUES_COST, PATHS_COST, EXAMPLE_COST = 2.0, 1.0, 1e5
 
 
-class Comparison(NamedTuple):
+class Disturbance(NamedTuple):
     values: float = 0.0
     paths: float = 0.0
     """The shares of the passing tests in which the function's results, and its lines, change."""
@@ -32,18 +32,18 @@ class Comparison(NamedTuple):
         return 1 / (1 + cost + EXAMPLE_COST * self.breaks_an_example)
 
 
-class Comparer:
-    def __init__(self, run: Callable[[Candidate, Trial], Any], read: Read) -> None:
+class DisturbanceMeter:
+    def __init__(self, run: Callable[[CandidateEdit, EditTrial], Any], read: Read) -> None:
         self._run, self._read = run, read
         self._originals: dict[tuple[Place, tuple[str, ...]], dict[str, Any]] = {}
         self._failing_examples: dict[ast.AST, int | None] = {}
 
-    def compare(self, candidate: Candidate, failing: list[str]) -> Comparison:
+    def compare(self, candidate: CandidateEdit, failing: list[str]) -> Disturbance:
         source, edit = self._read(candidate.path), candidate.edit
         suspect = params["suspects"][candidate.suspect]
         statement = source.statement_at.get(suspect["line"])
         if not statement or params["cannot_import"]:
-            return Comparison()
+            return Disturbance()
         place = Place(source.path, 1, len(source.lines), suspect["name"].rpartition(".")[2])
         is_local = bool(source.functions_around(statement))
         if is_local:
@@ -53,11 +53,11 @@ class Comparer:
         passing = passing[:: len(passing) // MAX_TESTS + 1]
         tests = [*sorted(failing)[:MAX_FAILING], *passing]
         if is_local and self._breaks_an_example(candidate, source.holder(statement), tests):
-            return Comparison(breaks_an_example=True)
+            return Disturbance(breaks_an_example=True)
         job = partial(
             observe, tests=tests, place=place._replace(last=place.last + added), probes=True
         )
-        edited = self._run(candidate, Trial(job, candidate, tests)) or Behaviour({})
+        edited = self._run(candidate, EditTrial(job, candidate, tests)) or Behaviour({})
         conduct = "" if edited.probed is None else f"{place.path} {edited.probed}"
         original = self._original(candidate, place, tests)
         seen = [test for test in passing if original.get(test) and test in edited.calls]
@@ -69,26 +69,26 @@ class Comparer:
             values += _results(before) != _results(after)
             paths += _paths(before, first, last, 0) != _paths(after, first, last, added)
         count = len(seen) + 1  # One test that changes says less than ten.
-        return Comparison(values / count, paths / count, conduct, trips=edited.trips)
+        return Disturbance(values / count, paths / count, conduct, trips=edited.trips)
 
-    def _breaks_an_example(self, candidate: Candidate, function: Any, tests: list[str]) -> bool:
+    def _breaks_an_example(self, candidate: CandidateEdit, function: Any, tests: list[str]) -> bool:
         docstring = ast.get_docstring(function) or ""
         if ">>>" not in docstring:
             return False
         job = partial(count_failing_examples, path=candidate.path, docstring=docstring)
-        if not (after := self._run(candidate, Trial(job, candidate, tests))):
+        if not (after := self._run(candidate, EditTrial(job, candidate, tests))):
             return False
         if function not in self._failing_examples:
-            self._failing_examples[function] = self._run(candidate, Trial(job, None, tests))
+            self._failing_examples[function] = self._run(candidate, EditTrial(job, None, tests))
         before = self._failing_examples[function]
         return before is not None and bool(after > before)
 
-    def _original(self, route_of: Candidate, place: Place, tests: list[str]) -> dict[str, Any]:
+    def _original(self, route_of: CandidateEdit, place: Place, tests: list[str]) -> dict[str, Any]:
         """Seen twice, to leave out the tests that depend on the clock or on chance."""
         tests = [test for test in tests if test not in params["failing"]]
         key = (place, tuple(tests))
         if tests and key not in self._originals:
-            trial = Trial(partial(observe, tests=tests, place=place, probes=False), None, tests)
+            trial = EditTrial(partial(observe, tests=tests, place=place, probes=False), None, tests)
             one, other = ((self._run(route_of, trial) or Behaviour({})).calls for _ in range(2))
             self._originals[key] = {t: calls for t, calls in one.items() if other.get(t) == calls}
         return self._originals.get(key, {})

@@ -8,7 +8,7 @@ import time
 from functools import partial
 from typing import Any, Iterator, Sequence
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..runner.probe import params
 from ..source import Read
 from ..trials.constants import rebindable
@@ -17,18 +17,18 @@ from ..trials.timed_tests import (
     FAILING,
     PASSED,
     PASSING,
-    Outcome,
+    TimedResult,
     run_tests,
     seconds_to_wait,
 )
-from ..trials.trial_runner import Bench, Trial
+from ..trials.trial_runner import EditTrial, TrialRunner
 
 MAX_FAILING_FIRST = 20
 
 
-class Judge:
-    def __init__(self, bench: Bench, read: Read, deadline: float, turn: int) -> None:
-        self._bench, self._read, self._deadline = bench, read, deadline
+class EditJudge:
+    def __init__(self, runner: TrialRunner, read: Read, deadline: float, turn: int) -> None:
+        self._runner, self._read, self._deadline = runner, read, deadline
         self._turn = turn
         """An open file that the lanes lock."""
         traced = [test for test in params["failing"] if test in DURATIONS]
@@ -38,10 +38,10 @@ class Judge:
         """Other tests that have failed on an edit, the latest first."""
         self._fails_unedited: dict[tuple[str, bool], bool] = {}
 
-    def is_warm(self, candidate: Candidate) -> bool:
+    def is_warm(self, candidate: CandidateEdit) -> bool:
         return bool(candidate.function_line or rebindable(candidate, self._read))
 
-    def still_failing(self, candidate: Candidate, lead: str) -> frozenset[str] | None:
+    def still_failing(self, candidate: CandidateEdit, lead: str) -> frozenset[str] | None:
         """Among the traced failures. None if the edit does not even mend `lead`."""
         if params["cannot_import"] or not self.failing:
             return frozenset() if self._tests(candidate, None).verdict == PASSED else None
@@ -53,7 +53,7 @@ class Judge:
             return frozenset((*outcome.tolerated, *others[others.index(outcome.verdict) :]))
         return frozenset(outcome.tolerated) if outcome.verdict == PASSED else None
 
-    def check_related(self, candidate: Candidate) -> frozenset[str] | None:
+    def check_related(self, candidate: CandidateEdit) -> frozenset[str] | None:
         """The untraced failures that remain. None if a test that covers the edit breaks.
 
         They run out of their order, so a test that needs another before it is set aside.
@@ -76,7 +76,7 @@ class Judge:
             tests.remove(verdict)
         return frozenset()
 
-    def check_all(self, candidate: Candidate, left: frozenset[str]) -> tuple[bool, bool]:
+    def check_all(self, candidate: CandidateEdit, left: frozenset[str]) -> tuple[bool, bool]:
         """Whether the edit may stand, and whether the whole suite was seen to pass with it."""
         if params["cannot_import"] or not self.failing:
             return True, True
@@ -97,29 +97,31 @@ class Judge:
         finally:
             fcntl.lockf(self._turn, fcntl.LOCK_UN)
 
-    def run(self, route_of: Candidate | None, trial: Trial, extra_seconds: float = 0) -> Any:
+    def run(
+        self, route_of: CandidateEdit | None, trial: EditTrial, extra_seconds: float = 0
+    ) -> Any:
         seconds = seconds_to_wait(trial.tests) + extra_seconds
-        return self._bench.run(trial, seconds, warm=not route_of or self.is_warm(route_of))
+        return self._runner.run(trial, seconds, warm=not route_of or self.is_warm(route_of))
 
-    def _fails_anyway(self, candidate: Candidate, test: str, in_order: bool = False) -> bool:
+    def _fails_anyway(self, candidate: CandidateEdit, test: str, in_order: bool = False) -> bool:
         """Some tests cannot pass in a fork. They are left to the host's confirmation."""
         if (test, in_order) not in self._fails_unedited:
             earlier = params["passing"][: params["passing"].index(test)] if in_order else []
             tests = [*earlier, test]
             job = partial(run_tests, tests=tests, may_fail=frozenset(earlier))
-            outcome = self.run(candidate, Trial(job, None, tests)) or Outcome()
+            outcome = self.run(candidate, EditTrial(job, None, tests)) or TimedResult()
             is_late = time.monotonic() >= self._deadline
             self._fails_unedited[test, in_order] = outcome.verdict != PASSED and not is_late
         return self._fails_unedited[test, in_order]
 
     def _tests(
         self,
-        candidate: Candidate,
+        candidate: CandidateEdit,
         tests: Sequence[str] | None,
         may_fail: frozenset[str] = frozenset(),
-    ) -> Outcome:
+    ) -> TimedResult:
         job = partial(run_tests, tests=tests, may_fail=may_fail)
-        return self.run(candidate, Trial(job, candidate, tests or ())) or Outcome()
+        return self.run(candidate, EditTrial(job, candidate, tests or ())) or TimedResult()
 
 
 def _with_first(test: str, tests: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..edits.edit import shared_start
 from ..source import Source
 from .mutants import Mutant
@@ -12,7 +12,7 @@ from .mutants import Mutant
 QUOTE_WIDTH = 70
 
 
-def as_fix(candidate: Candidate, source: Source, name: str) -> dict[str, Any]:
+def as_fix(candidate: CandidateEdit, source: Source, name: str) -> dict[str, Any]:
     edit = candidate.edit
     old = source.text[edit.start : edit.end]
     start, _, inserted = edit.essence(source.text)

@@ -8,11 +8,11 @@ from collections import Counter
 from typing import Iterator
 
 from ..source import Read, lines_of
-from ..tracing.evidence import Evidence, FailingRun
+from ..tracing.evidence import FailingRun, TraceEvidence
 from .features import Sign, Statement, function_of, nodes_in, statements_in
 
 
-def coverage_signs(evidence: Evidence, read: Read) -> Iterator[Sign]:
+def coverage_signs(evidence: TraceEvidence, read: Read) -> Iterator[Sign]:
     runs = len(evidence.failing)
     failed = Counter(s for run in evidence.failing for s in statements_in(run.lines(), read))
     turned = Counter(turn for run in evidence.failing for turn in _turns(run, read))

@@ -7,14 +7,14 @@ from typing import Collection, Iterator
 
 from ..clues import Clues
 from ..source import Read, last_name, names_bound_by
-from ..tracing.evidence import Evidence
+from ..tracing.evidence import TraceEvidence
 from .features import Sign, Statement, function_of, names_read_by, nodes_in, statements_in
 
 FEEDING_STEPS, FADING = 3, 0.6
 
 
 def traceback_signs(
-    evidence: Evidence, clues: Clues, ran: Collection[Statement], read: Read
+    evidence: TraceEvidence, clues: Clues, ran: Collection[Statement], read: Read
 ) -> Iterator[Sign]:
     writers = _Writers(ran)
     for frames in set(map(tuple, evidence.tracebacks)):

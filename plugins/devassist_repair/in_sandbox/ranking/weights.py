@@ -8,7 +8,7 @@ from typing import Any, Iterable, Iterator
 
 from ..clues import Clues
 from ..source import FUNCTIONS, Lines, Read, Source, is_docstring, last_name, lines_of
-from ..tracing.evidence import Evidence
+from ..tracing.evidence import TraceEvidence
 from .change_features import change_signs
 from .coverage_features import coverage_signs
 from .definitions import Definitions
@@ -55,7 +55,7 @@ WEIGHTS = {
 
 
 def rank(
-    evidence: Evidence, clues: Clues, read: Read, changed: Lines | None = None
+    evidence: TraceEvidence, clues: Clues, read: Read, changed: Lines | None = None
 ) -> list[dict[str, Any]]:
     changed = changed or {}
     signs = signs_against(evidence, clues, read, changed)
@@ -76,7 +76,7 @@ def rank(
 
 
 def signs_against(
-    evidence: Evidence, clues: Clues, read: Read, changed: Lines
+    evidence: TraceEvidence, clues: Clues, read: Read, changed: Lines
 ) -> dict[Statement, Signs]:
     signs: dict[Statement, Signs] = {}
     _add(signs, coverage_signs(evidence, read))

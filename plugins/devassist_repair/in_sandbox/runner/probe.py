@@ -14,7 +14,7 @@ in_a_fork = driving.in_a_fork
 fall_silent = driving.fall_silent
 
 
-class Session(Protocol):
+class ProbeSession(Protocol):
     tests: dict[str, str]
     collection_errors: list[str]
 

@@ -7,16 +7,16 @@ import tempfile
 import traceback
 from typing import Callable
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..judging.appraiser import Appraiser
-from ..judging.judge import Judge
+from ..judging.judge import EditJudge
 from ..judging.stopwatch import Stopwatch
 from ..odds import Prior
 from ..runner.limits import usable_cores
 from ..runner.probe import params, tell_host
 from ..source import Read
-from ..trials.trial_runner import Bench
-from .worker import Lane
+from ..trials.trial_runner import TrialRunner
+from .worker import Worker
 
 MAX_LANES = 8
 CANDIDATES_WORTH_A_LANE = 40
@@ -24,10 +24,10 @@ CANDIDATES_WORTH_A_LANE = 40
 
 
 def search_in_lanes(
-    candidates: list[Candidate],
+    candidates: list[CandidateEdit],
     deadline: float,
     read: Read,
-    serve_edit: Callable[[Candidate], None],
+    serve_edit: Callable[[CandidateEdit], None],
 ) -> None:
     lines = sum(len(read(path).lines) for path in {each.path for each in candidates})
     prior = Prior(sum(each.likelihood for each in candidates), lines)
@@ -40,20 +40,20 @@ def search_in_lanes(
     # A file object, dropped as a fork unwinds, would warn; a project may make that an error.
     turn, name = tempfile.mkstemp()
     os.unlink(name)
-    lanes = []
+    workers = []
     for number in range(count):
-        lane = os.fork()
-        if lane == 0:
+        worker = os.fork()
+        if worker == 0:
             try:
-                bench = Bench(read, serve_edit, deadline)
-                judge = Judge(bench, read, deadline, turn)
+                runner = TrialRunner(read, serve_edit, deadline)
+                judge = EditJudge(runner, read, deadline, turn)
                 appraiser = Appraiser(judge, stopwatch, read, prior)
-                Lane(candidates[number::count], stopwatch, read, judge, appraiser).work()
-                bench.close()
+                Worker(candidates[number::count], stopwatch, read, judge, appraiser).work()
+                runner.close()
             except Exception:
                 tell_host(error=traceback.format_exc())
             os._exit(0)
-        lanes.append(lane)
-    for lane in lanes:
-        os.waitpid(lane, 0)
+        workers.append(worker)
+    for worker in workers:
+        os.waitpid(worker, 0)
     tell_host(cpu_seconds=sum(os.times()[:4]))

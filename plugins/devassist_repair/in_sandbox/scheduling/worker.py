@@ -6,18 +6,18 @@ import heapq
 from functools import partial
 from typing import NamedTuple
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..judging.appraiser import Appraiser
-from ..judging.judge import Judge
+from ..judging.judge import EditJudge
 from ..judging.stopwatch import Stopwatch
 from ..runner.probe import params, tell_host
 from ..source import Read
 from ..trials import screen
 from ..trials.constants import name_bound_by, rebindable
-from ..trials.screen import Rehearsal, Task
+from ..trials.screen import DryRun, ScreenTask
 from ..trials.swapper import compiles
 from ..trials.timed_tests import DURATIONS
-from ..trials.trial_runner import Trial
+from ..trials.trial_runner import EditTrial
 
 SCREEN, FORK, IMPORT = 1.0, 5.0, 25.0
 """The routes, as what they cost."""
@@ -29,7 +29,7 @@ UNSURE_SHARE, REJECTED_SHARE = 0.1, 0.01
 """How often an edit that the screen marks so would pass in a clean fork, roughly."""
 
 
-class Entry(NamedTuple):
+class QueuedEdit(NamedTuple):
     urgency: float
     """Lower is sooner."""
     number: int
@@ -38,30 +38,30 @@ class Entry(NamedTuple):
     is_new: bool = True
 
 
-class Lane:
+class Worker:
     def __init__(
         self,
-        candidates: list[Candidate],
+        candidates: list[CandidateEdit],
         stopwatch: Stopwatch,
         read: Read,
-        judge: Judge,
+        judge: EditJudge,
         appraiser: Appraiser,
     ) -> None:
         self._candidates, self._stopwatch, self._read = candidates, stopwatch, read
         self._judge, self._appraiser = judge, appraiser
-        self._queue: list[Entry] = []
-        self._rehearsals: list[Rehearsal] = []
+        self._queue: list[QueuedEdit] = []
+        self._rehearsals: list[DryRun] = []
         self._second_looks = 0
 
     def work(self) -> None:
         if self._judge.failing and not (params["cannot_import"] or params["lead_in"]):
             tests = self._judge.failing
-            trial = Trial(partial(screen.rehearse, tests=tests), None, tests)
+            trial = EditTrial(partial(screen.rehearse, tests=tests), None, tests)
             self._rehearsals = self._judge.run(None, trial) or []
         for number, candidate in enumerate(self._candidates):
             route = FORK if number < CLEAN_FIRST else SCREEN
             urgency = -candidate.likelihood
-            self._queue.append(Entry(urgency, number, candidate.likelihood, route))
+            self._queue.append(QueuedEdit(urgency, number, candidate.likelihood, route))
         heapq.heapify(self._queue)
         size = 10  # It grows, so that an easy bug is found at once.
         while self._queue:
@@ -73,10 +73,10 @@ class Lane:
                 self._try(self._candidates[batch[0].number])
                 tell_host(tried=int(batch[0].is_new))
 
-    def _take(self, size: int) -> list[Entry]:
+    def _take(self, size: int) -> list[QueuedEdit]:
         """Entries to screen together, or one to try alone."""
-        batch: list[Entry] = []
-        waiting: list[Entry] = []
+        batch: list[QueuedEdit] = []
+        waiting: list[QueuedEdit] = []
         while self._queue and len(batch) < size and len(waiting) < size:
             entry = heapq.heappop(self._queue)
             candidate = self._candidates[entry.number]
@@ -94,21 +94,21 @@ class Lane:
             heapq.heappush(self._queue, entry)
         return batch
 
-    def _put_off(self, entry: Entry, share: float, route: float) -> None:
+    def _put_off(self, entry: QueuedEdit, share: float, route: float) -> None:
         likelihood = entry.likelihood * share
         later = entry._replace(urgency=-likelihood / route, likelihood=likelihood, route=route)
         heapq.heappush(self._queue, later)
 
-    def _screen(self, batch: list[Entry]) -> None:
+    def _screen(self, batch: list[QueuedEdit]) -> None:
         tasks = []
         for candidate in (self._candidates[entry.number] for entry in batch):
-            rehearsal = self._rehearsal_for(candidate) or self._rehearsals[0]
-            tasks.append(Task(candidate, rehearsal.test, rehearsal.seconds))
+            dry_run = self._rehearsal_for(candidate) or self._rehearsals[0]
+            tasks.append(ScreenTask(candidate, dry_run.test, dry_run.seconds))
         control = next(each for each in self._rehearsals if each.test == tasks[0].test)
         # They run with no lock, which is safe enough: a clash shows when they are run unedited.
         quick = [t for t in self._judge.rejecters if DURATIONS.get(t, 0) < screen.SLOW_TEST_SECONDS]
         job = partial(screen.screen, tasks=tasks, rejecters=quick[:MAX_REJECTERS], control=control)
-        marks = self._judge.run(None, Trial(job, None, [control.test]), extra_seconds=2)
+        marks = self._judge.run(None, EditTrial(job, None, [control.test]), extra_seconds=2)
         marks = marks or [screen.CANNOT_SWAP]
         for entry in batch[len(marks) :]:
             heapq.heappush(self._queue, entry)
@@ -116,7 +116,7 @@ class Lane:
             self._heed(entry._replace(is_new=False), mark)
         tell_host(tried=len(marks))
 
-    def _heed(self, entry: Entry, mark: str) -> None:
+    def _heed(self, entry: QueuedEdit, mark: str) -> None:
         if mark == screen.SURVIVED:
             heapq.heappush(self._queue, entry._replace(urgency=2 * entry.urgency, route=FORK))
         elif mark == screen.CANNOT_SWAP:
@@ -127,7 +127,7 @@ class Lane:
             self._second_looks += 1
             self._put_off(entry, REJECTED_SHARE, FORK)
 
-    def _try(self, candidate: Candidate) -> None:
+    def _try(self, candidate: CandidateEdit) -> None:
         if compiles(self._read(candidate.path), candidate):
             place = self._function_of(candidate)
             reaching = [
@@ -137,7 +137,7 @@ class Lane:
             lead = next(iter([*reaching, *self._judge.failing]), "")
             self._appraiser.appraise(candidate, lead, elsewhere)
 
-    def _rehearsal_for(self, candidate: Candidate) -> Rehearsal | None:
+    def _rehearsal_for(self, candidate: CandidateEdit) -> DryRun | None:
         """Of the cheapest failing test in which the edited code does the same every time."""
         if candidate.function_line:
             place = self._function_of(candidate)
@@ -146,6 +146,6 @@ class Lane:
         name = name_bound_by(statement) if statement else ""
         return next((each for each in self._rehearsals if name in each.steady_names), None)
 
-    def _function_of(self, candidate: Candidate) -> tuple[str, int] | None:
+    def _function_of(self, candidate: CandidateEdit) -> tuple[str, int] | None:
         suspect = params["suspects"][candidate.suspect]
         return (suspect["path"], suspect["first"]) if candidate.function_line else None

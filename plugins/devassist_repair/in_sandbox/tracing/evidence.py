@@ -10,7 +10,7 @@ Move = Sequence[int]
 """From one line of a frame to its next, and when that last happened. Line 0 is outside it."""
 
 
-class Step(NamedTuple):
+class TracedStep(NamedTuple):
     """What the project did for one line of a test."""
 
     test_line: int
@@ -18,7 +18,7 @@ class Step(NamedTuple):
 
 
 class FailingRun(NamedTuple):
-    steps: list[Step]
+    steps: list[TracedStep]
     test_file: str = ""
     hung: bool = False
     returned: Sequence[tuple[str, str, int]] = ()
@@ -28,7 +28,9 @@ class FailingRun(NamedTuple):
 
     @classmethod
     def of_lines(cls, lines: Lines) -> FailingRun:
-        return cls([Step(0, {path: [(0, n, 0) for n in ran if n] for path, ran in lines.items()})])
+        return cls(
+            [TracedStep(0, {path: [(0, n, 0) for n in ran if n] for path, ran in lines.items()})]
+        )
 
     def lines(self) -> Lines:
         lines: Lines = {}
@@ -38,7 +40,7 @@ class FailingRun(NamedTuple):
         return lines
 
 
-class Evidence(NamedTuple):
+class TraceEvidence(NamedTuple):
     failing: list[FailingRun]
     passing: list[Lines]
     """The first line of each statement run. Negated, it says that the condition there was false."""

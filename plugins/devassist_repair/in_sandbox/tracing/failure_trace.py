@@ -6,7 +6,7 @@ import itertools
 from types import FrameType
 from typing import Any, Collection, Dict, Tuple
 
-from .evidence import Move, Step
+from .evidence import Move, TracedStep
 from .lines import Paths
 from .values_seen import ValuesSeen
 
@@ -25,13 +25,13 @@ class FailureTracer:
         self._moves: Moves = {}
         self._steps = [(0, self._moves)]
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TracedStep]:
         steps = []
         for test_line, moves in self._steps:
             by_path: dict[str, list[Move]] = {}
             for (path, start, end), time in list(moves.items()):  # A thread may still be running.
                 by_path.setdefault(path, []).append((start, end, time))
-            steps.append(Step(test_line, by_path))
+            steps.append(TracedStep(test_line, by_path))
         return steps
 
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:

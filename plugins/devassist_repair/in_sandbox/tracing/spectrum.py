@@ -11,10 +11,10 @@ from typing import Any, Callable, Collection
 from ..clues import title_of
 from ..ranking.features import statements_in
 from ..runner.limits import limit_space
-from ..runner.probe import Session, in_a_fork, in_pairs
+from ..runner.probe import ProbeSession, in_a_fork, in_pairs
 from ..runner.side_effects import SideEffects
 from ..source import Lines, Read
-from .evidence import FailingRun, Step
+from .evidence import FailingRun, TracedStep
 from .failure_trace import FailureTracer
 from .lines import merge, tracing
 from .markers import Markers
@@ -40,7 +40,7 @@ class Spectrum:
         """The failing tests that cost little to run again."""
         self._sources = sources
 
-    def trace_failing(self, session: Session, test: str, seconds: float) -> None:
+    def trace_failing(self, session: ProbeSession, test: str, seconds: float) -> None:
         """A test that passes alone is tried after the others of its file, then after all."""
         files = session.tests
         earlier = list(files)[: list(files).index(test)]
@@ -50,7 +50,7 @@ class Spectrum:
             if run and run["outcome"] == "passed":
                 continue
             if run:
-                steps = [Step(*step) for step in run["steps"]]
+                steps = [TracedStep(*step) for step in run["steps"]]
                 hung = run["outcome"] == "hung"
                 self.failing.append(
                     FailingRun(steps, files[test], hung, run["returned"], run["values"])
@@ -71,7 +71,9 @@ class Spectrum:
             merge(reached, run.lines())
         return reached
 
-    def trace_passing(self, session: Session, tests: list[str], read: Read, seconds: float) -> None:
+    def trace_passing(
+        self, session: ProbeSession, tests: list[str], read: Read, seconds: float
+    ) -> None:
         """As many as fit in the time."""
         reached = self.reached()
         for path in reached:
@@ -91,7 +93,7 @@ class Spectrum:
             self.passing[test] = {path: set(numbers) for path, numbers in lines.items()}
             self.durations[test] = duration
 
-    def _run_failing(self, session: Session, tests: list[str]) -> dict[str, Any]:
+    def _run_failing(self, session: ProbeSession, tests: list[str]) -> dict[str, Any]:
         tracer = FailureTracer(self._sources, session.tests[tests[-1]], title_of(tests[-1]))
         outcome, seconds = "hung", 0.0
         with contextlib.suppress(KeyboardInterrupt), tracing(tracer.on_call):
@@ -110,7 +112,7 @@ class Spectrum:
         }
 
     def _run_passing(
-        self, session: Session, tests: list[str], markers: Markers, enough: float
+        self, session: ProbeSession, tests: list[str], markers: Markers, enough: float
     ) -> dict[str, Any]:
         traced, again = {}, {}
         with contextlib.suppress(KeyboardInterrupt):

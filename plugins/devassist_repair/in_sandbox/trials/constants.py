@@ -9,14 +9,14 @@ import functools
 import re
 from typing import Any, Callable, Mapping
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..runner.probe import params
 from ..source import Read, Source, compile_quietly, last_name
 
 Undo = Callable[[], Any]
 
 
-def rebindable(candidate: Candidate, read: Read) -> Any:
+def rebindable(candidate: CandidateEdit, read: Read) -> Any:
     """The assignment that holds the edit, if nothing was built on it at import. Else None."""
     source, edit = read(candidate.path), candidate.edit
     statement = source.statement_at.get(bisect.bisect_right(source.line_starts, edit.start))
@@ -32,7 +32,7 @@ def name_bound_by(statement: Any) -> str:
 
 
 def plan_rebinding(
-    candidate: Candidate, read: Read, modules: Mapping[str, Any]
+    candidate: CandidateEdit, read: Read, modules: Mapping[str, Any]
 ) -> Callable[[], Undo] | None:
     source, edit = read(candidate.path), candidate.edit
     statement, module = rebindable(candidate, read), modules.get(source.path)

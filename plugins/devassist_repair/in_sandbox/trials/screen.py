@@ -12,7 +12,7 @@ import time
 from types import CodeType
 from typing import NamedTuple
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..runner.limits import die_after
 from ..runner.probe import params, relative
 from .direct_call import passes_quickly
@@ -28,7 +28,7 @@ SPARE_SECONDS, SLOWDOWN = 0.02, 6
 SUSPECT_PATHS = frozenset(suspect["path"] for suspect in params["suspects"])
 
 
-class Rehearsal(NamedTuple):
+class DryRun(NamedTuple):
     """How a failing test behaves when it is run again and again in one process."""
 
     test: str
@@ -40,8 +40,8 @@ class Rehearsal(NamedTuple):
     """The globals and attributes that only steady functions mention."""
 
 
-class Task(NamedTuple):
-    candidate: Candidate
+class ScreenTask(NamedTuple):
+    candidate: CandidateEdit
     test: str
     seconds: float
 
@@ -61,12 +61,12 @@ def rehearse(stage: Stage, tests: list[str]) -> None:
         names = {name for code in steady for name in code.co_names}
         names -= {name for code in unsteady for name in code.co_names}
         rehearsals.append(
-            Rehearsal(test, seconds, _by_place(steady), set(map(_place, unsteady)), names)
+            DryRun(test, seconds, _by_place(steady), set(map(_place, unsteady)), names)
         )
         stage.post(rehearsals)
 
 
-def screen(stage: Stage, tasks: list[Task], rejecters: list[str], control: Rehearsal) -> None:
+def screen(stage: Stage, tasks: list[ScreenTask], rejecters: list[str], control: DryRun) -> None:
     """Posts a mark for each task, as far as it gets."""
     marks: list[str] = []
     began = time.process_time()
@@ -84,7 +84,7 @@ def screen(stage: Stage, tasks: list[Task], rejecters: list[str], control: Rehea
         stage.post(marks)
 
 
-def _mark(stage: Stage, task: Task, rejecters: list[str]) -> str:
+def _mark(stage: Stage, task: ScreenTask, rejecters: list[str]) -> str:
     die_after(1.0)
     swap = stage.swapper.plan(task.candidate)
     if not swap or not stage.swapper.has_imported(task.candidate.path):

@@ -10,7 +10,7 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import Any, Callable, Collection, Iterator
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..edits.edit import Edit
 from ..runner.probe import relative
 from ..source import Read, Source, compile_quietly, lines_of
@@ -45,7 +45,7 @@ class Swapper:
     def has_imported(self, path: str) -> bool:
         return path in self._filenames or path in self._modules
 
-    def plan(self, candidate: Candidate) -> Callable[[], Undo] | None:
+    def plan(self, candidate: CandidateEdit) -> Callable[[], Undo] | None:
         """What swaps the edit in. None where only a fresh import can show it."""
         source, line = self._read(candidate.path), candidate.function_line
         if not self.has_imported(source.path):
@@ -88,7 +88,7 @@ def _set_code(swaps: list[tuple[FunctionType, CodeType]]) -> Undo:
     return partial(_set_code, before)
 
 
-def compiles(source: Source, candidate: Candidate) -> bool:
+def compiles(source: Source, candidate: CandidateEdit) -> bool:
     if candidate.function_line:
         text = function_alone(source, candidate.function_line, candidate.edit)
     else:

@@ -19,7 +19,7 @@ EXCUSED = frozenset(params["excused"])
 FLOOR = sorted(DURATIONS.values())[len(DURATIONS) * 9 // 10] if DURATIONS else 0.0
 
 
-class Outcome(NamedTuple):
+class TimedResult(NamedTuple):
     verdict: str = NOT_STARTED
     """`PASSED`, or the test that failed."""
     tolerated: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ def run_tests(
     tests = list(session.tests) if tests is None else tests
     tolerated: tuple[str, ...] = ()
     for test, following in in_pairs(tests):
-        stage.post(Outcome(test, tolerated))
+        stage.post(TimedResult(test, tolerated))
         die_after(seconds_allowed(test))
         outcome = session.run(test, following) if test in session.tests else "failed"
         is_new = test not in FAILING and test not in PASSING
@@ -44,7 +44,7 @@ def run_tests(
             return
         tolerated += (test,)
     if tests:
-        stage.post(Outcome(PASSED, tolerated))
+        stage.post(TimedResult(PASSED, tolerated))
 
 
 def seconds_allowed(test: str) -> float:

@@ -18,10 +18,10 @@ import sys
 import time
 from typing import Any, Callable, NamedTuple, NoReturn, Sequence
 
-from ..edits.candidates import Candidate
+from ..edits.candidates import CandidateEdit
 from ..runner import pytest_setup
 from ..runner.limits import die_after, limit_space
-from ..runner.probe import Session, fall_silent, params
+from ..runner.probe import ProbeSession, fall_silent, params
 from ..runner.side_effects import SideEffects
 from ..source import Read
 from .swapper import Swapper
@@ -34,17 +34,17 @@ SLOWDOWN = 4
 class Stage(NamedTuple):
     """What a job has, in its fork."""
 
-    session: Session
+    session: ProbeSession
     post: Callable[[Any], None]
     """The last thing posted is the job's result, even if the fork is then killed."""
     effects: SideEffects
     swapper: Swapper
 
 
-class Trial(NamedTuple):
+class EditTrial(NamedTuple):
     job: Callable[[Stage], None]
     """It must pickle."""
-    candidate: Candidate | None
+    candidate: CandidateEdit | None
     tests: Sequence[str] = ()
     """Those that the job needs collected. Empty for all."""
 
@@ -52,17 +52,19 @@ class Trial(NamedTuple):
 class Resume(BaseException):
     """Unwinds a new fork out of the search, back into the test runner."""
 
-    def __init__(self, candidate: Candidate | None, drive: Callable[[Session], NoReturn]) -> None:
+    def __init__(
+        self, candidate: CandidateEdit | None, drive: Callable[[ProbeSession], NoReturn]
+    ) -> None:
         self.candidate, self.drive = candidate, drive
 
 
-class Bench:
+class TrialRunner:
     """Runs one trial at a time."""
 
     def __init__(
         self,
         read: Read,
-        serve_edit: Callable[[Candidate], None],
+        serve_edit: Callable[[CandidateEdit], None],
         deadline: float,
     ) -> None:
         self._serve_edit, self._deadline = serve_edit, deadline
@@ -72,7 +74,7 @@ class Bench:
         self._done = self._server_id = -1
         self._server: tuple[Any, Any] | None = None
 
-    def run(self, trial: Trial, timeout: float, *, warm: bool) -> Any:
+    def run(self, trial: EditTrial, timeout: float, *, warm: bool) -> Any:
         """What the job posted last, else None."""
         self._post(None)
         if not (warm and self._run_warm(trial, timeout)) or self._posted() == CANNOT_SWAP:
@@ -91,7 +93,7 @@ class Bench:
     def _bounded(self, seconds: float) -> float:
         return max(0.0, min(seconds, self._deadline - time.monotonic()))
 
-    def _run_cold(self, trial: Trial, timeout: float) -> None:
+    def _run_cold(self, trial: EditTrial, timeout: float) -> None:
         if self._fork(self._bounded(timeout + 2 * SLOWDOWN * params["suite_seconds"])):
             fall_silent()
             die_after(1 + SLOWDOWN * params["suite_seconds"])
@@ -99,7 +101,7 @@ class Bench:
                 pytest_setup.only_files.update(test.partition("::")[0] for test in trial.tests)
             raise Resume(trial.candidate, lambda session: self._work(session, trial))
 
-    def _run_warm(self, trial: Trial, timeout: float) -> bool:
+    def _run_warm(self, trial: EditTrial, timeout: float) -> bool:
         requests, replies = self._server = self._server or self._start_server()
         request = pickle.dumps((trial, self._bounded(timeout)))
         try:
@@ -120,7 +122,7 @@ class Bench:
             raise Resume(None, lambda session: self._serve(session, take_request, send_reply))
         return open(send_request, "wb", buffering=0), open(take_reply, "rb", buffering=0)
 
-    def _serve(self, session: Session, requests: int, replies: int) -> NoReturn:
+    def _serve(self, session: ProbeSession, requests: int, replies: int) -> NoReturn:
         gc.unfreeze()  # Frozen objects are hidden from the swapper.
         self._swapper.find_what_is_imported({suspect["path"] for suspect in params["suspects"]})
         gc.freeze()
@@ -131,7 +133,7 @@ class Bench:
                 os.write(replies, b".")
         os._exit(0)
 
-    def _swap_and_work(self, session: Session, trial: Trial, timeout: float) -> None:
+    def _swap_and_work(self, session: ProbeSession, trial: EditTrial, timeout: float) -> None:
         edited = trial.candidate
         swap = self._swapper.plan(edited) if edited else None
         if edited and swap is None:
@@ -160,7 +162,7 @@ class Bench:
         return False
 
     def _work(
-        self, session: Session, trial: Trial, swap: Callable[[], Any] | None = None
+        self, session: ProbeSession, trial: EditTrial, swap: Callable[[], Any] | None = None
     ) -> NoReturn:
         try:
             sys.settrace(None)  # The project may measure its coverage.

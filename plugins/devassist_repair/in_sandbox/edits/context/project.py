@@ -11,7 +11,7 @@ from typing import Any, Sequence
 from ...clues import Clues
 from ...source import FUNCTIONS, Source, dotted, last_name, names_bound_by
 from .idioms import Idioms
-from .scope import Scope
+from .scope import FunctionScope
 
 NUMBER = r"-?\d{1,15}(?:\.\d{1,15})?"
 
@@ -71,7 +71,7 @@ class FileUsage:
                 statements += [*statement.body, *statement.orelse]
 
 
-class Project:
+class ProjectIndex:
     def __init__(
         self,
         sources: Sequence[Source],
@@ -89,7 +89,7 @@ class Project:
         """Functions that an error says were given the wrong arguments."""
         self.suggestions: dict[str, str] = dict(SUGGESTION.findall(clues.messages))
         self._usages: dict[Source, FileUsage] = {}
-        self._scopes: dict[ast.AST, Scope] = {}
+        self._scopes: dict[ast.AST, FunctionScope] = {}
         self.definitions: dict[str, list[Any]] = defaultdict(list)
         """The functions that a call of each name may run."""
         self.calls: dict[str, list[tuple[Source, ast.Call]]] = defaultdict(list)
@@ -107,9 +107,9 @@ class Project:
             self._usages[source] = FileUsage(source)
         return self._usages[source]
 
-    def scope(self, source: Source, holder: ast.AST) -> Scope:
+    def scope(self, source: Source, holder: ast.AST) -> FunctionScope:
         if holder not in self._scopes:
-            self._scopes[holder] = Scope(source, holder)
+            self._scopes[holder] = FunctionScope(source, holder)
         return self._scopes[holder]
 
     def _index(self, source: Source) -> None:

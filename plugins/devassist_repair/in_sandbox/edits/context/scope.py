@@ -14,7 +14,7 @@ STEPS = (ast.AugAssign, ast.Assign, ast.Expr)
 MAX_TERM = 40
 
 
-class Scope:
+class FunctionScope:
     def __init__(self, source: Source, holder: Any) -> None:
         """`holder` is a function, or a statement that is in none."""
         self.nodes: list[Any] = [

@@ -14,7 +14,7 @@ from ...source import DEFINITIONS, FUNCTIONS, Source, last_name, lines_of, own_n
 from ..edit import Edit
 from .brackets import ATOM, binding_of, binding_of_text, needed_by
 from .inference import COLLECTIONS, annotated, kind_of
-from .project import Project
+from .project import ProjectIndex
 from .scope import bound_within, names_in
 
 BUILTINS = frozenset(dir(builtins))
@@ -22,7 +22,9 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 class Site:
-    def __init__(self, project: Project, source: Source, statement: Any, least: float = 0) -> None:
+    def __init__(
+        self, project: ProjectIndex, source: Source, statement: Any, least: float = 0
+    ) -> None:
         self.least = least
         """Edits of no more than this weight are not wanted."""
         self.project = project

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 from ...source import Source, dotted, last_name
 from ..context.brackets import ATOM, CHOICE
 from ..context.inference import CALLABLES, COLLECTIONS, ITERABLES, LAZY, MAPPINGS, NUMBERS, TEXTS
-from ..context.project import Project, subject
+from ..context.project import ProjectIndex, subject
 from ..context.signatures import parameters_of
 from ..context.site import BUILTINS, Site
 from ..edit import Edit, shared
@@ -64,7 +64,7 @@ WRAPPABLE = (
 
 
 @functools.lru_cache(maxsize=None)
-def _unary_functions(project: Project, source: Source, owner: ast.AST) -> dict[str, float]:
+def _unary_functions(project: ProjectIndex, source: Source, owner: ast.AST) -> dict[str, float]:
     """Those of the file, and of the class `owner`, that take one argument."""
     usage = project.usage(source)
     scores: dict[str, float] = {}

@@ -1,0 +1,57 @@
+"""What a client of the job service sends and gets. A field that is released here stays for ever."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from ..session.start import MAX_REQUEST_CHARACTERS
+from ..settings.schema import MAX_TURNS
+from ..settings.validation import LARGEST_NUMBER
+
+Line = Annotated[str, Field(min_length=1, max_length=4096)]
+# A folder's name may begin or end with a space.
+Folder = Annotated[Line, StringConstraints(strip_whitespace=False)]
+
+
+class NewRun(BaseModel):
+    """A run to start. Of its limit and the server's, the smaller holds."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        str_strip_whitespace=True,
+        json_schema_extra={"examples": [{"project": ".", "request": "3 + 7 * 2 gives 20"}]},
+    )
+
+    project: Folder = Field(".", description="A folder under the server's root, relative to it.")
+    command: Literal["fix", "ask", "run"] = "fix"
+    request: str | None = Field(
+        None,
+        max_length=MAX_REQUEST_CHARACTERS,
+        description="The bug, question or task. Only `fix` can do without.",
+    )
+    test: Line | None = Field(None, description="A shell command that runs the tests.")
+    target: list[Line] = Field([], description="For `fix`: only these tests must turn green.")
+    max_iterations: int | None = Field(None, ge=1, le=MAX_TURNS)
+    max_cost: float | None = Field(None, gt=0, le=LARGEST_NUMBER, description="In US dollars.")
+    max_tokens: int | None = Field(None, ge=1, le=LARGEST_NUMBER)
+    max_seconds: float | None = Field(None, gt=0, le=LARGEST_NUMBER)
+
+
+class Run(BaseModel):
+    """A recorded run, and what became of its patch."""
+
+    run: str = Field(description="Its id.")
+    status: str = Field(description="`running`, a result's status, `killed` or `unreadable`.")
+    started: float | None = Field(description="In seconds since 1970.")
+    command: str | None
+    project: str | None = Field(description="Relative to the server's root.")
+    request: str | None
+    patch: str | None = Field(
+        description="`waiting`, `applied`, `undone` or `discarded`, by the files as they are; null"
+        " if there is none."
+    )
+    proven: bool = Field(
+        description="Whether the project's tests prove the patch. It is false once the project has"
+        " changed; for an applied patch, if it had changed by then."
+    )

@@ -1,0 +1,186 @@
+"""The loop, put together on one snapshot of the project. It records nothing and applies nothing."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..agent.acceptance import Judge
+from ..agent.actor import RecordedCalls, ToolActor
+from ..agent.critics import critics_of
+from ..agent.goals import GOALS
+from ..agent.ladder import Ladder
+from ..agent.loop import Loop
+from ..agent.planners import ModelPlanner, PluginPlanner
+from ..agent.protocols import Memory
+from ..agent.state import Phase, State
+from ..agent.subagent import Subagent
+from ..environment.run_environment import RunEnvironment, StoredFiles
+from ..guard.budget import Budget
+from ..messages import ToolCall
+from ..models.client import ModelClient
+from ..models.replay import RecordedReplies
+from ..models.selection import Rung
+from ..project.patch import Patch
+from ..project.snapshot import Snapshot
+from ..proof.checks import Checks
+from ..proof.verdict import Verdict
+from ..result import Result, Usage, total_usage
+from ..tools.run_context import PROPOSED_COMMAND, RunContext
+from ..util.errors import ToolError
+from ..util.text import well_formed, without_keys
+from .checkpoint import Checkpoint
+from .delivery import diff_text
+from .setup import Setup
+from .status import FAILURES, Ending, ending_of, ending_of_broken_run
+
+FIRST_TURN_LIMIT, LEAST_RANKING_SECONDS = 14, 3.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartingPoint:
+    """All that sets a resume or a replay apart from a new run, whose point is the default."""
+
+    checkpoint: Callable[[RunEnvironment], Checkpoint | None] = lambda _: None
+    """The state to go on from, fitted to the environment's files."""
+    replies: RecordedReplies = field(default_factory=RecordedReplies)
+    calls: RecordedCalls = field(default_factory=RecordedCalls)
+    files: Callable[[RunEnvironment], StoredFiles] | None = None
+    spent: Usage = Usage(cost_usd=0)  # noqa: RUF009
+    """It is part of the result, and no part of this segment's allowance."""
+
+
+class AgentRun:
+    """One pass of the loop, with its sandboxes and tests. Use it inside `with run.environment`."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        start: StartingPoint,
+        began: float,
+        on_snapshot: Callable[[Snapshot, Budget], None] = lambda *_: None,
+    ) -> None:
+        self.setup, self.events, self._start, self._began = setup, setup.events, start, began
+        assignment = setup.assignment
+        self.environment = RunEnvironment(
+            assignment.project,
+            assignment.root,
+            setup.settings,
+            setup.plugins.sandboxes,
+            setup.keys.variables,
+            self.events,
+            may_change=setup.toolbox.permissions.may_change_files,
+            began=began,
+            stored_files=start.files,
+            on_snapshot=on_snapshot,
+        )
+        request = assignment.request
+        self.checks = Checks(self.environment, setup.plugins.runners, self.events, request)
+        self.context = RunContext(self.environment, self.events, request, self.checks)
+        starts_with_a_model = isinstance(setup.models.ladder[0], Rung)
+        self.goal = GOALS[assignment.command](self.context, self._suspects, starts_with_a_model)
+        self.state = State()
+
+    def work(self, memory: Memory, checkpoint: Callable[[State], None] = lambda _: None) -> Ending:
+        """Run the loop to its end. An expected failure is an ending too."""
+        try:
+            if point := self._start.checkpoint(self.environment):
+                self._take_up(point)
+            self._loop(memory, checkpoint).run(self.state)
+            return ending_of(self.state, self.goal)
+        except FAILURES as error:
+            return ending_of_broken_run(error, self.state, self.goal)
+
+    def afresh(self) -> "AgentRun":
+        """Another run under the same deadline, on the project as it is now."""
+        return AgentRun(self.setup, StartingPoint(), self._began)
+
+    def verdict_on(self, patch: Patch, maker: "AgentRun") -> Verdict:
+        """The final check of the patch that `maker` came to, with no model."""
+        state = dataclasses.replace(maker.state, phase=Phase.REFLECT)
+        edits = maker.environment.revision, maker.environment.uncarried()
+        self._take_up(Checkpoint(state, patch, *edits, maker.context.state))
+        if state.phase is Phase.DONE and state.best:
+            return state.best
+        # A model's review is of the patch alone, so it stands.
+        critics = critics_of(self.goal, self._ladder(state.iterations), None)
+        verdict = Judge(self.goal, self.setup.verifiers, self.context, critics).verdict(state)
+        self.events.emit(verdict.as_event())
+        return verdict
+
+    def result(self, ending: Ending, run_id: str) -> Result:
+        """The ending, with all that the run knows beside it."""
+        environment, secrets = self.environment, self.events.secrets
+        budget, rung = environment.time_budget.budget, self.setup.models.ladder[self.state.rung]
+        is_unpriced = self.state.history and isinstance(rung, Rung) and rung.price is None
+        spent = Usage(
+            input_tokens=budget.input_tokens,
+            output_tokens=budget.output_tokens,
+            cost_usd=None if is_unpriced else budget.cost_usd,
+            tool_calls=budget.tool_calls,
+            seconds=budget.seconds,
+        )
+        diff = diff_text(ending.patch, environment.project, environment.root)
+        return Result(
+            status=ending.status,
+            reason=ending.reason,
+            run=run_id,
+            summary=without_keys(well_formed(ending.summary), secrets.values),
+            model=rung.spec,
+            sandbox=environment.sandbox_kind,
+            iterations=self.state.iterations,
+            changed=[well_formed(change.path) for change in ending.patch],
+            applied=ending.applied,
+            patch=secrets.stand_ins.hide(diff),
+            tests=ending.tests,
+            verifiers=list(ending.verifiers),
+            confidence=ending.confidence,
+            usage=total_usage([self._start.spent, spent]),
+            warnings=self.events.warnings,
+        )
+
+    def _take_up(self, point: Checkpoint) -> None:
+        if verdict := self.goal.settled_without_a_model():
+            point.state.best, point.state.claim, point.state.phase = verdict, None, Phase.DONE
+        else:
+            if command := point.tool_state.get(PROPOSED_COMMAND):
+                with contextlib.suppress(ToolError):  # The project may have changed since.
+                    self.checks.propose(str(command))
+            self.environment.workspace.lay_over(point.patch)
+            self.environment.workspace.edits.take_up(point.revision, point.uncarried)
+        self.state, self.context.state = point.state, point.tool_state
+
+    def _loop(self, memory: Memory, checkpoint: Callable[[State], None]) -> Loop:
+        setup, goal, context = self.setup, self.goal, self.context
+        ladder = self._ladder(self.state.iterations + setup.settings.max_iterations)
+        context.worker = Subagent(ladder, setup.toolbox, context, self.state).answer
+        reviewer = self._client(setup.models.critic) if setup.models.critic else None
+        actor = ToolActor(setup.toolbox, context, goal.after_an_edit, self._start.calls)
+        judge = Judge(goal, setup.verifiers, context, critics_of(goal, ladder, reviewer))
+        return Loop(goal, ladder, actor, judge, context, memory, checkpoint)
+
+    def _ladder(self, last_turn: int) -> Ladder:
+        rungs, tools = self.setup.models.ladder, self.setup.toolbox.specs
+        planners: list[ModelPlanner | PluginPlanner] = []
+        for number, rung in enumerate(rungs, 1):
+            if isinstance(rung, Rung):
+                client = self._client(rung, rungs_above=len(rungs) - number)
+                planners.append(ModelPlanner(client, self.goal.system, tools))
+            else:
+                planners.append(PluginPlanner(*rung, tools, self.context, self._start.replies))
+        return Ladder(planners, last_turn)
+
+    def _client(self, rung: Rung, rungs_above: int = 0) -> ModelClient:
+        time_budget, replies = self.environment.time_budget, self._start.replies
+        return ModelClient(
+            rung, time_budget, self.events, recorded=replies, rungs_above=rungs_above
+        )
+
+    def _suspects(self) -> str:
+        """The suspect lines for turn 1, from a call of the tool as a model would make it."""
+        context = self.context.with_own_claim()
+        # The ranking takes up to half of its call's time.
+        left = FIRST_TURN_LIMIT - self.environment.time_budget.budget.seconds
+        context.tool_timeout = min(context.tool_timeout, 2 * max(left, LEAST_RANKING_SECONDS))
+        result = self.setup.toolbox.call(ToolCall("", "locate_fault", "{}"), context)
+        return "" if result.is_error else result.text
