@@ -222,7 +222,9 @@ def rungs_for(project, **options):
         PluginManager(print).providers,
         load_settings(options, project, project, print),
     )
-    return choose_models(settings, providers, Keys(providers), "fix", None).ladder
+    return choose_models(
+        settings, providers | PluginManager(print).planners, Keys(providers), "fix", None
+    ).ladder
 
 
 def test_one_key_is_all_the_set_up(project, monkeypatch):

@@ -14,7 +14,10 @@ INTRODUCTION = """\
 
 <!-- Made from devassist/events/types.py by `make event-reference`. -->
 
-A run tells all that it does as events. Each is a JSON object with a `type` and a `time`, in seconds since 1970. The [journal](runs.md#the-journal-as-an-audit-log), the [HTTP API](web.md#following-a-run) and a plugin's [listener](plugins.md#events) all get the same objects. A release may add types and fields, and an older journal may lack some fields.
+A run tells all that it does as events. Each is a JSON object with a `type` and a `time`, in seconds since 1970. \
+The [journal](runs.md#the-journal-as-an-audit-log), the [HTTP API](web.md#following-a-run) \
+and a plugin's [listener](plugins.md#events) all get the same objects. \
+A release may add types and fields, and an older journal may lack some fields.
 
 ```json
 {"type": "phase_transition", "time": 1798560000.125, "phase": "plan", "iterations": 0}

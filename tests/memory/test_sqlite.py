@@ -14,8 +14,8 @@ from devassist.memory.stores.sqlite import database_path
 
 WRITER = """
 import sys
-from devassist.memory.records import Episode
-from devassist.memory.stores import local_store
+from devassist.memory.entries import Episode
+from devassist.memory.stores.selection import local_store
 print(flush=True)
 sys.stdin.read()
 for number in range(10):

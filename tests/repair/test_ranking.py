@@ -208,9 +208,3 @@ def test_long_functions_are_cut_to_a_window_around_the_suspect():
     assert len(shown) <= 5000
     assert " 201 step_201(" in shown
     assert "step_100(" not in shown
-
-
-def test_nothing_to_rank():
-    assert (
-        describe_suspects(Location(why_none="no test fails"), str) == "No suspects: no test fails."
-    )

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Protocol, Sequence
 
-from devassist_probe import driving, report  # type: ignore[import-not-found]
+from devassist_probe import driver, report  # type: ignore[import-not-found]
 
 PROJECT: str = report.PROJECT
 params: dict[str, Any] = report.plan["params"]
 relative = report.relative
-tell_host = driving.tell_host
-in_a_fork = driving.in_a_fork
-fall_silent = driving.fall_silent
+tell_host = driver.tell_host
+in_a_fork = driver.in_a_fork
+fall_silent = driver.fall_silent
 
 
 class ProbeSession(Protocol):
