@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 def contained(offer: object) -> object:
-    """A third party's offer, wrapped so that its faults end the run with one line."""
+    """Wrap what a third party's plugin offers, so that its faults end the run with one line."""
     match offer:
         case Provider():
             return dataclasses.replace(offer, create=functools.partial(_create_model, offer))

@@ -10,11 +10,12 @@ from .manager import OFFERS, Plugin, PluginManager
 
 
 def list_plugins() -> dict[str, Any]:
+    """Load every plugin and MCP server, and describe each as JSON data."""
     events, project = Events(), project_at(".")
     settings = load_settings({}, project, repository_root(project), events.warn)
-    with PluginManager(events.warn, settings) as host:
-        host.start_mcp_servers()
-        return {"plugins": list(map(_row, host.plugins)), "warnings": events.warnings}
+    with PluginManager(events.warn, settings) as manager:
+        manager.start_mcp_servers()
+        return {"plugins": list(map(_row, manager.plugins)), "warnings": events.warnings}
 
 
 def _row(plugin: Plugin) -> dict[str, Any]:

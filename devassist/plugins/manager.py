@@ -53,7 +53,10 @@ class Plugin:
 
     @property
     def state(self) -> str:
-        return "disabled" if self.is_disabled else "failed" if self.error else "loaded"
+        """One of `disabled`, `failed` and `loaded`."""
+        if self.is_disabled:
+            return "disabled"
+        return "failed" if self.error else "loaded"
 
 
 class PluginManager(contextlib.ExitStack):
@@ -105,7 +108,7 @@ class PluginManager(contextlib.ExitStack):
             return plugin
         plugin.offers = offers
         if hooks.devassist_on_event.get_hookimpls():
-            plugin.listener = functools.partial(_tell, hooks.devassist_on_event, own)
+            plugin.listener = functools.partial(_deliver_event, hooks.devassist_on_event, own)
         return plugin
 
     def _skip(self, plugin: Plugin, cause: str) -> None:
@@ -132,7 +135,7 @@ class PluginManager(contextlib.ExitStack):
                 raise ValueError(f"the name {name} is already taken by {owner}")
 
     def start_mcp_servers(self) -> None:
-        """They start side by side, and add their tools in the order of their names."""
+        """Start the configured servers side by side, and add their tools in name order."""
         wanted = {}
         for name in sorted(self._settings.mcp_servers):
             plugin = Plugin(MCP_PREFIX + name)
@@ -160,7 +163,10 @@ class PluginManager(contextlib.ExitStack):
         self.tools = self._named("tools")
 
     def _adopt(self, server: Plugin, tools: list[Tool]) -> None:
-        """One bad tool does not cost the rest, since a server is rarely its user's to mend."""
+        """Add a server's valid tools.
+
+        One bad tool does not cost the rest, since a server is rarely its user's to mend.
+        """
         server.offers["tools"] = []
         for tool in tools:
             try:
@@ -172,6 +178,7 @@ class PluginManager(contextlib.ExitStack):
                 server.offers["tools"].append(tool)
 
     def on_event(self, event: Event) -> None:
+        """Pass an event to each listening plugin. One that fails or is slow gets no more."""
         seconds = min(LISTENER_SECONDS, self._settings.tool_timeout)
         for plugin in self.plugins:
             if plugin.listener is None:
@@ -192,7 +199,11 @@ def _is_built_in(entry: EntryPoint) -> bool:
 
 
 def _hooks_of(entry: EntryPoint) -> pluggy.HookRelay:
-    """A manager each, so that a plugin that fails half-way leaves nothing registered."""
+    """Import a plugin and check its hooks.
+
+    Each gets a pluggy manager of its own, so that one that fails half-way leaves nothing
+    registered.
+    """
     module = entry.load()
     manager = pluggy.PluginManager(GROUP)
     manager.add_hookspecs(Hooks)
@@ -205,7 +216,7 @@ def _hooks_of(entry: EntryPoint) -> pluggy.HookRelay:
     return manager.hook
 
 
-def _tell(
+def _deliver_event(
     hook: pluggy.HookCaller, settings: dict[str, Any], event: dict[str, Any], seconds: float
 ) -> None:
     given, deadline = {"event": event, "settings": settings}, time.monotonic() + seconds
@@ -226,6 +237,7 @@ def _check_offer(kind: str, item: Any) -> None:
 
 
 def check_tool(tool: Tool) -> None:
+    """Raise if a tool's name, scope, commands or schema cannot be used."""
     from ..tools.validation import check_schema
 
     if not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", tool.name, re.ASCII):

@@ -25,7 +25,7 @@ from ..tools.run_context import CallContext
 from ..util.errors import ToolError
 from ..util.text import without_keys
 
-KEEPER = Path(__file__).with_name("mcp_keeper.py")
+SUPERVISOR = Path(__file__).with_name("mcp_supervisor.py")
 
 
 class ServerFault(Exception):
@@ -33,13 +33,18 @@ class ServerFault(Exception):
 
 
 class McpConnection(NamedTuple):
+    """The client of a started server, and the tools that the server lists."""
+
     client: Client
     tools: list[types.Tool]
 
 
 @contextlib.contextmanager
 def event_loop() -> Iterator[BlockingPortal]:
-    """Leaving it stops every server that runs on it."""
+    """Run an event loop for the servers in a thread.
+
+    Leaving it stops every server that runs on it.
+    """
     for name in ("mcp", "client"):  # Or the SDK prints a traceback for each stray line.
         if not logging.getLogger(name).handlers:
             logging.getLogger(name).addHandler(logging.NullHandler())
@@ -51,7 +56,10 @@ def event_loop() -> Iterator[BlockingPortal]:
 
 
 class McpServer:
-    """It begins to start at once. After a crash or a hang, the next call starts it anew."""
+    """One server's process and its tools.
+
+    It begins to start at once. After a crash or a hang, the next call starts it anew.
+    """
 
     def __init__(
         self,
@@ -70,7 +78,7 @@ class McpServer:
         self._start()
 
     def introduction(self) -> tuple[str, list[Tool]]:
-        """Its version and its tools."""
+        """Wait for the server to start, and return its version and its tools."""
         client, tools = self._session.result()
         version = client.server_info.version if client.server_info else ""
         return version, [
@@ -113,9 +121,9 @@ class McpServer:
         program = shutil.which(os.path.expanduser(self._command), path=self._env.get("PATH"))
         if program is None:
             raise ServerFault(f"there is no program {self._command}")
-        writer = [sys.executable, "-I", "-S", str(KEEPER), str(os.getpid())]
+        supervisor = [sys.executable, "-I", "-S", str(SUPERVISOR), str(os.getpid())]
         line = [os.path.abspath(program), *self._args]
-        command, *args = writer + line if os.name == "posix" else line
+        command, *args = supervisor + line if os.name == "posix" else line
         return StdioServerParameters(command=command, args=args, env=dict(self._env), cwd=folder)
 
     def _call(self, tool: str, context: CallContext, /, **arguments: Any) -> str:
@@ -140,7 +148,10 @@ class McpServer:
 
     @property
     def _flag_values(self) -> list[str]:
-        """A server that fails to start may echo `--token=...`, and the warning is recorded."""
+        """The values of the server's flags, which are hidden in warnings.
+
+        A server that fails to start may echo `--token=...`, and the warning is recorded.
+        """
         pairs = itertools.pairwise(part for arg in self._args for part in arg.split("=", 1))
         return [value for flag, value in pairs if flag.startswith("--")]
 

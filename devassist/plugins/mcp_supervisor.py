@@ -10,7 +10,8 @@ import sys
 import time
 
 
-def keep(parent: int, command: list[str]) -> None:
+def supervise(parent: int, command: list[str]) -> None:
+    """Run the command until it or the parent ends, then kill the whole process group."""
     signal.signal(signal.SIGTERM, lambda *_: None)  # The server gets it too; outlive it.
     try:
         server = subprocess.Popen(command)
@@ -23,4 +24,4 @@ def keep(parent: int, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    keep(int(sys.argv[1]), sys.argv[2:])
+    supervise(int(sys.argv[1]), sys.argv[2:])

@@ -17,7 +17,7 @@ FILES = {
 
 
 def write_plugin(given: str) -> Path:
-    """Returns the folder, which it makes in the current one."""
+    """Make a plugin's package from the template, in the current folder, and return its path."""
     name = given.strip().lower().replace("_", "-").removeprefix("devassist-")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name) or len(name) > 40:
         raise UsageError(
