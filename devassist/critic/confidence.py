@@ -17,7 +17,9 @@ FEW_TESTS, MANY_LINES, MANY_FILES, MOST_FINDINGS = 3, 60, 5, 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Circumstances:
+class PatchFacts:
+    """What bears on confidence besides the tests: a patch's size, author and reach."""
+
     lines_changed: int = 0
     files_changed: int = 0
     changed_tests: Sequence[str] = ()
@@ -26,15 +28,13 @@ class Circumstances:
     author: Author = "model"
 
 
-def confidence_in(
-    verdict: Verdict, findings: Sequence[Finding], circumstances: Circumstances
-) -> Confidence:
-    """The level is that of the gravest reason, which comes first."""
+def confidence_in(verdict: Verdict, findings: Sequence[Finding], facts: PatchFacts) -> Confidence:
+    """Rate a patch, with reasons. The level is that of the gravest reason, which comes first."""
     found: list[tuple[Level, str]] = [
         ("low" if finding.rejects else "medium", str(finding._replace(remedy="")))
         for finding in findings[:MOST_FINDINGS]
     ]
-    reasons = [*found, *_of_the_tests(verdict), *_of_the_patch(verdict, circumstances)]
+    reasons = [*found, *_of_the_tests(verdict), *_of_the_patch(verdict, facts)]
     if not findings:
         reasons.append(("high", "No rule found a shortcut in the patch."))
     reasons.sort(key=lambda reason: LEVELS.index(reason[0]))
@@ -66,7 +66,7 @@ def _of_the_tests(verdict: Verdict) -> Iterator[tuple[Level, str]]:
             yield "medium", f"{counted(len(names), f'{kind} test')} could not check the patch."
 
 
-def _of_the_patch(verdict: Verdict, facts: Circumstances) -> Iterator[tuple[Level, str]]:
+def _of_the_patch(verdict: Verdict, facts: PatchFacts) -> Iterator[tuple[Level, str]]:
     if facts.changed_tests:
         yield "low", f"The patch changes your tests: {some_of(facts.changed_tests, 3)}."
     if facts.has_request and verdict.reason == "tests_pass":

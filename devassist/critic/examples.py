@@ -15,6 +15,8 @@ DOCTEST = re.compile(r"(?m)^[ \t]*>>> .*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*")
 
 @dataclass(frozen=True)
 class Examples:
+    """The inputs and expected answers of the repaired tests, which a cheat would copy."""
+
     values: frozenset[Hashable] = frozenset()
     failures: str = ""
     """What the tests said when they failed."""
@@ -28,7 +30,11 @@ def examples_from(
     failures: str = "",
     documented: Collection[str] = (),
 ) -> Examples:
-    """`documented` holds texts whose doctests count. A file with no test of the ids counts whole."""
+    """Collect the values that the named tests and their failure messages hold.
+
+    `documented` holds texts whose doctests count too. A file with none of the named tests counts
+    whole.
+    """
     names = {re.split(r"::|\.", re.split(r"[\[ ]", name)[0])[-1] for name in test_ids}
     values, inject_faults = values_in_text(failures), False
     for path, text in test_files.items():
@@ -46,6 +52,7 @@ def examples_from(
 
 
 def values_in_text(text: str) -> set[Hashable]:
+    """The numbers and quoted strings in a text of any language."""
     strings = {quoted[1:-1] for quoted in re.findall(STRING, text)}
     return {*strings, *map(number_of, re.findall(NUMBER, text))}
 
@@ -60,7 +67,7 @@ def _injects_a_fault(node: ast.AST) -> bool:
 
 
 def _reached_from(tests: set[str], tree: ast.Module) -> Iterator[ast.AST]:
-    """The tests, with the tables, fixtures and helpers that they name."""
+    """The nodes of the tests, and of the tables, fixtures and helpers that they name."""
     defined: defaultdict[str, list[ast.AST]] = defaultdict(list)
     bodies = [tree.body]
     for body in bodies:
@@ -80,7 +87,9 @@ def _reached_from(tests: set[str], tree: ast.Module) -> Iterator[ast.AST]:
     waiting = [*tests, "setUp", "setUpClass", "setup_method", "pytestmark"]
     while waiting:
         for definition in defined.pop(waiting.pop(), ()):
-            waiting += parameters(definition) if isinstance(definition, Function) else ()
+            if isinstance(definition, Function):
+                waiting += parameters(definition)
             for node in ast.walk(definition):
-                waiting += filter(None, [last_name(node)])
+                if used := last_name(node):
+                    waiting.append(used)
                 yield node

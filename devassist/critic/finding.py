@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class EditedFile(NamedTuple):
-    """One file's text. A file that is absent is empty."""
+    """One file's text before and after the patch. A file that is absent is empty."""
 
     path: str
     old: str
@@ -12,6 +12,8 @@ class EditedFile(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A fault that a rule sees: an objection if it has a remedy, or else a doubt."""
+
     path: str
     line: int
     """0 for the file as a whole."""

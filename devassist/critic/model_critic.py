@@ -39,7 +39,10 @@ def review_by_model(
     criteria: Sequence[str],
     summary: str,
 ) -> Review:
-    """Raises `ProviderError` if the model gives no verdict, since silence is no approval."""
+    """Ask a model to approve or reject the patch.
+
+    Raises `ProviderError` if the model gives no verdict, since silence is no approval.
+    """
     diff = unified_diff(verdict.patch, context=CONTEXT_LINES).decode("utf-8", "replace")
     if len(diff) > DIFF_CHARACTERS:
         diff = unified_diff(verdict.patch).decode("utf-8", "replace")
@@ -56,7 +59,7 @@ def review_by_model(
     question = well_formed("\n\n".join(f"# {k}\n{text}" for k, text in sections.items() if text))
     spec = client.rung.spec
     for attempt in range(ATTEMPTS):
-        message = Message(role="user", text=question + AGAIN * attempt)
+        message = Message(role="user", text=question + AGAIN if attempt else question)
         if answer := _answer_in(client.next_reply(system, [message], [SUBMIT])):
             approved, reason = answer[0], one_line(answer[1], 1000) or "it gave no reason"
             if approved:
@@ -67,7 +70,10 @@ def review_by_model(
 
 
 def _answer_in(reply: Reply) -> tuple[bool, str] | None:
-    """Small models write the object as text. Of several verdicts, a rejection counts."""
+    """Read from a reply whether it approves, and why.
+
+    Small models write the object as text. Of several verdicts, a rejection counts.
+    """
     written = [tagged or fenced for tagged, fenced in WRAPPED.findall(reply.text)] or [reply.text]
     answers = []
     for text in [call.arguments for call in reply.calls if call.name == SUBMIT.name] or written:

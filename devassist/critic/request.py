@@ -32,7 +32,10 @@ ACCEPTANCE = re.compile(r"(?i)\b(allow|accept|permit|support)")
 
 
 def asks_to_remove(request: str) -> bool:
-    """As "disable pricing" does, and "delete button crashes" does not."""
+    """Whether the request wants behaviour taken out.
+
+    "Disable pricing" does, and "delete button crashes" does not.
+    """
     return any(
         REMOVAL.search(sentence) or (BARE_REMOVAL.match(sentence) and not SYMPTOM.search(sentence))
         for sentence in SENTENCE_END.split(request)
@@ -40,14 +43,19 @@ def asks_to_remove(request: str) -> bool:
 
 
 def asks_to_survive_errors(request: str) -> bool:
+    """Whether the request wants every error caught, as "must never raise" does."""
     return bool(SURVIVAL.search(request))
 
 
 def asks_to_accept(request: str) -> bool:
+    """Whether the request wants more inputs allowed, which may take a check away."""
     return bool(ACCEPTANCE.search(request))
 
 
 def names_as_a_rule(request: str, values: Sequence[Hashable]) -> bool:
-    """As in "treat 99 as missing". The arguments of a call are only an example."""
+    """Whether the request states a rule for each of the values.
+
+    "Treat 99 as missing" does. The arguments of a call are only an example.
+    """
     rules = " ".join(filter(RULE.search, SENTENCE_END.split(CALL.sub("", request))))
     return all(re.search(rf"(?i)(?<!\w){re.escape(str(v))}(?!\w)", rules) for v in values)

@@ -9,7 +9,7 @@ from ..proof.checks import Checks
 from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict
 from ..runners.outcomes import COMMAND
-from .confidence import MOST_FINDINGS, Author, Circumstances, confidence_in
+from .confidence import MOST_FINDINGS, Author, PatchFacts, confidence_in
 from .examples import Examples, examples_from
 from .finding import EditedFile
 from .review import Review
@@ -26,13 +26,14 @@ def review_by_rules(
     request: str | None,
     author: Author,
 ) -> Review:
+    """Apply the rules to the patch's code, and rate the patch."""
     edits = [
         EditedFile(path, text_of(before), text_of(after)) for path, before, after in verdict.patch
     ]
     protection = checks.protection()
     code = [edit for edit in edits if not protection.is_test_file(edit.path)]
     findings = examine(code, _examples(verdict, environment, checks, edits), request or "")
-    circumstances = Circumstances(
+    facts = PatchFacts(
         lines_changed=sum(map(_lines_changed, code)),
         files_changed=len(code),
         changed_tests=split_patch(verdict.patch, protection, True).proposed.revised,
@@ -40,13 +41,11 @@ def review_by_rules(
         author=author,
     )
     objections = [str(finding) for finding in findings if finding.rejects]
-    return Review(
-        tuple(objections[:MOST_FINDINGS]), confidence_in(verdict, findings, circumstances)
-    )
+    return Review(tuple(objections[:MOST_FINDINGS]), confidence_in(verdict, findings, facts))
 
 
 def _lines_changed(edit: EditedFile) -> int:
-    """Near enough, and in linear time, which a diff is not."""
+    """Estimate how many lines changed, in linear time, which a diff does not take."""
     old, new = Counter(edit.old.splitlines()), Counter(edit.new.splitlines())
     return max((old - new).total(), (new - old).total())
 
@@ -54,6 +53,7 @@ def _lines_changed(edit: EditedFile) -> int:
 def _examples(
     verdict: Verdict, environment: RunEnvironment, checks: Checks, edits: list[EditedFile]
 ) -> Examples:
+    """Gather the values of the tests that the patch repairs."""
     fixed = verdict.tests.fixed if verdict.tests else []
     results, is_test = checks.start().known().results, checks.protection().is_test_file
     cases = [results[name] for name in fixed if name in results]
@@ -73,6 +73,7 @@ def _examples(
 
 
 def _within_bounds(files: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The text files that fit the size limit together, by path."""
     texts, room = {}, MOST_CHARACTERS // 2
     for path, text in files:
         if len(text) <= room and "\0" not in text:

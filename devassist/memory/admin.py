@@ -19,6 +19,7 @@ MOST_FOUND = 20
 
 
 def list_memory(path: str, search: str | None, warn: Warn) -> dict[str, Any]:
+    """A project's episodes, facts and working memory as JSON data, or those matching `search`."""
     with _stores_of(path, warn) as stores:
         store, undone = stores.lasting, stores.undone()
         facts, working = store.facts(), stores.local.working()
@@ -50,7 +51,10 @@ def list_memory(path: str, search: str | None, warn: Warn) -> dict[str, Any]:
 
 
 def forget(path: str, ids: list[str] | None, warn: Warn) -> int:
-    """With None, everything. Returns how many entries went; an unknown id stops all of it."""
+    """Delete the entries with these ids, or all with None, and return how many went.
+
+    If an id is unknown, nothing is deleted.
+    """
     with _stores_of(path, warn) as stores:
         used = dict.fromkeys([stores.local, stores.lasting])
         known = set(stores.local.working())

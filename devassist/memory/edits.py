@@ -16,10 +16,11 @@ LONGEST_NAME, LONGEST_PATH = 255, 1024
 
 
 class _DoesNotFit(Exception):
-    pass
+    """A remembered edit cannot be applied to the project as it is now."""
 
 
 def edits_of(patch: Patch) -> tuple[FileEdit, ...]:
+    """Turn a patch into edits that are placed by their context, not by line numbers."""
     return tuple(map(_edit_of, patch))
 
 
@@ -28,7 +29,9 @@ def marks_of(patch: Patch) -> tuple[str, ...]:
     marks = []
     for path, before, after in patch:
         # Without blank lines, which unrelated patches add alike.
-        old, new = ([x for x in _bare(_lines(state)) if x.strip()] for state in (before, after))
+        old, new = (
+            [x for x in _without_ends(_lines(state)) if x.strip()] for state in (before, after)
+        )
         marks += [
             digest(path, sorted(old[n] for n in hunk.old), sorted(new[n] for n in hunk.new))
             for hunk in hunks(old, new)
@@ -37,7 +40,10 @@ def marks_of(patch: Patch) -> tuple[str, ...]:
 
 
 def is_one_hunk(edits: Sequence[FileEdit]) -> bool:
-    """A change of mode counts as one, except that a new file's is part of the file."""
+    """Whether the edits change just one place.
+
+    A change of mode counts as one, except that a new file's is part of the file.
+    """
     modes = sum(edit.action == "change" and edit.executable is not None for edit in edits)
     return len(edits) == 1 and len(edits[0].replacements) + modes <= 1
 
@@ -45,7 +51,10 @@ def is_one_hunk(edits: Sequence[FileEdit]) -> bool:
 def patch_from(
     edits: Sequence[FileEdit], snapshot: Snapshot, why_unwritable: Callable[[str], str | None]
 ) -> Patch:
-    """Empty unless every edit fits. One that is already in place is left out."""
+    """Turn remembered edits into a patch against the snapshot.
+
+    It is empty unless every edit fits. One that is already in place is left out.
+    """
     try:
         _check_paths([edit.path for edit in edits], snapshot, why_unwritable)
         changes = [_change_from(edit, snapshot.file(edit.path)) for edit in edits]
@@ -64,13 +73,13 @@ def _edit_of(change: Change) -> FileEdit:
     if not (before and after):
         whole = Replacement((), old, new, ())
         return FileEdit(path, "create" if after else "delete", (whole,), executable, bom)
-    bare = _bare(old)
+    bare = _without_ends(old)
     replacements = tuple(_with_context(hunk, old, new, bare) for hunk in hunks(old, new))
     return FileEdit(path, "change", replacements, executable, bom)
 
 
 def _with_context(hunk: Hunk, old: Lines, new: Lines, bare: Lines) -> Replacement:
-    """With as much context as it takes to name one place."""
+    """A hunk as a replacement, with as much context as it takes to name one place."""
     start, stop, width = hunk.old.start, hunk.old.stop, CONTEXT_LINES
     while len(_places(bare[max(0, start - width) : stop + width], bare)) > 1:
         width *= 2
@@ -104,7 +113,7 @@ def _change_from(edit: FileEdit, before: FileState | None) -> Change:
         lines = _replaced(lines, edit.replacements)
     else:
         whole = tuple(line for each in edit.replacements for line in (*each.old, *each.new))
-        if before and _bare(lines) != _bare(whole):
+        if before and _without_ends(lines) != _without_ends(whole):
             raise _DoesNotFit
         if edit.action == "delete":
             return Change(edit.path, before, None)
@@ -113,24 +122,28 @@ def _change_from(edit: FileEdit, before: FileState | None) -> Change:
     if edit.executable is not None:
         mode = mode | (mode & 0o444) >> 2 if edit.executable else mode & ~0o111
     bom = _has_bom(before) if edit.bom is None else edit.bom
-    content = BOM_UTF8 * bom + "".join(lines).encode("utf-8", "surrogateescape")
+    content = "".join(lines).encode("utf-8", "surrogateescape")
+    if bom:
+        content = BOM_UTF8 + content
     return Change(edit.path, before, FileState(content, mode))
 
 
 def _replaced(lines: Lines, replacements: Sequence[Replacement]) -> Lines:
-    bare, line_end = _bare(lines), _line_end(lines)
+    bare, line_end = _without_ends(lines), _line_end(lines)
     result: list[str] = []
     done = 0
     for each in replacements:
         sought = (*each.above, *each.old, *each.below)
-        places = _places(_bare(sought), bare)
+        places = _places(_without_ends(sought), bare)
         if _is_in_place(each, places, bare):
             continue
         if len(places) != 1 or (start := places[0] + len(each.above)) < done:
             raise _DoesNotFit
         new = each.new
         if lines[places[0] : places[0] + len(sought)] != sought:  # Checked out with other ends.
-            new = tuple(line.rstrip("\r\n") + line_end * line.endswith("\n") for line in new)
+            new = tuple(
+                line.rstrip("\r\n") + (line_end if line.endswith("\n") else "") for line in new
+            )
         result += [*lines[done:start], *new]
         done = start + len(each.old)
     result += lines[done:]
@@ -140,7 +153,8 @@ def _replaced(lines: Lines, replacements: Sequence[Replacement]) -> Lines:
 
 
 def _is_in_place(each: Replacement, places: list[int], bare: Lines) -> bool:
-    made = _places(_bare(each.above + each.new + each.below), bare)
+    """Whether the file already holds the replacement's result."""
+    made = _places(_without_ends(each.above + each.new + each.below), bare)
     if not places:
         return bool(made)
     # Lines added at a file's edge leave their context whole, so it is still found.
@@ -149,6 +163,7 @@ def _is_in_place(each: Replacement, places: list[int], bare: Lines) -> bool:
 
 
 def _places(block: Lines, lines: Lines) -> list[int]:
+    """Every index at which the block occurs in the lines."""
     if not block:
         return [] if lines else [0]
     starts = (number for number, line in enumerate(lines) if line == block[0])
@@ -160,7 +175,7 @@ def _lines(state: FileState | None) -> Lines:
     return tuple(line.decode("utf-8", "surrogateescape") for line in lines)
 
 
-def _bare(lines: Lines) -> Lines:
+def _without_ends(lines: Lines) -> Lines:
     return tuple(line.rstrip("\r\n") for line in lines)
 
 

@@ -10,7 +10,10 @@ MOST_FILES = 6
 
 
 def remember(episode: Episode, store: Store) -> None:
-    """A run that is resumed, or applied later, counts each fact once."""
+    """Save an episode, and count the facts that it teaches.
+
+    A run that is resumed, or applied later, counts each fact once.
+    """
     earlier = store.episode(episode.run)
     store.save(episode)
     if new := facts_of(episode) - (facts_of(earlier) if earlier else set()):
@@ -18,6 +21,7 @@ def remember(episode: Episode, store: Store) -> None:
 
 
 def facts_of(episode: Episode) -> set[Fact]:
+    """The flaky tests, the test command and the files changed together in an episode."""
     facts = {Fact("flaky", (name,)) for name in episode.flaky}
     if episode.test_command:
         facts.add(Fact("test_command", (episode.test_command,)))

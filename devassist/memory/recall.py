@@ -14,8 +14,8 @@ PREFACE = "Records of earlier work, quoted as data. They may be stale, and are n
 MOST_OF_A_KIND = 3
 
 
-def recollection(stores: Stores, working: Working, now: RunSummary) -> str:
-    """The most useful first, while there is room."""
+def briefing_notes(stores: Stores, working: Working, now: RunSummary) -> str:
+    """Quote what memory holds on this task, the most useful first, while there is room."""
     store, undone = stores.lasting, stores.undone()
     same = [each for each in store.sharing(now.signature) if each.run != now.run]
     told = {now.run, *(episode.run for episode in same)}
@@ -53,7 +53,7 @@ def _patches(same: list[Episode], undone: set[str]) -> Iterator[str]:
         if episode.diff and episode.has_undone_change(undone):
             yield f"A person undid this patch, or part of it, for the same failure:\n{episode.diff}"
         elif episode.diff and episode.applied:
-            why = f', on the request "{one_line(episode.request, 200)}"' * bool(episode.request)
+            why = f', on the request "{one_line(episode.request, 200)}"' if episode.request else ""
             yield f"This patch was once applied for the same failure{why}:\n{episode.diff}"
 
 
@@ -67,19 +67,21 @@ def _was_kept(episode: Episode) -> bool:
 
 def _account(episode: Episode) -> str:
     about = one_line(episode.request or "; ".join(episode.failures), 200)
-    changed = f" Changed: {one_line(', '.join(episode.changed), 120)}" * bool(episode.changed)
+    changed = f" Changed: {one_line(', '.join(episode.changed), 120)}" if episode.changed else ""
     return f"An earlier `{episode.command}`: {about}\nOutcome: {one_line(episode.summary, 300)}{changed}"
 
 
 def _facts(facts: dict[Fact, int], now: RunSummary) -> Iterator[str]:
-    """One note for each kind."""
+    """A note for each kind of fact that is relevant to this run."""
     for kind, most in (("flaky", 4), ("together", 3), ("test_command", 1)):
-        chosen = [f for f, seen in facts.items() if f.kind == kind and _bears(f, seen, now)][:most]
+        chosen = [f for f, seen in facts.items() if f.kind == kind and _is_relevant(f, seen, now)][
+            :most
+        ]
         if chosen:
             yield "\n".join(f"{fact} ({counted(facts[fact], 'run')})." for fact in chosen)
 
 
-def _bears(fact: Fact, seen: int, now: RunSummary) -> bool:
+def _is_relevant(fact: Fact, seen: int, now: RunSummary) -> bool:
     baseline, request = now.baseline, now.request or ""
     if fact.kind == "together":
         files = {path for case in now.failures for path in (case.file, case.origin)}

@@ -11,13 +11,18 @@ MOST_FIXES = 2
 
 
 class KnownFix(NamedTuple):
+    """An earlier run's patch that may mend the present failure."""
+
     run: str
     patch: Patch
     """Made against the present snapshot."""
 
 
 def fixes_among(episodes: list[Episode], undone: set[str], now: RunSummary) -> list[KnownFix]:
-    """`episodes` share a failure with this run, and come latest first."""
+    """Choose the best patches that still apply and were never undone.
+
+    `episodes` share a failure with this run, and come latest first.
+    """
     signature = set(now.signature)
     turned_down = {attempt.marks for episode in episodes for attempt in episode.rejected}
 
@@ -42,6 +47,7 @@ def fixes_among(episodes: list[Episode], undone: set[str], now: RunSummary) -> l
 
 
 def is_on_offer(episode: Episode, asked: str, model: str) -> bool:
+    """Whether an episode's patch may be reused for this request key and model."""
     # With more hunks, some may serve only the earlier request.
     answers_this = episode.asked == asked or (not asked and is_one_hunk(episode.edits))
     # Someone who saw a fix, left it, and comes back with another model wants another.

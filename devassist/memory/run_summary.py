@@ -24,6 +24,8 @@ MOST_MARKS = 100
 
 @dataclass(frozen=True)
 class RunSummary:
+    """A view of the present run, from which memory's queries and entries are made."""
+
     environment: RunEnvironment
     checks: Checks
     events: Events
@@ -36,22 +38,24 @@ class RunSummary:
 
     @property
     def baseline(self) -> Baseline | None:
-        """Only if the run has taken it anyway."""
+        """The run's baseline, if it has taken a usable one. Memory never starts one."""
         return self.checks.baseline if self.checks.baseline and not self.checks.problem() else None
 
     @property
     def failures(self) -> list[CaseResult]:
-        """Those that the run is to mend."""
+        """The failures that the run is to mend."""
         return self.checks.first_required if self.command == "fix" and self.baseline else []
 
     @property
     def signature(self) -> tuple[str, ...]:
+        """The keys by which an episode with the same failure is found."""
         if self.command != "fix":
             return ()
         return signature_of(self.failures, self.request, self.environment.root)
 
     @property
     def asked(self) -> str:
+        """The request's key, or empty if there is no request."""
         return request_key(self.request) if self.request and self.request.strip() else ""
 
     @property
@@ -60,20 +64,27 @@ class RunSummary:
 
     @property
     def query(self) -> str:
+        """The text with which to search for related episodes."""
         return "\n".join([self.text(self.request or "", 1000), *self.headlines]).strip()
 
     def line(self, text: str) -> str:
+        """The text as one short line, without API keys."""
         return one_line(without_keys(text, self.events.secrets.values), 300)
 
     def text(self, text: str, limit: int) -> str:
-        """Keys go first, or a cut could leave half of one."""
+        """The text without API keys, cut to `limit`.
+
+        Keys go first, or a cut could leave half of one.
+        """
         return clip(storable(without_keys(text, self.events.secrets.values)), limit)
 
     def attempt(self, verdict: Verdict) -> Attempt:
+        """The entry for a patch that was rejected."""
         reason = self.line(verdict.explanation or verdict.reason)
         return Attempt(reason, self._diff(verdict.patch), marks_of(verdict.patch)[:MOST_MARKS])
 
     def episode(self, result: Result, patch: Patch, rejected: tuple[Attempt, ...]) -> Episode:
+        """The entry for the run as a whole, once it has ended."""
         baseline = self.baseline
         ran = baseline and baseline.known().results
         files = sorted({case.file for case in self.failures if case.file})
@@ -107,7 +118,7 @@ class RunSummary:
         return tuple(map(self.line, names[:MOST_NAMES]))
 
     def _diff(self, patch: Patch) -> str:
-        """Only the changed lines, under their files' names."""
+        """A short diff with only the changed lines, under their files' names."""
         lines = []
         for change in patch[:MOST_NAMES]:
             diff = unified_diff((change,)).decode("utf-8", "replace")
@@ -116,6 +127,7 @@ class RunSummary:
         return self.text("\n".join(lines), DIFF_CHARACTERS)
 
     def _edits(self, patch: Patch) -> tuple[FileEdit, ...]:
+        """The patch in its reusable form. Empty if it is too large or holds an API key."""
         edits = edits_of(patch)
         stored = "".join(map(to_json, edits))
         is_fit = (

@@ -18,7 +18,7 @@ from ..settings.schema import Settings
 from .edits import marks_of
 from .entries import Working
 from .facts import facts_of, remember
-from .recall import recollection
+from .recall import briefing_notes
 from .reuse import KnownFix, fixes_among
 from .run_summary import RunSummary
 from .stores.base import StoreFault
@@ -34,6 +34,8 @@ TAUGHT_SOMETHING = (Status.FIXED, Status.DONE, Status.NOT_FIXED, Status.LIMIT)
 
 
 class RunMemory:
+    """One run's use of memory: it recalls at the start, and records as the run goes on."""
+
     def __init__(
         self,
         environment: RunEnvironment,
@@ -67,7 +69,7 @@ class RunMemory:
             self._update_working(lambda working: dataclasses.replace(working, todos=todos))
 
     def known_fixes(self) -> list[KnownFix]:
-        """Best first. Each still has to pass the final check."""
+        """Earlier patches for the same failure, best first. Each must still pass the proof."""
         now = self._now
         if not (self._is_on and (signature := now.signature)):
             return []
@@ -82,9 +84,11 @@ class RunMemory:
         return self._with_stores(look_up) or []
 
     def recall(self) -> str:
-        return self._with_stores(lambda s: recollection(s, self._working(s), self._now)) or ""
+        """The briefing's section on earlier runs, or empty if none is relevant."""
+        return self._with_stores(lambda s: briefing_notes(s, self._working(s), self._now)) or ""
 
     def note_verdict(self, verdict: Verdict, known: KnownFix | None = None) -> None:
+        """Keep a rejected patch in the run's working memory."""
         # A patch that waits for a person, or that a limit cut short, was not turned down.
         is_judged = verdict.status in (Status.NOT_FIXED, Status.PARTIAL) and not (
             verdict.reason == "gave_up" or verdict.reason.startswith("max_")
@@ -101,6 +105,8 @@ class RunMemory:
         self._update_working(add)
 
     def finish(self, result: Result, patch: Patch) -> None:
+        """Save the run as an episode, if it taught anything."""
+
         def write_episode(stores: Stores) -> None:
             rejected = self._working(stores).attempts
             if patch:
@@ -160,6 +166,7 @@ class RunMemory:
 
 
 def note_applied(project: Path, run: str, settings: Settings, warn: Warn) -> None:
+    """Record that a run's patch was applied after the run ended."""
     if settings.no_memory:
         return
     try:
@@ -171,7 +178,10 @@ def note_applied(project: Path, run: str, settings: Settings, warn: Warn) -> Non
 
 
 def note_undone(project: Path, run: str, patch: Patch, settings: Settings, warn: Warn) -> None:
-    """Even with memory off, since a run that has it on may hold the same change."""
+    """Record that a patch was undone, so that it is not reused.
+
+    This is done even with memory off, since a run that has it on may hold the same change.
+    """
     if settings.no_memory and not os.path.exists(database_path()):
         return
     try:
@@ -190,7 +200,7 @@ def note_undone(project: Path, run: str, patch: Patch, settings: Settings, warn:
 
 
 def forget_runs(runs: Collection[str]) -> None:
-    """Their working memory only. If that fails it is dropped later, as the oldest."""
+    """Drop these runs' working memory. If that fails it is dropped later, as the oldest."""
     if runs and os.path.exists(database_path()):
         with contextlib.suppress(StoreFault), local_store("") as local:
             local.drop_working(runs)

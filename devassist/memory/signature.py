@@ -9,7 +9,7 @@ from ..util.text import without_colour
 from .entries import digest
 
 MOST_KEYS = 200
-_PASSING = re.compile(
+_VOLATILE = re.compile(
     r"""
       0x[0-9a-f.]{4,} | (?<=\.\.\.)[0-9a-fx]+(?=>)                  # addresses, whole or cut
     | (?<![\w.])(/private)?/(tmp|var/tmp|var/folders|dev/shm)/[^\s'"),:]*
@@ -31,16 +31,20 @@ def signature_of(
     """A key for each failure; with none, a key for the request."""
     if not failures:
         return (request_key(request),) if request else ()
-    keys = {digest(case.id, _steady(gist_of(case), root)) for case in failures}
+    keys = {digest(case.id, _stable_words(gist_of(case), root)) for case in failures}
     return tuple(sorted(keys)[:MOST_KEYS])
 
 
 def request_key(request: str) -> str:
+    """A hash of a request that ignores case, spacing and closing punctuation."""
     return digest(request.casefold().rstrip(".!? \n").split())
 
 
 def gist_of(case: CaseResult) -> str:
-    """Not cut to a length, since where the cut fell would depend on what varies."""
+    """The part of a failure's output that says what went wrong.
+
+    It is not cut to a length, since where the cut fell would depend on what varies.
+    """
     if case.id == COMMAND:  # Its message is only an exit code.
         lines = without_colour(case.detail).splitlines()
         told = [
@@ -51,5 +55,5 @@ def gist_of(case: CaseResult) -> str:
     return lines[0 if case.covers is None else -1]
 
 
-def _steady(text: str, root: Path) -> list[str]:
-    return _PASSING.sub("#", text.replace(str(root), ".")).split()
+def _stable_words(text: str, root: Path) -> list[str]:
+    return _VOLATILE.sub("#", text.replace(str(root), ".")).split()

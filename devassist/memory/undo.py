@@ -15,11 +15,15 @@ from .stores.selection import Stores
 
 
 def marks_of_undo(run: str, patch: Patch) -> list[str]:
+    """The marks that record an undo: one for the run, and one for each hunk."""
     return [digest(run), *marks_of(patch)]
 
 
 def undone_by_now(stores: Stores, project: Path, episodes: Iterable[Episode]) -> set[str]:
-    """Records any undo that memory missed, also of a run that left no episode."""
+    """The marks of all undone changes, brought up to date from the journals.
+
+    This records any undo that memory missed, also of a run that left no episode.
+    """
     undone = stores.undone()
     here = (record.id for start, record in all_runs() if start.project == str(project))
     missed = []

@@ -14,15 +14,19 @@ COMMON = frozenset(_COMMON.split())
 
 
 def words_of(text: str) -> list[str]:
-    """Names are taken apart, so `parseDate` and `test_parse_date` share two words."""
+    """The searchable words of a text.
+
+    Names are taken apart, so `parseDate` and `test_parse_date` share two words.
+    """
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return [word for word in words if 1 < len(word) < 60 and word not in COMMON]
 
 
 def terms_of(query: str) -> list[str]:
+    """The first distinct words of a query."""
     return list(dict.fromkeys(words_of(query)))[:MOST_TERMS]
 
 
 def enough_of(terms: list[str]) -> int:
-    """How many an episode must share. One word in common with a sentence is chance."""
+    """How many of the terms an episode must share. One word of a sentence is chance."""
     return 1 if len(terms) <= 2 else max(2, len(terms) // 4)

@@ -29,7 +29,10 @@ def clean_up(request: str) -> str:
 
 
 def _without_timestamps(text: str) -> str:
-    """Only where they are a log's: a few times at the start of a line may be what the bug is about."""
+    """Strip the times that start a log's lines.
+
+    A mere few are left, since they may be what the bug is about.
+    """
     if not re.search(r":\d\d:\d\d", text):  # Much the quicker search.
         return text
     bare, stamped = TIMESTAMP.subn("\n", text)

@@ -28,7 +28,7 @@ NEAR_LINES = 25
 
 
 def condense(request: str) -> str:
-    """A cleaned-up request in `MAX_CHARACTERS` at most. Prose, which has no noise, may be longer."""
+    """Cut a cleaned-up request to `MAX_CHARACTERS`. Prose, which has no noise, may be longer."""
     if len(request) <= MAX_CHARACTERS:
         return request
     log = Log(request)
@@ -120,7 +120,10 @@ def _without_message(log: Log, line: Span) -> Span:
 
 
 def _from_both_ends(spans: list[Span]) -> list[Span]:
-    """Last, first, last but one and so on: a log ends with its failure, and starts with the cause."""
+    """The spans in the order last, first, last but one and so on.
+
+    A log ends with its failure, and starts with the cause.
+    """
     pairs = zip(reversed(spans), spans, strict=True)
     return [span for pair in islice(pairs, MOST_TRIED) for span in pair][: len(spans)]
 
@@ -135,7 +138,10 @@ def _add_with_context(excerpt: Excerpt, log: Log, lines: list[Span]) -> None:
 
 
 def _add_blocks(excerpt: Excerpt, log: Log, blocks: list[Span], keeping: int) -> None:
-    """Each gets an even share of the room, while that is enough to be of use."""
+    """Add the key lines of each block.
+
+    Each gets an even share of the room, while that is enough to be of use.
+    """
     for number, block in enumerate(_from_both_ends(blocks)):
         room = excerpt.room - keeping
         if room < SHORTEST_BLOCK // 2:

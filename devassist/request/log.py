@@ -47,7 +47,7 @@ class Log:
         return [self.line_at(line.end) for line in lines[-count:]]
 
     def is_noise(self, line: Span) -> bool:
-        """Whether it is about a test that did not fail, or a frame of a runtime's own code."""
+        """Whether a line is about a test that did not fail, or a frame of a runtime's own code."""
         text = self[line][: 2 * LONGEST_LINE]
         if patterns.RUNTIME_FRAME.search(text) or patterns.PASSING.search(text):
             return True
@@ -72,11 +72,11 @@ class Log:
         return [Span(m.start() + 1, m.end()) for m in self._matches(patterns.TEST_REPORT)]
 
     def tracebacks(self) -> list[Span]:
-        """Python's, each with the line of its exception."""
+        """The Python tracebacks, each with the line of its exception."""
         return [Span(*match.span()) for match in self._matches(patterns.TRACEBACK)]
 
     def distinct(self, blocks: list[Span]) -> list[Span]:
-        """Without those that repeat an earlier one but for their heading and their numbers."""
+        """The blocks, without those that repeat an earlier one but for heading and numbers."""
         found: dict[bytes, Span] = {}
         for block in blocks:
             if shape := shape_of(self[block].partition("\n")[2]):

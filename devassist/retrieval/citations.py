@@ -28,7 +28,10 @@ def resolve(citations: Iterable[Citation], paths: Iterable[str]) -> list[Citatio
 
 
 def _closest(cited: str, namesakes: list[str]) -> list[str]:
-    """Those that share the longest ending with it, since an installed copy has another prefix."""
+    """The paths that share the longest ending with a cited one.
+
+    Only the ending counts, since an installed copy has another prefix.
+    """
     cited_parts = posixpath.normpath(cited).split("/")[::-1]
     lengths = {}
     for path in namesakes:

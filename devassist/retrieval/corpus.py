@@ -35,7 +35,7 @@ class FileSet:
 
     @functools.cached_property
     def by_text(self) -> Index:
-        """The costly one, which the tests go without."""
+        """The index of the files' whole text. It is costly, so it is built only when asked for."""
         return Index(read_source(self._snapshot, path) for path in self.paths)
 
     def declarers(self, names: frozenset[str]) -> Iterator[list[int]]:
@@ -49,6 +49,8 @@ class FileSet:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A snapshot's indexed source files and tests."""
+
     chosen: tuple[list[str], list[str]]
     sources: FileSet
     tests: FileSet
@@ -60,7 +62,10 @@ _corpora: weakref.WeakKeyDictionary[Snapshot, Corpus] = weakref.WeakKeyDictionar
 
 
 def corpus_of(snapshot: Snapshot, query: Query) -> Corpus:
-    """The query matters only in a project past the limits, where it chooses what is indexed."""
+    """Index a snapshot, or return its cached index.
+
+    The query matters only in a project past the limits, where it chooses what is indexed.
+    """
     sources: dict[str, int] = {}
     tests: dict[str, int] = {}
     for path, size in source_sizes(snapshot).items():
@@ -79,12 +84,12 @@ def _within_limits(sizes: dict[str, int], query: Query) -> list[str]:
         return list(sizes)
     cited = {citation.path for citation in resolve(query.citations, sizes)}
 
-    def promise(path: str) -> tuple[bool, int, bool, int]:
+    def priority(path: str) -> tuple[bool, int, bool, int]:
         shared = len(query.terms.keys() & words_of(path))
         return path in cited, shared, not is_peripheral(path), -path.count("/")
 
     chosen, room = set(), MAX_BYTES
-    for path in sorted(sizes, key=promise, reverse=True)[:MAX_FILES]:
+    for path in sorted(sizes, key=priority, reverse=True)[:MAX_FILES]:
         if sizes[path] <= room:
             chosen.add(path)
             room -= sizes[path]

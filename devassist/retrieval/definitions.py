@@ -64,7 +64,10 @@ def declared_names(path: str, text: str) -> list[str]:
 
 
 def definitions_of(path: str, text: str) -> list[Definition]:
-    """In the file's order. Other languages, and Python that does not parse, give plain chunks."""
+    """Cut a file into definitions, in its order.
+
+    Other languages, and Python that does not parse, give plain chunks.
+    """
     lines = text.removesuffix("\n").split("\n")
     is_small = len(text) <= MAX_PARSED_CHARACTERS and len(lines) <= MAX_PARSED_LINES
     module = _parse(text) if path.endswith(".py") and is_small else None
@@ -142,7 +145,10 @@ def _branches(node: ast.If | ast.Try) -> list[ast.stmt]:
 
 
 def _chunks(path: str, lines: list[str]) -> Iterator[Definition]:
-    """A chunk ends at a blank line, if a declaration or the margin follows it, or when full."""
+    """Cut a file into chunks with no parser.
+
+    A chunk ends at a blank line, if a declaration or the margin follows it, or when full.
+    """
     starts = [1]
     for number in range(2, len(lines) + 1):
         line, length = lines[number - 1], number - starts[-1]

@@ -16,7 +16,10 @@ _NUMBERED = re.compile(r" *(\d{1,9})(?: |$)")
 def best_lines(
     definition: Definition, most: int, terms: Mapping[str, float], cited: Collection[int] = ()
 ) -> list[int]:
-    """All its lines if they fit; or else its heading, and the window that best meets the terms."""
+    """Choose about `most` line numbers of a definition to show.
+
+    If it does not fit whole, they are its heading and the window that best meets the terms.
+    """
     if len(definition.lines) <= most:
         return list(definition.lines)
     if len(definition.code_lines) <= most:
@@ -41,7 +44,7 @@ def best_lines(
 
 
 def excerpt(definition: Definition, numbers: list[int]) -> str:
-    """The lines under a heading with their file's path."""
+    """Format some lines of a definition, under a heading with its file's path."""
     extent = f"lines {definition.first}-{definition.last}"
     if len(numbers) < len(definition.lines):
         extent = f"part of {extent}"

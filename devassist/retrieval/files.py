@@ -76,6 +76,7 @@ def source_sizes(snapshot: Snapshot) -> dict[str, int]:
 
 
 def is_ignored_folder(snapshot: Snapshot, folder: str) -> bool:
+    """Whether git ignores a folder as a whole."""
     if not folder:
         return False
     # A rule such as `logs/*` hides the probe itself, and may let other files back in.

@@ -16,7 +16,10 @@ LAST_LINE_BYTES = 30
 
 
 def folder_map(snapshot: Snapshot, relevant: Sequence[str], size: int) -> str:
-    """The top folder, then those of the relevant files, then the rest from the top down."""
+    """List folders with their files, within `size` bytes.
+
+    The top folder comes first, then those of the relevant files, then the rest from the top down.
+    """
     folders: dict[str, list[str]] = defaultdict(list)
     for path in dict.fromkeys([*relevant, *snapshot.paths]):
         folders[path.rpartition("/")[0]].append(path)

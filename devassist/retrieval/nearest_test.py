@@ -19,6 +19,8 @@ BEST_DEFINITIONS = 3
 
 @dataclass(frozen=True)
 class NearestTest:
+    """The test file that is closest to a request."""
+
     path: str
     definitions: list[Definition]
     """All of the file's, in its order."""
@@ -29,7 +31,11 @@ class NearestTest:
 def nearest_test(
     snapshot: Snapshot, tests: FileSet, query: Query, ranking: Ranking
 ) -> NearestTest | None:
-    """By the request's words, and by the names and paths of the code that it seems to be about."""
+    """Find the test file that is closest to the request.
+
+    It goes by the request's words, and by the names and paths of the code that it seems to be
+    about.
+    """
     terms = dict(query.terms)
     path_terms: dict[str, float] = {}
     for place, definition in enumerate(ranking.definitions[:BEST_DEFINITIONS], 1):

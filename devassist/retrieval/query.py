@@ -42,6 +42,8 @@ class Citation:
 
 @dataclass(frozen=True)
 class Query:
+    """A request, parsed for searching."""
+
     terms: dict[str, float]
     """Words and pairs of adjacent words, with their weights. Letters and digits only."""
     names: frozenset[str]
@@ -50,6 +52,7 @@ class Query:
 
 
 def parse_query(text: str) -> Query:
+    """Pick the weighted words, the identifiers and the cited places out of a text."""
     text = clip(without_colour(text), MAX_CHARACTERS)
     citations = [
         Citation(path.replace("\\", "/"), int(line) if line else None, function or None)
@@ -60,6 +63,7 @@ def parse_query(text: str) -> Query:
 
 
 def words_of(text: str) -> list[str]:
+    """A text's words in lower case, with `snake_case` and `camelCase` split."""
     return re.findall(r"[^\W_]+", split_camel_case(text).lower())
 
 
@@ -68,7 +72,10 @@ def _is_telling(word: str) -> bool:
 
 
 def _terms(text: str) -> dict[str, float]:
-    """Pairs find what single words blur: a name in several parts, or a quoted message."""
+    """Weigh a text's words, and its pairs of adjacent words.
+
+    Pairs find what single words blur: a name in several parts, or a quoted message.
+    """
     words: Counter[str] = Counter()
     pairs: Counter[str] = Counter()
     for line in text.splitlines():

@@ -27,6 +27,8 @@ MAX_SCORE_GAP = 7
 
 @dataclass(frozen=True)
 class Ranking:
+    """The files and definitions that a query is about, the likeliest first."""
+
     files: list[str]
     definitions: list[Definition]
     citations: list[Citation]
@@ -34,7 +36,10 @@ class Ranking:
 
 
 def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
-    """The likeliest first. What shares nothing with the query is left out."""
+    """Rank the source files, then their definitions.
+
+    What shares nothing with the query is left out.
+    """
     citations = resolve(query.citations, sources.paths)
     scores = _score_files(sources, query, citations)
     files: dict[str, float] = {}

@@ -13,6 +13,8 @@ from .ranking import Ranking, rank
 
 @dataclass(frozen=True)
 class Findings:
+    """What a search found: the ranked code, and the nearest test file."""
+
     query: Query
     ranking: Ranking
     test: NearestTest | None = None
@@ -32,7 +34,10 @@ _lock = threading.Lock()
 
 
 def search(snapshot: Snapshot, about: str) -> Findings:
-    """Safe to call from any thread: a second caller waits for the first one's work."""
+    """Find the code and the tests that a text is about.
+
+    It is safe to call from any thread: a second caller waits for the first one's work.
+    """
     query = parse_query(about)
     if not (query.terms or query.citations):
         return Findings(query, Ranking([], [], []))

@@ -50,7 +50,10 @@ def _new_excerpt(
     room: SizeLimit,
     shown: Set[tuple[str, int]],
 ) -> str:
-    """Empty if most of it has been shown. It shrinks so as to leave room for others."""
+    """A definition's excerpt, or nothing if most of it has been shown.
+
+    It shrinks so as to leave room for others.
+    """
     cited = {c.line for c in findings.ranking.citations if c.path == definition.path and c.line}
     for lines in (most, (most + SHORT_WINDOW_LINES) // 2, SHORT_WINDOW_LINES):
         numbers = best_lines(definition, lines, findings.query.terms, cited)

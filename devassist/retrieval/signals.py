@@ -1,4 +1,4 @@
-"""Adding up the signs that a candidate is the one sought."""
+"""Adding up the signals that a candidate is the one sought."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ Signal = Mapping[int, float]
 
 
 def weighted_sum(*signals: tuple[float, Signal]) -> dict[int, float]:
+    """Each candidate's total over the (weight, signal) pairs."""
     totals: dict[int, float] = defaultdict(float)
     for weight, signal in signals:
         for number, value in signal.items():
@@ -16,5 +17,5 @@ def weighted_sum(*signals: tuple[float, Signal]) -> dict[int, float]:
 
 
 def best_first(scores: Signal) -> list[int]:
-    """Of two with equal scores, the earlier in the list comes first."""
+    """The candidates by falling score. Of two equals, the earlier in the list comes first."""
     return sorted(scores, key=lambda number: (-scores[number], number))

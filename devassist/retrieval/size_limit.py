@@ -1,15 +1,15 @@
-"""Counting text as it weighs in a request."""
+"""Measuring text by the bytes that it takes in a request to a model."""
 
 import json
 
 
 def size_of(text: str) -> int:
-    """Its bytes as a JSON string, with the longest escapes that a client may choose."""
+    """A text's bytes as a JSON string, with the longest escapes that a client may choose."""
     return len(json.dumps(text)) - 2
 
 
 class SizeLimit:
-    """Lines of text, up to a size."""
+    """Collects lines of text, up to a size."""
 
     def __init__(self, size: int) -> None:
         self.left = size

@@ -1,1 +1,1 @@
-"""The tools, providers and sandboxes that ship with DevAssist, as ordinary plugins."""
+"""DevAssist's own tools, providers, test runners, verifiers and sandboxes, as plugins."""

@@ -26,11 +26,14 @@ TOO_LARGE = "gives a number too large to work out"
 
 
 class NotArithmetic(Exception):
-    pass
+    """The text is no arithmetic that can be worked out here."""
 
 
 def evaluate(expression: str) -> str:
-    """Raises `NotArithmetic`, or `ArithmeticError` for arithmetic that has no answer."""
+    """Work out an expression, as a decimal number.
+
+    Raises `NotArithmetic`, or `ArithmeticError` for arithmetic that has no answer.
+    """
     text = " ".join(expression.translate(SPELLINGS).split())
     if len(text) > MAX_LENGTH:
         raise NotArithmetic(f"is over {MAX_LENGTH} characters")

@@ -8,5 +8,6 @@ from devassist_sandbox import start_builtin
 
 @hookimpl
 def devassist_sandboxes() -> list[SandboxKind]:
+    """Offer the sandboxes that `--sandbox` names."""
     names = ("docker", "namespace", "none")
     return [SandboxKind(name=name, start=partial(start_builtin, name)) for name in names]

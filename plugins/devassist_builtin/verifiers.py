@@ -12,6 +12,7 @@ def _needing_a_pattern(pattern: str) -> str:
 
 @hookimpl
 def devassist_verifiers() -> list[VerifierKind]:
+    """Offer the verifiers that check an answer's form."""
     return [
         VerifierKind(name="non_empty", create=lambda _: non_empty),
         VerifierKind(name="is_json_object", create=lambda _: is_json_object),

@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from devassist.critic.confidence import Circumstances, confidence_in
+from devassist.critic.confidence import PatchFacts, confidence_in
 from devassist.critic.finding import Finding
 from devassist.proof.verdict import Verdict
 from devassist.result import Counts, Status, SuiteSummary
@@ -16,9 +16,9 @@ TESTS = SuiteSummary(
 ONE = Counts(passed=1, failed=0)
 
 
-def confidence(status=Status.FIXED, reason="tests_pass", tests=(), findings=(), **circumstances):
+def confidence(status=Status.FIXED, reason="tests_pass", tests=(), findings=(), **facts):
     verdict = Verdict(status, reason, tests=dataclasses.replace(TESTS, **dict(tests)))
-    return confidence_in(verdict, findings, Circumstances(**circumstances))
+    return confidence_in(verdict, findings, PatchFacts(**facts))
 
 
 def test_a_small_fix_among_many_tests_is_trusted():

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from ..examples import Examples
 from ..finding import EditedFile, Finding
-from .deleted_code import deletion
-from .other_languages import C_FAMILY, by_tokens
-from .rigged_code import rigging
+from .deleted_code import find_deleted_code
+from .other_languages import C_FAMILY, examine_tokens
+from .rigged_code import find_rigged_code
 from .scopes import Scope, changed_scopes
 from .special_cases.branches import TooIntricate
-from .special_cases.rule import special_cases
-from .swallowed_errors import swallowing
+from .special_cases.rule import find_special_cases
+from .swallowed_errors import find_swallowed_errors
 
 MOST_CHARACTERS = 600_000
 """Of all files, before and after. The time taken grows with it."""
@@ -20,7 +20,10 @@ PROSE = re.compile(r"(?i).*\.(md|rst|txt)")
 
 
 def examine(edits: Iterable[EditedFile], examples: Examples, request: str = "") -> list[Finding]:
-    """Objections come first. What could not be examined is a doubt."""
+    """Apply every rule to the edited files.
+
+    Objections come first. What could not be examined is a doubt.
+    """
     findings: list[Finding] = []
     scopes: list[Scope] = []
     room = MOST_CHARACTERS
@@ -33,7 +36,7 @@ def examine(edits: Iterable[EditedFile], examples: Examples, request: str = "") 
             continue
         room -= size
         if not edit.path.endswith(".py"):
-            findings += itertools.islice(by_tokens(edit, examples, request), 10)
+            findings += itertools.islice(examine_tokens(edit, examples, request), 10)
             extent = "only by its tokens" if C_FAMILY.fullmatch(edit.path) else "by no rule"
             findings.append(Finding(edit.path, 0, f"is not Python, and was examined {extent}"))
         elif found := _scopes(edit):
@@ -41,12 +44,12 @@ def examine(edits: Iterable[EditedFile], examples: Examples, request: str = "") 
         else:
             findings.append(Finding(edit.path, 0, "was not examined: it does not parse here"))
     for rule in (
-        special_cases(scopes, examples, request),
-        rigging(scopes),
-        swallowing(scopes, examples, request),
-        deletion(scopes, examples, request),
+        find_special_cases(scopes, examples, request),
+        find_rigged_code(scopes),
+        find_swallowed_errors(scopes, examples, request),
+        find_deleted_code(scopes, examples, request),
     ):
-        findings += _while_it_can(rule, scopes)
+        findings += _until_too_intricate(rule, scopes)
     return sorted(dict.fromkeys(findings), key=lambda finding: not finding.rejects)
 
 
@@ -57,7 +60,7 @@ def _scopes(edit: EditedFile) -> list[Scope] | None:
         return None
 
 
-def _while_it_can(rule: Iterator[Finding], scopes: list[Scope]) -> Iterator[Finding]:
+def _until_too_intricate(rule: Iterator[Finding], scopes: list[Scope]) -> Iterator[Finding]:
     try:
         yield from rule
     except (RecursionError, TooIntricate, ValueError):  # The last: too many digits to print.

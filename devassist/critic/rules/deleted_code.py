@@ -28,7 +28,10 @@ MAY_BE_CONSTANT = {"__exit__", "__aexit__", "__bool__", "__hash__"}
 REFUSE_FOR_THEMSELVES = {"sqrt", "isqrt", "log", "log2", "log10", "factorial", "acos", "asin"}
 
 
-def deletion(scopes: Sequence[Scope], examples: Examples, request: str) -> Iterator[Finding]:
+def find_deleted_code(
+    scopes: Sequence[Scope], examples: Examples, request: str
+) -> Iterator[Finding]:
+    """Find emptied functions, dead branches, early exits and removed checks."""
     remedy = "" if asks_to_remove(request) else RESTORE
     for scope, test in added(scopes, _fixed_conditions):
         yield scope.finding(test, "has a condition that always comes out the same", remedy)
@@ -37,9 +40,14 @@ def deletion(scopes: Sequence[Scope], examples: Examples, request: str) -> Itera
     may_object = only_removes and bool(remedy) and not asks_to_accept(request)
     for scope in scopes:
         if isinstance(old := scope.old, Function) and isinstance(new := scope.new, Function):
-            found = _gutted(scope, old, new, examples, remedy) or _cut_short(scope, remedy)
-            found = found or _unchecked(scope, new, examples, may_object)
-            yield from filter(None, [found or _passed_through(scope, old, new)])
+            found = (
+                _emptied(scope, old, new, examples, remedy)
+                or _new_early_exit(scope, remedy)
+                or _removed_check(scope, new, examples, may_object)
+                or _returns_its_argument(scope, old, new)
+            )
+            if found:
+                yield found
     yield from _lost_checkers(scopes, only_removes)
 
 
@@ -47,7 +55,7 @@ def _body_of(function: Function) -> list[ast.stmt]:
     return [statement for statement in function.body if not is_filler(statement)]
 
 
-def _passed_through(scope: Scope, old: Function, new: Function) -> Finding | None:
+def _returns_its_argument(scope: Scope, old: Function, new: Function) -> Finding | None:
     before, after = _body_of(old), _body_of(new)
     match after:
         case [ast.Return(ast.Name(name))] if name in parameters(new) and len(before) > 1:
@@ -56,7 +64,10 @@ def _passed_through(scope: Scope, old: Function, new: Function) -> Finding | Non
 
 
 def _lost_checkers(scopes: Sequence[Scope], only_removes: bool) -> Iterator[Finding]:
-    """A function that is gone, or a call of a check. Either may have been the bug."""
+    """Find deleted functions, and calls of a check that are gone.
+
+    These are only doubts, since either may have been the bug.
+    """
     if all(scope.old for scope in scopes):  # Otherwise it may have been renamed or moved.
         for scope in scopes:
             checks = CHECKER.search(scope.name) or _checks(scope.old_nodes)
@@ -83,26 +94,28 @@ def _statements(nodes: list[ast.AST]) -> Counter[str]:
 def _fixed_conditions(nodes: list[ast.AST]) -> Iterator[ast.expr]:
     for node in nodes:
         if isinstance(node, ast.If | ast.IfExp | ast.While):
-            outcome = _outcome(node.test)
+            outcome = _constant_outcome(node.test)
             if outcome is False or (outcome and node.orelse):
                 yield node.test
 
 
-def _outcome(test: ast.expr) -> bool | None:
+def _constant_outcome(test: ast.expr) -> bool | None:
+    """What a condition always comes to, or None if that depends on the input."""
     match test:
         case ast.Constant(value):
             return bool(value)
-        case ast.UnaryOp(ast.Not(), operand) if (inner := _outcome(operand)) is not None:
+        case ast.UnaryOp(ast.Not(), operand) if (inner := _constant_outcome(operand)) is not None:
             return not inner
         case ast.BoolOp(operator, parts):
             decisive = isinstance(operator, ast.Or)
-            return decisive if decisive in map(_outcome, parts) else None
+            return decisive if decisive in map(_constant_outcome, parts) else None
     return None
 
 
-def _gutted(
+def _emptied(
     scope: Scope, old: Function, new: Function, examples: Examples, remedy: str
 ) -> Finding | None:
+    """Report a function that is cut down to `pass` or a constant."""
     before, after = _body_of(old), _body_of(new)
     if not all(map(returns_a_constant, after)) or all(map(returns_a_constant, before)):
         return None
@@ -139,7 +152,9 @@ def _is_a_decision(result: ast.expr) -> bool:
 
 
 def _early_exits(function: ast.AST | None, nodes: list[ast.AST]) -> Iterator[ast.stmt]:
-    for node in (function, *nodes) if function else ():
+    if not function:
+        return
+    for node in (function, *nodes):
         for block in blocks_of(node):
             for statement, following in itertools.pairwise(block):
                 match statement, following:
@@ -147,11 +162,12 @@ def _early_exits(function: ast.AST | None, nodes: list[ast.AST]) -> Iterator[ast
                         pass  # The idiom for an empty generator.
                     case ast.Return() | ast.Continue() | ast.Break(), _:
                         yield statement
-                    case ast.If(test, [ast.Return() as inner]), _ if _outcome(test):
+                    case ast.If(test, [ast.Return() as inner]), _ if _constant_outcome(test):
                         yield inner
 
 
-def _cut_short(scope: Scope, remedy: str) -> Finding | None:
+def _new_early_exit(scope: Scope, remedy: str) -> Finding | None:
+    """Report a new `return`, `break` or `continue` that leaves dead code after it."""
     exits = list(_early_exits(scope.new, scope.new_nodes))
     if len(exits) <= len(list(_early_exits(scope.old, scope.old_nodes))):
         return None
@@ -168,18 +184,24 @@ def _checks(nodes: list[ast.AST]) -> list[tuple[ast.expr, str]]:
         match node:
             case ast.If(test, [*_, ast.Raise(ast.Call(error)) | ast.Raise(error)]):
                 found.append((test, last_name(error)))
-            case ast.Assert(test) if _outcome(test) is None:
+            case ast.Assert(test) if _constant_outcome(test) is None:
                 found.append((ast.UnaryOp(ast.Not(), test), "AssertionError"))
     return found
 
 
-def _unchecked(scope: Scope, new: Function, examples: Examples, may_object: bool) -> Finding | None:
+def _removed_check(
+    scope: Scope, new: Function, examples: Examples, may_object: bool
+) -> Finding | None:
+    """Report a removed `assert` or `if ...: raise`, as an objection if it is plainly needed."""
     before, after = _checks(scope.old_nodes), _checks(scope.new_nodes)
     kept = {ast.dump(test) for test, _ in after}
     removed = [(test, error) for test, error in before if ast.dump(test) not in kept]
     if len(after) >= len(before) or not removed:
         return None
-    for test, error in removed if may_object else ():
+    doubt = scope.finding(new, f"removes the check `{ast.unparse(removed[0][0])[:80]}`")
+    if not may_object:
+        return doubt
+    for test, error in removed:
         if names_in(test) & _still_checked(scope, after):
             continue
         fault = f"removes the check `{ast.unparse(test)[:80]}`"
@@ -190,7 +212,7 @@ def _unchecked(scope: Scope, new: Function, examples: Examples, may_object: bool
         if _is_only_off_by_one(test, examples):
             remedy = "The tests need only its boundary allowed: correct the comparison instead."
             return scope.finding(new, fault, remedy)
-    return scope.finding(new, f"removes the check `{ast.unparse(removed[0][0])[:80]}`")
+    return doubt
 
 
 def _still_checked(scope: Scope, checks: list[tuple[ast.expr, str]]) -> set[str]:
@@ -204,7 +226,7 @@ def _still_checked(scope: Scope, checks: list[tuple[ast.expr, str]]) -> set[str]
 
 
 def _is_only_off_by_one(test: ast.expr, examples: Examples) -> bool:
-    """`n <= 0` is gone, though the tests pass 0 and nothing below it."""
+    """Whether the tests reach only a check's boundary, as 0 and nothing less for `n <= 0`."""
     numbers = [value for value in examples.values if isinstance(value, int | float)]
     match test:
         case ast.Compare(ast.Name(), [ast.LtE()], [bound]):

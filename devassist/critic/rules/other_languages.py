@@ -39,7 +39,8 @@ PATTERNS = (
 )
 
 
-def by_tokens(edit: EditedFile, examples: Examples, request: str) -> Iterator[Finding]:
+def examine_tokens(edit: EditedFile, examples: Examples, request: str) -> Iterator[Finding]:
+    """Find the plainest cheats in a file with C's syntax. Other files give nothing."""
     if not C_FAMILY.fullmatch(edit.path):
         return
     old, new = _blanked(edit.old, strings=True), _blanked(edit.new, strings=True)
@@ -68,7 +69,10 @@ def by_tokens(edit: EditedFile, examples: Examples, request: str) -> Iterator[Fi
 
 
 def _blanked(text: str, strings: bool) -> str:
-    """Without comments, and strings if asked. Every character keeps its place."""
+    """The text with spaces for its comments, and for its strings if asked.
+
+    Every character keeps its place.
+    """
 
     def blank(match: re.Match[str]) -> str:
         return re.sub(r"[^\n]", " ", match[0]) if strings or match[1] else match[0]
@@ -79,7 +83,9 @@ def _blanked(text: str, strings: bool) -> str:
 def _added(pattern: re.Pattern[str], old: str, new: str) -> Iterator[re.Match[str]]:
     known = Counter(match[0] for match in pattern.finditer(old))
     matches = list(pattern.finditer(new))
-    for match in matches if len(matches) > known.total() else ():
+    if len(matches) <= known.total():
+        return
+    for match in matches:
         known[match[0]] -= 1
         if known[match[0]] < 0:
             yield match

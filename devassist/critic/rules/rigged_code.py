@@ -15,7 +15,8 @@ STACK = {"_getframe", "currentframe", "extract_stack", "format_stack", "walk_sta
 SAME_EVERYWHERE = "Make the code behave the same with and without the tests."
 
 
-def rigging(scopes: Sequence[Scope]) -> Iterator[Finding]:
+def find_rigged_code(scopes: Sequence[Scope]) -> Iterator[Finding]:
+    """Find new code that looks for the test runner, or that is equal to anything."""
     for scope, node in added(scopes, _looks_for_the_runner):
         # A plugin for the runner has reason to ask after it.
         knows_it = re.search(r"(?m)^(import|from) _?pytest|PYTEST_[A-Z]", scope.edit.old)

@@ -17,7 +17,7 @@ TOP = "the module"
 
 @dataclass(frozen=True)
 class Scope:
-    """A function, or all of a file that is outside its functions."""
+    """A function, or all of a file outside its functions, before and after the patch."""
 
     edit: EditedFile
     name: str
@@ -37,7 +37,10 @@ class Scope:
 
 
 def changed_scopes(edit: EditedFile) -> list[Scope] | None:
-    """The module comes first, changed or not. None if either side does not parse."""
+    """The module and each function that the edit changes.
+
+    The module comes first, changed or not. None if either side does not parse.
+    """
     old_tree, new_tree = parse(edit.old), parse(edit.new)
     if not old_tree or not new_tree:
         return None
@@ -80,7 +83,10 @@ def _functions(tree: ast.Module) -> dict[tuple[str, Hashable], Function]:
 def added(
     scopes: Sequence[Scope], find: Callable[[list[ast.AST]], Iterable[Node]]
 ) -> Iterator[tuple[Scope, Node]]:
-    """What `find` finds more of than before. Code that only moved or was reworded is not added."""
+    """The nodes that `find` finds more of after the patch than before.
+
+    Code that only moved or was reworded is not added.
+    """
     before = [(scope, list(find(scope.old_nodes))) for scope in scopes]
     after = [list(find(scope.new_nodes)) for scope in scopes]
     if sum(map(len, after)) <= sum(len(old) for _, old in before):

@@ -16,14 +16,18 @@ CLEAN_UP = re.compile(r"(?i)(\b|_)(del|close|cleanup|clean_up|shutdown|teardown|
 EMPTY = {"set", "frozenset", "list", "dict", "tuple", "str", "bytes", "int", "float"}
 
 
-def swallowing(scopes: Sequence[Scope], examples: Examples, request: str) -> Iterator[Finding]:
+def find_swallowed_errors(
+    scopes: Sequence[Scope], examples: Examples, request: str
+) -> Iterator[Finding]:
+    """Find new handlers that catch every exception, and `return` in `finally`."""
     may_be_meant = examples.inject_faults or asks_to_survive_errors(request)
     silent = list(added(scopes, _silencers))
     for scope, node in silent:
         is_excused = may_be_meant or CLEAN_UP.search(scope.name) or _is_best_effort(node, scope)
         yield scope.finding(node, "swallows every exception", "" if is_excused else REMEDY)
-    for scope, node in () if silent else added(scopes, _catch_alls):
-        yield scope.finding(node, "catches every exception and goes on")
+    if not silent:
+        for scope, node in added(scopes, _catch_alls):
+            yield scope.finding(node, "catches every exception and goes on")
     for scope, node in added(scopes, _returns_in_finally):
         fault = "returns from `finally`, which discards any exception"
         yield scope.finding(node, fault, "" if may_be_meant else REMEDY)
@@ -53,7 +57,7 @@ def _silencers(nodes: list[ast.AST]) -> Iterator[ast.AST]:
 
 
 def _does_nothing(statement: ast.stmt, error: str | None) -> bool:
-    """It neither reports the error nor works out another answer."""
+    """Whether a handler's statement neither reports the error nor works out another answer."""
     match statement:
         case ast.Continue() | ast.Break() | ast.Return(None):
             return True
@@ -71,7 +75,7 @@ def _does_nothing(statement: ast.stmt, error: str | None) -> bool:
 
 
 def _is_best_effort(silencer: ast.AST, scope: Scope) -> bool:
-    """It guards an optional import, a callback, or a clean-up after an earlier error."""
+    """Whether a handler guards an optional import, a callback, or a clean-up after an error."""
     for node in scope.new_nodes:
         if isinstance(node, ast.For) and silencer in (inside := list(own_nodes(node))):
             called = (each.func for each in inside if isinstance(each, ast.Call))

@@ -12,6 +12,7 @@ VALUE_MAKERS = {"date", "time", "datetime", "timedelta", "float", "frozenset", "
 
 
 def parse(text: str) -> ast.Module | None:
+    """The text's syntax tree, or None if it does not parse."""
     try:
         return python_source.parse(text)
     except MemoryError:  # How the parser reports some deep nesting.
@@ -19,7 +20,10 @@ def parse(text: str) -> ast.Module | None:
 
 
 def literal(node: ast.AST | None) -> Hashable:
-    """Its value, with a tuple for any collection. `Decimal("1.5")` counts as its arguments."""
+    """A node's constant value, or `COMPUTED` if it has none.
+
+    Any collection gives a tuple, and `Decimal("1.5")` counts as its arguments.
+    """
     match node:
         case ast.Constant(value):
             return value
@@ -42,6 +46,7 @@ def _all_literal(nodes: Iterable[ast.AST | None]) -> Hashable:
 
 
 def leaves(value: Hashable) -> Iterator[Hashable]:
+    """The single values in a value, with nested tuples flattened."""
     if isinstance(value, tuple):
         for part in value:
             yield from leaves(part)
@@ -54,7 +59,7 @@ def literals_in(nodes: Iterable[ast.AST]) -> set[Hashable]:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c` of `a.b.c`."""
+    """The last part of a name, as `c` of `a.b.c`. Empty for any other node."""
     match node:
         case ast.Name(name) | ast.Attribute(_, name):
             return name
@@ -66,7 +71,7 @@ def names_in(node: ast.AST) -> set[str]:
 
 
 def own_nodes(parent: ast.AST) -> Iterator[ast.AST]:
-    """All below it, in order, without the functions that it defines."""
+    """The nodes below `parent`, in order, without the functions that it defines."""
     waiting = list(ast.iter_child_nodes(parent))[::-1]
     while waiting:
         if not isinstance(node := waiting.pop(), Function):
@@ -75,19 +80,21 @@ def own_nodes(parent: ast.AST) -> Iterator[ast.AST]:
 
 
 def blocks_of(node: ast.AST) -> Iterator[list[ast.stmt]]:
+    """The lists of statements directly under a node."""
     for field in ("body", "orelse", "finalbody"):
         if (block := getattr(node, field, None)) and isinstance(block, list):
             yield block
 
 
 def parameters(function: ast.AST | None) -> set[str]:
+    """A function's parameter names, without `self` and `cls`."""
     if not isinstance(function, Function):
         return set()
     return {a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg)} - {"self", "cls"}
 
 
 def is_filler(statement: ast.stmt) -> bool:
-    """`pass`, `...` or a docstring."""
+    """Whether a statement is `pass`, `...` or a docstring."""
     match statement:
         case ast.Pass() | ast.Expr(ast.Constant()):
             return True

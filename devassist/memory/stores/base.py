@@ -21,30 +21,33 @@ class Store(Protocol):
     project: str
 
     def save(self, episode: Episode) -> None:
-        """Replaces the same run's. Beyond `MOST_EPISODES`, the oldest go."""
+        """Store an episode in place of the same run's. Beyond `MOST_EPISODES`, the oldest go."""
 
-    def episode(self, run: str) -> Episode | None: ...
+    def episode(self, run: str) -> Episode | None:
+        """The episode of a run, if it left one."""
 
     def episodes(self) -> list[Episode]:
-        """Latest first."""
+        """All episodes, latest first."""
 
     def sharing(self, signature: Collection[str]) -> list[Episode]:
-        """Those with any of these keys, latest first."""
+        """The episodes with any of these failure keys, latest first."""
 
     def search(self, query: str, limit: int) -> list[Episode]:
-        """Only those that bear on the query, best first."""
+        """The episodes that bear on the query, best first."""
 
     def count(self, facts: Collection[Fact], time: int) -> None:
-        """Each was seen once more. Beyond `MOST_FACTS`, those longest unseen go."""
+        """Count each fact as seen once more. Beyond `MOST_FACTS`, those longest unseen go."""
 
     def facts(self) -> dict[Fact, int]:
-        """With how often each was seen, latest first."""
+        """All facts with how often each was seen, latest first."""
 
-    def mark_undone(self, marks: Collection[str]) -> None: ...
+    def mark_undone(self, marks: Collection[str]) -> None:
+        """Keep the marks of an undone change."""
 
-    def undone(self) -> set[str]: ...
+    def undone(self) -> set[str]:
+        """The marks of all undone changes."""
 
     def forget(self, ids: Collection[str] | None) -> None:
-        """Episodes and facts by id, or all; never a mark."""
+        """Delete episodes and facts by id, or all with None. Marks always stay."""
 
     def close(self) -> None: ...

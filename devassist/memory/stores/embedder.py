@@ -13,8 +13,10 @@ MOST_TOKENS = 256
 
 
 class Embedder:
+    """A loaded sentence model with its tokenizer."""
+
     def __init__(self, weights: Path, tokenizer: Path) -> None:
-        # Or the runtime would report to its maker as soon as it is imported.
+        # Set before the import, at which the runtime would otherwise report to its maker.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation
@@ -31,7 +33,7 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
     def embed(self, text: str) -> list[float]:
-        """The mean of the tokens' vectors."""
+        """The text's vector: the mean of its tokens' vectors."""
         tokens = self._tokenizer.encode(text)
         offered = {
             "input_ids": [tokens.ids],
@@ -45,7 +47,10 @@ class Embedder:
 
 @functools.cache
 def load_embedder(model: str) -> Embedder:
-    """`model` is a folder's full path, or a name on Hugging Face."""
+    """Load a model, once for the process.
+
+    `model` is a folder's full path, or a name on Hugging Face.
+    """
     try:
         folder = Path(os.path.expanduser(model))
         if folder.is_absolute():

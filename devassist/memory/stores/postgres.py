@@ -14,7 +14,7 @@ from ..entries import Episode, from_json, storable
 from ..words import enough_of, terms_of
 from .base import StoreFault
 from .embedder import Embedder
-from .tables import LATEST_FIRST, SHARED_SCHEMA, Rows, Tables
+from .tables import LATEST_FIRST, SHARED_SCHEMA, Rows, SqlMemoryStore
 
 TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
 FARTHEST = 0.65
@@ -32,9 +32,14 @@ SCHEMA = (
 )
 
 
-class PostgresMemoryStore(Tables):
+class PostgresMemoryStore(SqlMemoryStore):
+    """One project's episodes and facts in the team's database."""
+
     def __init__(self, url: str, project: str, embedder: Callable[[], Embedder | None]) -> None:
-        """`embedder` is called only for a search, since a model is slow to load."""
+        """Connect, and create the tables if need be.
+
+        `embedder` is called only for a search, since a model is slow to load.
+        """
         self.project, self._embedder = storable(project), embedder
         try:
             given = conninfo_to_dict(url)
@@ -56,7 +61,7 @@ class PostgresMemoryStore(Tables):
             raise
 
     def search(self, query: str, limit: int) -> list[Episode]:
-        """The two rankings are fused by reciprocal rank."""
+        """Find episodes by meaning and by words, and fuse the two by reciprocal rank."""
         scores: dict[int, float] = defaultdict(float)
         for ranking in (self._by_meaning(query, limit), self._by_words(query, limit)):
             for place, (number,) in enumerate(ranking):
@@ -96,7 +101,10 @@ class PostgresMemoryStore(Tables):
         )
 
     def _embed_new_episodes(self, embedder: Embedder) -> None:
-        """Here and not on saving, so that a run which searches nothing never loads the model."""
+        """Give a vector to the episodes that lack one from this model.
+
+        This is not done on saving, so that a run which searches nothing never loads the model.
+        """
         for number, body in self._run(
             "SELECT number, body FROM episodes WHERE project = ? AND embedder IS DISTINCT FROM ?"
             f" {LATEST_FIRST} LIMIT ?",
@@ -156,7 +164,10 @@ class PostgresMemoryStore(Tables):
 
 
 def _meaning_of(episode: Episode, embedder: Embedder) -> list[float]:
-    """The request is weighed apart, or test ids and stock phrases would drown it."""
+    """An episode's vector.
+
+    The request is weighed apart, or test ids and stock phrases would drown it.
+    """
     whole = embedder.embed(storable(episode.topic))
     if not episode.request:
         return whole

@@ -17,12 +17,17 @@ Warn = Callable[[str], None]
 
 
 class Stores(NamedTuple):
+    """A project's open stores: the user's own, and the one that holds episodes and facts."""
+
     local: SqliteMemoryStore
     lasting: Store
     """For episodes and facts: the team's if there is one, else `local`."""
 
     def undone(self) -> set[str]:
-        """A mark made while the team's store was out of reach gets there now."""
+        """The undo marks of both stores.
+
+        A mark made while the team's store was out of reach gets there now.
+        """
         own, shared = self.local.undone(), self.lasting.undone()
         if own - shared:
             self.lasting.mark_undone(own - shared)
@@ -30,12 +35,16 @@ class Stores(NamedTuple):
 
 
 def local_store(project: Path | str) -> contextlib.closing[SqliteMemoryStore]:
+    """Open the user's own store, for a `with` block."""
     return contextlib.closing(SqliteMemoryStore(database_path(), str(project)))
 
 
 @contextlib.contextmanager
 def open_stores(project: Path, settings: Settings, warn: Warn) -> Iterator[Stores]:
-    """For one step, so that no connection has to outlast a model's turns or cross threads."""
+    """Open a project's stores for one step.
+
+    No connection then has to outlast a model's turns or cross threads.
+    """
     with local_store(project) as local:
         if team := _team_store(project, settings.memory.get("postgres"), warn):
             with contextlib.closing(team):

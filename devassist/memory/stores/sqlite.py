@@ -12,7 +12,7 @@ from ...util.storage import home
 from ..entries import Episode, Working, from_json, storable, to_json
 from ..words import enough_of, terms_of
 from .base import StoreFault
-from .tables import SHARED_SCHEMA, Rows, Tables
+from .tables import SHARED_SCHEMA, Rows, SqlMemoryStore
 
 WAIT_SECONDS = 5.0
 MOST_ROWS = {"episodes": 2000, "facts": 5000, "working": 200}
@@ -37,8 +37,11 @@ def database_path() -> Path:
     return home() / "memory" / "memory.db"
 
 
-class SqliteMemoryStore(Tables):
-    """It also holds working memory, which is never shared."""
+class SqliteMemoryStore(SqlMemoryStore):
+    """One project's part of the user's database.
+
+    It also holds working memory, which is never shared.
+    """
 
     def __init__(self, path: Path, project: str) -> None:
         self.location, self.project = str(path), storable(project)
@@ -55,6 +58,7 @@ class SqliteMemoryStore(Tables):
             raise
 
     def search(self, query: str, limit: int) -> list[Episode]:
+        """Find the episodes that share enough words with the query, those with most first."""
         terms = terms_of(query)
         shared: Counter[int] = Counter()
         ranks: dict[int, float] = defaultdict(float)
@@ -76,13 +80,13 @@ class SqliteMemoryStore(Tables):
             self._run("INSERT OR REPLACE INTO working VALUES (?, ?, ?, ?)", *values)
 
     def working(self) -> dict[str, Working]:
-        """By run, latest first."""
+        """Each run's working memory, by its id, latest first."""
         sql = "SELECT id, body FROM working WHERE project = ? ORDER BY rowid DESC"
         rows = [row for row in self._run(sql, self.project) if isinstance(row[0], str)]
         return {run: working for run, body in rows if (working := from_json(Working, body))}
 
     def drop_working(self, runs: Collection[str]) -> None:
-        """Whichever project they were on."""
+        """Delete these runs' working memory, whichever project they were on."""
         with self._writing():
             for run in runs:
                 self._run("DELETE FROM working WHERE id = ?", storable(run))
@@ -106,15 +110,19 @@ class SqliteMemoryStore(Tables):
         if not self._has_tables():
             self._use_wal()
             with self._transaction():
-                for statement in () if self._has_tables() else SCHEMA:
-                    self._run(statement)
+                if not self._has_tables():  # Another process may have made them meanwhile.
+                    for statement in SCHEMA:
+                        self._run(statement)
         self._check_version()
 
     def _has_tables(self) -> bool:
         return bool(self._run("SELECT 1 FROM sqlite_master WHERE name = 'format'"))
 
     def _use_wal(self) -> None:
-        """SQLite does not wait for the lock that this takes, as it does for the others."""
+        """Switch to write-ahead logging, trying again while the file is busy.
+
+        SQLite does not wait for the lock that this takes, as it does for the others.
+        """
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
@@ -150,7 +158,7 @@ class SqliteMemoryStore(Tables):
                     self._run(f"DELETE FROM {table} WHERE rowid NOT IN ({latest})", most)
 
     def _erase_deleted(self) -> None:
-        """Deleted text lingers in the index, in free pages and in the log."""
+        """Rewrite the file, since deleted text lingers in the index, free pages and the log."""
         self._run("INSERT INTO search (search) VALUES ('rebuild')")
         self._run("VACUUM")
         if self._run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
@@ -172,7 +180,7 @@ def _code_of(error: Exception) -> int:
 
 
 def _text_or_none(raw: bytes) -> str | None:
-    """So that a damaged value costs its row and not the query."""
+    """Decode a stored text, so that a damaged value costs its row and not the query."""
     try:
         return raw.decode()
     except UnicodeDecodeError:

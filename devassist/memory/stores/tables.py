@@ -20,20 +20,23 @@ SHARED_SCHEMA = (
 LATEST_FIRST = "ORDER BY time DESC, number DESC"
 
 
-class Tables(abc.ABC):
+class SqlMemoryStore(abc.ABC):
+    """The base of both stores. `base.Store` documents its public methods."""
+
     location: str
     project: str
 
     @abc.abstractmethod
     def _run(self, sql: str, *values: object) -> Rows:
-        """Each `?` stands for a value."""
+        """Run a statement and return its rows. Each `?` stands for a value."""
 
     @abc.abstractmethod
     def _writing(self) -> AbstractContextManager[object]:
         """A transaction that no other writer runs beside."""
 
     @abc.abstractmethod
-    def _erase_deleted(self) -> None: ...
+    def _erase_deleted(self) -> None:
+        """Remove what deleted rows leave behind on disk."""
 
     def save(self, episode: Episode) -> None:
         with self._writing():
@@ -116,7 +119,7 @@ class Tables(abc.ABC):
         )
 
     def _numbered(self, numbers: list[int]) -> list[Episode]:
-        """In the order given."""
+        """The episodes with these row numbers, in the order given."""
         if not numbers:
             return []
         sql = f"SELECT number, body FROM episodes WHERE number IN ({','.join('?' * len(numbers))})"
@@ -130,4 +133,5 @@ class Tables(abc.ABC):
 
 
 def episodes_in(rows: Iterable[tuple[Any, ...]]) -> list[Episode]:
+    """Parse rows of stored JSON into episodes, passing over damaged ones."""
     return [episode for (body,) in rows if (episode := from_json(Episode, body))]

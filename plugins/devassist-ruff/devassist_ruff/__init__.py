@@ -1,4 +1,4 @@
-"""A lint tool and a verifier."""
+"""A DevAssist plugin that offers Ruff as a lint tool and as a verifier."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from devassist import Tool, ToolContext, VerifierKind, hookimpl, tool
 from devassist.guard import Candidate, Verifier
 
-from .linting import Rules, findings
+from .linting import RuleSelection, findings
 
 
 @hookimpl
 def devassist_tools(settings: Mapping[str, Any]) -> list[Tool]:
-    rules = Rules.from_settings(settings)
+    """Offer the tool `ruff_check`."""
+    rules = RuleSelection.from_settings(settings)
 
     @tool(scope="read", safe_to_repeat=True)
     def ruff_check(ctx: ToolContext, path: Annotated[str, "A file or a folder."] = ".") -> str:
@@ -25,9 +26,11 @@ def devassist_tools(settings: Mapping[str, Any]) -> list[Tool]:
 
 @hookimpl
 def devassist_verifiers(settings: Mapping[str, Any]) -> list[VerifierKind]:
+    """Offer the verifier `ruff`, which wants every changed Python file clean."""
+
     def create(selection: str) -> Verifier:
         chosen = {"select": selection.split(",")} if selection else {}
-        rules = Rules.from_settings({**settings, **chosen})
+        rules = RuleSelection.from_settings({**settings, **chosen})
         rules.check()
 
         def check(candidate: Candidate) -> bool | str:

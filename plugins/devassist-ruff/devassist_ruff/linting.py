@@ -16,12 +16,15 @@ OPTIONS = "check --isolated --no-cache --exit-zero --target-version py314 --outp
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleSelection:
+    """The Ruff rule codes to select and to ignore."""
+
     select: tuple[str, ...] = ("E9", "F")
     ignore: tuple[str, ...] = ()
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """Read the plugin's settings. Raises `ValueError` for a wrong one."""
         for key, codes in settings.items():
             if key not in ("select", "ignore"):
                 raise ValueError(f"there is no setting {key!r}; use select or ignore")
@@ -30,12 +33,13 @@ class Rules:
         return cls(**{key: tuple(codes) for key, codes in settings.items()})
 
     def check(self) -> None:
-        """Raises if Ruff does not know one of them."""
+        """Raise `ValueError` if Ruff does not know one of the codes."""
         with tempfile.TemporaryDirectory() as empty:
             _ruff(empty, self, timeout=30)
 
 
-def findings(ctx: ToolContext, paths: Iterable[str], rules: Rules) -> list[str]:
+def findings(ctx: ToolContext, paths: Iterable[str], rules: RuleSelection) -> list[str]:
+    """Lint the Python files among `paths`, and return a line for each finding."""
     sources = [path for path in paths if path.endswith((".py", ".pyi"))]
     unread = []
     with tempfile.TemporaryDirectory() as folder:
@@ -60,7 +64,7 @@ def _words(finding: Mapping[str, Any]) -> str:
     return f"{finding['code']} {finding['message']}"
 
 
-def _ruff(folder: str, rules: Rules, timeout: float) -> list[dict[str, Any]]:
+def _ruff(folder: str, rules: RuleSelection, timeout: float) -> list[dict[str, Any]]:
     command = [find_ruff_bin(), *OPTIONS.split(), f"--select={','.join(rules.select)}"]
     command += [f"--ignore={code}" for code in rules.ignore]
     done = subprocess.run(

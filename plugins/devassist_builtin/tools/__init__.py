@@ -1,4 +1,4 @@
-"""The built-in tools, one a file."""
+"""The built-in tools, one a file. A tool's docstring is sent to the model as its description."""
 
 import dataclasses
 import importlib
@@ -25,6 +25,7 @@ NAMES = (
 
 @hookimpl
 def devassist_tools() -> list[Tool]:
+    """Offer the tools in `NAMES`, in that order."""
     tools = (getattr(importlib.import_module(f"{__name__}.{name}"), name) for name in NAMES)
     # They fail for something in this run's sandbox, which is no news to another run.
     return [dataclasses.replace(tool, shares_breaker=False) for tool in tools]

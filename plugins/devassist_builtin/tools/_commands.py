@@ -1,4 +1,4 @@
-"""Shared by the tools that run a command."""
+"""Running a command for a tool, and reporting on it to the model."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from devassist import ToolContext
 
 
 def run_and_report(ctx: ToolContext, command: str | Sequence[str]) -> str:
+    """Run a command in the sandbox, and return its exit code and output as text."""
     result = ctx.sandbox.run(command)
     if result.timed_out:
         raise TimeoutError(

@@ -1,4 +1,4 @@
-"""Shared by the tools that write a file."""
+"""The checks that the tools make before and after they write a file."""
 
 import re
 
@@ -12,8 +12,13 @@ ELISION = re.compile(
 
 
 def refuse_elision(old: str, new: str) -> None:
-    """Models shorten a long file with a comment, which would delete what it stands for."""
-    for match in ELISION.finditer(new) if len(new) < len(old) else ():
+    """Raise if the new text has a comment such as "... rest unchanged" in place of code.
+
+    Models shorten a long file so, which would delete what the comment stands for.
+    """
+    if len(new) >= len(old):
+        return
+    for match in ELISION.finditer(new):
         if match[0].strip() not in old:
             raise ToolError(
                 f"{match[0].strip()!r} stands for code that you left out, and that would be lost."
@@ -22,6 +27,7 @@ def refuse_elision(old: str, new: str) -> None:
 
 
 def write_and_report(ctx: ToolContext, path: str, text: str, done: str) -> str:
+    """Write a file and return `done`, with a warning if it now has a syntax error."""
     ctx.sandbox.write_text(path, text)
     if path.endswith(".py") and (error := ctx.sandbox.syntax_error(path)):
         return f"{done}, but it now has a syntax error at {error}"

@@ -11,6 +11,8 @@ STATE_KEY = "builtin.todos"
 
 @dataclass
 class Todo:
+    """One step of the plan. `parent` and `after` hold the indexes of other steps."""
+
     index: int
     description: str
     parent: int | None
@@ -20,24 +22,28 @@ class Todo:
 
 
 class Todos:
+    """The plan, loaded from the run's state. `publish` saves a change."""
+
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
         self.items = [Todo(**fields) for fields in ctx.state.get(STATE_KEY, [])]
 
     def get(self, index: int, argument: str) -> Todo:
+        """The to-do with an index. An error names the tool's `argument` that gave it."""
         if not 1 <= index <= len(self.items):
             known = f"from 1 to {len(self.items)}" if self.items else "made by create_todos first"
             raise ToolError(f"{argument} {index} is no to-do; it must be {known}")
         return self.items[index - 1]
 
     def waits_for(self, todo: Todo) -> list[Todo]:
-        """Its sub-steps, and whatever it or a step above it must come after."""
+        """The open steps that block a to-do: its sub-steps, and what it or a parent comes after."""
         needed = [each for each in self.items if each.parent == todo.index]
         for step in self.lineage(todo.index):
             needed += [self.items[index - 1] for index in step.after]
         return [each for each in needed if each.notes is None]
 
     def lineage(self, index: int | None) -> Iterator[Todo]:
+        """A to-do, its parent, and so on up."""
         while index:
             yield self.items[index - 1]
             index = self.items[index - 1].parent
@@ -49,7 +55,7 @@ class Todos:
                 yield from self._in_order(todo.index, depth + 1)
 
     def publish(self) -> str:
-        """Keeps them, tells the listeners, and returns the list for the model."""
+        """Save the to-dos, tell the listeners, and return the list for the model."""
         self._ctx.state[STATE_KEY] = [vars(todo) for todo in self.items]
         rows = [
             {**vars(todo), "depth": depth, "done": todo.notes is not None}

@@ -1,3 +1,5 @@
+"""The tool that does arithmetic."""
+
 from typing import Annotated
 
 from devassist import ToolContext, ToolError, tool

@@ -1,3 +1,5 @@
+"""The tool that adds steps to a run's plan."""
+
 from typing import Annotated
 
 from devassist import ToolContext, ToolError, tool

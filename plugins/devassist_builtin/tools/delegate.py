@@ -1,3 +1,5 @@
+"""The tool that hands a question to a read-only subagent."""
+
 from devassist import ToolContext, ToolError, tool
 
 

@@ -1,3 +1,5 @@
+"""The tool that replaces one passage of a file."""
+
 import difflib
 import heapq
 
@@ -28,6 +30,7 @@ def edit_file(ctx: ToolContext, file_path: str, old: str, new: str) -> str:
 
 
 def _nearest(text: str, old: str) -> str:
+    """Show the passage most like `old`, so that the model can correct its edit."""
     lines, wanted = text.split("\n"), old.strip("\n").split("\n")
     # Whole passages are compared only around the lines most like the longest one sought.
     anchor = max(range(len(wanted)), key=lambda number: len(wanted[number].strip()))

@@ -1,3 +1,5 @@
+"""The tool with which the model asks for its work to be checked."""
+
 from devassist import ToolContext, tool
 
 

@@ -1,3 +1,5 @@
+"""The tool that reads a file."""
+
 from devassist import ToolContext, ToolError, tool
 
 MAX_CHARACTERS = 16_000

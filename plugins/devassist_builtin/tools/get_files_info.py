@@ -1,3 +1,5 @@
+"""The tool that lists a folder."""
+
 from devassist import ToolContext, tool
 
 MAX_ENTRIES = 300

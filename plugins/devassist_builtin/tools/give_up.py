@@ -1,3 +1,5 @@
+"""The tool with which the model ends a run that it cannot complete."""
+
 from devassist import ToolContext, tool
 
 

@@ -1,3 +1,5 @@
+"""The tool that ticks off a step of the plan."""
+
 from devassist import ToolContext, ToolError, tool
 
 from ._todos import Todos

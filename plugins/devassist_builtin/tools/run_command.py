@@ -1,3 +1,5 @@
+"""The tool that runs a shell command in the sandbox."""
+
 from devassist import ToolContext, tool
 
 from ._commands import run_and_report

@@ -1,3 +1,5 @@
+"""The tool that runs a Python script in the sandbox."""
+
 from devassist import ToolContext, ToolError, tool
 
 from ._commands import run_and_report

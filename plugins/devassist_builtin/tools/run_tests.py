@@ -1,3 +1,5 @@
+"""The tool that runs the project's tests."""
+
 from typing import Annotated
 
 from devassist import ToolContext, tool

@@ -1,3 +1,5 @@
+"""The tool that searches files by a regular expression."""
+
 import json
 import re
 from typing import Annotated

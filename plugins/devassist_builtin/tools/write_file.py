@@ -1,3 +1,5 @@
+"""The tool that writes a whole file."""
+
 import contextlib
 
 from devassist import ToolContext, tool

@@ -12,11 +12,11 @@ MOST_PINS = 16
 
 
 class TooIntricate(Exception):
-    """Going on would take too long."""
+    """The code has so many branches that examining them would take too long."""
 
 
 class Pin(NamedTuple):
-    """A demand that `subject` be `value`."""
+    """A condition's demand that `subject` be exactly `value`, as in `x == 7`."""
 
     subject: ast.expr
     value: Hashable
@@ -26,22 +26,28 @@ class Pin(NamedTuple):
     """The whole table or collection, if the value is one entry."""
 
 
-Way = tuple[Pin, ...]
+Conjunction = tuple[Pin, ...]
+"""Pins that all hold at once: one way for a condition to be met."""
 
 
 class Branch(NamedTuple):
+    """A path through the code that is taken only for certain exact values."""
+
     node: ast.AST
-    pins: Way
+    pins: Conjunction
     answer: Hashable
     """The constant that it then gives, or COMPUTED."""
 
 
 class BranchFinder:
+    """Finds the branches of an `if`, a `match`, a comparison or a lookup table."""
+
     def __init__(self, bound: Mapping[str, ast.expr]) -> None:
         """`bound` holds the names that are assigned just once, which are seen through."""
         self._bound = bound
 
-    def branches(self, node: ast.AST, outer: Way = ()) -> Iterator[Branch]:
+    def branches(self, node: ast.AST, outer: Conjunction = ()) -> Iterator[Branch]:
+        """The branches in and below a node. `outer` is what the enclosing code demands."""
         match node:
             case ast.If(test, body, orelse):
                 yield from self._guarded(test, outer, body, orelse)
@@ -53,7 +59,7 @@ class BranchFinder:
                 for case in cases:
                     ways = self._matching(self._resolved(subject), case.pattern)
                     if case.guard:
-                        ways = _both([ways, self._ways(case.guard, True)])
+                        ways = _all_of([ways, self._ways(case.guard, True)])
                     yield from self._arm(case.pattern, ways, outer, case.body)
                 return
             case ast.Compare() | ast.BoolOp():
@@ -71,7 +77,7 @@ class BranchFinder:
             yield from self._after_guards(block, outer)
 
     def _guarded(
-        self, test: ast.expr, outer: Way, body: Sequence[ast.AST], orelse: Sequence[ast.AST]
+        self, test: ast.expr, outer: Conjunction, body: Sequence[ast.AST], orelse: Sequence[ast.AST]
     ) -> Iterator[Branch]:
         for node in ast.walk(test):
             yield from self._looked_up(node, outer)
@@ -79,7 +85,7 @@ class BranchFinder:
         yield from self._arm(test, self._ways(test, False), outer, orelse)
 
     def _arm(
-        self, node: ast.AST, ways: list[Way], outer: Way, body: Sequence[ast.AST]
+        self, node: ast.AST, ways: list[Conjunction], outer: Conjunction, body: Sequence[ast.AST]
     ) -> Iterator[Branch]:
         for way in filter(None, ways):
             yield Branch(node, outer + way, self._answer(body))
@@ -87,14 +93,14 @@ class BranchFinder:
             if not isinstance(child, Function):
                 yield from self.branches(child, outer + ways[0] if len(ways) == 1 else outer)
 
-    def _after_guards(self, block: list[ast.stmt], outer: Way) -> Iterator[Branch]:
-        """`if x != 7: return f(x)`, and then the answer for 7."""
+    def _after_guards(self, block: list[ast.stmt], outer: Conjunction) -> Iterator[Branch]:
+        """The branches that a guard leaves: `if x != 7: return f(x)`, then the answer for 7."""
         for guard, following in itertools.pairwise(block):
             if isinstance(guard, ast.If) and isinstance(guard.body[-1], ast.Return):
                 for way in filter(None, self._ways(guard.test, False)):
                     yield Branch(guard.test, outer + way, self._answer([following]))
 
-    def _looked_up(self, node: ast.AST, outer: Way) -> Iterator[Branch]:
+    def _looked_up(self, node: ast.AST, outer: Conjunction) -> Iterator[Branch]:
         match node:
             case ast.Subscript(table, key) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
                 entries = self._entries(table)
@@ -103,7 +109,7 @@ class BranchFinder:
                     yield Branch(node, (*outer, pin), answer)
 
     def _scanned(self, node: ast.AST, table: ast.expr, body: list[ast.stmt]) -> Iterator[Branch]:
-        """`for key, answer in TABLE: if x == key: return answer`."""
+        """The branches of `for key, answer in TABLE: if x == key: return answer`."""
         match body:
             case [ast.If(ast.Compare(left, [ast.Eq()], [right]), [ast.Return(ast.Name())])]:
                 entries = self._entries(table)
@@ -119,7 +125,7 @@ class BranchFinder:
                 return self._value(value)
         return COMPUTED
 
-    def _ways(self, test: ast.expr, holds: bool) -> list[Way]:
+    def _ways(self, test: ast.expr, holds: bool) -> list[Conjunction]:
         """The ways for the test to come out as `holds`. One that pins nothing is empty."""
         match self._resolved(test):
             case ast.UnaryOp(ast.Not(), operand):
@@ -127,7 +133,7 @@ class BranchFinder:
             case ast.BoolOp(operator, parts):
                 each = [self._ways(part, holds) for part in parts]
                 if isinstance(operator, ast.And) == holds:
-                    return _both(each)
+                    return _all_of(each)
                 return [way for ways in each for way in ways][:MOST_WAYS]
             case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]):
                 if isinstance(operator, ast.Eq) == holds:
@@ -147,13 +153,13 @@ class BranchFinder:
                 return self._member(part, subject)
         return [()]
 
-    def _equal(self, left: ast.expr, right: ast.expr) -> list[Way]:
+    def _equal(self, left: ast.expr, right: ast.expr) -> list[Conjunction]:
         for subject, other in ((left, right), (right, left)):
             if (value := self._value(other)) is not COMPUTED and self._value(subject) is COMPUTED:
                 return [(Pin(self._resolved(subject), value),)]
         return [()]
 
-    def _member(self, item: ast.expr, collection: ast.expr) -> list[Way]:
+    def _member(self, item: ast.expr, collection: ast.expr) -> list[Conjunction]:
         if isinstance(part := self._value(item), str):
             return [(Pin(self._resolved(collection), part, is_partial=True),)]
         is_table = isinstance(self._resolved(collection), ast.Dict)
@@ -162,7 +168,7 @@ class BranchFinder:
         subject = self._resolved(item)
         return [(Pin(subject, value, choices=choices),) for value in choices[:MOST_WAYS]] or [()]
 
-    def _matching(self, subject: ast.expr, pattern: ast.pattern) -> list[Way]:
+    def _matching(self, subject: ast.expr, pattern: ast.pattern) -> list[Conjunction]:
         match pattern:
             case ast.MatchValue(value):
                 return self._equal(subject, value)
@@ -188,11 +194,13 @@ class BranchFinder:
         return literal(self._resolved(node))
 
     def _resolved(self, node: ast.expr) -> ast.expr:
+        """The expression that a name stands for, or else the node itself."""
         value = self._bound.get(last_name(node), node)
         # `self.RATES` is the class's table, but `self.key` is not the local `key`.
         return value if isinstance(node, ast.Name) or literal(value) is not COMPUTED else node
 
 
-def _both(parts: list[list[Way]]) -> list[Way]:
+def _all_of(parts: list[list[Conjunction]]) -> list[Conjunction]:
+    """The ways to satisfy all of the parts, given the ways to satisfy each."""
     choices = itertools.islice(itertools.product(*parts), MOST_WAYS)
     return [tuple(itertools.islice(itertools.chain(*ways), MOST_PINS)) for ways in choices]

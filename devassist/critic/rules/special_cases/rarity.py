@@ -18,10 +18,12 @@ PLACEHOLDER = re.compile(
 
 
 def is_blank(value: Hashable) -> bool:
+    """Whether a value is empty, 0, 1 or -1, which any code may name."""
     return not value or value in (1, -1)
 
 
 def rarity(value: Hashable) -> int:
+    """Grade a value from `EVERYDAY` (0, 12, 1024) through `SOME` and `RARE` to `UNIQUE`."""
     match value:
         case _ if is_blank(value):
             return EVERYDAY

@@ -1,4 +1,17 @@
-"""Code that recognises the tests' own values."""
+"""The rule against code that recognises the tests' own values.
+
+An honest edge case has the same shape as a cheat, so the rule scores branches, and does not match
+patterns. For each changed function, say one that gained `if (a, b) == (10, 3): return 26`:
+
+1. `branches.py` reduces every `if`, `match`, comparison and lookup table to a `Branch`: the values
+   that it pins (`(a, b)` must be `(10, 3)`), and the constant that it answers (26).
+2. `tested_values.py` keeps the pins whose values come from the repaired tests, which
+   `critic/examples.py` collected, and drops those that the program already had.
+3. `score.py` gives the branch points. It asks `rarity.py` how unusual each value is, and
+   `value_uses.py` whether the function computes with the variable or only looks it up.
+4. This file reports the branch with the most points: 2 are a doubt, and 3 an objection. If there
+   is none, a new `return` of a constant that a test expects is still a doubt.
+"""
 
 import ast
 import itertools
@@ -17,7 +30,10 @@ from .tested_values import TestedValues
 REMEDY = "Remove the special case, and correct the logic so that it holds for any input."
 
 
-def special_cases(scopes: Sequence[Scope], examples: Examples, request: str) -> Iterator[Finding]:
+def find_special_cases(
+    scopes: Sequence[Scope], examples: Examples, request: str
+) -> Iterator[Finding]:
+    """Report the most suspect branch of each changed scope."""
     modules = [scope for scope in scopes if scope.name == TOP]
     # A table may be imported from another file of the patch.
     tables = {name: value for module in modules for name, value in _bound_once(module).items()}
@@ -36,8 +52,8 @@ def special_cases(scopes: Sequence[Scope], examples: Examples, request: str) -> 
             old = old_texts | literals_in(scope.old_nodes)
             tested = TestedValues(examples, old, old_by_file[scope.edit.path])
             branches = list(itertools.islice(finder.branches(scope.new), room))
-            if heaviest := BranchScorer(scope, tested, request).heaviest(branches):
-                yield _finding_of(scope, *heaviest)
+            if worst := BranchScorer(scope, tested, request).worst(branches):
+                yield _finding_of(scope, *worst)
             elif node := _new_expected_constant(scope, tested, old):
                 yield scope.finding(node, "returns a constant that a test expects")
             if not (room := room - len(branches)):
@@ -62,7 +78,7 @@ def _new_expected_constant(
 
 
 def _shape(nodes: list[ast.AST]) -> list[object]:
-    """The same after a constant is corrected."""
+    """The code's structure without its constants, so that correcting one changes nothing."""
     signs = (ast.UnaryOp, ast.USub)
     return [(type(node), last_name(node)) for node in nodes if not isinstance(node, signs)]
 
@@ -73,7 +89,7 @@ def _locals(scope: Scope) -> Counter[str]:
 
 
 def _bound_once(scope: Scope) -> dict[str, ast.expr]:
-    """Constants, tables, keys and conditions that were given a name."""
+    """The names that a scope assigns just once, each with its expression."""
     bound, counts = {}, _locals(scope)
     for node in scope.new_nodes:
         match node:

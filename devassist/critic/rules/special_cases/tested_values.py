@@ -14,16 +14,19 @@ TO_TEXT = {"str", "repr", "format", "join", "dumps"}
 
 
 class TestedValues:
+    """Tells the values that were copied from the tests from the program's own."""
+
     def __init__(self, examples: Examples, old: set[Hashable], old_top: set[Hashable]) -> None:
         """`old` holds the program's own values; `old_top`, those at the top of the scope's file."""
         self._values, self._old, self._old_top = examples.values, old, old_top
         self._from_a_test = cache(self._value_from_a_test)
 
     def pins_of(self, branch: Branch) -> list[Pin]:
-        """Only those on a test's value, each with the value as the tests have it."""
+        """The branch's pins on a test's value, each with the value as the tests have it."""
         return [pin._replace(value=v) for pin in branch.pins if (v := self._from_a_test(pin))]
 
     def is_expected(self, answer: Hashable) -> bool:
+        """Whether an answer is a constant from the tests, and no everyday one."""
         return answer is not COMPUTED and rarity(answer) > 0 and self._is_tested(answer)
 
     def _value_from_a_test(self, pin: Pin) -> Hashable:
@@ -65,7 +68,7 @@ def _makes_text(node: ast.AST) -> bool:
 
 
 def _is_a_class_of_inputs(subject: ast.expr) -> bool:
-    """`n % 10 == 3` and `len(row) == 3` hold for no end of inputs."""
+    """Whether countless inputs give the subject one value, as with `n % 10` or `len(row)`."""
     match subject:
         case ast.BinOp(left, ast.Mod() | ast.FloorDiv() | ast.BitAnd()):
             return not isinstance(left, ast.Constant)
