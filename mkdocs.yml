@@ -53,6 +53,7 @@ nav:
   - Extending:
       - plugins.md
       - runners.md
+      - events.md
   - Guarding your own agent:
       - The library: library.md
       - Its clients: library-clients.md
@@ -60,6 +61,7 @@ nav:
       - OpenAI Agents SDK: openai-agents.md
   - The project:
       - architecture.md
+      - walkthrough.md
       - performance.md
       - stability.md
       - releasing.md

@@ -52,7 +52,7 @@ class WithSettings(click.Command):
         """List the command's own options, and then the settings under their groups."""
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *Group)}
         for parameter in self.get_params(ctx):
-            if row := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 sections[self._groups.get(parameter.name or "", "Options")].append(row)
         for title, rows in sections.items():
             if rows:
