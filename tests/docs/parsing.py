@@ -93,8 +93,8 @@ def parse_command(arguments):
     command = COMMANDS
     while arguments and hasattr(command, "commands") and not arguments[0].startswith("-"):
         name, *arguments = arguments
-        assert name in command.commands, f"there is no command {name}"
-        command = command.commands[name]
+        command = command.get_command(None, name)
+        assert command, f"there is no command {name}"
     given = command.make_context("devassist", [a for a in arguments if a != "--help"]).params
     from_options({name: value for name, value in given.items() if name in FIELDS})
 
