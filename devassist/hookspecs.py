@@ -27,9 +27,9 @@ class VerifierKind:
 
 
 class Hooks:
-    """Every hook. `settings` is the plugin's table in the user's config.
+    """The specification of every hook.
 
-    A hook may leave out any argument.
+    `settings` is the plugin's table in the user's config. A hook may leave out any argument.
     """
 
     @hookspec

@@ -1,4 +1,4 @@
-"""How a run ended."""
+"""`Result`, which says how a run ended, and its parts."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -145,7 +145,7 @@ def result_of(fields: dict[str, Any]) -> Result:
 
 
 def total_usage(parts: Sequence[Usage]) -> Usage:
-    """The sum. Its cost is unknown if any part's is."""
+    """The sum of several usages. Its cost is unknown if any part's is."""
     costs = [part.cost_usd for part in parts if part.cost_usd is not None]
     return Usage(
         input_tokens=sum(part.input_tokens for part in parts),

@@ -1,4 +1,4 @@
-"""For testing a plugin, with no key, and with none of the user's config or records."""
+"""Helpers for testing a plugin, with no key, and with none of the user's config or records."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ def call(name: str, /, **arguments: object) -> ToolCall:
 
 
 class ScriptedModel:
-    """Plays its turns in order. A turn is text, a call or a list of calls."""
+    """A model that plays its turns in order. A turn is text, a call or a list of calls."""
 
     def __init__(self, *turns: str | ToolCall | Sequence[ToolCall]) -> None:
         self._turns = turns
@@ -48,7 +48,7 @@ class ScriptedModel:
         request: str | None = None,
         **options: object,
     ) -> Result:
-        """A whole run with the installed plugins. The options are those of `devassist.fix`."""
+        """Do a whole run with the installed plugins. The options are those of `devassist.fix`."""
         self.requests, self.results = [], []
         player = _Player(self._turns, self.requests)
         provider = Provider(name="scripted", create=lambda _: player, is_free=True)
@@ -83,7 +83,10 @@ class _Player:
 
 @contextlib.contextmanager
 def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[ToolContext]:
-    """What a tool or a verifier is given, on a project of these files, by path."""
+    """Yield the `ToolContext` that a tool or a verifier gets, on a project of these files.
+
+    `files` maps each path to its text.
+    """
     settings, events = _settings(options), Events()
     plugins = PluginManager(events.warn, settings)
     check_sandbox_choice(settings.sandbox, plugins.sandboxes)
@@ -103,5 +106,8 @@ def temporary_sandbox(files: Mapping[str, str], **options: object) -> Iterator[T
 
 
 def _settings(options: Mapping[str, object]) -> Settings:
-    """Which sandbox works is a fact about the machine, so that variable alone still counts."""
+    """Settings from the options alone, and from DEVASSIST_SANDBOX.
+
+    Which sandbox works is a fact about the machine, so that one variable still counts.
+    """
     return Settings(**from_options({"sandbox": os.environ.get("DEVASSIST_SANDBOX"), **options}))

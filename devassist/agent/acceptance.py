@@ -23,6 +23,7 @@ from .state import State
 
 
 def chosen_verifiers(specs: Sequence[str], kinds: Mapping[str, VerifierKind]) -> list[Verifier]:
+    """Create the verifiers that `--verify` names. Raises `UsageError` for a bad one."""
     verifiers = []
     for spec in specs:
         name, _, argument = spec.partition(":")
@@ -53,6 +54,7 @@ class Judge:
         )
 
     def verdict(self, state: State) -> Verdict:
+        """Check the work so far. Running out of time gives a verdict too."""
         try:
             with self._time_budget.checking():
                 verdict = self._verified(self._checked(state), state)
@@ -70,6 +72,7 @@ class Judge:
             )
 
     def _checked(self, state: State) -> Verdict:
+        """Run the goal's own check, which is mostly the project's tests."""
         if not self._goal.runs_tests:
             return self._goal.check(state.claim)
         with self._announced("tests") as outcomes:
@@ -81,6 +84,7 @@ class Judge:
         return dataclasses.replace(verdict, verifiers=tuple(outcomes) if is_telling else ())
 
     def _verified(self, verdict: Verdict, state: State) -> Verdict:
+        """Put a verdict that has passed to the user's verifiers."""
         if not (verdict.has_passed and self._verifiers):
             return verdict
         answer, changed = state.claim.text if state.claim else "", [c.path for c in verdict.patch]
@@ -98,6 +102,7 @@ class Judge:
         return dataclasses.replace(verdict, verifiers=tuple(outcomes))
 
     def _reviewed(self, verdict: Verdict, critic: Critic, state: State) -> Verdict:
+        """Put the verdict to one critic. A patch that could not be reviewed is held."""
         if not (verdict.patch and critic.has_a_say_on(verdict)):
             return verdict
         try:
@@ -124,7 +129,7 @@ class Judge:
 
     @contextlib.contextmanager
     def _announced(self, name: str) -> Iterator[list[VerifierOutcome]]:
-        """Tells the listeners of one check. Its outcome goes in the list."""
+        """Emit the start and the end of one check. The caller puts its outcome in the list."""
         self._events.emit(VerifierStarted(name=name))
         began = self._time_budget.budget.seconds
         outcomes: list[VerifierOutcome] = []

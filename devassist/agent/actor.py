@@ -57,6 +57,7 @@ class ToolActor:
         self._budget, self._events = context.environment.time_budget.budget, context.events
 
     def act(self, state: State, trusts_the_claim: bool) -> str:
+        """Run the reply's calls, add their results to the history, and return any warning."""
         self.context.claim = None
         steps, has_failed = [], False
         for call, recorded in zip(state.reply.calls, state.history[-1].calls, strict=True):
@@ -91,6 +92,7 @@ class ToolActor:
                 raise
 
     def _result_of(self, call: ToolCall, state: State) -> ToolResult:
+        """Run one call, or take its result from the record, and emit its events."""
         self._events.emit(ToolStarted(**vars(call)))
         began, revision = self._budget.seconds, self.context.environment.revision
         tool = self.toolbox.offered.get(call.name)

@@ -31,7 +31,7 @@ def prepare(snapshot: Snapshot, about: str) -> None:
 def compose(
     environment: RunEnvironment, sections: dict[str, str | None], *, about: str = ""
 ) -> str:
-    """The sections, then the code that `about` is about, a map, and the project's own rules."""
+    """Write the first message: the sections, the code related to `about`, a map and AGENTS.md."""
     environment.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
     room = MESSAGE_BYTES - HEADINGS_BYTES - size_of(_joined(sections))
     rules = _shortened(_project_rules(environment), room - MAP_BYTES)
@@ -61,7 +61,7 @@ def _joined(sections: Mapping[str, str | None]) -> str:
 
 
 def _shortened(rules: str, room: int) -> str:
-    """The rules give way only to a long request that comes with long failures."""
+    """Clip the project's rules to fit. They give way only to a long request with long failures."""
     limit = RULES_CHARACTERS
     while limit > FEWEST_RULES_CHARACTERS and size_of(clip(rules, limit)) > room:
         limit -= 500
@@ -69,6 +69,7 @@ def _shortened(rules: str, room: int) -> str:
 
 
 def _project_rules(environment: RunEnvironment) -> str:
+    """The text of each AGENTS.md from the repository's root down to the project."""
     levels = reversed(range(len(folders_up_to_root(environment.project, environment.root))))
     wanted = [f"{'../' * level}agents.md" for level in levels]
     found = {

@@ -27,6 +27,7 @@ class RuleCritic:
         return verdict.status is not Status.NOT_FIXED
 
     def review(self, verdict: Verdict, state: State) -> Review:
+        """Apply the rules, which weigh who wrote the patch: a model, the search or memory."""
         from ..critic.rule_critic import review_by_rules
 
         author: Author = "model" if self.ladder.model(state) else "search"
@@ -53,6 +54,7 @@ class ModelCritic:
         return verdict.has_passed  # No other patch is worth the price.
 
     def review(self, verdict: Verdict, state: State) -> Review:
+        """Ask the model whether the patch meets the request and the user's criteria."""
         return review_by_model(
             self.client,
             prompt("critic"),

@@ -1,4 +1,4 @@
-"""The loop. Each phase does its work and names the next."""
+"""The agent's loop. Each phase does its work and names the next."""
 
 from collections.abc import Callable
 
@@ -125,7 +125,7 @@ class Loop:
         return Phase.DONE if verdict.is_accepted else Phase.ADAPT
 
     def adapt(self, state: State) -> Phase:
-        """After a rejection: feed it back, climb the ladder, or stop."""
+        """Deal with a rejection: feed it back, climb the ladder, or stop."""
         verdict = state.latest
         assert verdict
         state.rejections += bool(state.claim and not state.claim.gave_up)
@@ -158,17 +158,22 @@ class Loop:
         return None
 
     def briefing(self) -> str:
+        """The goal's briefing, with what memory recalls of earlier runs."""
         briefing, recalled = self.goal.briefing(), self.memory.recall()
         return f"{briefing}\n\n# From earlier runs\n{recalled}" if recalled else briefing
 
     def ask(self, state: State) -> None:
-        """Finish the next request. It comes first, so that a checkpoint holds it as it is sent."""
+        """Finish the next request with any news and the turns left.
+
+        It precedes the checkpoint, which then holds the request as it is sent.
+        """
         turns = counted(self.ladder.max_iterations - state.iterations, "turn")
         for text in (*state.news, f"[{turns} left]"):
             self.tell(state, text)
         state.news, state.has_asked = [], True
 
     def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
+        """Get the judge's verdict, and tell the listeners and the memory of it."""
         verdict = self.unless_doubted(self.judge.verdict(state), state)
         self.events.emit(verdict.as_event())
         self.memory.note_verdict(verdict, known)
@@ -239,6 +244,7 @@ class Loop:
         return state.limit is not None
 
     def tell(self, state: State, text: str) -> None:
+        """Add the harness's own words to the model's next request."""
         if text:
             state.tell(text)
             self.events.emit(FeedbackGiven(text=text))

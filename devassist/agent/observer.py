@@ -19,12 +19,14 @@ RELATED_SECONDS = 90  # Past this the model is better off with the results so fa
 
 
 class Observer:
+    """Runs the tests and the linter after a model's edits, and puts the results into words."""
+
     def __init__(self, environment: RunEnvironment, checks: Checks, events: Events) -> None:
         self._environment, self._checks, self._events = environment, checks, events
         self._warned_of: set[str] = set()
 
     def report(self) -> str:
-        """The tests and the linter, after a turn that edits."""
+        """What the tests and the linter say after a turn that edits."""
         patch = self._environment.patch()
         parts = [self._tests(patch)]
         if errors := new_lint_errors(patch):
@@ -32,7 +34,7 @@ class Observer:
         return "\n\n".join(filter(None, parts))
 
     def on_protected_edits(self) -> str:
-        """What becomes of the patch's changes to old tests, once for each file."""
+        """Say what will become of changes to old tests and protected files, once for each file."""
         patch = self._environment.patch()
         proposed = split_patch(patch, self._checks.protection()).proposed
         locked = [change.path for change in patch if change not in proposed.whole]
@@ -51,6 +53,7 @@ class Observer:
         return " ".join(notes)
 
     def _tests(self, patch: Patch) -> str:
+        """Run the suite, or only the related tests of a slow one, and describe the run."""
         environment, checks = self._environment, self._checks
         baseline = checks.start()
         edited = [c.path for c in patch if checks.protection().is_test_file(c.path)]

@@ -42,6 +42,7 @@ class PluginPlanner:
     recorded: RecordedReplies
 
     def plan(self, state: State) -> Reply:
+        """Take the next turn from the record if it has one, and otherwise from the planner."""
         if reply := self.recorded.take("planner"):
             return reply
         events, time_budget = self.context.events, self.context.environment.time_budget

@@ -17,12 +17,13 @@ class Actor(Protocol):
 
 
 class Critic(Protocol):
-    """Takes a second look at a patch."""
+    """Reviews a patch after the tests, and may object to it."""
 
     @property
     def name(self) -> str: ...
 
-    def has_a_say_on(self, verdict: Verdict) -> bool: ...
+    def has_a_say_on(self, verdict: Verdict) -> bool:
+        """Whether a patch with this verdict is worth its review."""
 
     def review(self, verdict: Verdict, state: State) -> Review:
         """Judge a patch that the tests have been run on."""
@@ -31,11 +32,14 @@ class Critic(Protocol):
 class Memory(Protocol):
     """What earlier runs found out."""
 
-    def known_fixes(self) -> Sequence[KnownFix]: ...
+    def known_fixes(self) -> Sequence[KnownFix]:
+        """The patches that mended the same failure before."""
 
-    def recall(self) -> str: ...
+    def recall(self) -> str:
+        """Notes for the briefing. Empty if there are none."""
 
-    def note_verdict(self, verdict: Verdict, known: KnownFix | None = None) -> None: ...
+    def note_verdict(self, verdict: Verdict, known: KnownFix | None = None) -> None:
+        """Learn from a verdict. `known` is the remembered fix that was judged, if it was one."""
 
 
 class OnlyFixes(NamedTuple):

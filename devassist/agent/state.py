@@ -10,6 +10,8 @@ from ..tools.run_context import Claim
 
 
 class Phase(StrEnum):
+    """A state of the loop. `DONE` and `ESCALATED` end it, with the work accepted or not."""
+
     PERCEIVE = "perceive"
     PLAN = "plan"
     ACT = "act"
@@ -22,6 +24,8 @@ class Phase(StrEnum):
 
 @dataclass
 class State:
+    """The loop's state, which its phases change and a checkpoint stores."""
+
     phase: Phase = Phase.PERCEIVE
     history: list[Message] = field(default_factory=list)
     iterations: int = 0
@@ -47,11 +51,13 @@ class State:
     """For the next request that is not yet ready."""
 
     def next_rung(self) -> None:
+        """Move up the ladder, and clear what was counted against the rung below."""
         self.rung, self.rung_began = self.rung + 1, self.iterations
         self.rejections, self.repeats, self.overflowed = 0, {}, False
         self.claim = self.limit = None
 
     def note(self, verdict: Verdict) -> None:
+        """Keep the verdict as the latest, and as the best if none has more merit."""
         self.latest = verdict
         self.best = max(filter(None, (verdict, self.best)), key=lambda each: each.merit)
 

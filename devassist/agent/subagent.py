@@ -29,6 +29,7 @@ class Subagent:
         self._actor = ToolActor(self._toolbox, own)
 
     def answer(self, task: str, is_over: Callable[[], bool]) -> str:
+        """Work on the question for a few turns. Raises `ToolError` if they give no answer."""
         # One turn is kept back, or the planner could never use the answer.
         turns = min(MOST_TURNS, self._ladder.max_iterations - self._run.iterations - 1)
         if turns < 1:

@@ -18,12 +18,14 @@ MAY_CHANGE = "The user allows changes to old tests in this run. Make only those 
 
 
 def for_a_fix(checks: Checks, tests_may_change: bool) -> str:
+    """The briefing's words on the tests for `fix`: how they stand, and which must pass."""
     return "\n".join(
         [*_state(checks), *_task(checks), MAY_CHANGE if tests_may_change else MAY_PROPOSE]
     )
 
 
 def for_a_task(checks: Checks) -> str:
+    """The briefing's words on the tests for `run`: how they stand, and which fail already."""
     lines = _state(checks)
     if not checks.problem() and (failures := checks.start().failures()):
         lines += ["These fail already:", describe_failures(failures, FAILURE_CHARACTERS // 3)]

@@ -1,4 +1,4 @@
-"""A batch as it happens: the bar and a line for each job on stderr, and perhaps rows on stdout."""
+"""Showing a batch as it happens: a bar and a line for each job, and perhaps rows on stdout."""
 
 import collections
 import json
@@ -20,6 +20,8 @@ MOST_WARNINGS = 20
 
 
 class BatchDisplay:
+    """Shows a batch's progress on stderr. With `prints_rows`, each result goes to stdout too."""
+
     def __init__(self, model: str | None, *, prints_rows: bool, quiet: bool) -> None:
         self._prints_rows, self._quiet = prints_rows, quiet
         self._console = console(stderr=True)
@@ -49,11 +51,13 @@ class BatchDisplay:
             self._bar.stop()
 
     def skipped(self, row: Row) -> None:
+        """Note a job that finished in an earlier run of the batch."""
         self._skipped[row["status"]] += 1
         self._any_skipped_failed |= bool(_exit_code(row))
         self._print_row(row)
 
     def starting(self, count: int) -> None:
+        """Say what is skipped, and start the bar for `count` jobs."""
         if self._skipped:
             which = "failed" if self._any_skipped_failed else "all"
             self._say(
@@ -67,6 +71,7 @@ class BatchDisplay:
         self._bar.start()
 
     def inherited(self, count: int, strays: list[str]) -> None:
+        """Tell of an earlier run's workflows: those collected, and strays that match no job."""
         if strays:
             warn(
                 f"Workflows of an earlier run match no job now, and may still change their projects: {some_of(strays)}."
@@ -78,6 +83,7 @@ class BatchDisplay:
             )
 
     def ended(self, row: Row, *, was_started: bool) -> None:
+        """Show a job's result, and advance the bar."""
         self._ended[row["status"]] += 1
         self._cost += row["usage"]["cost_usd"] or 0
         self._name_model(row["model"])
@@ -130,6 +136,7 @@ class BatchDisplay:
 
 
 def show_summary(summary: BatchSummary, output: str | None) -> None:
+    """Print the batch's last lines: its statuses, its spending and where its results are."""
     out, facts = console(stderr=True), [_tally(summary.statuses), *spending(summary.usage)]
     label = (counted(summary.jobs, "job"), f"bold {colour_of(summary.exit_code)}")
     out.print(Text.assemble("\n", label, "  ", " | ".join(facts)))

@@ -1,4 +1,4 @@
-"""What works on this machine, found by trying it."""
+"""The checks of `devassist doctor`: what works on this machine, found by trying it."""
 
 import dataclasses
 import os
@@ -32,6 +32,8 @@ SANDBOX_ADVICE = {
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The outcome of one check, with advice if something is amiss."""
+
     name: str
     state: Literal["ok", "note", "fail"]
     detail: str
@@ -39,7 +41,10 @@ class Diagnosis:
 
 
 def examine(path: str) -> list[Diagnosis]:
-    """It runs none of the project's tests, and calls no model."""
+    """Check the machine and the project.
+
+    It runs none of the project's tests, and calls no model.
+    """
     findings = [_records()]
     events = Events()
     try:

@@ -20,7 +20,7 @@ class Heartbeat:
         self._thread.start()
 
     def stop(self) -> None:
-        """Returns after the last beat, so that none lands in what is printed next."""
+        """Stop the thread and wait for it, so that no beat lands in what is printed next."""
         self._stopped.set()
         self._thread.join()
 

@@ -1,4 +1,4 @@
-"""A run with its progress shown, and then its result."""
+"""Showing a run's progress while it goes, and then its result."""
 
 import contextlib
 from collections.abc import Callable

@@ -68,7 +68,7 @@ def app() -> None:
 
 
 def main() -> NoReturn:
-    """The entry point."""
+    """Run the command line, and exit with the command's code."""
     prepare_process()
     try:
         exit_process(app(sys.argv[1:] or ["--help"], prog_name="devassist", standalone_mode=False))

@@ -131,7 +131,7 @@ def _is_worth_applying(result: Result) -> bool:
 
 
 def _with_more_time(result: Result, run: PastRun) -> NextStep:
-    """Twice the time, or more if the share of the tests that ran says that it would not do."""
+    """The step that resumes with twice the time, or more if few of the tests had run."""
     times = 2
     if (tests := result.tests) and tests.not_run:
         done = tests.after.passed + tests.after.failed + tests.after.skipped
@@ -147,5 +147,5 @@ def _with_more_time(result: Result, run: PastRun) -> NextStep:
 
 
 def _number(value: float) -> str:
-    """Without an exponent, which a whole-number flag refuses."""
+    """A number as a flag's value. It has no exponent, which a whole-number flag refuses."""
     return f"{value:.10f}".rstrip("0").rstrip(".")

@@ -31,7 +31,7 @@ class PastRun:
 
     @classmethod
     def find(cls, run_id: str | None, variables: list[str]) -> Self | None:
-        """None if the run never began, or its journal cannot be read."""
+        """The run with this id. None if it never began, or its journal cannot be read."""
         if run_id is None:
             return None
         try:
@@ -88,7 +88,10 @@ class PastRun:
         return str(value)
 
     def _request_arguments(self) -> list[str]:
-        """A short request is shown. A long one is saved, since it may have come through a pipe."""
+        """The arguments that give the request again.
+
+        A short one is shown. A long one is saved to a file, since it may have come through a pipe.
+        """
         if not (request := self._request):
             return []
         is_plain = harmless(request) == request and request.isprintable() and request[0] != "-"

@@ -139,7 +139,7 @@ class ProgressDisplay:
                 self._show_todos(event.todos)
 
     def _show_in_full(self, event: Event) -> bool:
-        """For `--verbose`: print all that was sent or answered. Returns whether the event is such."""
+        """Print all that was sent or answered, for `--verbose`. Returns whether it printed."""
         match event:
             case types.Briefed() | types.FeedbackGiven() if event.text:
                 self._line("sent", event.text)

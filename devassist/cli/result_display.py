@@ -17,18 +17,20 @@ ERRORS = (Status.USAGE_ERROR, Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR, S
 
 
 def show_usage_error(message: str, as_json: bool) -> int:
+    """Print a usage error as a result. Returns the exit code."""
     result = Result(status=Status.USAGE_ERROR, reason="usage_error", summary=message)
     return show_result(result, as_json)
 
 
 def show_failure(error: BaseException, as_json: bool) -> int:
+    """Print an expected failure as a result. Returns the exit code."""
     from ..session.status import result_of_failure
 
     return show_result(result_of_failure(error), as_json)
 
 
 def label_of(status: str) -> str:
-    """Short enough for a column."""
+    """A status in words, short enough for a column."""
     return (
         "error"
         if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR)
@@ -44,6 +46,7 @@ def spending(usage: Usage) -> list[str]:
 
 
 def colour_of(exit_code: int) -> str:
+    """The colour of an ending: green for success, yellow if partial or unverified, else red."""
     return {0: "green", 6: "yellow"}.get(exit_code, "red")
 
 
@@ -61,7 +64,7 @@ def show_result(result: Result, as_json: bool, as_markdown: bool = False) -> int
 
 
 def _show_error(result: Result, as_json: bool) -> None:
-    """One line, unless there is output to quote or a patch to account for."""
+    """Print an error: on one line, unless there is output to quote or a patch to account for."""
     out, message = console(stderr=True), harmless(result.summary)
     has_patch = bool(result.changed) and not as_json
     if has_patch or "\n" in message:

@@ -27,6 +27,7 @@ def is_a_request(argument: str | None) -> bool:
 
 
 def stdin_is_a_terminal() -> bool:
+    """Whether a person can type an answer."""
     return bool(sys.stdin and sys.stdin.isatty())
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 
 
 class _ForTheAnswer(io.TextIOWrapper):
+    """A stdout that only the main thread writes to. Any other thread's text goes to stderr."""
+
     def write(self, text: str) -> int:
         if threading.current_thread() is not threading.main_thread():
             return sys.stderr.write(text)  # A tool that overran may still be printing.
@@ -20,7 +22,7 @@ class _ForTheAnswer(io.TextIOWrapper):
 
 @contextlib.contextmanager
 def strays_to_stderr() -> Iterator[None]:
-    """Inside, all output goes to stderr. After it, only this thread's `sys.stdout` does not."""
+    """Send all output to stderr. After the block, only the main thread's `sys.stdout` is stdout."""
     original = sys.__stdout__
     if original is None or sys.stderr is None or sys.stdout != original:
         with contextlib.redirect_stdout(sys.stderr):

@@ -20,10 +20,12 @@ DIFF_STYLES = {
 
 
 def console(*, stderr: bool = False) -> Console:
+    """A Rich console that reads no markup or emoji codes in what it prints."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def coloured_diff(patch: str) -> Text:
+    """A diff in colour, with its control characters escaped."""
     lines = []
     for line in harmless(patch).removesuffix("\n").split("\n"):
         style = next((s for start, s in DIFF_STYLES.items() if line.startswith(start)), "")
@@ -32,6 +34,7 @@ def coloured_diff(patch: str) -> Text:
 
 
 def warn(message: str) -> None:
+    """Print a warning on stderr."""
     console(stderr=True).print(Text.assemble(("warning  ", "yellow"), harmless(message)))
 
 

@@ -1,4 +1,4 @@
-"""The one stream that the console, the journal and plugins all listen to."""
+"""The event bus: the one stream that the console, the journal and plugins all listen to."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""From a dict to an event: one that was stored, or one that a plugin gives."""
+"""Turning a dict into a typed event: one that was stored, or one that a plugin gives."""
 
 import contextlib
 import json

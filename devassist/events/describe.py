@@ -45,7 +45,7 @@ class LogLine(NamedTuple):
 
 
 def step_of(event: Event) -> Step | None:
-    """What the event says, or None if it is not worth a line."""
+    """The event as a step of a timeline, or None if it is not worth a line."""
     match event:
         case types.RunResumed():
             return Step("resume", event.run)
@@ -134,7 +134,10 @@ def _check_step(event: types.Verified) -> Step:
 
 
 def counts_in_words(counts: Counts | types.SuiteCounted, not_run: int = 0) -> str:
-    """Such as "7 passed, 2 failed, 1 skipped". Skipped tests and those not run are left out at 0."""
+    """Test counts as text, such as "7 passed, 2 failed, 1 skipped".
+
+    Skipped tests and those not run are left out at 0.
+    """
     parts = [f"{counts.passed} passed", f"{counts.failed} failed"]
     if counts.skipped:
         parts.append(f"{counts.skipped} skipped")
@@ -144,7 +147,7 @@ def counts_in_words(counts: Counts | types.SuiteCounted, not_run: int = 0) -> st
 
 
 def progress_in_words(event: types.SuiteProgress) -> str:
-    """Such as "120 of 800 tests, about 1 min 5 s left"."""
+    """A test run's progress as text, such as "120 of 800 tests, about 1 min 5 s left"."""
     done, total, seconds, seconds_left = event.done, event.total, event.seconds, event.seconds_left
     parts = []
     if total:
@@ -159,6 +162,6 @@ def progress_in_words(event: types.SuiteProgress) -> str:
 
 
 def duration_in_words(seconds: float) -> str:
-    """Such as "1 min 5 s"."""
+    """A duration as text, such as "1 min 5 s"."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"

@@ -17,7 +17,7 @@ ACTED_ON_AGAIN = (ModelReplied, CheckpointWritten)
 
 
 class Secrets:
-    """The models' keys, and the values of the sandbox's secret variables."""
+    """Hides a run's secrets in events: the models' keys and the sandbox's secret variables."""
 
     def __init__(
         self, model_keys: Collection[str] = (), variables: Mapping[str, str] | None = None

@@ -1,4 +1,4 @@
-"""Carrying out an order, inside its process."""
+"""The subprocess's side of a job: carrying out the job request."""
 
 import base64
 import dataclasses
@@ -20,6 +20,7 @@ SHORTEST_RUN = 0.1  # Long enough to be a limit, which an order past its deadlin
 
 
 def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]) -> JobResult:
+    """Run the job, in a checkout if it names a repository. A patch goes in only if approved."""
     began = time.monotonic()
     if job_request.deadline:
         left = max(round(job_request.deadline - time.time(), 1), SHORTEST_RUN)
@@ -46,6 +47,7 @@ def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]
 def _execute(
     job_request: JobRequest, began: float, is_approved: Callable[[PendingApply], bool]
 ) -> JobResult:
+    """Do the run, and work out what it is charged against the request's ceilings."""
     limits: dict[str, float] = {}
     unsettled: dict[str, float] = {"tokens": 0, "cost_usd": 0}
 
@@ -84,7 +86,7 @@ def _execute(
 
 
 def _exact_patch(outcome: JobResult) -> str | None:
-    """Only where the result's text has lost bytes that are not UTF-8."""
+    """The patch in base64, only where the result's text has lost bytes that are not UTF-8."""
     if not (outcome.result.run and "\ufffd" in outcome.result.patch):
         return None
     _, patch = RunRecord(outcome.result.run).load_patch()

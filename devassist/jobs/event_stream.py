@@ -13,7 +13,7 @@ NOT_SENT = (CheckpointWritten.type, SnapshotStored.type, EditsRecorded.type)
 
 
 async def follow(service: JobService, record: RunRecord, after: int) -> AsyncIterator[StoredEvent]:
-    """The events after that line, until the run ends or the service does."""
+    """Yield the events after the line `after`, until the run ends or the service does."""
     tail, unsent, launcher = Tail(record, after), list[StoredEvent](), service.launcher
     while True:
         # Asked before reading, so that nothing is written after the last read.

@@ -1,4 +1,4 @@
-"""The runs that this server has started and that are still going. It lives on the event loop."""
+"""Starting and stopping the server's own runs. All of it runs on the event loop."""
 
 import asyncio
 import enum
@@ -20,6 +20,8 @@ POLL_SECONDS = 0.05
 
 
 class JobState(enum.Enum):
+    """Where a run is: going on this server, being stopped by it, going elsewhere, or ended."""
+
     OURS = enum.auto()
     STOPPING = enum.auto()
     ELSEWHERE = enum.auto()
@@ -27,11 +29,15 @@ class JobState(enum.Enum):
 
 
 class ActiveJob(NamedTuple):
+    """A job that is going: the task that awaits it, and the event that stops it."""
+
     task: asyncio.Task[Result]
     stop: asyncio.Event
 
 
 class Launcher:
+    """Starts runs as jobs, at most `parallel` at a time, and tracks them until they end."""
+
     def __init__(
         self, root: Root, flags: Mapping[str, Any], parallel: int, warn: Callable[[str], None]
     ) -> None:
@@ -40,7 +46,10 @@ class Launcher:
         self.is_closed = False
 
     async def start(self, new_run: NewRun) -> RunRecord:
-        """Returns once the run has a journal, so that a refusal is an answer, not a lost run."""
+        """Start a run, or raise `Refusal`.
+
+        It returns once the run has a journal, so that a refusal is an answer, not a lost run.
+        """
         job_request = await asyncio.to_thread(
             lambda: job_request_for(new_run, self._root.project(new_run.project), self._flags)
         )
@@ -72,18 +81,22 @@ class Launcher:
         return result
 
     def job_state(self, run: str) -> JobState | None:
-        """None if it is not among ours. Ask once for an answer: the run may end at any moment."""
+        """The state of a run that this server has going, or else None.
+
+        Ask only once for each answer: the run may end at any moment.
+        """
         if going := self._going.get(run):
             return JobState.STOPPING if going.stop.is_set() else JobState.OURS
         return None
 
     async def interrupt(self, run: str) -> None:
-        """Returns once it has stopped."""
+        """Stop the run if it is one of ours, and return once it has stopped."""
         if going := self._going.get(run):
             going.stop.set()
             await asyncio.wait([going.task])
 
     def close(self) -> None:
+        """Refuse new runs, and tell those that are going to stop."""
         self.is_closed = True
         for going in self._going.values():
             going.stop.set()

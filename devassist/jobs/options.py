@@ -1,4 +1,4 @@
-"""From the server's flags and a client's wishes to the order for a run."""
+"""Building a job request from the server's flags and a client's new run."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -18,6 +18,10 @@ LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].
 
 
 def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) -> JobRequest:
+    """The job request for a new run, which is always a dry run.
+
+    Raises `Refusal` if the client sets what it may not.
+    """
     options = {
         name: value for name, value in flags.items() if new_run.command in ABOUT[name].commands
     }
@@ -42,7 +46,7 @@ def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) ->
 
 
 def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:
-    """For this project, which may have its own table in the user's config."""
+    """Whether this project runs unisolated. It may have its own table in the user's config."""
     try:
         return settings_at(project, flags, lambda _: None).sandbox == "none"
     except UsageError as error:
@@ -50,4 +54,5 @@ def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:
 
 
 def settings_at(project: Path, flags: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:
+    """The settings that a run on this project would have, with these flags."""
     return load_settings(flags, project, repository_root(project), warn)

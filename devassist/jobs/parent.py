@@ -1,7 +1,8 @@
-"""Starting the process. It stops when its stdin closes, so it never outlives its parent.
+"""The parent's side of a job: starting its subprocess and waiting for the result.
 
-We send the order, as a line. It sends a line with its `intent`, if it has a patch to apply, and
-waits for an empty line from us. Its last line holds the `outcome`.
+The subprocess stops when its stdin closes, so it never outlives its parent. We send the job request
+as a line. If it has a patch to apply, it sends a line with a `PendingApply` under the key `intent`,
+and waits for an empty line from us. Its last line holds the `JobResult`, under `outcome`.
 """
 
 import asyncio
@@ -32,9 +33,10 @@ Approver = Callable[[PendingApply], Awaitable[bool]]
 async def run_in_subprocess(
     job_request: JobRequest, stop: asyncio.Event, approve: Approver | None = None
 ) -> JobResult:
-    """Setting `stop` interrupts the run, which still answers. Cancelling gives up the answer.
+    """Run a job in a subprocess, and return its result.
 
-    No patch goes in unless `approve` says so.
+    Setting `stop` interrupts the run, which still answers. Cancelling gives up the answer. No patch
+    goes in unless `approve` says so.
     """
     if stop.is_set():
         return interrupted(charged={})
@@ -72,6 +74,7 @@ async def _started(stop: asyncio.Event, stderr: IO[bytes]) -> AsyncIterator[Proc
 async def _exchange(
     process: Process, job_request: JobRequest, approve: Approver | None
 ) -> JobResult | None:
+    """Send the request, answer any pending apply, and return the result if one comes."""
     assert process.stdin and process.stdout
     process.stdin.write(json.dumps(dataclasses.asdict(job_request)).encode() + b"\n")
     while (line := await process.stdout.readline()).endswith(b"\n"):
@@ -86,6 +89,7 @@ async def _exchange(
 
 
 async def _end(process: Process, patience: float) -> None:
+    """Tell the process to stop, and kill it after `patience` seconds."""
     assert process.stdin
     process.stdin.close()
     try:
@@ -99,7 +103,10 @@ async def _end(process: Process, patience: float) -> None:
 def _unanswered(
     job_request: JobRequest, code: int, stderr: IO[bytes], was_stopped: bool
 ) -> JobResult:
-    """It is charged all that its limits allowed, if it got as far as recording them."""
+    """The result of a job whose process ended without one.
+
+    It is charged all that its limits allowed, if it got as far as recording them.
+    """
     start = start_of(RunRecord(job_request.run))
     limits = start.settings if start else None
     charged = {name: limits[name] for name in job_request.ceilings} if limits else {}

@@ -1,4 +1,4 @@
-"""What the process is told, and what it answers. All of it travels as JSON."""
+"""What a job's subprocess is told, and what it answers. All of it travels as JSON."""
 
 import dataclasses
 import hashlib
@@ -16,6 +16,8 @@ Amounts = dict[str, float]
 
 @dataclass(frozen=True, kw_only=True)
 class JobRequest:
+    """One run to do in a subprocess, on a folder (`path`) or a repository (`repo` and `ref`)."""
+
     run: str
     """The id to record it under, known beforehand so that it can be followed, or found again."""
     command: str = "fix"
@@ -33,6 +35,8 @@ class JobRequest:
 
 @dataclass(frozen=True, kw_only=True)
 class JobResult:
+    """A run's result, with what whoever asked for the job needs beside it."""
+
     result: Result
     charged: Amounts = field(default_factory=dict)
     """The most that it can have spent."""
@@ -53,7 +57,7 @@ class JobResult:
 class PendingApply:
     """A proven patch that is about to go in.
 
-    Whoever gave the order stores this first. If the run is then lost, the files tell whether the
+    Whoever asked for the job stores this first. If the run is then lost, the files tell whether the
     patch went in, and so whether to run the job again.
     """
 
@@ -62,24 +66,29 @@ class PendingApply:
     """Of each patched file, once it is."""
 
     def outcome_if_done(self, project: str) -> JobResult | None:
+        """The job's result if the project's files show that the patch went in, and else None."""
         found = {path: digest_of(content_at(Path(project), path)) for path in self.digests}
         return JobResult(result=result_of(self.result)) if found == self.digests else None
 
 
 def digest_of(content: bytes | None) -> str | None:
+    """The SHA-256 of a file's content. None stands for no file."""
     return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 def job_result_of(fields: dict[str, Any]) -> JobResult:
+    """The inverse of `JobResult.to_dict`."""
     parts: dict[str, Any] = {"result": result_of(fields["result"])}
     return JobResult(**fields | parts)
 
 
 def lost(cause: str, charged: Amounts, run: str | None = None) -> JobResult:
+    """The result of a job that ended without giving one."""
     result = Result(status=Status.ENVIRONMENT_ERROR, reason=LOST, run=run, summary=cause)
     return JobResult(result=result, charged=charged)
 
 
 def interrupted(charged: Amounts) -> JobResult:
+    """The result of a job that was stopped before it could give one."""
     result = Result(status=Status.INTERRUPTED, reason="interrupted", summary="Interrupted.")
     return JobResult(result=result, charged=charged)

@@ -16,10 +16,13 @@ DEEPEST, MOST_FOLDERS = 3, 2000
 
 
 class Root:
+    """The server's root folder. It finds the projects there, and refuses any path outside."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def project(self, name: str) -> Path:
+        """The folder that a client names. Raises `Refusal` if it is outside the root or missing."""
         shown = repr(one_line(name, 200))
         path = self._inside(name)
         if path is None:  # Whether or not it exists, which is no client's business.
@@ -29,14 +32,18 @@ class Root:
         return path
 
     def holds(self, project: object) -> bool:
-        """As it resolves now: a folder may have become a link since its run."""
+        """Whether a recorded project is under the root.
+
+        It is resolved now: a folder may have become a link since its run.
+        """
         return isinstance(project, str) and os.path.isabs(project) and bool(self._inside(project))
 
     def name_of(self, project: str) -> str:
+        """A project's name for a client: its path from the root."""
         return well_formed(Path(os.path.relpath(project, self.folder)).as_posix())
 
     def projects(self) -> list[str]:
-        """The folders that look like one, or else the root. A client may name any other."""
+        """The folders that look like projects, or else the root. A client may name any other."""
         found, queue, seen = [], deque([(self.folder, 0)]), 0
         while queue and (seen := seen + 1) <= MOST_FOLDERS:
             folder, depth = queue.popleft()

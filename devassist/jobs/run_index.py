@@ -38,6 +38,11 @@ class RunView(NamedTuple):
 
 
 class RunIndex:
+    """Finds and describes the runs under the root, and applies, undoes or discards their patches.
+
+    What it cannot do, it refuses with a `Refusal`.
+    """
+
     def __init__(
         self, root: Root, among_ours: Callable[[str], JobState | None], warn: Callable[[str], None]
     ) -> None:
@@ -48,6 +53,7 @@ class RunIndex:
         self._changing_files = threading.Lock()
 
     def find(self, run: str) -> RunRecord:
+        """The run with this id, if its project is under the root."""
         with contextlib.suppress(UsageError):
             record = find_run(run)
             if (start := start_of(record)) and self._root.holds(start.project):
@@ -55,12 +61,14 @@ class RunIndex:
         raise Refusal("no_such_run", "There is no such run under this server's root.")
 
     def latest(self, most: int) -> list[RunView]:
+        """The views of the `most` latest runs, latest first."""
         holds = functools.cache(self._root.holds)
         starts = [(start, run) for run in self._recorded() if (start := self._start_of(run))]
         ours = [run for (_, project), run in sorted(starts, reverse=True) if holds(project)]
         return [self.view(RunRecord(run)) for run in ours[:most]]
 
     def describe(self, record: RunRecord) -> Run:
+        """The run as the API gives it, with `proven` set."""
         return self.checked(self.view(record))
 
     @staticmethod
@@ -98,6 +106,7 @@ class RunIndex:
         return view
 
     def result(self, record: RunRecord) -> Result:
+        """The result of a run that has ended."""
         self._once_ended(record)
         with _refusing("no_result"):
             if result := Journal.read(record, only=()).result:
@@ -106,12 +115,14 @@ class RunIndex:
         raise Refusal("no_result", detail)
 
     def diff(self, record: RunRecord) -> bytes:
+        """The run's patch, as `git apply` takes it."""
         self._with_patch(record)
         with _refusing("no_patch"):
             project, patch = record.load_patch()
         return diff_bytes(patch, project, repository_root(project))
 
     def apply(self, record: RunRecord, *, unproven: bool) -> None:
+        """Apply the run's patch. One that is not proven is refused, unless `unproven`."""
         self._with_patch(record)
         with self._changing_files:
             if not unproven and (doubt := _doubt_about(self.view(record))):
@@ -120,11 +131,13 @@ class RunIndex:
             _raise_unless_done(apply_recorded(record.id, self._warn))
 
     def undo(self, record: RunRecord) -> None:
+        """Take the run's patch out again."""
         self._with_patch(record)
         with self._changing_files:
             _raise_unless_done(undo_recorded(record.id, self._warn))
 
     def discard(self, record: RunRecord) -> None:
+        """Mark the run's patch as turned down."""
         self._with_patch(record)
         with self._changing_files, _refusing("not_possible"):
             discard_recorded(record)
@@ -140,7 +153,7 @@ class RunIndex:
         return run
 
     def _recorded(self) -> set[str]:
-        """What was known of any other run is dropped, since it has been pruned."""
+        """The ids of all recorded runs. What was cached of any other is dropped: it was pruned."""
         runs = set[str]()
         with contextlib.suppress(OSError):
             runs.update(os.listdir(home() / "runs"))
@@ -173,6 +186,7 @@ def _size_of(record: RunRecord) -> int:
 
 @contextlib.contextmanager
 def _refusing(reason: str) -> Iterator[None]:
+    """Turn the errors of a command into a `Refusal` with this reason."""
     try:
         yield
     except StillGoing:

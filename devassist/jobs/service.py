@@ -1,4 +1,4 @@
-"""What the API and the page both work with."""
+"""The job service, on which both the HTTP API and the page are built."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,6 +12,8 @@ from .run_index import RunIndex
 
 
 class JobService:
+    """A root folder, the launcher of its runs and their index. Bad settings raise `UsageError`."""
+
     def __init__(
         self, folder: Path, flags: Mapping[str, Any], parallel: int, warn: Callable[[str], None]
     ) -> None:

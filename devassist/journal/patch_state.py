@@ -30,7 +30,7 @@ Fate = Literal["waiting", "applied", "undone", "discarded"]
 
 
 class PatchHistory:
-    """What the journal says has befallen the patch since the run last started or resumed."""
+    """What the journal says has happened to the patch since the run last started or resumed."""
 
     def __init__(self, events: list[Event]) -> None:
         self.opening: SegmentStarted = RunStarted()
@@ -61,7 +61,7 @@ class PatchHistory:
 
     @classmethod
     def of(cls, record: RunRecord) -> Self:
-        """From as much of the journal as can be read, since `undo` must work without it."""
+        """Read it from the journal, as far as that can be read: `undo` must work without it."""
         with contextlib.suppress(OSError):
             return cls(read_events(record, MILESTONES))
         return cls([])
@@ -93,7 +93,7 @@ class KeptPatch:
     """The patch in a run's folder. The project is read only by the methods."""
 
     def __init__(self, record: RunRecord) -> None:
-        """Raises `UsageError` if there is no patch, or it is damaged."""
+        """Load the patch. Raises `UsageError` if there is none, or it is damaged."""
         self.record = record
         self.project, self.patch = record.load_patch()
         self.history = PatchHistory.of(record)
@@ -107,6 +107,7 @@ class KeptPatch:
 
     @classmethod
     def find(cls, record: RunRecord) -> Self | None:
+        """The run's patch, or None if it has none that can be read."""
         with contextlib.suppress(UsageError):
             return cls(record)
         return None

@@ -58,11 +58,12 @@ class Segment(EventList):
 
     @property
     def opening(self) -> SegmentStarted:
+        """The event that started or resumed the run."""
         return self.every(SegmentStarted)[0]
 
     @property
     def result(self) -> Result | None:
-        """None if it was killed, or is still going."""
+        """The segment's result. None if it was killed, or is still going."""
         ending = self.last(RunEnded)
         return ending.result if ending else None
 

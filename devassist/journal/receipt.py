@@ -18,7 +18,7 @@ NAME = "applied.json"
 
 @dataclass(frozen=True, kw_only=True)
 class Receipt:
-    """What was so when a patch was written."""
+    """The record of one apply: when it was, and the state of the files before it."""
 
     version: int = 1
     time: float = 0.0
@@ -54,6 +54,7 @@ def read_receipt(record: RunRecord) -> Receipt | None:
 
 
 def drop_receipt(record: RunRecord) -> None:
+    """Remove the receipt, if there is one."""
     (record.folder / NAME).unlink(missing_ok=True)
 
 

@@ -35,6 +35,7 @@ class RunRecord:
 
     @classmethod
     def create(cls, run_id: str | None = None) -> "RunRecord":
+        """Make the folder of a new run. Raises `EnvironmentProblem` if it cannot be written."""
         record = cls(run_id or new_run_id())
         try:
             record.folder.mkdir(mode=0o700, parents=True)
@@ -55,6 +56,7 @@ class RunRecord:
             yield
 
     def is_going(self) -> bool:
+        """Whether a process holds the run's lock."""
         try:
             with self.held():
                 return False
@@ -66,7 +68,7 @@ class RunRecord:
         self._append_text(json.dumps(event.to_dict()) + "\n")
 
     def note(self, event: Event) -> None:
-        """Add an event that befalls the run once it has ended, with the present time."""
+        """Add an event to the journal of a run that has ended, with the present time."""
         self.end_torn_line()
         self.append(dataclasses.replace(event, time=round(time.time(), 3)))
 
@@ -126,7 +128,10 @@ class RunRecord:
             raise UsageError(f"{self.folder / 'patch.json'} is damaged") from None
 
     def _find_key(self, stand_in: str, project: Path, patch: Patch) -> None:
-        """Raises `UsageError` if the key is gone and its stand-in could be written to a file."""
+        """Recover the key behind a stand-in.
+
+        Raises `UsageError` if the key is gone and its stand-in could be written to a file.
+        """
         if self.stand_ins.recover(stand_in, (project / change.path for change in patch)):
             return
         holders = {
@@ -157,4 +162,5 @@ class RunRecord:
 
 
 def new_run_id(random_bytes: int = 3) -> str:
+    """A run's id: the time in UTC, and a random ending."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(random_bytes)}"

@@ -30,11 +30,13 @@ class SnapshotWriter:
         self.finish(wait=False)
 
     def start(self, snapshot: Snapshot, budget: Budget) -> None:
+        """Begin storing the snapshot on a thread, unless it is too large."""
         if sum(entry.size for entry in snapshot.entries) <= min(MAX_KEPT_BYTES, self._most_bytes):
             self._thread = threading.Thread(target=self._keep, args=(snapshot, budget), daemon=True)
             self._thread.start()
 
     def finish(self, wait: bool) -> None:
+        """End the thread: once it is done if `wait`, and otherwise as soon as it can stop."""
         self._is_wanted = self._is_wanted and wait
         if self._thread:
             self._thread.join()

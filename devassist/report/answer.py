@@ -9,6 +9,7 @@ LEVELS_ABOVE = 3  # The page's own headings.
 
 
 def rendered(text: str) -> Markup:
+    """Render a model's Markdown as HTML that is safe to put in a page."""
     parser = MarkdownIt("js-default", {"html": False}).disable(LEFT_AS_TEXT)
     tokens = parser.parse(text)
     for token in tokens:

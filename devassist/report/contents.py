@@ -21,7 +21,7 @@ from .turns import Turn, turns_of
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """A run, written up."""
+    """The contents of a run's report, ready for either format."""
 
     run: str
     command: str

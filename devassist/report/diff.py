@@ -12,6 +12,8 @@ _HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
 
 @dataclass
 class Line:
+    """One line of a diff, with its numbers in the old file and in the new."""
+
     kind: Kind
     text: str
     old: int | None = None
@@ -22,6 +24,8 @@ class Line:
 
 @dataclass
 class FileDiff:
+    """The part of a diff that concerns one file."""
+
     path: str
     lines: list[Line] = field(default_factory=list)
 
@@ -30,7 +34,10 @@ class FileDiff:
 
 
 def files_of(patch: str, changed: list[str]) -> list[FileDiff]:
-    """A diff names files from the top of the repository; `changed` does so from the project."""
+    """Split a diff into its files, under the names in `changed`.
+
+    Those are relative to the project, whereas the diff's are to the repository's root.
+    """
     files = [_file(text) for text in re.split(r"(?m)^diff --git ", patch)[1:]]
     if len(files) == len(changed):
         for file, path in zip(files, changed, strict=True):
@@ -58,6 +65,7 @@ def _file(text: str) -> FileDiff:
 
 
 def _mark_differences(lines: list[Line]) -> None:
+    """Set `differs` wherever some lines are replaced by as many others."""
     runs = [list(run) for _, run in itertools.groupby(lines, lambda line: line.kind)]
     for removed, added in itertools.pairwise(runs):
         if (removed[0].kind, added[0].kind) == ("removed", "added") and len(removed) == len(added):

@@ -2,6 +2,7 @@
 
 
 def duration(seconds: float) -> str:
+    """A duration as text, in the unit that suits its length."""
     if seconds < 0.9995:
         return f"{seconds * 1000:.0f} ms"
     if seconds < 120:
@@ -11,6 +12,7 @@ def duration(seconds: float) -> str:
 
 
 def dollars(cost: float | None) -> str:
+    """A cost as text, to four decimals. None is an unknown price."""
     if cost is None:
         return "unknown"
     if not cost:

@@ -1,4 +1,4 @@
-"""The report as a pull request's comment."""
+"""The report as Markdown, sized for a pull request's comment."""
 
 from ..util.text import counted, one_line
 from .contents import Report
@@ -13,7 +13,10 @@ MARKS = {"good": "✅", "doubtful": "⚠️", "bad": "❌"}
 
 
 def as_markdown(report: Report) -> str:
-    """Every other part has a bound, and the diff gets the room that they leave."""
+    """Render the report as Markdown.
+
+    Every other part has a bound, and the diff gets the room that they leave.
+    """
     above = [*_verdict(report), *_words(report)]
     below = [*_tests(report), *_verifiers(report), *_suspects(report)]
     below += [*_timeline(report), *_turns(report), _footer(report)]

@@ -14,20 +14,21 @@ _TOO_MANY_BACKTICKS = re.compile("`{33,}")
 
 
 def code(text: str, width: int = 160) -> str:
-    """Not for a table's cell, which a `|` ends even inside code."""
+    """Text as inline code, on one line. It is not for a table's cell, which a pipe ends even so."""
     text = one_line(_countable(text), width) or " "
     ticks, space = _ticks_around(text, 1), " " * ("`" in text)
     return f"{ticks}{space}{text}{space}{ticks}"
 
 
 def block(text: str, limit: int, language: str = "text") -> str:
+    """Text as a fenced code block, clipped to `limit` characters."""
     text = clip(_countable(text), limit).removesuffix("\n")
     fence = _ticks_around(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 def prose(text: str, limit: int) -> str:
-    """Wrapped, since a code block is not."""
+    """Prose as a code block. Its lines are wrapped here, since GitHub does not wrap code."""
     lines = clip(text, limit).split("\n")
     wrapped = (textwrap.fill(line, PROSE_WIDTH, break_on_hyphens=False) for line in lines)
     return block("\n".join(wrapped), limit + limit // 10)

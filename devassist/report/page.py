@@ -20,6 +20,7 @@ _CODE = re.compile(r"^```[\w+-]*((?:\n(?!```).*)*)\n```$\n?|`([^`\n]+)`", re.MUL
 
 
 def as_page(report: Report) -> str:
+    """Render the report as an HTML page that holds its own style."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -40,16 +41,22 @@ def as_page(report: Report) -> str:
 
 
 def pieces(text: str) -> list[tuple[str, str]]:
-    """Each is "plain", "span" or "block". Outside an answer, code is the only Markdown honoured."""
+    """Split text at its Markdown code, into pieces of the kinds "plain", "span" and "block".
+
+    Outside an answer, code is the only Markdown that is honoured.
+    """
     parts = zip(_CODE.split(text), itertools.cycle(("plain", "block", "span")))
     return [(kind, part[1:] if kind == "block" else part) for part, kind in parts if part]
 
 
 def shade(rank: int) -> int:
-    """1 is the darkest."""
+    """The shade for a suspect line of this rank, where 1 is the darkest."""
     return 1 + sum(rank > worst for worst in WORST_RANK_OF_SHADE)
 
 
 def share(part: float, whole: float) -> str:
-    """Bars are SVG, sized by attributes, since the page's policy forbids `style=`."""
+    """A bar's length as a percentage.
+
+    Bars are SVG, sized by attributes, since the page's policy forbids `style=`.
+    """
     return f"{100 * min(1, part / whole) if whole else 0:.2f}%"

@@ -1,4 +1,4 @@
-"""The tests before and after."""
+"""The report's section on the tests, before the patch and with it."""
 
 from dataclasses import dataclass, replace
 
@@ -24,6 +24,8 @@ DID_NOT_RUN = "The tests did not run."
 
 @dataclass(frozen=True)
 class OutcomeGroup:
+    """The tests that share an outcome, such as those that the patch broke."""
+
     title: str
     tone: Tone
     names: list[str]
@@ -31,6 +33,8 @@ class OutcomeGroup:
 
 @dataclass(frozen=True)
 class SuiteSection:
+    """The test command, the counts at each stage, and the tests worth naming."""
+
     command: str
     stages: dict[str, Counts]
     groups: list[OutcomeGroup]

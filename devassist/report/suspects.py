@@ -9,6 +9,8 @@ from .diff import FileDiff
 
 @dataclass(frozen=True)
 class SourceLine:
+    """A line of an excerpt, with its rank if it is a suspect."""
+
     number: int
     text: str
     rank: int | None
@@ -17,6 +19,8 @@ class SourceLine:
 
 @dataclass(frozen=True)
 class SuspectExcerpt:
+    """Consecutive lines of one file, around some suspects."""
+
     path: str
     name: str
     lines: list[SourceLine]
@@ -24,6 +28,8 @@ class SuspectExcerpt:
 
 @dataclass(frozen=True)
 class Suspects:
+    """A ranking of suspect lines, as excerpts. `follows_edits` if the code was already edited."""
+
     excerpts: list[SuspectExcerpt]
     follows_edits: bool
 
@@ -35,6 +41,7 @@ class Suspects:
 
 
 def suspects_of(journal: Journal, files: list[FileDiff]) -> Suspects | None:
+    """The run's first ranking that holds any line, with the patched lines marked."""
     for event in journal.every(SuspectsRanked):
         # After an edit, the ranking's line numbers are no longer the diff's.
         follows_edits = event.revision > 0

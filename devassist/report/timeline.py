@@ -23,6 +23,8 @@ AFTER_THE_RUN = (types.Applied, types.Undone, types.Discarded)
 
 @dataclass(frozen=True)
 class PhaseSpan:
+    """A stretch of time within one phase, in seconds from the run's start."""
+
     phase: str
     start: float
     seconds: float
@@ -30,6 +32,8 @@ class PhaseSpan:
 
 @dataclass(frozen=True)
 class TimelineEntry:
+    """One step of the run, with its turn and its time."""
+
     turn: int
     """0 before the first call to a model."""
     span: PhaseSpan
@@ -38,6 +42,8 @@ class TimelineEntry:
 
 @dataclass(frozen=True)
 class Timeline:
+    """A run's length, its phases and its steps."""
+
     seconds: float
     phases: list[PhaseSpan]
     entries: list[TimelineEntry]

@@ -9,6 +9,8 @@ from ..messages import TokenUsage
 
 @dataclass(frozen=True)
 class Turn:
+    """The tokens, cost and time of one reply of a model."""
+
     number: int
     model: str
     is_review: bool

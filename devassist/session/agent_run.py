@@ -1,4 +1,4 @@
-"""The loop, put together on one snapshot of the project. It records nothing and applies nothing."""
+"""The agent's loop, assembled on one snapshot of the project. It records and applies nothing."""
 
 import contextlib
 import dataclasses
@@ -39,7 +39,7 @@ FIRST_TURN_LIMIT, LEAST_RANKING_SECONDS = 14, 3.5
 
 @dataclass(frozen=True, kw_only=True)
 class StartingPoint:
-    """All that sets a resume or a replay apart from a new run, whose point is the default."""
+    """Where a run starts from. The default is a new run; a resume or a replay sets its fields."""
 
     checkpoint: Callable[[RunEnvironment], Checkpoint | None] = lambda _: None
     """The state to go on from, fitted to the environment's files."""
@@ -92,11 +92,11 @@ class AgentRun:
             return ending_of_broken_run(error, self.state, self.goal)
 
     def afresh(self) -> "AgentRun":
-        """Another run under the same deadline, on the project as it is now."""
+        """Make another run under the same deadline, on the project as it is now."""
         return AgentRun(self.setup, StartingPoint(), self._began)
 
     def verdict_on(self, patch: Patch, maker: "AgentRun") -> Verdict:
-        """The final check of the patch that `maker` came to, with no model."""
+        """Run the final check, with no model, on the patch that the run `maker` came to."""
         state = dataclasses.replace(maker.state, phase=Phase.REFLECT)
         edits = maker.environment.revision, maker.environment.uncarried()
         self._take_up(Checkpoint(state, patch, *edits, maker.context.state))
@@ -109,7 +109,7 @@ class AgentRun:
         return verdict
 
     def result(self, ending: Ending, run_id: str) -> Result:
-        """The ending, with all that the run knows beside it."""
+        """Build the `Result` from the ending, the run's spending and its warnings."""
         environment, secrets = self.environment, self.events.secrets
         budget, rung = environment.time_budget.budget, self.setup.models.ladder[self.state.rung]
         is_unpriced = self.state.history and isinstance(rung, Rung) and rung.price is None
@@ -140,6 +140,7 @@ class AgentRun:
         )
 
     def _take_up(self, point: Checkpoint) -> None:
+        """Go on from a checkpoint, unless the project as it is now needs no work."""
         if verdict := self.goal.settled_without_a_model():
             point.state.best, point.state.claim, point.state.phase = verdict, None, Phase.DONE
         else:

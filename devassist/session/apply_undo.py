@@ -1,4 +1,4 @@
-"""A person puts a run's patch in the project, takes it out, or turns it down."""
+"""`apply`, `undo` and discard: what a person does with a run's patch after the run."""
 
 import contextlib
 import dataclasses
@@ -93,6 +93,7 @@ def discard_recorded(record: RunRecord) -> None:
 
 
 def _with_patch_or_journal(run_id: str) -> RunRecord:
+    """Find a run by its id. Its patch is enough, since `undo` must work without the journal."""
     record = RunRecord(run_id)
     return record if run_id.replace("-", "").isalnum() and record.has_patch else find_run(run_id)
 
@@ -111,6 +112,7 @@ def _still_own(kept: KeptPatch) -> set[str]:
 
 
 def _put_in(kept: KeptPatch, own: set[str], changed: list[str]) -> None:
+    """Apply the patch, with a receipt and an `applied` event."""
     project, patch, earlier = kept.project, kept.patch, kept.receipt() or Receipt()
     traces = footprint(project, patch)
     traces["modes"] |= {path: modes for path, modes in earlier.modes.items() if path in own}
@@ -139,14 +141,20 @@ def _nothing_written(reason: str, summary: str, record: RunRecord) -> Result:
 
 
 def _settings(project: Path) -> Settings:
-    """Only to find the memory. The patch in question may be what broke a config file."""
+    """Load the project's settings, which are needed only to find the memory.
+
+    The defaults stand in for bad ones: the patch may be what broke a config file.
+    """
     with contextlib.suppress(UsageError):
         return load_settings({}, project, repository_root(project), lambda _: None)
     return Settings()
 
 
 def _undoing(project: Path, patch: Patch, receipt: Receipt) -> Patch:
-    """With the modes that the files really had, which may not be those of the snapshot."""
+    """Build the patch that takes this one out.
+
+    It restores the modes that the files really had, which may not be those of the snapshot.
+    """
 
     def with_mode(state: FileState | None, mode: int | None) -> FileState | None:
         return state._replace(mode=mode) if state and mode is not None else state
@@ -162,7 +170,10 @@ def _undoing(project: Path, patch: Patch, receipt: Receipt) -> Patch:
 
 
 def _remove_new_folders(project: Path, patch: Patch, receipt: Receipt) -> None:
-    """Only if empty. Where the receipt does not list them, any folder of a new file may be one."""
+    """Remove the folders that the patch made, if they are empty.
+
+    Where the receipt does not list them, any folder of a new file may be one.
+    """
     known = receipt.new_folders
     above = {up for path, before, _ in patch if not before for up in Path(path).parents[:-1]}
     for folder in sorted(above, reverse=True):

@@ -46,6 +46,7 @@ class Checkpointer:
         self._fields: dict[str, object] = {}
 
     def write(self, state: State) -> None:
+        """Emit a checkpoint with what has changed since the last, if the phase can be resumed."""
         if not state.history or state.phase not in RESUMABLE:
             return
         environment, best = self._context.environment, state.best
@@ -82,7 +83,10 @@ class Checkpointer:
 
 
 def restored(checkpoints: Iterable[CheckpointWritten]) -> Checkpoint | None:
-    """The state at the last checkpoint. Raises `ValueError` if one before it is missing."""
+    """Rebuild the state at the last checkpoint.
+
+    Raises `ValueError` if an earlier one is missing.
+    """
     fields: dict[str, Any] = {}
     messages: list[Message] = []
     changes: PackedPatch = []
@@ -112,6 +116,7 @@ def restored(checkpoints: Iterable[CheckpointWritten]) -> Checkpoint | None:
 
 
 def _plain_json(values: dict[str, Any]) -> dict[str, Any]:
+    """The entries that come back from JSON unchanged."""
     plain = {}
     for name, value in list(values.items()):
         with contextlib.suppress(TypeError, ValueError, RecursionError):

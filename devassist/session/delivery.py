@@ -34,6 +34,7 @@ def diff_bytes(patch: Patch, project: Path, root: Path) -> bytes:
 
 
 def diff_text(patch: Patch, project: Path, root: Path) -> str:
+    """The patch as a diff to show. Bytes that are not UTF-8 are replaced."""
     return diff_bytes(patch, project, root).decode("utf-8", "replace")
 
 

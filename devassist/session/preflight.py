@@ -14,7 +14,7 @@ from .setup import Assignment, Setup
 
 
 def check_settings(settings: Settings, warn: Callable[[str], None]) -> Setup:
-    """What the settings come to, with no run. Raises `UsageError` for a bad one."""
+    """Set a run up without starting it. Raises `UsageError` for a bad setting."""
     here = Path.cwd()
     if settings.python and not (settings.image or settings.build_image):
         named_python(settings.python)
@@ -26,6 +26,6 @@ def check_settings(settings: Settings, warn: Callable[[str], None]) -> Setup:
 
 
 def model_keys(settings: Settings, warn: Callable[[str], None]) -> set[str]:
-    """The keys that are set here, for any installed provider."""
+    """The API keys that this machine has set, for any installed provider."""
     with PluginManager(warn, settings) as plugins:
         return {*Keys(plugins.providers).values()}

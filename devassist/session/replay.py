@@ -65,6 +65,7 @@ def _has_ended(journal: Journal) -> bool:
 
 
 def _compared(journal: Journal, options: Mapping[str, object], events: Events) -> Result:
+    """Replay the run's segments, and say in the result whether they match the record."""
     step, last = None, journal.segments[-1]
     for segment in journal.segments:
         if segment is last or segment.last(ToolEnded):
@@ -99,6 +100,7 @@ def _on_its_own_files(segment: Segment) -> Segment:
 def _replayed(
     journal: Journal, segment: Segment, options: Mapping[str, object], events: Events
 ) -> Result:
+    """Replay one segment in a session of its own."""
     opening = segment.opening
     with reading(journal.record):
         settings = dataclasses.replace(settings_of(opening, options, events.warn), patch=None)
@@ -119,7 +121,7 @@ def _replayed(
 def _starting_point(
     journal: Journal, segment: Segment, events: Events
 ) -> tuple[StartingPoint, list[KnownFix]]:
-    """Where the segment started, with all that it was told from outside."""
+    """Where the segment started, with its recorded replies, calls and fixes from memory."""
     opening, restore = segment.opening, events.secrets.restored_in
     before = list(map(restore, journal.events[: journal.events.index(opening)]))
     message = opening.message if isinstance(opening, RunResumed) else None
@@ -148,6 +150,7 @@ def _starting_point(
 def _starting_files(
     journal: Journal, segment: Segment, events: Events, environment: RunEnvironment
 ) -> StoredFiles:
+    """The files that the segment started from, or else the project without the run's patch."""
     project, root, record = environment.project, environment.root, journal.record
     if stored := segment.last(SnapshotStored):
         return snapshots.load(stored.digest, project, root)
@@ -168,6 +171,8 @@ class _Absent:
 
 
 def _absent_models(opening: SegmentStarted, settings: Settings, plugins: PluginManager) -> Models:
+    """A stand-in for each model of the recorded ladder, so that a replay needs no key."""
+
     def model(spec: str) -> Rung:
         provider = Provider(name=spec.partition(":")[0], create=lambda _: _Absent(), is_free=True)
         return Rung(spec, provider, _Absent(), settings)

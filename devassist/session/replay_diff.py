@@ -1,4 +1,4 @@
-"""Where a replay parts from the record."""
+"""Comparing a replay with the recorded run: their results, and the first step that differs."""
 
 import itertools
 import re
@@ -15,6 +15,7 @@ PASSING = re.compile(r"\b\d+(\.\d+)? ?m?s\b|\b0x[0-9a-f]{6,}|/tmp/[\w.-]+")
 
 
 def result_difference(recorded: Result, again: Result) -> str | None:
+    """How the replay's result differs from the recorded one, as a clause. None if it does not."""
     # A conflict, or a failure to write, befell a run only as its patch was delivered.
     was_delivered = recorded.reason not in ("conflict", "apply_failed", "cannot_record")
     if recorded.status != again.status and (was_delivered or again.exit_code):
@@ -28,7 +29,10 @@ def result_difference(recorded: Result, again: Result) -> str | None:
 
 
 def _test_outcomes(tests: SuiteSummary | None, other: SuiteSummary | None) -> object:
-    """What does not depend on the clock: how far a slow suite got does."""
+    """The test outcomes to compare.
+
+    How far a slow suite got depends on the clock, so is left out.
+    """
     if not (tests and other):
         return bool(tests)
     if tests.not_run or other.not_run:
@@ -37,6 +41,7 @@ def _test_outcomes(tests: SuiteSummary | None, other: SuiteSummary | None) -> ob
 
 
 def first_difference(recorded: Segment, again: Segment) -> str | None:
+    """Describe the first step at which the replay differs from the record, if there is one."""
     for old, new in itertools.zip_longest(_steps(recorded), _steps(again)):
         if old is None:  # Where a sitting was cut short, the replay may well get further.
             return f"The record lacks {new[0]}." if _ran_to_its_end(recorded) else None
@@ -53,7 +58,7 @@ def first_difference(recorded: Segment, again: Segment) -> str | None:
 
 
 def _is_same(recorded: str, again: str) -> bool:
-    """The record has a mark where a secret stood."""
+    """Whether two texts match, where a secret's mark in the record matches any text."""
     if KEY_MARK not in recorded:
         return recorded == again
     return bool(re.fullmatch(".+?".join(map(re.escape, recorded.split(KEY_MARK))), again))
@@ -84,5 +89,5 @@ def _steps(segment: Segment) -> Iterator[tuple[str, str]]:
 
 
 def _tally(event: SuiteCounted) -> str:
-    """Without the skipped tests, which not every journal counts."""
+    """The counts in words, without the skipped tests, which not every journal counts."""
     return counts_in_words(Counts(passed=event.passed, failed=event.failed))

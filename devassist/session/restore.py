@@ -1,4 +1,4 @@
-"""From a journal back to a run: its assignment, its settings and the point to go on from."""
+"""Rebuilding a run from its journal: its assignment, its settings and the point to go on from."""
 
 import contextlib
 import dataclasses
@@ -66,6 +66,8 @@ def settings_of(
 
 
 def _absolute_paths(recorded: dict[str, Any], cwd: str) -> dict[str, object]:
+    """The recorded settings that name paths, resolved from the folder where the run started."""
+
     def placed(path: str) -> str:
         return os.path.join(cwd, os.path.expanduser(path))
 
@@ -160,7 +162,7 @@ def rebased(patch: Patch, now: Snapshot) -> Patch:
 def _fitted(
     point: Checkpoint | None, journal: Journal, events: Events, environment: RunEnvironment
 ) -> Checkpoint | None:
-    """The point on the project as it is now, since that is what the patch must be proven on."""
+    """Fit the checkpoint to the project as it is now, on which the patch must be proven."""
     now = environment.snapshot
     if changed := _changed_files(journal, now, events):
         events.warn(f"The project changed after the run began: {some_of(changed)}.")
@@ -178,6 +180,7 @@ def _fitted(
 
 
 def _changed_files(journal: Journal, now: Snapshot, events: Events) -> list[str]:
+    """The files that differ from the run's latest stored snapshot."""
     try:
         if not (stored := journal.last(SnapshotStored)):
             raise BlobError("it was not kept")

@@ -62,6 +62,7 @@ def _was_cut_short(result: Result) -> bool:
 
 
 def _is_waiting(journal: Journal) -> bool:
+    """Whether `resume` with no id may choose this run."""
     history = PatchHistory(journal.events)
     if history.was_undone or history.decision == "discarded":
         return False

@@ -1,4 +1,4 @@
-"""`runs`: what is recorded, and removing what is old."""
+"""`runs`: listing the recorded runs, and removing old ones."""
 
 import re
 import shutil
@@ -41,6 +41,7 @@ class RunRow:
 
 
 def records_in(folder: Path | None) -> Iterator[RunRecord]:
+    """The runs of this folder, or with None of every folder, latest first."""
     return runs_of(folder) if folder else (record for _, record in all_runs())
 
 
@@ -79,7 +80,7 @@ def _fate_of_patch(record: RunRecord) -> str | None:
 
 
 def prune(folder: Path | None, age: str, warn: Callable[[str], None]) -> list[str]:
-    """Removes the runs to which nothing has happened for that long, and gives their ids."""
+    """Remove the runs to which nothing has happened for that long, and return their ids."""
     cutoff, removed = time.time() - _seconds_in(age), []
     for record in list(records_in(folder)):
         try:

@@ -106,6 +106,7 @@ class Session:
         began: float,
         approve: Approver | None,
     ) -> Result:
+        """Run one segment, with its journal, snapshot and memory, and deliver its patch."""
         events, setup = self._events, self.setup
         writer = SnapshotWriter(record.id, setup.settings.max_snapshots_mb, events)
         run = AgentRun(setup, start, began, on_snapshot=writer.start)

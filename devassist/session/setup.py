@@ -1,4 +1,4 @@
-"""What a run's settings come to, before any file is read: keys, models, verifiers and tools."""
+"""A run's set-up, made from its settings before any file is read: keys, models and tools."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

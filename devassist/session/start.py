@@ -1,4 +1,4 @@
-"""One run, from its arguments to its result. Every way of ending is a result, and is recorded."""
+"""Starting a new run from its arguments. Every way of ending is a `Result`."""
 
 import os
 import time

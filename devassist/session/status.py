@@ -1,4 +1,4 @@
-"""From where the loop stopped, or what stopped it, to a status and a summary."""
+"""Turning the loop's last state, or the error that stopped it, into a status and a summary."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +43,7 @@ class Ending:
 
 
 def ending_of(state: State, goal: Goal) -> Ending:
+    """The ending of a loop that ran to its end, from its best verdict and what stopped it."""
     verdict, claim = state.best, state.claim
     assert verdict
     status, reason = verdict.status, verdict.reason
@@ -83,7 +84,10 @@ def _stopped_by(limit: str, goal: Goal) -> str:
 
 
 def ending_of_broken_run(error: BaseException, state: State, goal: Goal) -> Ending:
-    """A patch that is known to help is worth more than the unchecked edits made since."""
+    """The ending of a loop that an error cut short.
+
+    It keeps a patch that is known to help, rather than the unchecked edits made since.
+    """
     best = state.best
     if best and best.status in (Status.PARTIAL, Status.UNVERIFIED):
         return Ending(*ending_of_failure(error), best.patch, best.tests, (), best.confidence)
@@ -94,11 +98,13 @@ def ending_of_broken_run(error: BaseException, state: State, goal: Goal) -> Endi
 
 
 def result_of_failure(error: BaseException, **known: Any) -> Result:
+    """The result for one of the `FAILURES`. `known` holds any further fields."""
     status, reason, summary = ending_of_failure(error)
     return Result(status=status, reason=reason, summary=summary, **known)
 
 
 def ending_of_failure(error: BaseException) -> tuple[Status, str, str]:
+    """The status, reason and summary for one of the `FAILURES`."""
     match error:
         case UsageError():
             return Status.USAGE_ERROR, "usage_error", str(error)

@@ -1,4 +1,4 @@
-"""Settings may name a tool whose plugin is failed or disabled. That must not stop the run."""
+"""Dropping the tools of a failed or disabled plugin from the settings, so that the run goes on."""
 
 import dataclasses
 from collections.abc import Callable, Collection
@@ -10,7 +10,11 @@ from .definition import SCOPES
 def without_absent_tools(
     settings: Settings, tools: Collection[str], has_gaps: bool, warn: Callable[[str], None]
 ) -> Settings:
-    """While no plugin is missing, an unknown name stays, to be refused as a slip."""
+    """The settings without the names of tools that a missing plugin or server may own.
+
+    `has_gaps` says that a plugin is missing. While none is, an unknown name stays, to be refused as
+    a slip.
+    """
     known = {"", "default", *SCOPES, *map(str.lower, tools)}
     idle_servers = tuple(
         prefix

@@ -1,4 +1,4 @@
-"""What a tool is given. The run supplies these; a plugin only uses them."""
+"""The protocols of what a tool is given. The run supplies these; a plugin only uses them."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
@@ -12,15 +12,16 @@ class ProjectSandbox(Protocol):
     """The copy of the project. Paths are relative to it, and cannot lead out."""
 
     def read_text(self, path: str) -> str:
-        """With no BOM, and `\\n` for every line end."""
+        """Read a file as text, with no BOM and with `\\n` for every line end."""
 
     def write_text(self, path: str, text: str) -> None:
-        """Keeps the file's BOM, line ends, mode and the bytes of unchanged lines."""
+        """Write a file, keeping its BOM, line ends, mode and the bytes of unchanged lines."""
 
     def syntax_error(self, path: str) -> str:
         """Why the project's Python cannot compile the file; empty if it can."""
 
-    def list_dir(self, path: str = ".") -> list[DirEntry]: ...
+    def list_dir(self, path: str = ".") -> list[DirEntry]:
+        """The entries of a folder."""
 
     def list_files(self, path: str = ".") -> list[str]:
         """Every file at or under `path` that git would not ignore."""
@@ -28,7 +29,7 @@ class ProjectSandbox(Protocol):
     def run(
         self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
     ) -> CommandResult:
-        """A string goes to the shell. Text files that it changes join the patch."""
+        """Run a command; a string goes to the shell. Text files that it changes join the patch."""
 
 
 class ProjectTests(Protocol):
@@ -36,11 +37,11 @@ class ProjectTests(Protocol):
 
     @property
     def baseline(self) -> SuiteRun:
-        """The run before any change. It waits for the whole of it."""
+        """The test run before any change. Reading it waits for the whole of that run."""
 
     @property
     def baseline_so_far(self) -> SuiteRun:
-        """As much of it as is known. While that is not all, `timed_out` is set."""
+        """As much of the baseline as is known. While that is not all, `timed_out` is set."""
 
     @property
     def required(self) -> list[str]:
@@ -49,7 +50,8 @@ class ProjectTests(Protocol):
     def is_test_file(self, path: str) -> bool:
         """Whether changes to the file are kept from the project."""
 
-    def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun: ...
+    def run(self, selection: str = "", *, timeout: float | None = None) -> SuiteRun:
+        """Run the selected tests, or all of them."""
 
     def propose(self, command: str) -> None:
         """Replace a test command that cannot start or misses most tests, or raise `ToolError`."""
@@ -73,10 +75,12 @@ class ToolContext(Protocol):
     """A tool's first argument: its way to the project, the tests and the run."""
 
     @property
-    def sandbox(self) -> ProjectSandbox: ...
+    def sandbox(self) -> ProjectSandbox:
+        """The copy of the project."""
 
     @property
-    def tests(self) -> ProjectTests: ...
+    def tests(self) -> ProjectTests:
+        """The project's tests."""
 
     @property
     def request(self) -> str | None:
@@ -88,13 +92,13 @@ class ToolContext(Protocol):
 
     @property
     def revision(self) -> int:
-        """Starts at 0, and goes up whenever the patch changes."""
+        """The number of the patch's version. It starts at 0, and goes up with every change."""
 
     @property
     def state(self) -> dict[str, Any]:
-        """Lasts for the run, and is shared by all tools. Prefix your keys.
+        """A dict that lasts for the run, and is shared by all tools.
 
-        A resumed run has only the values that are plain JSON.
+        Prefix your keys. A resumed run has only the values that are plain JSON.
         """
 
     def emit(self, event_type: str, **fields: Any) -> None:
@@ -110,7 +114,7 @@ class ToolContext(Protocol):
         """Show a bar for a wait of up to that long. It goes when the call ends."""
 
     def delegate(self, task: str) -> str:
-        """A read-only worker's answer. Its turns and its cost are the run's."""
+        """Put a question to a read-only worker. Its turns and its cost are the run's."""
 
     def doubt(self, why: str) -> None:
         """Say in a clause why the evidence for the edits is weak, or with "" that it is not.
@@ -121,4 +125,5 @@ class ToolContext(Protocol):
     def finish(self, summary: str) -> None:
         """Claim that the work is done. The harness checks the claim at the end of the turn."""
 
-    def give_up(self, reason: str) -> None: ...
+    def give_up(self, reason: str) -> None:
+        """Say that the work cannot be done, and why."""

@@ -1,4 +1,4 @@
-"""Declaring a tool."""
+"""`Tool`, and the `@tool` decorator that makes one from a function's signature."""
 
 import inspect
 import types

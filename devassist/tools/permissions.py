@@ -9,6 +9,8 @@ from .definition import SCOPES, Tool
 
 
 class Permissions:
+    """The tools that a command offers under the settings, and whether any may change files."""
+
     def __init__(self, tools: Mapping[str, Tool], command: str, settings: Settings) -> None:
         self._allow = _names(settings.allow, tools, "--allow")
         self._deny = _names(settings.deny, tools, "--deny") | (

@@ -75,6 +75,7 @@ class RunContext:
 
     @contextlib.contextmanager
     def for_one_call(self) -> Iterator["CallContext"]:
+        """Give one call its `ToolContext`, which stops working at the end of the block."""
         lease = CallContext(self)
         try:
             yield lease
@@ -100,11 +101,12 @@ class CallContext:
         return self._shared
 
     def seconds_left(self) -> float:
+        """The time that this call has left, by its own limit and the run's."""
         return min(self._deadline - time.monotonic(), self._time_budget.for_work())
 
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[RunContext]:
-        """For what has a time-out of its own: a test run, or the start of a server."""
+        """Stop the call's clock, for work with its own time-out: a test run, a server's start."""
         left, self._deadline = self._deadline - time.monotonic(), float("inf")
         try:
             yield self._run
@@ -209,6 +211,7 @@ class CallTests:
         timeout: float,
         only: Collection[str] | None = None,
     ) -> list[dict[str, Any]]:
+        """Run the tests under a driver module, and return what it told the host."""
         with self._testing() as run:
             workspace, report = run.environment.workspace, LiveReport()
             files = (

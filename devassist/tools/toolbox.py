@@ -38,6 +38,7 @@ class ToolResult(NamedTuple):
 
 
 def failure(message: str, decision: Decision = "allowed") -> ToolResult:
+    """The result of a call that failed, with a bounded message."""
     return ToolResult(f"Error: {clip(well_formed(message), MAX_RESULT_CHARACTERS)}", True, decision)
 
 

@@ -17,6 +17,7 @@ from .definition import Tool
 
 
 def check_schema(tool: Tool) -> None:
+    """Raise `ValueError` unless the tool has a valid, self-contained schema of an object."""
     schema = dict(tool.schema)
     try:
         json.dumps(schema)
@@ -39,6 +40,7 @@ def _references(node: Any) -> Iterator[str]:
 
 
 def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
+    """Parse and validate a call's arguments. Raises a `ToolError` that says how to call it."""
     try:
         arguments = json.loads(text or "{}", parse_float=_number)
     except (ValueError, RecursionError) as error:
@@ -59,7 +61,10 @@ def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
 
 
 def _number(text: str) -> float:
-    """The schema takes 1.0 for an integer, so the tool must get one."""
+    """Parse a JSON float, as an int if it is whole.
+
+    The schema takes 1.0 for an integer, so the tool must get one.
+    """
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 

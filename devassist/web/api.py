@@ -161,6 +161,7 @@ def undo_patch(record: Record, service: Here) -> Run:
 
 
 def api_of(service: JobService) -> FastAPI:
+    """Build the FastAPI app of the HTTP API."""
     api = FastAPI(
         title="DevAssist",
         summary="Repairs a bug in a sandbox and proves the fix with your own tests.",
@@ -177,6 +178,7 @@ def api_of(service: JobService) -> FastAPI:
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
+    """Answer a refusal, or one of FastAPI's own errors, with a `Problem`."""
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = first["loc"][1:] if first["type"] != "json_invalid" else ()

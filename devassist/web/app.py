@@ -1,4 +1,4 @@
-"""Hands a request to the API or the page. Gradio's other routes cannot be reached."""
+"""Routing a request to the API or the page. Gradio's other routes cannot be reached."""
 
 import re
 
@@ -25,6 +25,8 @@ PAGE_CALLS = "/gradio_api/run/predict"
 
 
 class App:
+    """The ASGI app that joins the API and the page."""
+
     def __init__(self, service: JobService) -> None:
         self._api, self._page = api_of(service), page_of(service)
 

@@ -17,6 +17,8 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 
 
 class Access:
+    """The server's credentials and host names, and the checks of a request against them."""
+
     def __init__(self, given_token: str | None, hosts: Iterable[str]) -> None:
         self._token = given_token or secrets.token_urlsafe(24)
         # The link is printed, and so may be logged. A token that outlives this process is not.
@@ -27,13 +29,14 @@ class Access:
         self._hosts = {*LOOPBACK_NAMES, *hosts} - {*EVERY_ADDRESS}
 
     def knows_host(self, header: str) -> bool:
-        """On any port, since a tunnel or a proxy has its own."""
+        """Whether a Host header names this server, on any port: a tunnel or a proxy has its own."""
         return _name_in(header) in self._hosts
 
     def is_token(self, text: str) -> bool:
         return _same(text, self._token)
 
     def opens_page(self, text: str) -> bool:
+        """Whether a link with this token may open the page."""
         return _same(text, self.link_token) | self.is_token(text)
 
     def is_page_key(self, text: str) -> bool:
@@ -41,7 +44,7 @@ class Access:
 
 
 def take_token() -> str | None:
-    """Out of the environment, so that no run inherits it."""
+    """Read the user's token, and remove it from the environment so that no run inherits it."""
     token = os.environ.pop(TOKEN_VARIABLE, "").strip()
     if token and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
         raise UsageError(
@@ -52,6 +55,7 @@ def take_token() -> str | None:
 
 
 def host_name(text: str, flag: str) -> str:
+    """A flag's host name or address in its normal form. Raises `UsageError` for anything else."""
     try:
         return str(ipaddress.ip_address(text.strip("[]")))
     except ValueError:

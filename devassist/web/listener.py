@@ -9,6 +9,7 @@ from ..util.errors import UsageError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the server's socket, by IPv4 if the host has both. Raises `UsageError`."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -23,4 +24,5 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def is_loopback(address: str) -> bool:
+    """Whether only this machine can reach the address."""
     return ipaddress.ip_address(address).is_loopback

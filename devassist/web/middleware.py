@@ -34,6 +34,8 @@ NO_TOKEN = (
 
 
 class AuthMiddleware:
+    """Checks each request's host, token, origin and size, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
         self._door = (resources.files(__package__) / "door.html").read_text("utf-8")
@@ -63,7 +65,10 @@ class AuthMiddleware:
         return await answer(scope, receive, _with_headers(send, scope["path"]))
 
     def _check_host(self, request: Request) -> None:
-        """A hostile site can point its own name at this machine, but cannot hide that name."""
+        """Refuse a request for a name that is not ours.
+
+        A hostile site can point its own name at this machine, but cannot hide that name.
+        """
         if not self._access.knows_host(request.headers.get("host", "")):
             detail = "This server does not answer to that name; start it with --allow-host NAME."
             raise Refusal("unknown_host", detail)
@@ -78,6 +83,7 @@ class AuthMiddleware:
         return HTMLResponse(self._door.replace("$KEY", key))
 
     def _check_sender(self, request: Request) -> None:
+        """Refuse a request without the token, or the page's key sent from our own page."""
         if request.method in ("GET", "HEAD") and PUBLIC_FILES.fullmatch(request.scope["path"]):
             return
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -92,7 +98,7 @@ class AuthMiddleware:
 
 
 def _is_from_our_page(request: Request) -> bool:
-    """Whether it has our origin. To a browser, another port of this host is the same site."""
+    """Whether the request has our origin. To a browser, another port is the same site."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if site not in (None, "same-origin", "none"):
         return False
@@ -102,7 +108,10 @@ def _is_from_our_page(request: Request) -> bool:
 
 
 async def _bounded_body(request: Request) -> bytes:
-    """Read whole before any route runs, so that one which ignores its body is refused too."""
+    """Read the request's body, and refuse one that is too large.
+
+    It is read whole before any route runs, so that one which ignores its body is refused too.
+    """
     too_large = Refusal("too_large", f"A request may hold {MAX_BODY_BYTES:,} bytes at most.")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
@@ -115,7 +124,7 @@ async def _bounded_body(request: Request) -> bytes:
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
-    """So that a body which has been read can be read again."""
+    """An ASGI `receive` that gives again a body which has already been read."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

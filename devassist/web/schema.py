@@ -24,7 +24,10 @@ class Problem(BaseModel):
 
 
 def invalid(place: tuple[object, ...], message: str, kind: str) -> Refusal:
-    """From one of pydantic's errors. It never quotes the value, which may be anything."""
+    """The refusal for one of pydantic's errors.
+
+    It never quotes the value, which may be anything.
+    """
     name = ".".join(str(part)[:100] for part in place)
     if kind == "extra_forbidden":
         message = f"a client may set only {', '.join(NewRun.model_fields)}"

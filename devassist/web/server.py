@@ -16,6 +16,11 @@ SECONDS_FOR_LAST_ANSWERS = 3
 
 
 class Server(uvicorn.Server):
+    """Uvicorn's server on our socket.
+
+    It calls `ready` once it is up, and stops the runs at exit.
+    """
+
     def __init__(
         self,
         service: JobService,
@@ -36,6 +41,7 @@ class Server(uvicorn.Server):
         self._launcher, self._listener, self._ready = service.launcher, listener, ready
 
     def run_until_stopped(self) -> None:
+        """Serve until Ctrl-C or SIGTERM."""
         with contextlib.suppress(KeyboardInterrupt):  # Uvicorn raises the signal again at its end.
             self.run([self._listener])
 
@@ -44,7 +50,7 @@ class Server(uvicorn.Server):
         self._ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """The runs stop first, so that whoever follows one sees how it ended."""
+        """Stop the runs and then the server, so that whoever follows a run sees how it ended."""
         self._launcher.close()
         while not self._launcher.is_idle and not self.force_exit:
             await asyncio.sleep(0.05)

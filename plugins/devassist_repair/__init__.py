@@ -11,9 +11,11 @@ from .tools import find_small_fix, locate_fault
 
 @hookimpl
 def devassist_tools() -> list[Tool]:
+    """Offer the tools that locate a fault and search for a small fix."""
     return [locate_fault, find_small_fix]
 
 
 @hookimpl
 def devassist_planners() -> list[PlannerKind]:
+    """Offer `--model offline`."""
     return [PlannerKind(name="offline", create=create_planner)]

@@ -19,6 +19,7 @@ def drive(
     timeout: float,
     only: Collection[str] | None = None,
 ) -> list[dict[str, Any]]:
+    """Run a module of `in_sandbox` over the project's tests, and return its reports."""
     reports = ctx.tests.drive(f"{PACKAGE}.{driver}", _sources(), params, timeout=timeout, only=only)
     for report in reports:
         if "error" in report:

@@ -52,12 +52,15 @@ class Fix:
 
 
 def in_order(fixes: list[Fix]) -> list[Fix]:
-    """Those that mend everything come first."""
+    """The fixes, best first: those that mend everything, and then by their odds."""
     return sorted(fixes, key=lambda f: (f.is_partial, -f.odds, len(f.new), f.path, f.start, f.new))
 
 
 def has_a_steadier_rival(fix: Fix, fixes: list[Fix]) -> bool:
-    """Right code may also hang on odd input, so tripping counts only if a rival does not."""
+    """Whether the fix trips on odd input where a likely rival in its function does not.
+
+    Right code may also hang on odd input, so tripping alone does not count.
+    """
     return fix.trips and any(
         other.conduct
         and not other.trips

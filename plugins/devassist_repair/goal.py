@@ -10,11 +10,14 @@ COMMAND = "(the test command)"
 
 
 def is_partial(run: SuiteRun) -> bool:
+    """Whether the test run was cut short by its time, with no test hanging."""
     return run.timed_out and not run.hung
 
 
 @dataclass(frozen=True)
 class RepairGoal:
+    """The failures that a repair must mend, and the tests that it may leave as they are."""
+
     failures: list[CaseResult]
     excused: frozenset[str]
     """Tests that did not pass at the baseline and need not, and a gate that is red."""
@@ -23,6 +26,7 @@ class RepairGoal:
 
     @classmethod
     def of(cls, ctx: ToolContext) -> Self:
+        """Find the goal from the baseline or, after an edit, from a new run of the tests."""
         baseline = ctx.tests.baseline_so_far
         not_passing = {*baseline.with_outcome("failed"), *baseline.with_outcome("skipped")}
         excused = frozenset(not_passing.difference(ctx.tests.required))
@@ -39,6 +43,7 @@ class RepairGoal:
         return cls(failures, excused, run)
 
     def is_met_by(self, run: SuiteRun) -> bool:
+        """Whether every failure is mended, and nothing is broken."""
         needed = {*self.run.with_outcome("passed")}
         needed.update(failure.id for failure in self.failures if failure.covers is None)
         unmet = {*run.with_outcome("failed"), *run.with_outcome("unreported")}
@@ -52,6 +57,7 @@ class RepairGoal:
         return is_whole and any(failure.id in passed for failure in self.failures)
 
     def as_params(self) -> dict[str, Any]:
+        """The goal as JSON, for the drivers in the sandbox."""
         return {
             "failing": [failure.id for failure in self.failures],
             "failures": [

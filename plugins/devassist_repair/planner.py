@@ -34,6 +34,7 @@ class Repairer:
         self._has_request = has_request
 
     def next_calls(self, view: PlannerView) -> list[ToolCall]:
+        """Search, then finish or give up by what the search found."""
         if not {"find_small_fix", "edit_file"} <= {*view.tools}:
             reason = "The offline model needs find_small_fix and edit_file, which this run denies."
             return [_call("give_up", reason=reason)]
@@ -61,6 +62,7 @@ class Calculator:
         self._expression = expression
 
     def next_calls(self, view: PlannerView) -> list[ToolCall]:
+        """Calculate, then finish with the answer."""
         results = [r for r in view.results if r.answers and r.answers.name == "calculate"]
         if not results:
             return [

@@ -1,4 +1,4 @@
-"""Searching for an edit, writing the best with any doubt about it, and going on while tests still fail."""
+"""The repair: searching for an edit, writing the best, and going on while tests still fail."""
 
 import dataclasses
 import time
@@ -22,6 +22,8 @@ STATE_KEY = "offline.repair"
 
 
 class RepairStep(NamedTuple):
+    """One edit that was written, with the other edits that also passed."""
+
     fix: Fix
     rivals: list[Fix]
     doubt: str
@@ -30,6 +32,8 @@ class RepairStep(NamedTuple):
 
 @dataclass
 class Repair:
+    """The outcome of one call of `repair`: what was tried, and what was written."""
+
     location: Location
     """The latest."""
     tried: int = 0
@@ -44,11 +48,15 @@ class Repair:
 
     @property
     def doubt(self) -> str:
-        """A repair is as weak as any of its edits."""
+        """The first doubt about any edit, since a repair is as weak as its weakest."""
         return next((step.doubt for step in self.written if step.doubt), "")
 
 
 def repair(ctx: ToolContext, next_best: bool = False) -> Repair:
+    """Locate, search and write edits, until the tests pass or the time is up.
+
+    With `next_best`, the last call's edits are first taken back and ruled out.
+    """
     began = time.monotonic()
     memory = ctx.state.setdefault(STATE_KEY, {"written": [], "refused": []})
     if next_best:
@@ -80,6 +88,7 @@ def last_repair_was_complete(state: Mapping[str, Any]) -> bool:
 def _search(
     ctx: ToolContext, result: Repair, refused: list[Any], enough: float, deadline: float
 ) -> list[Fix]:
+    """Run one search in the sandbox, and return the edits that passed, best first."""
     params, now = result.location.params, time.monotonic()
     available = deadline - now
     # One run of the suite for the search to start, and one to confirm its edit.
@@ -113,6 +122,7 @@ def _search(
 def _write_the_best(
     ctx: ToolContext, goal: RepairGoal, fixes: list[Fix], result: Repair, deadline: float
 ) -> RepairStep | None:
+    """Write the best of the fixes that the project's tests confirm, if there is one."""
     # One that leaves tests failing has to be likely, or the next search would build on luck.
     worthy = [fix for fix in fixes if not fix.is_partial or fix.odds >= BELIEVABLE]
     for rank, fix in enumerate(worthy[:MAX_CONFIRMATIONS]):
@@ -129,6 +139,7 @@ def _write_the_best(
 
 
 def _write_if_it_helps(ctx: ToolContext, goal: RepairGoal, fix: Fix, timeout: float) -> Fix | None:
+    """Write the fix, and take it back unless the tests confirm it."""
     if timeout <= 0 and not fix.is_proven:
         return None
     if ctx.tests.is_test_file(fix.path) or not _replace(ctx, fix.path, fix.start, fix.old, fix.new):

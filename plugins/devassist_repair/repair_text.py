@@ -13,6 +13,7 @@ NAMED_SUSPECTS = 3
 
 
 def describe_repair(repair: Repair) -> str:
+    """The text that `find_small_fix` returns."""
     edits = " Also changed ".join(map(_step, repair.written))
     warning = WEAK.format(doubt=repair.doubt) if repair.doubt else ""
     if repair.is_complete:
@@ -49,7 +50,7 @@ def _step(step: RepairStep) -> str:
 
 
 def _some(fixes: list[Fix], beside: Fix) -> str:
-    """The place of the edit that they are `beside` is not repeated."""
+    """The first few fixes in words. The place of the edit that they are `beside` is left out."""
     more = f"; and {len(fixes) - NAMED_OTHERS} more" if len(fixes) > NAMED_OTHERS else ""
     known = (beside.path, beside.line)
     named = (f.summary if (f.path, f.line) == known else _edit(f) for f in fixes[:NAMED_OTHERS])

@@ -13,6 +13,7 @@ RECORDED_RANKS, RECORDED_EXCERPTS, RECORDED_LINES = 30, 6, 24
 
 
 def describe_suspects(location: Location, read_text: Callable[[str], str]) -> str:
+    """The text that `locate_fault` returns: the top suspects, and their source."""
     places = by_place(location.suspects)
     listed = [
         suspect
@@ -31,7 +32,10 @@ def describe_suspects(location: Location, read_text: Callable[[str], str]) -> st
 
 
 def recorded_excerpts(location: Location, read_text: Callable[[str], str]) -> list[dict[str, Any]]:
-    """For the `suspects` event, whose fields docs/reports.md promises. No line appears twice."""
+    """The excerpts of the `suspects` event, whose fields docs/reports.md promises.
+
+    No line appears twice.
+    """
     best_of_line: dict[tuple[str, int], Suspect] = {}
     for suspect in location.suspects:
         best_of_line.setdefault((suspect.path, suspect.line), suspect)
@@ -55,7 +59,7 @@ def recorded_excerpts(location: Location, read_text: Callable[[str], str]) -> li
 
 
 def by_place(suspects: list[Suspect]) -> list[list[Suspect]]:
-    """Grouped by function or constant, in the order of the odds of all of a group's lines."""
+    """Group the suspects by function or constant, likeliest group first."""
     places: dict[tuple[str, int], list[Suspect]] = {}
     for suspect in suspects:
         places.setdefault((suspect.path, suspect.first), []).append(suspect)

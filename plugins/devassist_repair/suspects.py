@@ -14,6 +14,8 @@ STATE_KEY = "offline.location"
 
 @dataclass(frozen=True)
 class Suspect:
+    """A line that may be at fault."""
+
     path: str
     line: int
     name: str
@@ -30,6 +32,8 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Location:
+    """The outcome of locating a fault: the suspects, best first, or why there are none."""
+
     suspects: list[Suspect] = field(default_factory=list)
     why_none: str = ""
     goal: RepairGoal | None = None
@@ -38,6 +42,7 @@ class Location:
 
 
 def locate(ctx: ToolContext) -> Location:
+    """Rank the suspect lines. The ranking is kept until the patch changes."""
     location: Location
     revision, location = ctx.state.get(STATE_KEY, (None, Location()))
     if revision != ctx.revision:
@@ -70,6 +75,6 @@ def _locate_afresh(ctx: ToolContext) -> Location:
 
 
 def _as_suspect(found: dict[str, Any]) -> Suspect:
-    """A table is shown at the entry that the failing tests use."""
+    """A suspect from the driver's report. A table is shown at the entry that failing tests use."""
     line = next(iter(found.get("entries", ())), found["line"])
     return Suspect(found["path"], line, *(found[k] for k in ("name", "first", "last", "score")))

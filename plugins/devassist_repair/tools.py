@@ -1,4 +1,4 @@
-"""The two tools. A language model can call them too."""
+"""The tools `locate_fault` and `find_small_fix`. A language model can call them too."""
 
 import functools
 

@@ -57,6 +57,7 @@ def hook(**options: Any) -> int:
 
 
 def _let_through(result: Result, as_json: bool) -> None:
+    """Warn that the commit goes ahead untested."""
     if as_json:
         show_result(result, as_json)
     cause = "" if as_json else f" {harmless(result.summary)}"
@@ -65,7 +66,10 @@ def _let_through(result: Result, as_json: bool) -> None:
 
 
 def _leave_pre_commits_environment() -> None:
-    """pre-commit activates the hook's environment over the person's, which is still on PATH."""
+    """Put the person's virtual environment back in the place of the hook's.
+
+    pre-commit activates the hook's over the person's, which is still on PATH.
+    """
     own = Path(os.environ.get("VIRTUAL_ENV", ""))
     if not (os.environ.get("PRE_COMMIT") and own.name.startswith("py_env-")):
         return

@@ -46,7 +46,7 @@ def job() -> int:
 
 
 def _private_streams() -> tuple[int, int]:
-    """Stdin and stdout, out of the reach of plugins and child processes."""
+    """Take stdin and stdout out of the reach of plugins and child processes, and return them."""
     streams = os.dup(0), os.dup(1)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -55,6 +55,9 @@ def _private_streams() -> tuple[int, int]:
 
 
 def _interrupt_once(*_: object) -> None:
-    """A service manager signals both us and the parent, which then closes our stdin."""
+    """Treat the first SIGTERM as an interrupt, and ignore any other.
+
+    A service manager signals both us and the parent, which then closes our stdin.
+    """
     signal.signal(signal.SIGTERM, lambda *_: None)
     raise KeyboardInterrupt

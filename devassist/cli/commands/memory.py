@@ -35,6 +35,7 @@ def memory(
 
 
 def show_memory(path: str | None, search: str | None, as_json: bool) -> int:
+    """Print what is remembered of the project, or what matches `search`. Returns the exit code."""
     try:
         listing = list_memory("." if path is None else path, search, warn)
     except (UsageError, StoreFault) as error:
@@ -61,6 +62,7 @@ def show_memory(path: str | None, search: str | None, as_json: bool) -> int:
 
 
 def forget_memory(path: str | None, ids: list[str], everything: bool, as_json: bool) -> int:
+    """Forget these entries, or all of the project's. Returns the exit code."""
     if everything == bool(ids):
         return show_usage_error("give either --forget ID or --forget-all", as_json)
     try:

@@ -81,11 +81,13 @@ def serve(
 
 
 def origin(names: Sequence[str], port: int) -> str:
+    """The server's address for a link, by the first of its names that is no wildcard."""
     name = next((name for name in names if name not in EVERY_ADDRESS), "localhost")
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
 def risks(folder: Path, address: str, sandbox: str, has_names: bool) -> Iterator[str]:
+    """The warnings that a server started in this way deserves."""
     if not is_loopback(address):
         yield (
             f"{address} can be reached from other machines, and there is no TLS: the token and"

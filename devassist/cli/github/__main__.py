@@ -1,3 +1,5 @@
+"""`python -m devassist.cli.github`, which the action runs."""
+
 import sys
 
 from .step import run_step

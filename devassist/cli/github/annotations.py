@@ -15,6 +15,7 @@ MAX_OF_A_LEVEL = 10  # GitHub drops the rest of a step's.
 
 
 def annotate_result(result: dict[str, Any], exit_code: int) -> None:
+    """Annotate the pull request with the run's failure, its warnings and each of its edits."""
     if exit_code:
         annotate(
             "error", result["summary"], title=f"DevAssist: {result['status']} ({result['reason']})"
@@ -28,7 +29,10 @@ def annotate_result(result: dict[str, Any], exit_code: int) -> None:
 
 
 def _edits(run: str) -> Iterator[tuple[str, int, int, str]]:
-    """Lines are numbered as in the commit, which does not have the patch."""
+    """Each edit of the run's patch: its path, its first and last line, and its diff.
+
+    Lines are numbered as in the commit, which does not have the patch.
+    """
     record = find_run(run)
     if not record.has_patch:
         return

@@ -1,4 +1,4 @@
-"""From the action's inputs, which come as variables, to the arguments of `devassist fix`."""
+"""Turning the action's inputs, which come as variables, into the arguments of `devassist fix`."""
 
 import os
 import shlex
@@ -13,6 +13,7 @@ from ...util.paths import project_at
 
 
 def fix_arguments(patch_file: Path) -> list[str]:
+    """The arguments for `devassist fix`. Raises `UsageError` for a bad input."""
     project = project_at(_input("path") or ".")
     # The space keeps a request that starts with a dash from being read as a flag.
     arguments = [str(project), f" {_input('request')}", "--json", f"--patch={patch_file}"]
@@ -53,7 +54,10 @@ def _gives(words: list[str], flag: str) -> bool:
 
 
 def _python_of_the_job(project: Path, flags: list[str]) -> str | None:
-    """Most jobs install their packages with no virtual environment, and never into ours."""
+    """The job's `python3`, if nothing else names an interpreter for the tests.
+
+    Most jobs install their packages with no virtual environment, and never into ours.
+    """
     for flag in ("python", "image", "build-image"):
         if _gives(flags, flag) or os.environ.get(f"DEVASSIST_{flag.upper().replace('-', '_')}"):
             return None

@@ -22,6 +22,7 @@ MAX_SUMMARY_BYTES = 1024**2  # GitHub refuses a larger one whole.
 
 
 def run_step() -> int:
+    """Run the action's step, and return its exit code."""
     folder = Path(tempfile.mkdtemp(prefix="devassist-", dir=os.environ["RUNNER_TEMP"]))
     patch_file, report_file = folder / "fix.patch", folder / "report.md"
     result_file = folder / "result.json"
@@ -64,7 +65,10 @@ def _fix(patch_file: Path) -> tuple[dict[str, Any], int]:
 
 
 def _fail_if_blocked(result: dict[str, Any]) -> int:
-    """A green step is read as "the tests pass", which a blocked test did not."""
+    """The exit code for blocked tests, which are then named in the summary; 0 if allowed or none.
+
+    A green step is read as "the tests pass", which a blocked test did not.
+    """
     blocked = (result["tests"] or {}).get("blocked")
     if not blocked or os.environ.get("INPUT_ALLOW_BLOCKED", "").strip().lower() == "true":
         return 0

@@ -8,12 +8,17 @@ from ...session.resume import CUT_SHORT, UNFINISHED_PROOFS
 
 
 class Advice(NamedTuple):
+    """What to do next, in words, perhaps followed by a command."""
+
     words: str
     command: str = ""
 
 
 def advice_for(run: Run, reason: str, has_a_model: bool) -> Advice | None:
-    """`resume` is advised only where the same settings could end otherwise."""
+    """The advice for a run, if it needs any.
+
+    `resume` is advised only where the same settings could end otherwise.
+    """
     resume = f"devassist resume {run.run}"
     if run.status == "running" or run.patch == "applied":
         return None

@@ -22,10 +22,10 @@ class Call(BaseModel):
 
 
 def checked(call: bytes) -> bytes:
-    """Only the fields that we know go on.
+    """Validate the page's call, and return it with only the fields that we know.
 
-    Gradio copies or downloads any value that is shaped like a file, and answers a wrong call
-    with a traceback.
+    Gradio copies or downloads any value that is shaped like a file, and answers a wrong call with a
+    traceback.
     """
     try:
         return Call.model_validate_json(call).model_dump_json().encode()

@@ -23,6 +23,7 @@ RUNS_AT_A_TIME = 12
 
 
 def page_of(service: JobService) -> FastAPI:
+    """Build the app that serves the Gradio page."""
     files = resources.files(__package__) / "templates"
     theme = gr.themes.Base(
         primary_hue="blue",

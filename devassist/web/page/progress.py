@@ -53,6 +53,7 @@ class RunProgress:
 
 
 def progress_of(events: list[Event]) -> RunProgress:
+    """A run's progress after these events."""
     progress = RunProgress()
     for event in events:
         progress.take(event)

@@ -38,7 +38,10 @@ STATUSES = MEANINGS | {
 
 
 class Views:
-    """A view has a stamp. Given the one that the browser shows, an unchanged view is None."""
+    """Renders the page's parts as HTML.
+
+    Each part has a stamp. Given the stamp that the browser shows, an unchanged part is None.
+    """
 
     def __init__(self, service: JobService) -> None:
         self._service = service
@@ -57,9 +60,11 @@ class Views:
         self._templates.filters |= {function.__name__: function for function in filters}
 
     def heading(self) -> str:
+        """The page's heading."""
         return self._render("heading", service=self._service)
 
     def run(self, run_id: str, shown: str = "") -> str | None:
+        """The chosen run, or the welcome if there is no such run."""
         try:
             return self._run(self._service.runs.find(run_id), shown)
         except (Refusal, OSError):
@@ -105,6 +110,7 @@ class Views:
         )
 
     def _changes_since_proof(self, kept: KeptPatch, journal_size: int) -> list[str]:
+        """The files changed since the proof, cached for longer the slower the project's walk is."""
         key, began = f"{kept.record.id} {journal_size}", time.monotonic()
         self._walks = {k: walk for k, walk in self._walks.copy().items() if walk[0] > began}
         if walk := self._walks.get(key):
@@ -114,6 +120,7 @@ class Views:
         return changed
 
     def past_runs(self, most: int, chosen: str, shown: str = "") -> str | None:
+        """The list of the `most` latest runs, with the chosen one marked."""
         runs = [view.run for view in self._service.runs.latest(most + 1)]
         html = self._render(
             "past_runs", runs=runs[:most], has_older=len(runs) > most, chosen=chosen
@@ -138,11 +145,12 @@ def _journal_of(record: RunRecord) -> Journal:
 
 
 def tone(status: str) -> str:
+    """The name of a status's colour."""
     return STATUSES.get(status, ("doubtful", ""))[0]
 
 
 def ago(moment: float | None) -> str:
-    """Not a time of day, since the browser may be in another zone."""
+    """How long ago a moment was. It is no time of day, since the browser may be in another zone."""
     seconds = time.time() - (moment or time.time())
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
