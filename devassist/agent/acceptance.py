@@ -47,11 +47,8 @@ class Judge:
         critics: Sequence[Critic] = (),
     ) -> None:
         self._goal, self._verifiers, self._context = goal, verifiers, context
-        self._critics, self._events, self._time_budget = (
-            critics,
-            context.events,
-            goal.environment.time_budget,
-        )
+        self._critics, self._events = critics, context.events
+        self._time_budget = goal.environment.time_budget
 
     def verdict(self, state: State) -> Verdict:
         """Check the work so far. Running out of time gives a verdict too."""

@@ -128,7 +128,8 @@ class Loop:
         """Deal with a rejection: feed it back, climb the ladder, or stop."""
         verdict = state.latest
         assert verdict
-        state.rejections += bool(state.claim and not state.claim.gave_up)
+        if state.claim and not state.claim.gave_up:
+            state.rejections += 1
         setback = None if verdict.is_final else self.setback(state)
         if setback and self.ladder.can_climb(state):
             return self.climb(state, setback)

@@ -148,7 +148,9 @@ class Scheduler:
     def _applied_unreported(self, job: BatchJob) -> JobResult | None:
         start = self._pending.get(job.id)
         return (
-            start.intent.outcome_if_done(job.path) if start and start.intent and job.path else None
+            start.intent.result_if_applied(job.path)
+            if start and start.intent and job.path
+            else None
         )
 
     def _as_the_batch_sees_it(self, outcome: JobResult) -> JobResult:

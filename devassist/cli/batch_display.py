@@ -53,7 +53,8 @@ class BatchDisplay:
     def skipped(self, row: Row) -> None:
         """Note a job that finished in an earlier run of the batch."""
         self._skipped[row["status"]] += 1
-        self._any_skipped_failed |= bool(_exit_code(row))
+        if _exit_code(row):
+            self._any_skipped_failed = True
         self._print_row(row)
 
     def starting(self, count: int) -> None:
@@ -101,9 +102,9 @@ class BatchDisplay:
     def _line(self, row: Row) -> Text:
         job, code = row["job"], _exit_code(row)
         place = "@".join(filter(None, (job["path"], job["repo"], job["ref"])))
-        files = ", ".join(row["changed"]) + (
-            " (not applied)" if row["patch"] and not row["applied"] else ""
-        )
+        files = ", ".join(row["changed"])
+        if row["patch"] and not row["applied"]:
+            files += " (not applied)"
         said = row["summary"] if code else files
         return Text.assemble(
             (f"{self._ended.total():>{len(str(self._count))}}/{self._count} ", "dim"),

@@ -84,7 +84,8 @@ def _examine_project(path: str, events: Events) -> Iterator[Diagnosis]:
         return RunEnvironment(project, root, own, plugins.sandboxes, keys.variables, events)
 
     working = []
-    for kind in AUTOMATIC if settings.sandbox == "auto" else (settings.sandbox,):
+    kinds = AUTOMATIC if settings.sandbox == "auto" else (settings.sandbox,)
+    for kind in kinds:
         if kind not in plugins.sandboxes:
             raise UsageError(f"there is no sandbox {kind!r}")
         try:

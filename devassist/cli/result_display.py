@@ -31,11 +31,9 @@ def show_failure(error: BaseException, as_json: bool) -> int:
 
 def label_of(status: str) -> str:
     """A status in words, short enough for a column."""
-    return (
-        "error"
-        if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR)
-        else status.replace("_", " ")
-    )
+    if status in (Status.ENVIRONMENT_ERROR, Status.PROVIDER_ERROR):
+        return "error"
+    return status.replace("_", " ")
 
 
 def spending(usage: Usage) -> list[str]:
@@ -70,7 +68,7 @@ def _show_error(result: Result, as_json: bool) -> None:
     if has_patch or "\n" in message:
         out.print(Text.assemble(("devassist: ", "red"), message))
         if has_patch:
-            out.print(_verdict(result))
+            out.print(_headline(result))
         out.print(_last_lines(result) if has_patch else _next_step(result))
         return
     names_a_command = result.status is Status.USAGE_ERROR and "`devassist " in message
@@ -86,7 +84,7 @@ def _show_work(result: Result, as_markdown: bool) -> None:
     _show_summary(out, result.summary, as_markdown)
     if result.status is Status.DONE and not result.changed:
         out = console(stderr=True)  # An answer stands alone on stdout, ready for a pipe.
-    out.print(_verdict(result))
+    out.print(_headline(result))
     out.print(_last_lines(result))
 
 
@@ -106,23 +104,22 @@ def _show_summary(out: Console, summary: str, as_markdown: bool) -> None:
         out.file.write(harmless(summary) + "\n")
 
 
-def _verdict(result: Result) -> Text:
+def _headline(result: Result) -> Text:
     facts = []
     if result.status not in ERRORS and (tests := result.tests):
         facts.append(_tests_in_words(tests))
     if result.model:
         turns = [counted(result.iterations, "turn")] if result.iterations else []
         facts.append(", ".join([*turns, *spending(result.usage), f"{result.usage.seconds:.1f} s"]))
-    label = (result.reason if result.reason == "replay_differs" else result.status).replace(
-        "_", " "
-    )
-    verdict = Text.assemble(
+    ending = result.reason if result.reason == "replay_differs" else result.status
+    label = ending.replace("_", " ")
+    headline = Text.assemble(
         "\n", (label, f"bold {colour_of(result.exit_code)}"), "  ", " | ".join(facts)
     )
     if (confidence := result.confidence) and result.reason != "critic_rejected":
         reason = "".join(confidence.reasons[:1])  # The gravest; the report has them all.
-        verdict.append(harmless(f"\nConfidence: {confidence.level}. {reason}"))
-    return verdict
+        headline.append(harmless(f"\nConfidence: {confidence.level}. {reason}"))
+    return headline
 
 
 def _tests_in_words(tests: SuiteSummary) -> str:

@@ -16,7 +16,7 @@ from ..settings.sources import settings_for_any_project
 from .checkout import check_out, scratch_of
 from .protocol import JobRequest, JobResult, PendingApply, digest_of
 
-SHORTEST_RUN = 0.1  # Long enough to be a limit, which an order past its deadline then meets.
+SHORTEST_RUN = 0.1  # Long enough to be a limit, which a request past its deadline then meets.
 
 
 def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]) -> JobResult:
@@ -38,8 +38,8 @@ def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]
             # The checkout is thrown away, so the patch in the result is all that there is.
             options = job_request.options | {"dry_run": True}
             there = dataclasses.replace(job_request, path=str(folder), options=options)
-            outcome = _execute(there, began, is_approved)
-        return dataclasses.replace(outcome, commit=commit, patch_base64=_exact_patch(outcome))
+            job_result = _execute(there, began, is_approved)
+        return dataclasses.replace(job_result, commit=commit, patch_base64=_exact_patch(job_result))
     except FAILURES as error:
         return JobResult(result=result_of_failure(error))
 
@@ -85,9 +85,9 @@ def _execute(
     )
 
 
-def _exact_patch(outcome: JobResult) -> str | None:
+def _exact_patch(job_result: JobResult) -> str | None:
     """The patch in base64, only where the result's text has lost bytes that are not UTF-8."""
-    if not (outcome.result.run and "\ufffd" in outcome.result.patch):
+    if not (job_result.result.run and "\ufffd" in job_result.result.patch):
         return None
-    _, patch = RunRecord(outcome.result.run).load_patch()
+    _, patch = RunRecord(job_result.result.run).load_patch()
     return base64.b64encode(unified_diff(patch, "")).decode()

@@ -10,9 +10,9 @@ from ..journal.run_record import RunRecord
 from ..result import Result, Status
 from ..util.text import counted
 from .errors import Refusal
-from .options import job_request_for
 from .parent import run_in_subprocess
 from .protocol import LOST, JobRequest
+from .request_builder import job_request_for
 from .root import Root
 from .schema import NewRun
 

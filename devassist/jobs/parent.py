@@ -19,7 +19,14 @@ from ..journal.reader import start_of
 from ..journal.run_record import RunRecord
 from ..util.text import one_line
 from .checkout import scratch_of
-from .protocol import JobRequest, JobResult, PendingApply, interrupted, job_result_of, lost
+from .protocol import (
+    JobRequest,
+    JobResult,
+    PendingApply,
+    interrupted_result,
+    job_result_of,
+    lost_result,
+)
 
 # -P, since the current folder may be a project, and must not supply our modules.
 COMMAND = (sys.executable, "-P", "-m", "devassist", "job")
@@ -39,17 +46,17 @@ async def run_in_subprocess(
     goes in unless `approve` says so.
     """
     if stop.is_set():
-        return interrupted(charged={})
+        return interrupted_result(charged={})
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(scratch_of(job_request.run))
         try:
             stderr = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             process = await stack.enter_async_context(_started(stop, stderr))
         except OSError as error:
-            return lost(f"The run's process could not start: {error.strerror}.", charged={})
-        outcome = await _exchange(process, job_request, approve)
+            return lost_result(f"The run's process could not start: {error.strerror}.", charged={})
+        job_result = await _exchange(process, job_request, approve)
         code = await process.wait()
-        return outcome or _unanswered(job_request, code, stderr, stop.is_set())
+        return job_result or _unanswered(job_request, code, stderr, stop.is_set())
 
 
 @contextlib.asynccontextmanager
@@ -111,9 +118,9 @@ def _unanswered(
     limits = start.settings if start else None
     charged = {name: limits[name] for name in job_request.ceilings} if limits else {}
     if was_stopped:
-        return interrupted(charged)
+        return interrupted_result(charged)
     stderr.seek(max(0, stderr.tell() - KEPT_OF_STDERR))
     last_words = stderr.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
     how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
     cause = f"The run's process {how}. {one_line(last_words, 300)}".strip()
-    return lost(cause, charged, job_request.run if limits else None)
+    return lost_result(cause, charged, job_request.run if limits else None)

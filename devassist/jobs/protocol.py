@@ -11,7 +11,7 @@ from ..result import Result, Status, result_of
 
 LOST = "job_lost"
 Amounts = dict[str, float]
-"""By the limits' names."""
+"""An amount for each limit, by the limit's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +26,11 @@ class JobRequest:
     ref: str | None = None
     request: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    """By the flags' names."""
+    """The settings, by the flags' names."""
     ceilings: Amounts = field(default_factory=dict)
     """Limits that hold whatever the settings say."""
     deadline: float | None = None
-    """By the wall clock, since the order may wait in a queue."""
+    """When it must end. By the wall clock, since the request may wait in a queue."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class JobResult:
     charged: Amounts = field(default_factory=dict)
     """The most that it can have spent."""
     met_ceiling: bool = False
-    """It was stopped by the order's limit, and not by one of its own."""
+    """It was stopped by one of the request's ceilings, and not by a limit of its own."""
     was_retried: bool = False
     commit: str | None = None
     patch_base64: str | None = None
@@ -63,9 +63,9 @@ class PendingApply:
 
     result: dict[str, Any]
     digests: dict[str, str | None]
-    """Of each patched file, once it is."""
+    """The digest that each file will have once it is patched."""
 
-    def outcome_if_done(self, project: str) -> JobResult | None:
+    def result_if_applied(self, project: str) -> JobResult | None:
         """The job's result if the project's files show that the patch went in, and else None."""
         found = {path: digest_of(content_at(Path(project), path)) for path in self.digests}
         return JobResult(result=result_of(self.result)) if found == self.digests else None
@@ -82,13 +82,13 @@ def job_result_of(fields: dict[str, Any]) -> JobResult:
     return JobResult(**fields | parts)
 
 
-def lost(cause: str, charged: Amounts, run: str | None = None) -> JobResult:
+def lost_result(cause: str, charged: Amounts, run: str | None = None) -> JobResult:
     """The result of a job that ended without giving one."""
     result = Result(status=Status.ENVIRONMENT_ERROR, reason=LOST, run=run, summary=cause)
     return JobResult(result=result, charged=charged)
 
 
-def interrupted(charged: Amounts) -> JobResult:
+def interrupted_result(charged: Amounts) -> JobResult:
     """The result of a job that was stopped before it could give one."""
     result = Result(status=Status.INTERRUPTED, reason="interrupted", summary="Interrupted.")
     return JobResult(result=result, charged=charged)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..session.preflight import check_settings
 from .launcher import Launcher
-from .options import settings_at
+from .request_builder import settings_at
 from .root import Root
 from .run_index import RunIndex
 

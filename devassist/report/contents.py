@@ -29,7 +29,7 @@ class Report:
     """The folder's name alone: a report is passed on, and the path is nobody else's business."""
     started: str
     release: str
-    verdict: Headline
+    headline: Headline
     reason: str
     request: str
     summary: str
@@ -73,7 +73,7 @@ def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
         project=re.split(r"[/\\]", start.project)[-1],
         started=_date(start.time),
         release=start.release,
-        verdict=headline_of(journal, state, is_stale=is_stale, seems_worse=seems_worse),
+        headline=headline_of(journal, state, is_stale=is_stale, seems_worse=seems_worse),
         reason=result.reason if result else "",
         request=start.request or "",
         summary=_summary(result, state) if result else "",

@@ -17,23 +17,25 @@ def as_markdown(report: Report) -> str:
 
     Every other part has a bound, and the diff gets the room that they leave.
     """
-    above = [*_verdict(report), *_words(report)]
+    above = [*_headline(report), *_words(report)]
     below = [*_tests(report), *_verifiers(report), *_suspects(report)]
     below += [*_timeline(report), *_turns(report), _footer(report)]
     room = MAX_CHARACTERS - len("\n\n".join(above + below)) - DIFF_FRAME_CHARACTERS
     return "\n\n".join([*above, *_diff(report, room), *below]) + "\n"
 
 
-def _verdict(report: Report) -> list[str]:
-    verdict = report.verdict
-    words = f"{verdict.meaning} {verdict.delivery}".strip()
-    if verdict.patch_is_waiting:
+def _headline(report: Report) -> list[str]:
+    headline = report.headline
+    words = f"{headline.meaning} {headline.delivery}".strip()
+    if headline.patch_is_waiting:
         offer = (
-            f"**{verdict.warning}** To take it anyway," if verdict.warning else "To take the patch"
+            f"**{headline.warning}** To take it anyway,"
+            if headline.warning
+            else "To take the patch"
         )
         words += f" {offer} where the run was made: {code(f'devassist apply {report.run}')}"
     facts = " · ".join(f"{name} {code(value)}" for name, value in report.facts.items())
-    return [f"## {MARKS[verdict.tone]} DevAssist: {verdict.title}", words, facts]
+    return [f"## {MARKS[headline.tone]} DevAssist: {headline.title}", words, facts]
 
 
 def _words(report: Report) -> list[str]:

@@ -16,7 +16,8 @@ _TOO_MANY_BACKTICKS = re.compile("`{33,}")
 def code(text: str, width: int = 160) -> str:
     """Text as inline code, on one line. It is not for a table's cell, which a pipe ends even so."""
     text = one_line(_countable(text), width) or " "
-    ticks, space = _ticks_around(text, 1), " " * ("`" in text)
+    ticks = _ticks_around(text, 1)
+    space = " " if "`" in text else ""
     return f"{ticks}{space}{text}{space}{ticks}"
 
 

@@ -31,13 +31,18 @@ def as_page(report: Report) -> str:
     )
     filters = (clip, counted, dollars, duration, one_line, pieces, rendered, shade, share)
     environment.filters |= {function.__name__: function for function in filters}
-    style = (resources.files(__package__) / "templates" / "page.css").read_text("utf-8")
+    style = style_sheet("page.css") + style_sheet("answer.css")
     return environment.get_template("page.html").render(
         report=report,
         style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         shown_files=within_limit(report.files, MAX_DIFF_LINES),
     )
+
+
+def style_sheet(name: str) -> str:
+    """The text of one of the report's CSS files."""
+    return (resources.files(__package__) / "templates" / name).read_text("utf-8")
 
 
 def pieces(text: str) -> list[tuple[str, str]]:

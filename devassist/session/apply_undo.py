@@ -62,7 +62,8 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
                 state = "is already undone" if kept.history.was_undone else "changed nothing"
                 raise UsageError(f"run {record.id} {state}")
             project, written, settings = kept.project, kept.written(), _settings(kept.project)
-            for path, other in kept.later_holders().items():
+            if holders := kept.later_holders():
+                path, other = next(iter(holders.items()))
                 raise Conflict(f"{path} now holds the patch of run {other}; undo that first")
             undoing = _undoing(project, written, receipt)
             was_out = is_in_place(project, undoing)

@@ -48,7 +48,7 @@ def deliver(
     """Keep the patch, and apply it if it is proven and the settings allow."""
     settings = environment.settings
     try:
-        drop_receipt(record)  # That of an earlier sitting's patch, which is no longer in place.
+        drop_receipt(record)  # That of an earlier segment's patch, which is no longer in place.
         if ending.patch:
             record.save_patch(environment.project, ending.patch)
         if patch_file:

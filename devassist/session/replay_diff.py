@@ -43,7 +43,7 @@ def _test_outcomes(tests: SuiteSummary | None, other: SuiteSummary | None) -> ob
 def first_difference(recorded: Segment, again: Segment) -> str | None:
     """Describe the first step at which the replay differs from the record, if there is one."""
     for old, new in itertools.zip_longest(_steps(recorded), _steps(again)):
-        if old is None:  # Where a sitting was cut short, the replay may well get further.
+        if old is None:  # Where a segment was cut short, the replay may well get further.
             return f"The record lacks {new[0]}." if _ran_to_its_end(recorded) else None
         if new is None:
             return f"The replay never came to {old[0]}."

@@ -31,11 +31,11 @@ class Tool:
     function: Callable[..., Any]
     commands: Collection[str] = COMMANDS
     safe_to_repeat: bool = False
-    """It is tried again when it raises."""
+    """Whether it is tried again when it raises."""
     is_reproducible: bool = True
-    """If not, a replay takes its result and its edits from the record."""
+    """Whether a replay may run it. If not, its result and its edits come from the record."""
     shares_breaker: bool = True
-    """If not, its failures count only in this run, whatever the breaker store."""
+    """Whether its failures count in the breaker store. If not, they count only in this run."""
 
 
 def tool(

@@ -13,9 +13,9 @@ class Permissions:
 
     def __init__(self, tools: Mapping[str, Tool], command: str, settings: Settings) -> None:
         self._allow = _names(settings.allow, tools, "--allow")
-        self._deny = _names(settings.deny, tools, "--deny") | (
-            {"write"} if command == "ask" else set()
-        )
+        self._deny = _names(settings.deny, tools, "--deny")
+        if command == "ask":
+            self._deny.add("write")
         self.offered = {
             n: t for n, t in tools.items() if command in t.commands and self._permits(t)
         }
@@ -31,7 +31,8 @@ class Permissions:
 def _names(given: Collection[str], tools: Collection[str], flag: str) -> set[str]:
     names = {name.strip().lower() for item in given for name in item.split(",")} - {""}
     known = [*SCOPES, *map(str.lower, tools)]
-    for name in sorted(names.difference(known)):
+    if unknown := names.difference(known):
+        name = min(unknown)
         nearest = difflib.get_close_matches(name, known, 1, 0)[0]
         raise UsageError(f"{flag}: {name!r} is no scope or tool; did you mean {nearest}?")
     return names

@@ -76,11 +76,11 @@ class RunContext:
     @contextlib.contextmanager
     def for_one_call(self) -> Iterator["CallContext"]:
         """Give one call its `ToolContext`, which stops working at the end of the block."""
-        lease = CallContext(self)
+        context = CallContext(self)
         try:
-            yield lease
+            yield context
         finally:
-            lease.is_over = True
+            context.is_over = True
 
 
 class CallContext:

@@ -120,5 +120,5 @@ class Toolbox:
 
 
 def _once(tool: Tool, arguments: dict[str, Any], context: RunContext) -> Any:
-    with context.for_one_call() as lease:
-        return call_within(functools.partial(tool.function, lease, **arguments), lease.seconds_left)
+    with context.for_one_call() as own:
+        return call_within(functools.partial(tool.function, own, **arguments), own.seconds_left)

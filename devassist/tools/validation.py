@@ -33,10 +33,13 @@ def check_schema(tool: Tool) -> None:
 
 
 def _references(node: Any) -> Iterator[str]:
-    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
-        yield node["$ref"]
-    for child in node.values() if isinstance(node, dict) else node if type(node) is list else ():
-        yield from _references(child)
+    if isinstance(node, dict):
+        if isinstance(node.get("$ref"), str):
+            yield node["$ref"]
+        yield from _references(list(node.values()))
+    elif type(node) is list:
+        for child in node:
+            yield from _references(child)
 
 
 def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:

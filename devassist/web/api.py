@@ -24,7 +24,7 @@ from .errors import response_for
 from .schema import Problem, Project, ProjectList, RunList, invalid
 
 PREFIX, OPENAPI = "/api/v1", "/openapi.json"
-# Only for the description: the gate has checked the token before any route runs.
+# Only for the description: the middleware has checked the token before any route runs.
 BEARER = HTTPBearer(auto_error=False, description="DEVASSIST_TOKEN, or the one that was printed.")
 
 

@@ -35,7 +35,7 @@ class Repair:
     """The outcome of one call of `repair`: what was tried, and what was written."""
 
     location: Location
-    """The latest."""
+    """The latest ranking of suspects."""
     tried: int = 0
     untried: int = 0
     written: list[RepairStep] = field(default_factory=list)

@@ -12,7 +12,7 @@ from devassist.batch.config import BatchConfig
 from devassist.batch.jobs import BatchJob
 from devassist.batch.results_file import ResultsFile
 from devassist.cli.batch_display import BatchDisplay
-from devassist.jobs.protocol import JobResult, interrupted, lost
+from devassist.jobs.protocol import JobResult, interrupted_result, lost_result
 from devassist.result import Result, Status
 
 
@@ -35,7 +35,7 @@ class Spenders:
             if size is None:
                 self.spent += job_request.ceilings[self.cap] - used
                 self.running.remove(job_request.path)
-                return lost("Killed.", job_request.ceilings)
+                return lost_result("Killed.", job_request.ceilings)
             if used + size > job_request.ceilings.get(self.cap, float("inf")):
                 status = Status.LIMIT
                 break
@@ -142,7 +142,7 @@ def test_the_deadline_stops_what_runs_and_starts_no_more(schedule):
 
         async def run_job(self, job_request, stop, approve):
             await stop.wait()
-            return interrupted(charged={})
+            return interrupted_result(charged={})
 
     running, waiting = schedule(Stuck(), ["/a", "/b"], 1, deadline=time.time() + 0.05)
     assert running["summary"] == "Stopped at the batch's --max-seconds."

@@ -24,7 +24,7 @@ def test_results_of_version_1_are_skipped_and_kept(cli, tmp_path):
     jobs, output = folder / "jobs.jsonl", folder / "results.jsonl"
     start = PendingFile(output).get(read_jobs(str(jobs), None)[1].id)
     lay_out(tmp_path, {"stats.py": FIXED})
-    assert start.intent.outcome_if_done(tmp_path).result.changed == ["stats.py"]
+    assert start.intent.result_if_applied(tmp_path).result.changed == ["stats.py"]
     assert json.loads(cli("batch", jobs, "--output", output, "--json").stdout)["skipped"] == 1
     assert output.read_text().startswith((SAMPLE / "results.jsonl").read_text())
 

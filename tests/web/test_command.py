@@ -7,7 +7,7 @@ import pytest
 
 from devassist.cli.commands.serve import origin, risks, serve
 from devassist.jobs.errors import Refusal
-from devassist.jobs.options import job_request_for
+from devassist.jobs.request_builder import job_request_for
 from devassist.jobs.schema import NewRun
 from devassist.util.extras import OF_COMMANDS
 from support.projects import commit_all, lay_out

@@ -16,7 +16,14 @@ from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlrea
 from temporalio.service import RPCError, RPCStatusCode
 
 from ...jobs.parent import Approver
-from ...jobs.protocol import Amounts, JobRequest, JobResult, interrupted, job_result_of, lost
+from ...jobs.protocol import (
+    Amounts,
+    JobRequest,
+    JobResult,
+    interrupted_result,
+    job_result_of,
+    lost_result,
+)
 from ...util.errors import EnvironmentProblem
 from ...util.text import one_line
 from .connection import unreachable
@@ -106,7 +113,7 @@ class TemporalExecutor:
             if not answer:
                 return _failed(error, at_most)
         if answer is None:
-            return lost("Its workflow was deleted.", at_most)
+            return lost_result("Its workflow was deleted.", at_most)
         with contextlib.suppress(TypeError, ValueError, LookupError):
             if answer["version"] <= VERSION:
                 return job_result_of(answer["outcome"])
@@ -165,5 +172,5 @@ def _failed(error: BaseException, at_most: Amounts) -> JobResult:
     while error.__cause__:
         error = error.__cause__
     if isinstance(error, CancelledError | TerminatedError):
-        return interrupted(at_most)
-    return lost(f"No worker brought it to an end: {one_line(str(error), 300)}", at_most)
+        return interrupted_result(at_most)
+    return lost_result(f"No worker brought it to an end: {one_line(str(error), 300)}", at_most)

@@ -16,7 +16,7 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from ...jobs.parent import run_in_subprocess
-from ...jobs.protocol import LOST, JobRequest, JobResult, PendingApply, lost
+from ...jobs.protocol import LOST, JobRequest, JobResult, PendingApply, lost_result
 from ...result import Result, Status, result_of
 from ...session.status import result_of_failure
 from ...util.errors import UsageError
@@ -78,13 +78,13 @@ class JobWorker:
     async def _attempted(self, job: JobRequest) -> JobResult:
         info = activity.info()
         intents = [PendingApply(**details) for details in info.heartbeat_details]
-        if intents and job.path and (applied := intents[0].outcome_if_done(job.path)):
+        if intents and job.path and (applied := intents[0].result_if_applied(job.path)):
             outcome = applied
         elif job_request := for_attempt(info.attempt, job):
             self._on_start(job_request)
             outcome = await self._with_heartbeats(job_request)
         else:
-            outcome = lost("Each attempt was lost with its worker or its process.", {})
+            outcome = lost_result("Each attempt was lost with its worker or its process.", {})
         earlier = allowed_before(info.attempt, job)
         charged = {name: earlier[name] + outcome.charged.get(name, 0) for name in earlier}
         if was_retried := info.attempt > 1:
@@ -119,7 +119,7 @@ class JobWorker:
                 stop.set()
         outcome, cause = run.result(), activity.cancellation_details()
         if outcome.result.status is Status.INTERRUPTED and not (cause and cause.cancel_requested):
-            return lost("It was handed back to the queue.", outcome.charged, job_request.run)
+            return lost_result("It was handed back to the queue.", outcome.charged, job_request.run)
         return outcome
 
 

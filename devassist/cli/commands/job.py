@@ -30,18 +30,18 @@ def job() -> int:
         with open(outgoing, "w", closefd=False) as stream:
             stream.write(f"\n{json.dumps(message)}\n")
 
-    def is_approved(intent: PendingApply) -> bool:
+    def is_approved(pending: PendingApply) -> bool:
         try:
-            send(intent=vars(intent))
+            send(intent=vars(pending))
         except BrokenPipeError:
             return False
         return approvals.get()
 
     signal.signal(signal.SIGTERM, _interrupt_once)
     threading.Thread(target=listen, daemon=True).start()
-    outcome = run_job(job_request, is_approved)
+    job_result = run_job(job_request, is_approved)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    send(outcome=outcome.to_dict())
+    send(outcome=job_result.to_dict())
     return 0
 
 

@@ -81,7 +81,9 @@ def _fact(fact: dict[str, Any]) -> list[str]:
 
 
 def _episode(episode: dict[str, Any]) -> list[str]:
-    fate = "undone" if episode["undone"] else "applied" if episode["applied"] else "not applied"
+    fate = "applied" if episode["applied"] else "not applied"
+    if episode["undone"]:
+        fate = "undone"
     patch = f", {fate}: {some_of(episode['changed'], 3)}" if episode["changed"] else ""
     return [
         f"{episode['command']}, {episode['status'].replace('_', ' ')}{patch}",

@@ -8,6 +8,7 @@ import gradio as gr
 from fastapi import FastAPI
 
 from ...jobs.service import JobService
+from ...report.page import style_sheet
 from ...util.text import well_formed
 from .calls import Showing
 from .views import Views
@@ -25,6 +26,8 @@ RUNS_AT_A_TIME = 12
 def page_of(service: JobService) -> FastAPI:
     """Build the app that serves the Gradio page."""
     files = resources.files(__package__) / "templates"
+    # With an id, so that it outranks Gradio's own rules.
+    answer_style = style_sheet("answer.css").replace(".answer ", "#run .answer ")
     theme = gr.themes.Base(
         primary_hue="blue",
         neutral_hue="slate",
@@ -42,7 +45,7 @@ def page_of(service: JobService) -> FastAPI:
         _blocks(Views(service), service.root.folder.name),
         path="/",
         theme=theme,
-        css=(files / "page.css").read_text("utf-8"),
+        css=(files / "page.css").read_text("utf-8") + answer_style,
         head=f"<script>{(files / 'page.js').read_text('utf-8')}</script>",
         favicon_path=str(files / "icon.svg"),
         footer_links=[],

@@ -126,11 +126,11 @@ window.devassist = (() => {
     },
 
     async start() {
-      const [button, notice, wish] = [find("#start"), find("#refusal p"), form()];
-      notice.textContent = wish.project ? "" : "Pick a project, or type a folder's path.";
-      if (!wish.project || button.disabled) return;
+      const [button, notice, newRun] = [find("#start"), find("#refusal p"), form()];
+      notice.textContent = newRun.project ? "" : "Pick a project, or type a folder's path.";
+      if (!newRun.project || button.disabled) return;
       Object.assign(button, { disabled: true, textContent: "Starting…" });
-      const { run, problem } = await api("POST", "/runs", { ...wish, test: wish.test.trim() || null });
+      const { run, problem } = await api("POST", "/runs", { ...newRun, test: newRun.test.trim() || null });
       Object.assign(button, { disabled: false, textContent: "Start" });
       if (problem) notice.textContent = problem;
       else open(run);
