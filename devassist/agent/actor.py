@@ -15,6 +15,8 @@ from .state import State
 CUT_OFF = "Your reply was cut off, so nothing in it was done. Send less: a smaller edit, say."
 HASTY = "A call of this turn failed, so the task is not finished. Deal with it, then finish."
 ENDINGS = ("finish", "give_up")
+NEVER_MADE = ("cut_off", "limit")
+"""The decisions on calls that a replay turns away before it looks at the record."""
 REPEATED = "You made this call before, with the same result. Do something else, or the run ends."
 
 
@@ -27,7 +29,7 @@ class RecordedCalls:
         for event in events:
             if isinstance(event, EditsRecorded):
                 edits = event
-            elif isinstance(event, ToolEnded) and event.decision == "allowed":
+            elif isinstance(event, ToolEnded) and event.decision not in NEVER_MADE:
                 self._by_tool[event.name].append((event, edits))
                 edits = None
 
@@ -39,7 +41,9 @@ class RecordedCalls:
         if edits:
             context.doubt = edits.doubt
             context.environment.workspace.lay_over(unpacked(edits.changes))
-        return ToolResult(call.result, call.is_error) if edits or call.is_error else None
+        if edits or call.is_error:
+            return ToolResult(call.result, call.is_error, call.decision)
+        return None
 
 
 class ToolActor:

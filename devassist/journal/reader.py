@@ -26,6 +26,7 @@ from ..events.types import (
     RunStarted,
     SegmentStarted,
     ToolEnded,
+    ToolStarted,
     Undone,
 )
 from ..project.patch import packed
@@ -202,7 +203,7 @@ def _fields_in(line: bytes, wanted: Collection[str] | None = None) -> dict[str, 
 def _upgraded(events: list[Event], record: RunRecord) -> Iterator[Event]:
     """Supply what earlier releases did not write, where a field's default cannot."""
     ending = EventList(events).last(RunEnded)
-    previous, is_applying, is_offline = Event(), False, False
+    has_edits = is_applying = is_offline = False
     for event in events:
         match event:
             case SegmentStarted():
@@ -215,9 +216,13 @@ def _upgraded(events: list[Event], record: RunRecord) -> Iterator[Event]:
             ):
                 # Only the result said that the tests could not start.
                 event = dataclasses.replace(event, problem=ending.result.reason)
+            case ToolStarted():
+                has_edits = False
+            case EditsRecorded():
+                has_edits = True
             case ToolEnded(name="find_small_fix", is_error=False) if is_offline:
                 # The search's edits were not recorded, but under `offline` they are the patch.
-                if not isinstance(previous, EditsRecorded):
+                if not has_edits:
                     with contextlib.suppress(UsageError):
                         yield EditsRecorded(time=event.time, changes=packed(record.load_patch()[1]))
             case Applying():
@@ -225,4 +230,3 @@ def _upgraded(events: list[Event], record: RunRecord) -> Iterator[Event]:
             case RunEnded() if event.result.applied and not is_applying:
                 yield Applying(time=event.time, result=event.result)
         yield event
-        previous = event
