@@ -74,7 +74,9 @@ class Judge:
             return self._goal.check(state.claim)
         with self._announced("tests") as outcomes:
             verdict, environment = self._goal.check(state.claim), self._goal.environment
-            verdict = held_if_unsafe(verdict, environment.uncarried(), environment.is_ignored)
+            verdict = held_if_unsafe(
+                verdict, environment.uncarried(), environment.snapshot.is_ignored
+            )
             feedback = "" if verdict.has_passed else verdict.explanation
             outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
         is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)

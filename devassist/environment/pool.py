@@ -100,6 +100,11 @@ class SandboxPool:
             except SandboxError as error:
                 problems.append(f"{kind}: {error}")
                 continue
+            if self._spec.masked and not sandbox.is_isolated:
+                raise UsageError(
+                    f"--exclude: the {kind} sandbox cannot hide {self._spec.masked[0]}, which is"
+                    " inside a mounted folder; use docker or namespace, or move it out"
+                )
             self.kind, self.are_isolated = kind, sandbox.is_isolated
             if problems:
                 self._events.warn(f"Using the {kind} sandbox ({problems[0]}).")
@@ -120,7 +125,10 @@ class SandboxPool:
 
 
 def check_sandbox_choice(choice: str, kinds: Collection[str]) -> None:
-    usable = ["auto"] * all(kind in kinds for kind in AUTOMATIC) + list(kinds)
+    """Raise `UsageError` unless `--sandbox` names a kind that a plugin offers."""
+    usable = list(kinds)
+    if all(kind in kinds for kind in AUTOMATIC):
+        usable.insert(0, "auto")
     if not usable:
         raise UsageError("no plugin offers a sandbox; see `devassist plugins`")
     if choice not in usable:

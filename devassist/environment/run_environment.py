@@ -23,6 +23,7 @@ from ..util.limits import Limits
 from ..util.stand_ins import across_chunks
 from ..util.text import clip
 from .image.install import install_project
+from .masks import masked_paths, name_for_patterns
 from .pool import SandboxPool
 from .sandbox_kind import SandboxKind
 from .spec import sandbox_spec
@@ -80,23 +81,40 @@ class RunEnvironment(contextlib.ExitStack):
         stand_ins = self._events.secrets.stand_ins
         found, stored = self._stored_files(self) if self._stored_files else (self._scan(), None)
         contents = None if stored is None else across_chunks(stand_ins.reveal_bytes, stored)
-        spec = dataclasses.replace(self.spec, mounts=(*self.spec.mounts, *found.node_modules))
+        spec = self._with_masks(found)
+        if stored is None:
+            self._name_unmatched_patterns(found, spec.masked)
         self._pool = SandboxPool(self._kinds, self.settings.sandbox, spec, self._events)
         self.callback(self._pool.close)
         snapshot = self.enter_context(contextlib.closing(Snapshot(found, contents)))
-        for key, stand_in in stand_ins.by_key.items():
-            if files := [str(self.project / path) for path in snapshot.files_holding(key)]:
-                self._events.emit(KeyFound(stand_in=stand_in, files=files))
+        for key, paths in snapshot.files_holding(stand_ins.by_key).items():
+            files = [str(self.project / path) for path in paths]
+            self._events.emit(KeyFound(stand_in=stand_ins.by_key[key], files=files))
         self._on_snapshot(snapshot, self.time_budget.budget)
         return snapshot
 
     def _scan(self) -> Scan:
-        settings, warn = self.settings, self._events.warn
-        found = scan(self.project, self.root, settings.exclude, self.spec.mounts, warn)
+        settings, mounts, warn = self.settings, self.spec.mounts, self._events.warn
+        return scan(self.project, self.root, settings.exclude, mounts, warn, settings.commands)
+
+    def _with_masks(self, found: Scan) -> SandboxSpec:
+        """The spec, with `node_modules` mounted and what is excluded inside any mount masked."""
+        mounts = (*self.spec.mounts, *found.node_modules)
+        masked = masked_paths(mounts, self.settings.exclude, self.project, self.root)
+        in_image = self.spec.in_image and dataclasses.replace(self.spec.in_image, masked=masked)
+        return dataclasses.replace(self.spec, mounts=mounts, masked=masked, in_image=in_image)
+
+    def _name_unmatched_patterns(self, found: Scan, masked: Iterable[Path]) -> None:
+        settings = self.settings
+        names = [name_for_patterns(path, self.project, self.root) for path in masked]
         for flag, patterns in (("--exclude", settings.exclude), ("--protect", settings.protect)):
-            for pattern in unmatched(patterns, found):
-                warn(f"{flag} {pattern} matches nothing in {self.project}.")
-        return found
+            for pattern in unmatched(patterns, found, names):
+                self._events.warn(f"{flag} {pattern} matches nothing in {self.project}.")
+
+    @property
+    def secrets(self) -> Collection[str]:
+        """The values that must not be stored."""
+        return self._events.secrets.values
 
     @property
     def sandboxes(self) -> SandboxPool:
@@ -175,9 +193,6 @@ class RunEnvironment(contextlib.ExitStack):
     def fingerprint(self) -> int:
         """A hash of the model's files: the same whenever they are, even after an edit and its undoing."""
         return hash(self.patch())
-
-    def is_ignored(self, path: str) -> bool:
-        return self.snapshot.ignore.ignored_part(path) is not None
 
     def uncarried(self) -> list[str]:
         return self._workspace.edits.uncarried() if self._workspace else []

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox
+from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox, SandboxError
 
 from ..project import textfile
 from ..project.formats import new_parse_error
@@ -16,6 +16,8 @@ from ..project.snapshot import Snapshot
 from ..util.errors import ToolError
 from .edits import MAX_EDIT_BYTES, Edits
 
+PLAN_FILE = "plan.json"
+"""Among the modules: what a test run is told by the host."""
 RUNS_TESTS = re.compile(
     r"\b(pytest|unittest|jest|vitest|mocha|ctest)\b|\w (run |--)?(test|check)\b"
 )
@@ -102,8 +104,16 @@ class Workspace:
         env: Mapping[str, str],
         watch: Callable[[bytes], bytes | None],
     ) -> tuple[CommandResult, list[bytes]]:
-        """With the XML files that it wrote. The project's files that it changed are put back."""
-        result = self._run(command, timeout, env=env, watch=watch)
+        """Run a test command, and return its result with the XML files that it wrote.
+
+        The project's files that it changed are put back. Its plan is emptied, since that may hold
+        text from git's history, which the model's commands must not find.
+        """
+        try:
+            result = self._run(command, timeout, env=env, watch=watch)
+        finally:
+            with contextlib.suppress(SandboxError):  # Then no command can follow.
+                self.add_modules({PLAN_FILE: "{}"})
         changed = self.sandbox.changes()
         xml = [
             self._read(p)

@@ -20,6 +20,7 @@ from devassist_sandbox import FileEntry
 from ..environment.run_environment import RunEnvironment
 from ..project.scan import scan
 from ..util.storage import home
+from ..util.text import without_keys
 from .run_record import RunRecord
 
 NAME, VERSION = "basis.json.gz", 1
@@ -51,18 +52,21 @@ class Basis:
     passed_over: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
     """Files that grew without harm to the proof. Their further growth is no change."""
+    commands: list[str] = field(default_factory=list)
+    """The test and set-up commands, which decide what build products went in."""
 
     @classmethod
     def of(
         cls, environment: RunEnvironment, patch_file: Path | None, logs: Iterable[str] = ()
     ) -> Self:
-        """The basis of the workbench's snapshot. The `patch_file` is the run's own output."""
+        """The basis of the environment's snapshot. The `patch_file` is the run's own output."""
         snapshot, files = environment.snapshot, {}
         for entry in _without_folders(snapshot.entries):
             file = snapshot.file(entry.path)
             digest = _digest(file.content if file else b"")
             files[entry.path] = Stamp(entry.size, entry.mtime_ns, _kind(entry), digest)
         own = [os.path.relpath(patch_file.resolve(), environment.project)] if patch_file else []
+        keys = environment.secrets
         return cls(
             environment.project,
             environment.root,
@@ -72,6 +76,7 @@ class Basis:
             [str(path) for path in environment.spec.mounts],
             [*snapshot.withheld, *own],
             list(logs),
+            [without_keys(command, keys) for command in environment.settings.commands],
         )
 
     @classmethod
@@ -93,7 +98,8 @@ class Basis:
     def changes(self) -> list[str]:
         """The files that were added, removed or altered. One that was only touched is not."""
         mounts = [Path(path) for path in self.mounts]
-        found = scan(self.project, self.root, tuple(self.exclude), mounts, lambda _: None)
+        exclude = tuple(self.exclude)
+        found = scan(self.project, self.root, exclude, mounts, lambda _: None, self.commands)
         now = {entry.path: entry for entry in _without_folders(found.entries)}
         records = f"{os.path.relpath(home().resolve(), self.project)}/"
         return sorted(

@@ -1,4 +1,4 @@
-"""The git-ignored files that tests load. All others are private, and stay out of the sandbox."""
+"""Recognising the git-ignored files that a build wrote. All others stay out of the sandbox."""
 
 import contextlib
 import os
@@ -13,33 +13,43 @@ _GENERATED = (
 _PRODUCT = re.compile(f"{_COMPILED}|{_GENERATED}")
 _SCRIPT = re.compile(r"(.+?)\.([cm]?js|d\.[cm]?ts|css)")
 _SCRIPT_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".coffee", ".scss", ".less")
-_BUNDLE_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "cjs", "bundles"})
 _BUNDLE_LISTS = ("package.json", "manifest.json")
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-# CMake, Ninja and Meson, Cargo, Composer, and Go's vendor folder.
-_TOOLCHAIN_MARKS = ("CMakeCache.txt", "build.ninja", ".rustc_info.json")
-_VENDOR_MARKS = ("autoload.php", "modules.txt")
+# The file by which each toolchain's folder is known.
+_BUILD_MARKS = {"CMakeCache.txt": "cmake", "build.ninja": "ninja", ".rustc_info.json": "cargo"}
+_VENDOR_MARKS = {"autoload.php": "composer", "modules.txt": "go"}
+
+BUNDLE_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "cjs", "bundles"})
 
 
-def is_built_folder(folder: str) -> bool:
-    """Whether a toolchain wrote all of an ignored folder, and needs all of it."""
-    name = os.path.basename(folder)
-    marks = _VENDOR_MARKS if name == "vendor" else _TOOLCHAIN_MARKS
-    is_metadata = name.endswith((".egg-info", ".dist-info"))
-    return is_metadata or any(os.path.isfile(f"{folder}/{mark}") for mark in marks)
+def is_package_metadata(folder: str) -> bool:
+    """Whether a folder describes an installed Python package, and so goes in whole."""
+    return folder.endswith((".egg-info", ".dist-info"))
 
 
-def is_built_file(file: str, ignored_folders: list[str]) -> bool:
-    """Whether an ignored file is a build product. The folders are the ignored ones above it."""
+def toolchain_of(folder: str) -> str | None:
+    """The toolchain that wrote all of a folder and needs all of it, if any did."""
+    marks = _VENDOR_MARKS if os.path.basename(folder) == "vendor" else _BUILD_MARKS
+    for mark, toolchain in marks.items():
+        if os.path.isfile(f"{folder}/{mark}"):
+            return toolchain
+    return None
+
+
+def is_built_file(file: str) -> bool:
+    """Whether an ignored file is compiled code, or is generated from the project's source alone."""
     folder, name = os.path.split(file)
     if _PRODUCT.fullmatch(name):
         return True
-    script = _SCRIPT.fullmatch(name)
-    if (script or name in _BUNDLE_LISTS) and not _BUNDLE_FOLDERS.isdisjoint(ignored_folders):
-        return True
-    if script:
+    if script := _SCRIPT.fullmatch(name):
         return any(os.path.isfile(f"{folder}/{script[1]}{end}") for end in _SCRIPT_SOURCES)
     return os.path.splitext(name)[1] in ("", ".out", ".test") and _is_program(file)
+
+
+def is_bundled_file(name: str, ignored_folders: list[str]) -> bool:
+    """Whether a file may be a bundler's output. The folders are the ignored ones above it."""
+    is_script = _SCRIPT.fullmatch(name) is not None or name in _BUNDLE_LISTS
+    return is_script and not BUNDLE_FOLDERS.isdisjoint(ignored_folders)
 
 
 def _is_program(file: str) -> bool:

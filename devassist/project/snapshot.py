@@ -4,7 +4,7 @@ import functools
 import stat
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import IO
 
 from devassist_sandbox import FileEntry
@@ -112,14 +112,22 @@ class Snapshot:
             path = path.rpartition("/")[0]
         return bool(path)
 
-    def files_holding(self, text: str) -> list[str]:
-        """Of the files that are small enough for a model to read."""
-        wanted = text.encode()
-        return [
-            path
-            for path, (entry, offset) in self._files.items()
-            if entry.size <= LARGEST_SEARCHED and wanted in self.read(offset, entry.size)
-        ]
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores the path, or a folder above it."""
+        return self.ignore.ignored_part(path) is not None
+
+    def files_holding(self, texts: Collection[str]) -> dict[str, list[str]]:
+        """Each text that occurs, with the files that hold it. One too large to read is skipped."""
+        if not texts:
+            return {}
+        holders: dict[str, list[str]] = {}
+        for path, (entry, offset) in self._files.items():
+            if entry.size <= LARGEST_SEARCHED:
+                content = self.read(offset, entry.size)
+                for text in texts:
+                    if text.encode("utf-8", "surrogateescape") in content:
+                        holders.setdefault(text, []).append(path)
+        return holders
 
     def close(self) -> None:
         self._spool.close()

@@ -9,7 +9,7 @@ from typing import Any
 
 from devassist_sandbox import CommandResult
 
-from ..environment.workspace import Workspace
+from ..environment.workspace import PLAN_FILE, Workspace
 from ..util.text import without_colour
 from .base import Runner, Selection, SuiteOutput
 from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
@@ -84,10 +84,10 @@ class Suite:
             "loop_seconds": self.loop_seconds,
             **extras,
         }
-        command, files = self.command, {"plan.json": json.dumps(plan)}
+        command, files = self.command, {PLAN_FILE: json.dumps(plan)}
         env = {
             "DEVASSIST_FILES": sandbox.scratch_path("modules"),
-            "DEVASSIST_PLAN": sandbox.scratch_path("modules/plan.json"),
+            "DEVASSIST_PLAN": sandbox.scratch_path(f"modules/{PLAN_FILE}"),
         }
         for runner in self.runners:
             if launch := runner.prepare(command, selection):

@@ -155,7 +155,8 @@ def _starting_files(
     if stored := segment.last(SnapshotStored):
         return snapshots.load(stored.digest, project, root)
     events.warn("This run's starting state was not kept, so the project stands in for it.")
-    found = scan(project, root, environment.settings.exclude, environment.spec.mounts, events.warn)
+    settings, mounts = environment.settings, environment.spec.mounts
+    found = scan(project, root, settings.exclude, mounts, events.warn, settings.commands)
     now = environment.enter_context(contextlib.closing(Snapshot(found)))
     return now.before(record.load_patch()[1] if record.has_patch else ())
 

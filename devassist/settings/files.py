@@ -12,6 +12,13 @@ import platformdirs
 from ..util.errors import UsageError
 
 CONFIG_VERSION = 1
+INI_SECTION = rb"(?im)^\W{0,3}\[(tool[:.])?devassist\]"
+# Files of other tools where a person may expect us to look, and the sign that they did.
+SHARED_FILES = {
+    "setup.cfg": INI_SECTION,
+    "tox.ini": INI_SECTION,
+    "package.json": rb'"devassist"\s*:\s*\{',
+}
 QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'])*'|"(?:\\.|[^"])*")""")
 HARMLESS = re.compile(r"'(\\?.|<[a-z ]+>)'")  # One character, or the name of a token.
 
@@ -28,12 +35,29 @@ def user_config_files() -> list[Path]:
 
 
 def settings_files_in(folder: Path, stem: str) -> list[Path]:
-    """The TOML and YAML files of this name, hidden or not and in any letter case."""
+    """The TOML and YAML files of this name, hidden or not and in any letter case.
+
+    Raises `UsageError` for settings in another format, which would otherwise go unread.
+    """
     try:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
+    for name in names:
+        if _holds_unread_settings(folder / name, stem):
+            raise UsageError(f"{folder / name} is not read; move its settings to {stem}.toml")
     return [folder / n for n in names if re.fullmatch(rf"(?i)\.?{stem}\.(toml|ya?ml)", n)]
+
+
+def _holds_unread_settings(path: Path, stem: str) -> bool:
+    is_ours = re.fullmatch(rf"(?i)\.?{stem}(rc|(rc)?\.(json[c5]?|ini|cfg|conf))", path.name)
+    if not (is_ours or path.name in SHARED_FILES):
+        return False
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    if is_ours:  # Unless it is where `--json` was sent.
+        return mentions(path, rb"\S") and not mentions(path, rb'"status(es)?"\s*:')
+    return mentions(path, SHARED_FILES[path.name])
 
 
 def only_one(paths: list[Path]) -> Path | None:

@@ -17,6 +17,10 @@ def patterns_for(text: str, base: Path, project: Path, root: Path) -> list[str]:
         slash = "" if any(map(os.path.islink, places)) else text[len(name) :]
         targets = (_anchored(place, project) for place in places if place.name != name)
         return [_escaped(name) + slash, *filter(None, targets)]
+    if text.startswith(("~/", "./", "../")):
+        outside = Path(os.path.abspath(base / os.path.expanduser(text)))
+        if os.path.lexists(outside):  # It may be inside a mount.
+            return [_anchored(outside, Path(outside.anchor))]
     if text.startswith("!"):
         return [f"!{pattern}" for pattern in patterns_for(text[1:], base, project, root)]
     folder, *wild = _FIRST_WILD_SEGMENT.split(text, maxsplit=1)

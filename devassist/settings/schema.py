@@ -251,6 +251,11 @@ class Settings:
         return self.test_timeout or COMMAND_SECONDS
 
     @property
+    def commands(self) -> list[str]:
+        """The commands that were given for setting the project up and testing it."""
+        return [command for command in (self.setup, self.test) if command]
+
+    @property
     def has_no_critic(self) -> bool:
         return (self.critic or "").lower() == "none"
 

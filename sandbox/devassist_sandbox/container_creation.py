@@ -38,6 +38,13 @@ def _create(
 ) -> None:
     uid, gid = layout.user
     options = f"rw,exec,nosuid,nodev,uid={uid},gid={gid},size={spec.memory_bytes}"
+    tmpfs = dict.fromkeys(layout.writable, options)
+    sources = {path: os.path.realpath(path) for path in layout.read_only}
+    for path in layout.masked:
+        if os.path.isdir(path):
+            tmpfs[path] = "ro"
+        else:
+            sources[path] = "/dev/null"
     host_config = api.create_host_config(
         auto_remove=True,
         read_only=True,
@@ -49,10 +56,9 @@ def _create(
         shm_size=spec.memory_bytes,
         pids_limit=spec.max_processes,
         log_config=LogConfig(type="none"),
-        tmpfs=dict.fromkeys(layout.writable, options),
+        tmpfs=tmpfs,
         mounts=[
-            Mount(path, os.path.realpath(path), type="bind", read_only=True)
-            for path in layout.read_only
+            Mount(path, source, type="bind", read_only=True) for path, source in sources.items()
         ],
     )
     # Without `detach`, the SDK makes the guest's input end when our connection does.

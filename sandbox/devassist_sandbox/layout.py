@@ -31,10 +31,24 @@ SYSTEM_SETTINGS = (
     "ssl/certs",
     "ssl/openssl.cnf",
 )
+# Where people keep passwords in a Python environment. No test needs these to run.
+ENVIRONMENT_SETTINGS = (
+    ".condarc",
+    ".env",
+    "bin/[Aa]ctivate*",
+    "bin/postactivate",
+    "bin/preactivate",
+    "conda-meta/state",
+    "etc/conda/activate.d",
+    "pip.conf",
+    "uv.toml",
+)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """What an isolated sandbox's file system is made of, and who runs in it."""
+
     user: tuple[int, int]
     read_only: tuple[str, ...]
     """Host paths, each mounted at its own path."""
@@ -42,14 +56,17 @@ class Layout:
     """Empty folders in memory."""
     links: dict[str, str]
     files: dict[str, str]
+    masked: tuple[str, ...]
+    """Paths inside `read_only` that are covered with an empty file or folder."""
 
 
 def layout_of(spec: SandboxSpec) -> Layout:
+    """The layout that a spec asks for, on this machine."""
     folders = "/tmp", "/var/tmp", SCRATCH, inner_root(spec), *_folders_above_mounts(spec)
     writable = tuple(dict.fromkeys(folders))
     mounts = [str(path) for path in spec.mounts]
     if spec.image:
-        return Layout(_user(spec), tuple(mounts), writable, {}, {})
+        return Layout(_user(spec), tuple(mounts), writable, {}, {}, _masked(spec))
 
     links = {path: os.readlink(path) for path in SYSTEM_FOLDERS if os.path.islink(path)}
     system = [path for path in SYSTEM_FOLDERS if path not in links and os.path.isdir(path)]
@@ -64,7 +81,19 @@ def layout_of(spec: SandboxSpec) -> Layout:
         "/etc/nsswitch.conf": "hosts: files dns\n",
     }
     read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
-    return Layout((uid, gid), read_only, writable, links, files)
+    return Layout((uid, gid), read_only, writable, links, files, _masked(spec))
+
+
+def _masked(spec: SandboxSpec) -> tuple[str, ...]:
+    """The spec's masked paths and each mounted environment's settings, without nested ones."""
+    paths = list(spec.masked)
+    for folder in {*spec.mounts, *(mount.parent for mount in spec.mounts)}:
+        if os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta"):
+            found = (path for pattern in ENVIRONMENT_SETTINGS for path in folder.glob(pattern))
+            # One that the user mounts by name is wanted.
+            paths += [path for path in found if not path.is_symlink() and path not in spec.mounts]
+    mounted = {path for path in paths if any(map(path.is_relative_to, spec.mounts))}
+    return tuple(sorted(str(path) for path in mounted if mounted.isdisjoint(path.parents)))
 
 
 def _folders_above_mounts(spec: SandboxSpec) -> list[str]:

@@ -99,6 +99,14 @@ def make_read_only(target: str) -> None:
             call("mount", None, point, None, flags, None)
 
 
+def mask(target: str, null_device: int) -> None:
+    """Cover a folder with an empty one, or a file with /dev/null."""
+    if os.path.isdir(target):
+        call("mount", "tmpfs", target, "tmpfs", READ_ONLY | NO_SUID | NO_DEVICES, "mode=755")
+    elif os.path.exists(target):
+        bind(null_device, target)
+
+
 def build_devices(handles: dict[str, int], size: int) -> None:
     for name in DEVICES:
         bind(handles[f"/dev/{name}"], f"{STAGE}/dev/{name}")
@@ -127,6 +135,8 @@ def build_root(plan: dict[str, Any], uid: int, gid: int) -> None:
         else:
             bind(handles[path], STAGE + path)
             make_read_only(STAGE + path)
+    for path in plan["masked"]:
+        mask(STAGE + path, handles["/dev/null"])
     for path, target in plan["links"].items():
         if not os.path.lexists(STAGE + path):
             os.makedirs(os.path.dirname(STAGE + path), exist_ok=True)

@@ -18,6 +18,8 @@ class SandboxSpec:
     """The project's interpreter on the host. An image brings its own."""
     mounts: tuple[Path, ...] = ()
     """Host paths that appear read-only, each at its own path."""
+    masked: tuple[Path, ...] = ()
+    """Files and folders inside `mounts` that appear empty. Only an isolated sandbox can do it."""
     links: Mapping[Path, Path] = field(default_factory=dict)
     """Symbolic links to recreate, on the way from `python` to its installation."""
     env: Mapping[str, str] = field(default_factory=dict)

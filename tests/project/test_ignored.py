@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from devassist.journal import snapshots
-from devassist.project import scan as surveying
+from devassist.project import scan as scan_module
 from devassist.project.ignore import IgnoreRules
 from devassist.project.scan import repository_root, scan, unmatched
 from devassist.project.snapshot import Snapshot
@@ -52,10 +52,8 @@ def test_only_build_products_go_in(tmp_path):
         "pkg/fast.cpython-312-x86_64-linux-gnu.so",
         "pkg/locale/de/django.mo",
         "pkg.egg-info/entry_points.txt",
-        "dist/assets/app.js",
         "target/classes/App.class",
-        "cmake-out/CMakeCache.txt",
-        "cmake-out/tests/CTestTestfile.cmake",
+        "cmake-out/libfast.so",
         "pkg/view.js",
         "tool",
     ]
@@ -65,7 +63,8 @@ def test_only_build_products_go_in(tmp_path):
         "pkg/config.js",
         "dist/credentials.json",
         "target/classes/application.properties",
-        "cmake-out/.env",
+        "dist/assets/app.js",
+        "cmake-out/CMakeCache.txt",
         "backups/2024/dump.sql",
         "deploy",
     ]
@@ -78,6 +77,52 @@ def test_only_build_products_go_in(tmp_path):
     assert set(snapshot.paths) == {*products, "pkg/view.ts"}
     assert list(filter(snapshot.is_withheld, files)) == private
     assert "backups" in [entry.path for entry in snapshot.entries]
+
+
+BUILT = {
+    ".gitignore": "dist/\nbuild/\n",
+    "dist/index.js": "module.exports = require('./parts/cart');",
+    "dist/parts/cart.js": "",
+    "dist/cart.test.js": "",
+    "dist/env-config.js": "",
+    "build/CMakeCache.txt": "",
+    "build/.env": "",
+}
+PACKAGE = {"package.json": '{"main": "dist/index.js", "files": ["dist/env-config.js"]}'}
+FROM_THE_INDEX = "dist/cart.test.js dist/index.js dist/parts/cart.js"
+
+
+@pytest.mark.parametrize(
+    ("files", "commands", "let_in"),
+    [
+        ({"test_a.py": ""}, [], ""),
+        ({"test_a.py": "", "CMakeLists.txt": "", "Makefile": "all:\n\tcmake"} | PACKAGE, [], ""),
+        ({"a.test.js": "require('./dist')", "CMakeLists.txt": ""} | PACKAGE, ["pytest"], ""),
+        (
+            {"test_a.py": "open(TOP / 'dist' / 'cart.js')"},
+            [],
+            "dist/parts/cart.js",
+        ),
+        (PACKAGE, [], FROM_THE_INDEX),
+        ({"test_a.py": "", "cli.js": "import x from './dist'"}, ["node --test"], FROM_THE_INDEX),
+        ({"webpack.config.js": "out = 'dist/env-config.js'"}, ["npm test"], ""),
+        ({"CMakeLists.txt": ""}, [], "build/CMakeCache.txt"),
+        ({"test_a.py": "", "Makefile": "test:\n\tctest"}, ["make test"], "build/CMakeCache.txt"),
+    ],
+)
+def test_a_bundle_or_a_build_folder_goes_in_only_if_tests_load_it(
+    tmp_path, files, commands, let_in
+):
+    root = lay_out(tmp_path / "r", BUILT | files)
+    found = {entry.path for entry in scan(root, root, (), (), print, commands).entries}
+    assert sorted(found.intersection(BUILT)) == [".gitignore", *let_in.split()]
+
+
+def test_a_large_file_beside_the_project_is_named(tmp_path, monkeypatch):
+    root, warnings = lay_out(tmp_path / "r", {"app/a.py": "", "data.bin": "12345"}), []
+    monkeypatch.setattr(scan_module, "MAX_NEIGHBOUR_FILE_BYTES", 4)
+    assert scan(root / "app", root, (), (), warnings.append).withheld == ["../data.bin"]
+    assert "../data.bin" in warnings[0]
 
 
 def test_what_git_tracks_is_not_ignored_even_in_a_stored_state(tmp_path):
@@ -112,7 +157,7 @@ def test_the_rest_of_a_repository_is_held_to_the_same_rules(tmp_path, monkeypatc
     root = lay_out(tmp_path / "r", files | {".gitignore": "*\n!*/\n!*.py"})
     git(root, "init", "-q")
     assert repository_root(root / "app") == root
-    monkeypatch.setattr(surveying, "MAX_NEIGHBOUR_FILES", 3)
+    monkeypatch.setattr(scan_module, "MAX_NEIGHBOUR_FILES", 3)
     snapshot = taken(root / "app", root)
     assert "../ops/b.py" in snapshot
     assert snapshot.withheld == ["key.txt", "../.gitignore", "../ops/key.txt", "../z/y"]

@@ -73,6 +73,9 @@ def test_a_project_may_neither_open_the_sandbox_nor_raise_a_limit(project, load,
         ("devassist.toml", "exclude = ['a']\nExclude = ['b']", "exclude is set twice"),
         ("devassist.yml", "exclude: [a]\nexclude: [b]", "'exclude' is set twice.*line 2"),
         ("devassist.yml", "prices: {m: {input: 1, input: 2}}", "'input' is set twice"),
+        ("devassist.json", '{"exclude": ["a"]}', "is not read"),
+        (".devassistrc", "exclude = a", "is not read"),
+        ("setup.cfg", "[flake8]\n[tool:devassist]\nexclude = a", "is not read"),
         ("devassist.yaml", "- a list", "a table"),
         ("devassist.yaml", "test: [", "expected"),
     ],
@@ -91,6 +94,12 @@ def test_two_settings_files_in_one_folder_are_refused(project, load):
 
 def test_a_pyproject_that_does_not_speak_to_us_may_be_broken(project, load):
     lay_out(project, {"pyproject.toml": "# Fix with devassist, café\n[".encode("cp1252")})
+    assert load().test is None
+
+
+@pytest.mark.parametrize("output", ["", '{"status": "fixed"}'])
+def test_a_saved_result_is_no_settings_file(project, load, output):
+    lay_out(project, {"devassist.json": output, "tox.ini": "[testenv]\ndeps = devassist"})
     assert load().test is None
 
 

@@ -26,6 +26,6 @@ def install_project(
 
 
 def _was_built_on_the_host(path: str, snapshot: Snapshot) -> bool:
-    if snapshot.ignore.ignored_part(path):
+    if snapshot.is_ignored(path):
         return True
     return not (snapshot.root / ".git").exists() and bool(EXTENSION_MODULE.search(path))

@@ -124,6 +124,8 @@ class Guest:
                 relay = Relay(report, answers)
                 ended = self.processes.run(script, env, body, timeout, keep_running, relay.tick)
                 relay.drain()
+                report.truncate(0)  # Both are between the host and this command alone.
+                answers.truncate(0)
         return ended
 
     def _clean_up(self) -> None:
