@@ -58,6 +58,7 @@ def values_in_text(text: str) -> set[Hashable]:
 
 
 def number_of(text: str) -> int | float:
+    """Parse a match of `NUMBER`."""
     return int(text) if text.lstrip("-").isdigit() else float(text)
 
 

@@ -13,7 +13,7 @@ _INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 
 
 def split_camel_case(text: str) -> str:
-    """`parseHTTPDate` becomes `parse HTTP Date`. The tokenizer itself splits at underscores."""
+    """Put spaces in camel case, as in `parse HTTP Date`. The tokenizer splits at underscores."""
     return _INNER_CAPITAL.sub(lambda capital: " " + capital[0], text)
 
 

@@ -55,6 +55,7 @@ def leaves(value: Hashable) -> Iterator[Hashable]:
 
 
 def literals_in(nodes: Iterable[ast.AST]) -> set[Hashable]:
+    """The constant values among the nodes."""
     return set(map(literal, nodes)) - {COMPUTED}
 
 
@@ -67,6 +68,7 @@ def last_name(node: ast.AST | None) -> str:
 
 
 def names_in(node: ast.AST) -> set[str]:
+    """The plain names in and below a node."""
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
@@ -102,6 +104,7 @@ def is_filler(statement: ast.stmt) -> bool:
 
 
 def returns_a_constant(statement: ast.stmt) -> bool:
+    """Whether a statement is a `return` of a literal, or of nothing."""
     return isinstance(statement, ast.Return) and (
         statement.value is None or literal(statement.value) is not COMPUTED
     )

@@ -34,6 +34,7 @@ SCHEMA = (
 
 
 def database_path() -> Path:
+    """The file that holds the user's memory of all projects."""
     return home() / "memory" / "memory.db"
 
 
@@ -75,6 +76,7 @@ class SqliteMemoryStore(SqlMemoryStore):
         return self._numbered(sorted(found, key=lambda n: (-shared[n], ranks[n], -n))[:limit])
 
     def save_working(self, run: str, working: Working) -> None:
+        """Store a run's working memory, in place of what it had."""
         with self._writing():
             values = run, self.project, int(time.time()), to_json(working)
             self._run("INSERT OR REPLACE INTO working VALUES (?, ?, ?, ?)", *values)
@@ -92,6 +94,7 @@ class SqliteMemoryStore(SqlMemoryStore):
                 self._run("DELETE FROM working WHERE id = ?", storable(run))
 
     def forget(self, ids: Collection[str] | None) -> None:
+        """Delete working memory by id too, besides episodes and facts."""
         with self._writing():
             self._delete("working", ids)
         super().forget(ids)

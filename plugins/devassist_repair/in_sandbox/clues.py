@@ -26,6 +26,8 @@ COMMONPLACE = "assert equal true false none raise error expected actual result v
 
 
 class Clues:
+    """The names, values and tracebacks that the failing tests and the request give."""
+
     def __init__(self, failures: list[dict[str, str]], read: Read, request: str = "") -> None:
         self.messages = "\n".join(failure["message"] for failure in failures)
         self.tracebacks = [_frames(failure["detail"]) for failure in failures]
@@ -33,7 +35,7 @@ class Clues:
         self.names: set[str] = set()
         """What the failing tests call and read."""
         self.literals: list[Any] = []
-        self._in_tests: list[Any] = []
+        self._test_constants: list[Any] = []
         self.title_words: set[str] = set()
         self.corrections: list[tuple[str, str]] = []
         """Where two strings in a message differ: one's text, and the other's."""
@@ -56,7 +58,7 @@ class Clues:
                 self.corrections += [*_differences(*quoted), *_differences(*quoted[::-1])]
         self.corrections = list(dict.fromkeys(self.corrections))
         ids = " ".join(failure["id"].partition("[")[2] for failure in failures)
-        written = set(map(str, self._in_tests))
+        written = set(map(str, self._test_constants))
         # What a test expects is written in it. If that tells nothing, it is usually on the right.
         self._results = [
             (right, left)
@@ -68,7 +70,7 @@ class Clues:
         """The values that the tests got and did not want, as text."""
 
     def is_stray(self, constant: object) -> bool:
-        """Whether this text is in a wrong result, and not in what was expected."""
+        """Whether a constant's text is in a wrong result, and not in what was expected."""
         if not isinstance(constant, str) or not constant.strip():
             return False
         return any(constant in wrong and constant not in right for wrong, right in self._results)
@@ -98,19 +100,21 @@ class Clues:
                 self.names.update(filter(None, map(last_name, nodes)))
                 constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
                 self.literals += constants
-                self._in_tests += constants
+                self._test_constants += constants
 
 
 def title_of(test_id: str) -> str:
+    """The test function's own name, without its file, class and parameters."""
     return re.split(r"::|\.", test_id.partition("[")[0])[-1]
 
 
 def words_of(name: str) -> set[str]:
+    """The lower-case words of a name in `snake_case` or `camelCase`."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 
 def stems_of(text: str) -> set[str]:
-    """Roughly, so that `rounding` meets `round` and `quotes` meets `quoted`."""
+    """A text's rough word stems, so that `rounding` meets `round` and `quotes` meets `quoted`."""
     words = words_of(text) - FILLERS
     return {word.rstrip("s")[:STEM_LENGTH] for word in words if len(word) > 2}
 
@@ -137,12 +141,17 @@ def _quoted_strings(message: str) -> Iterator[str]:
 
 
 def _differences(one: str, other: str) -> Iterator[tuple[str, str]]:
+    """The pieces in which two similar strings differ, by words and then by characters."""
     for pattern in (r"\w+|\W", r"(?s)."):
         old, new = re.findall(pattern, one), re.findall(pattern, other)
         changes = difflib.SequenceMatcher(None, old, new).get_opcodes()
-        for kind, a, b, c, d in changes if len(changes) < 8 else []:
+        if len(changes) >= 8:
+            continue
+        for kind, a, b, c, d in changes:
+            if kind == "equal":
+                continue
             # An insertion needs a neighbour to hold on to.
-            for left, right in [(0, 0), (1, 0), (0, 1)] if kind != "equal" else []:
+            for left, right in [(0, 0), (1, 0), (0, 1)]:
                 before = "".join(old[max(a - left, 0) : b + right])
                 if before:
                     yield before, "".join(new[max(c - left, 0) : d + right])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import gc
+import math
 import re
 import time
 from typing import Any
@@ -34,6 +35,7 @@ imports = ImportWatch(sources)
 
 
 def drive(session: ProbeSession) -> None:
+    """The probe's entry point: trace failing and passing tests, then report the suspects."""
     imports.stop()
     gc.freeze()  # A collection in a fork would copy every page.
     spectrum = Spectrum(sources)
@@ -55,7 +57,7 @@ def drive(session: ProbeSession) -> None:
 def _trace_failing(spectrum: Spectrum, session: ProbeSession, failing: list[str]) -> None:
     hung = {f["id"] for f in params["failures"] if HUNG.search(f["message"])}
     enough = time.monotonic() + _at_most(max(1.0, params["suite_seconds"] / 2))
-    step = -(-len(failing) // MAX_TRACED_FAILURES) or 1
+    step = math.ceil(len(failing) / MAX_TRACED_FAILURES) or 1
     for test in failing[::step]:
         seconds = HANG_SECONDS if test in hung else 2 + 2 * params["suite_seconds"]
         spectrum.trace_failing(session, test, _at_most(seconds))
@@ -98,6 +100,7 @@ def _report(spectrum: Spectrum, cannot_import: bool) -> None:
 
 
 def _covering(suspect: dict[str, Any], spectrum: Spectrum) -> list[str]:
+    """A sample of the passing tests that run a suspect's line."""
     path, line = suspect["path"], suspect["line"]
     tests = [test for test, lines in spectrum.passing.items() if line in lines.get(path, ())]
     return tests[:: len(tests) // MAX_COVERING_TESTS + 1]
@@ -109,7 +112,10 @@ def _as_lists(lines: Lines) -> dict[str, list[int]]:
 
 @atexit.register
 def _report_an_early_end() -> None:
-    """A runner that cannot import its `conftest.py`, or a script its code, never calls `drive`."""
+    """Report the suspects if a failed import ended the process.
+
+    A runner that cannot import its `conftest.py`, or a script its code, never calls `drive`.
+    """
     if imports.failed:
         _report(Spectrum(sources), cannot_import=True)
 

@@ -12,12 +12,15 @@ SMALL_PROJECT_LINES, MAX_SMALLNESS = 300, 4.0
 
 
 class Prior(NamedTuple):
+    """What is known of a search before any edit passes: how much it could try."""
+
     total: float
     """The likelihood of all the candidates together."""
     lines: int
     """In the suspect files. Where there are few, little but a slip can be wrong."""
 
     def odds_of(self, score: float, mended: Collection[str]) -> float:
+        """The odds that an edit with this score, which mends these tests, is right and not lucky."""
         # Failing tests resemble each other, and the cases of one test most of all.
         tests = len({test.partition("[")[0] for test in mended}) or 1
         count = tests + CASE_SHARE * max(0, len(mended) - tests)

@@ -16,7 +16,7 @@ from typing import Any, Callable, NoReturn
 from .edits.candidates import CandidateEdit, candidates_for
 from .runner import pytest_setup
 from .runner.probe import PROJECT, ProbeSession, params, relative, tell_host
-from .scheduling.cores import search_in_lanes
+from .scheduling.cores import search_on_all_cores
 from .source import compile_quietly, read_source
 from .trials.trial_runner import Resume
 
@@ -28,6 +28,8 @@ read = functools.partial(read_source, PROJECT)
 
 
 class Takeover:
+    """Interrupts the test runner's first import of the project, to search from there."""
+
     def __init__(self) -> None:
         self.drive: Callable[[ProbeSession], NoReturn] | None = None
         """Set in each fork that went back to the runner: what it does with the tests."""
@@ -36,6 +38,8 @@ class Takeover:
         self._get_code = SourceFileLoader.get_code
 
     def hook_imports(self) -> None:
+        """Patch the import system to start the search, and to serve the edit under trial."""
+
         def get_code(loader: SourceFileLoader, name: str) -> Any:
             path = relative(loader.path)
             if not self.drive and path in sources and sys.argv[0] == params["program"]:
@@ -48,14 +52,17 @@ class Takeover:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
     def search(self) -> None:
-        """Returns only in the forks that are to go on importing and collecting."""
+        """Make the candidates, try them and exit.
+
+        It returns only in the forks that are to go on importing and collecting.
+        """
         try:
             share = GENERATING_SHARE * params["seconds"]
             candidates = candidates_for(params, read, time.monotonic() + share)
             tell_host(candidates=len(candidates))
             self._compile_the_project()
             gc.freeze()  # A collection in a fork would copy every page.
-            search_in_lanes(candidates, deadline, read, self._serve_edit)
+            search_on_all_cores(candidates, deadline, read, self._serve_edit)
         except Resume as resume:
             self.drive, self._edited = resume.drive, resume.candidate
             return
@@ -67,13 +74,14 @@ class Takeover:
         self._edited = candidate
 
     def _compile_the_project(self) -> None:
-        """Once, instead of in every fork: the sandbox keeps no bytecode."""
+        """Compile the project once, instead of in every fork: the sandbox keeps no bytecode."""
         for filename in params["loaded"]:
             with contextlib.suppress(OSError), open(filename, "rb") as file:
                 self._compiled[filename] = compile_quietly(file.read(), filename)
 
 
 def drive(session: ProbeSession) -> None:
+    """The probe's entry point, once the tests are collected: do this fork's job with them."""
     if not takeover.drive:  # The tests import the project only as they run.
         takeover.search()
     if takeover.drive:

@@ -25,7 +25,10 @@ STATEMENTS = (ast.stmt, ast.ExceptHandler)
 
 @functools.lru_cache(maxsize=None)
 def read_source(project: str, path: str) -> Source:
-    """With the text that the host sees, so that offsets mean the same to both."""
+    """Read and parse a file, once.
+
+    It is decoded as on the host, so that offsets mean the same to both.
+    """
     with open(os.path.join(project, path), "rb") as file:
         content = file.read()
     try:
@@ -36,7 +39,7 @@ def read_source(project: str, path: str) -> Source:
 
 
 def compile_quietly(text: str | bytes, filename: str, flags: int = 0) -> Any:
-    """None if it is not valid Python."""
+    """Compile without warnings. Returns None if the text is not valid Python."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -46,6 +49,8 @@ def compile_quietly(text: str | bytes, filename: str, flags: int = 0) -> Any:
 
 
 class Source:
+    """A parsed Python file. One that does not parse has an empty tree, and is not `is_valid`."""
+
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
@@ -64,12 +69,14 @@ class Source:
                 self.statement_at.update(dict.fromkeys(lines_of(node), node))
 
     def offset(self, line: int, utf8_column: int) -> int:
+        """The offset in the text of a position as `ast` gives it."""
         if self.lines[line - 1].isascii():
             return self.line_starts[line - 1] + utf8_column
         before = self.lines[line - 1].encode()[:utf8_column]
         return self.line_starts[line - 1] + len(before.decode(errors="ignore"))
 
     def span(self, node: Any) -> tuple[int, int]:
+        """The offsets at which a node starts and ends."""
         if node not in self._spans:
             start = self.offset(node.lineno, node.col_offset)
             self._spans[node] = start, self.offset(node.end_lineno, node.end_col_offset)
@@ -83,12 +90,13 @@ class Source:
         return self.text[start:end]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes that enclose a node, innermost first."""
         while node in self.parents:
             node = self.parents[node]
             yield node
 
     def functions_around(self, node: ast.AST) -> list[Any]:
-        """Innermost first."""
+        """The functions that enclose a node, innermost first."""
         return [each for each in self.ancestors(node) if isinstance(each, FUNCTIONS)]
 
     def holder(self, statement: ast.AST) -> Any:
@@ -98,12 +106,13 @@ class Source:
         return next(iter(self.functions_around(statement)), statement)
 
     def name_of(self, statement: ast.AST) -> str:
+        """The dotted name of the function or constant that a statement belongs to."""
         holder = self.holder(statement)
         outer = [each.name for each in self.ancestors(holder) if isinstance(each, DEFINITIONS)]
         return ".".join([*reversed(outer), *names_bound_by(holder)[:1]]) or "<module>"
 
     def statements_on(self, line: int) -> list[Any]:
-        """Several share a line in `if a: b` and in `a; b`."""
+        """The statements on a line. Several share one in `if a: b` and in `a; b`."""
         innermost = self.statement_at.get(line)
         if innermost is None:
             return []
@@ -114,6 +123,7 @@ class Source:
 
 
 def lines_of(node: Any) -> range:
+    """A statement's line numbers, with those of its decorators."""
     first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
     return range(first, node.end_lineno + 1)
 
@@ -129,14 +139,14 @@ def own_nodes(statement: ast.AST) -> Iterator[Any]:
 
 
 def last_name(node: ast.AST) -> str:
-    """`b` for `b` and for `a.b`; empty for any other node."""
+    """The last part of a name: `b` for `b` and for `a.b`. Empty for any other node."""
     if isinstance(node, ast.Name):
         return node.id
     return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c`; empty for anything but a chain of names."""
+    """A chain of names as text, such as `a.b.c`. Empty for any other node."""
     if isinstance(node, ast.Attribute):
         owner = dotted(node.value)
         return owner and f"{owner}.{node.attr}"
@@ -144,6 +154,7 @@ def dotted(node: ast.AST) -> str:
 
 
 def names_bound_by(statement: ast.AST) -> list[str]:
+    """The names that a statement defines, imports or assigns to."""
     if isinstance(statement, DEFINITIONS):
         return [statement.name]
     if isinstance(statement, (ast.Import, ast.ImportFrom)):
@@ -154,4 +165,5 @@ def names_bound_by(statement: ast.AST) -> list[str]:
 
 
 def is_docstring(node: ast.AST) -> bool:
+    """Whether a statement is a bare constant, such as a docstring."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -20,7 +20,7 @@ ROOMY_STATEMENT = 25.0
 FLOOR, CROWD = 0.00002, 1000
 """The least likelihood worth a try. It rises with each such number of candidates already made."""
 MAX_A_STATEMENT = 800
-"""Or one long table would crowd out every line below it."""
+"""The most edits of one statement, so that a long table does not crowd out the other suspects."""
 MAX_STUDIED = 400_000
 """Characters of the project to learn its idioms from."""
 UNUSED_ENTRY = 0.1
@@ -28,6 +28,8 @@ MAX_REVERTS = 150
 
 
 class CandidateEdit(NamedTuple):
+    """An edit to try, with its file and how likely it is to be the fix."""
+
     path: str
     edit: Edit
     likelihood: float
@@ -41,11 +43,15 @@ class CandidateEdit(NamedTuple):
 
 
 def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> list[CandidateEdit]:
-    project = _study(findings, read)
+    """Make the edits of each suspect until the deadline: reverts first, then the likeliest.
+
+    `findings` is what `locate` reported, with what the host added.
+    """
+    project = _index_project(findings, read)
     unique: dict[tuple[str, int, int, str], CandidateEdit] = {}
 
     def keep(candidate: CandidateEdit) -> None:
-        key = (candidate.path, *candidate.edit.essence(read(candidate.path).text))
+        key = (candidate.path, *candidate.edit.minimal(read(candidate.path).text))
         rival = unique.get(key)
         if not rival or (not rival.is_revert and rival.likelihood < candidate.likelihood):
             unique[key] = candidate
@@ -72,7 +78,7 @@ def candidates_for(findings: dict[str, Any], read: Read, deadline: float) -> lis
     )
 
 
-def _study(findings: dict[str, Any], read: Read) -> ProjectIndex:
+def _index_project(findings: dict[str, Any], read: Read) -> ProjectIndex:
     paths = [*(suspect["path"] for suspect in findings["suspects"]), *findings["run_at_import"]]
     sources, size = [], 0
     for path in dict.fromkeys(paths):
@@ -98,7 +104,7 @@ def _edits(
         entries = _entry_shares(statement, suspect.get("entries", []))
         weighed = []
         for edit in edits_at(Site(project, source, statement, least), entries):
-            line = source.line_of(edit.essence(source.text)[0]) if entries else 0
+            line = source.line_of(edit.minimal(source.text)[0]) if entries else 0
             weighed.append(
                 (edit, edit.weight * (entries.get(line, UNUSED_ENTRY) if entries else 1))
             )
@@ -108,9 +114,14 @@ def _edits(
 
 
 def _entry_shares(statement: Any, entries: list[int]) -> dict[int, float]:
-    """For the lines of a table's entries that the failing tests used, the surest first."""
+    """A share of the suspicion for each line of the table entries that failing tests used.
+
+    `entries` holds their first lines, the surest first.
+    """
     shares = {line: max(UNUSED_ENTRY, 1 / (1 + 0.3 * place)) for place, line in enumerate(entries)}
-    for node in own_nodes(statement) if entries else ():
+    if not entries:
+        return shares
+    for node in own_nodes(statement):
         first = getattr(node, "lineno", 0)
         if first in entries and first != statement.lineno:
             for line in range(first, node.end_lineno + 1):
@@ -134,13 +145,18 @@ def _reverts(findings: dict[str, Any], read: Read) -> Iterator[CandidateEdit]:
             near = [p for p in places if top - 1 <= suspects[p]["line"] <= last + 1]
             around = [p for p in places if suspects[p]["first"] <= first <= suspects[p]["last"]]
             place = (near or around or places or [0])[0]
-            # Above any other edit's, if the failing tests come near the change.
-            suspicion = 1 + _suspicion(suspects, place) if near else 1.0 if around else 0.1
+            if near:  # Above any other edit's, since the failing tests come near the change.
+                suspicion = 1 + _suspicion(suspects, place)
+            elif around:
+                suspicion = 1.0
+            else:
+                suspicion = 0.1
             line = _line_if_inside(source, _function_to_swap(source, statement, findings), edit)
             yield CandidateEdit(path, edit, suspicion * edit.weight, place, line, is_revert=True)
 
 
 def _function_to_swap(source: Source, statement: Any, findings: dict[str, Any]) -> Any:
+    """The outermost function around a statement, if new code for it would show an edit."""
     functions = source.functions_around(statement)
     if not functions or findings["cannot_import"]:
         return None

@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class Edit(NamedTuple):
+    """The replacement of one span of a file's text."""
+
     start: int
     end: int
     """Offsets into the file's text."""
@@ -22,8 +24,8 @@ class Edit(NamedTuple):
     def applied_to(self, text: str) -> str:
         return text[: self.start] + self.new + text[self.end :]
 
-    def essence(self, text: str) -> tuple[int, int, str]:
-        """The edit without the ends that it leaves as they were."""
+    def minimal(self, text: str) -> tuple[int, int, str]:
+        """The edit's start, end and new text, without the ends that it leaves as they were."""
         old, new = text[self.start : self.end], self.new
         head = shared_start(old, new)
         tail = shared_start(old[head:][::-1], new[head:][::-1])
@@ -31,6 +33,7 @@ class Edit(NamedTuple):
 
 
 def shared_start(one: str, other: str) -> int:
+    """The length of the prefix that two texts have in common."""
     if one.startswith(other) or other.startswith(one):
         return min(len(one), len(other))
     place = 0
@@ -40,13 +43,16 @@ def shared_start(one: str, other: str) -> int:
 
 
 def fading(options: Iterable[T], weight: float, most: int) -> Iterator[tuple[T, float]]:
-    """The first few distinct options, each a little less likely than the one before."""
+    """Weigh the first `most` distinct options, each a little less than the one before."""
     for place, option in zip(range(most), dict.fromkeys(options)):
         yield option, weight / (1 + 0.3 * place)
 
 
 def shared(scores: Mapping[T, float], budget: float, most: int) -> Iterator[tuple[T, float]]:
-    """The best options, dividing a budget. An ordinary one scores 1; poor ones leave it unspent."""
+    """Divide a budget of weight among the best `most` options, by their scores.
+
+    An ordinary option scores 1, and poor ones leave the budget unspent.
+    """
     total = sum(scores.values()) + 1
     for option in heapq.nlargest(most, scores, key=scores.__getitem__):
         yield option, budget * scores[option] / total
@@ -59,7 +65,10 @@ def _features(name: str) -> tuple[set[str], set[str]]:
 
 
 def similarity(one: str, other: str) -> float:
-    """From 0 to 1, by pairs of letters, which is far quicker than `difflib`."""
+    """How alike two names are, from 0 to 1.
+
+    It goes by pairs of letters, which is far quicker than `difflib`.
+    """
     (pairs, words), (other_pairs, other_words) = _features(one), _features(other)
     overlap = 2 * len(pairs & other_pairs) / (len(pairs) + len(other_pairs))
     return overlap if words.isdisjoint(other_words) else max(overlap, 0.6)

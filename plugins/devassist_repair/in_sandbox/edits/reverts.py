@@ -16,6 +16,7 @@ MAX_LINES, MAX_TOKENS, MAX_STATEMENTS = 3000, 600, 12
 
 
 def reverts(source: Source, earlier: str) -> Iterator[Edit]:
+    """The edits that each take a part of a file back to its `earlier` text."""
     before = re.findall(r"[^\n]*\n|[^\n]+", earlier.replace("\r\n", "\n"))
     for a, b, c, d in _changes(source.lines, before, MAX_LINES):
         start, now, then = source.line_starts[a], "".join(source.lines[a:b]), "".join(before[c:d])
@@ -23,16 +24,20 @@ def reverts(source: Source, earlier: str) -> Iterator[Edit]:
             continue
         # The smaller the part, the more of what the author meant to do is kept.
         tokens, old_tokens = TOKEN.findall(now), TOKEN.findall(then)
-        for e, f, g, h in _changes(tokens, old_tokens, MAX_TOKENS) if now and then else ():
+        token_changes = _changes(tokens, old_tokens, MAX_TOKENS) if now and then else []
+        for e, f, g, h in token_changes:
             old, new = "".join(tokens[e:f]), "".join(old_tokens[g:h])
             if _code(old) != _code(new) and _depth(old) == _depth(new):
                 offset = start + sum(map(len, tokens[:e]))
                 yield Edit(offset, offset + len(old), new, 1.0 if "\n" not in old + new else 0.6)
-        for line, then_line in zip(range(a, b), before[c:d]) if b - a == d - c else ():
-            if _code(source.lines[line]) != _code(then_line):
-                yield _trimmed(source.line_starts[line], source.lines[line], then_line, 0.9)
+        if b - a == d - c:
+            for line, then_line in zip(range(a, b), before[c:d]):
+                if _code(source.lines[line]) != _code(then_line):
+                    yield _trimmed(source.line_starts[line], source.lines[line], then_line, 0.9)
         yield _trimmed(start, now, then, 0.9 / max(1, b - a) ** 0.5)
-        for block in _blocks(source, start, start + len(now)) if b - a > max(1, d - c) else ():
+        if b - a <= max(1, d - c):
+            continue
+        for block in _blocks(source, start, start + len(now)):
             for statement in block[:MAX_STATEMENTS]:
                 if _is_new(source, statement, then):
                     size = statement.end_lineno - statement.lineno + 1
@@ -40,9 +45,11 @@ def reverts(source: Source, earlier: str) -> Iterator[Edit]:
 
 
 def sparing(source: Source, revert: Edit) -> Iterator[Edit]:
-    """The same revert, but leaving in one of the new statements that it removes."""
+    """Smaller forms of a revert, each leaving in one of the new statements that it removes."""
     block = next(_blocks(source, revert.start, revert.end), [])
-    for statement in block[:MAX_STATEMENTS] if len(block) > 1 else ():
+    if len(block) < 2:
+        return
+    for statement in block[:MAX_STATEMENTS]:
         start, end = _extent(source, statement)
         kept = source.text[start:end]
         if not revert.new.strip():
@@ -72,12 +79,13 @@ def _extent(source: Source, statement: Any) -> tuple[int, int]:
 
 
 def _is_new(source: Source, statement: Any, then: str) -> bool:
-    """Rather than a changed form of one of the earlier lines."""
+    """Whether a statement is new, rather than a changed form of one of the earlier lines."""
     head = source.lines[statement.lineno - 1].strip()
     return not difflib.get_close_matches(head, [line.strip() for line in then.splitlines()], 1)
 
 
 def _changes(one: list[str], other: list[str], most: int) -> list[tuple[int, int, int, int]]:
+    """The ranges that differ, as (start, end) in `one` and then in `other`."""
     head = next((n for n, (a, b) in enumerate(zip(one, other)) if a != b), 0)
     if max(len(one), len(other)) - head > most:
         return []
@@ -88,7 +96,7 @@ def _changes(one: list[str], other: list[str], most: int) -> list[tuple[int, int
 
 
 def _code(text: str) -> list[str]:
-    """Its lines without comments, and with no spaces but the indentation."""
+    """A text's lines without comments, and with spacing evened out but for the indentation."""
     lines = []
     for line in text.splitlines():
         tokens = [each for each in TOKEN.findall(line) if each.strip() and each[0] != "#"]
@@ -102,7 +110,7 @@ def _depth(text: str) -> int:
 
 
 def _trimmed(start: int, old: str, new: str, weight: float) -> Edit:
-    """Without the last line's end, so that the edit stays inside its function."""
+    """An edit without its last line end, so that it stays inside its function."""
     if old.endswith("\n") and new.endswith("\n"):
         old, new = old[:-1], new[:-1]
     return Edit(start, start + len(old), new, weight)

@@ -48,10 +48,15 @@ MAX_NODES = 600
 
 
 def edits_at(site: Site, first_lines: Collection[int] = ()) -> Iterator[Edit]:
-    """In a table too long to cover, the entries on `first_lines` go first."""
+    """Apply every rule to every node of a statement.
+
+    In a table too long to cover, the entries on `first_lines` go first.
+    """
+    if is_docstring(site.statement):
+        return
     source, idioms = site.source, site.project.idioms
     nodes = sorted(site.nodes, key=lambda node: node.lineno not in first_lines)
-    for node in () if is_docstring(site.statement) else nodes[:MAX_NODES]:
+    for node in nodes[:MAX_NODES]:
         for edit in (edit for rule in RULES for edit in rule(site, node)):
             is_wanted = edit.weight > site.least and source.text[edit.start : edit.end] != edit.new
             if is_wanted and site.can_hold(node, edit.new):

@@ -22,7 +22,10 @@ CODE = re.compile(r"""(?:"[^"]*"|'[^']*'|[^#])*""")
 
 
 def edits_near(source: Source, line: int) -> Iterator[Edit]:
-    """Python may notice a slip only on a later line."""
+    """Edits of the line with a syntax error, and of the two before it.
+
+    Python may notice a slip only on a later line.
+    """
     filled = [n for n, text in enumerate(source.lines[:line]) if text.strip()]
     for distance, number in enumerate(reversed(filled[-3:])):
         text, start = source.lines[number], source.line_starts[number]

@@ -1,1 +1,1 @@
-"""Whether an edit passes, how it scores, and when to stop. Start at `appraising`."""
+"""Whether an edit passes, how it scores, and when to stop. Start at `appraiser`."""

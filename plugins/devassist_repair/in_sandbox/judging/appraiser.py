@@ -27,13 +27,19 @@ never run its function, since they then have a cause of their own."""
 
 
 class Appraiser:
+    """Decides whether a candidate is a fix, scores it, and reports it with its evidence."""
+
     def __init__(self, judge: EditJudge, stopwatch: Stopwatch, read: Read, prior: Prior) -> None:
         self._judge, self._stopwatch, self._read = judge, stopwatch, read
         self._prior = prior
-        self._comparer = DisturbanceMeter(judge.run, read)
+        self._meter = DisturbanceMeter(judge.run, read)
 
     def appraise(self, candidate: CandidateEdit, lead: str, elsewhere: set[str]) -> None:
-        """`elsewhere` holds the failing tests that are known not to run the edited function."""
+        """Check a candidate, and tell the host if it mends failures and breaks nothing.
+
+        `lead` is the failing test that it must mend. `elsewhere` holds the failing tests that are
+        known not to run the edited function.
+        """
         judge, is_worth_checking = self._judge, self._stopwatch.is_worth_checking
 
         def score_with(left: frozenset[str]) -> float:
@@ -53,7 +59,7 @@ class Appraiser:
             left |= untraced
             if not is_worth_checking(score_with(left), bool(left)):
                 return
-            comparison = self._comparer.compare(candidate, judge.failing)
+            comparison = self._meter.compare(candidate, judge.failing)
             score = score_with(left) * comparison.closeness
             if not is_worth_checking(score, bool(left)):
                 return
@@ -98,7 +104,10 @@ class Appraiser:
     def _slack(
         self, candidate: CandidateEdit, edited: Source, lead: str, left: frozenset[str]
     ) -> str | None:
-        """How the edit can be switched off with no test noticing. None if time ran out."""
+        """Say how the edit can be switched off with no test noticing.
+
+        Empty if it cannot, and None if time ran out.
+        """
         source = self._read(candidate.path)
         for mutant in mutants_of(source, candidate.edit, edited):
             switched = candidate._replace(edit=mutant.edit)

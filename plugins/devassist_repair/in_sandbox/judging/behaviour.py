@@ -12,7 +12,7 @@ from ..runner.limits import die_after
 from ..runner.probe import in_pairs, relative
 from ..trials.recorder import Recorder, digest
 from ..trials.timed_tests import seconds_allowed
-from ..trials.trial_runner import Stage
+from ..trials.trial_runner import TrialContext
 
 MAX_SAMPLES, MAX_PROBES = 6, 150
 PROBE_SECONDS = 0.1
@@ -30,6 +30,8 @@ class Place(NamedTuple):
 
 
 class Behaviour(NamedTuple):
+    """What a function did in the tests, and on inputs near theirs."""
+
     calls: dict[str, list[tuple[frozenset[int], int]]]
     """For each test, the lines and the result of each call."""
     probed: int | None = None
@@ -39,7 +41,7 @@ class Behaviour(NamedTuple):
 
 
 class BehaviourWatcher(Recorder):
-    """Also keeps copies of the first arguments that the function was given."""
+    """A recorder of the edited code that also copies the first arguments it was given."""
 
     def __init__(self, place: Place, samples: list[tuple[Any, dict[str, Any]]]) -> None:
         super().__init__(self._is_in_place)
@@ -47,6 +49,7 @@ class BehaviourWatcher(Recorder):
         self._room = 2
 
     def on_entry(self, frame: FrameType) -> None:
+        """Copy the arguments of the edited function's first calls."""
         code = frame.f_code
         is_plain = not (
             code.co_flags & NOT_PLAIN or set(code.co_freevars) or code.co_name[0] == "<"
@@ -64,7 +67,7 @@ class BehaviourWatcher(Recorder):
                 self._samples.append((FunctionType(code, frame.f_globals), arguments))
 
     def result_of(self, frame: FrameType, value: Any) -> int:
-        """A method's work may be all in what it does to its object."""
+        """A hash of a call's result and of `self`, since a method's work may be all in that."""
         return hash((digest(value, 3), digest(frame.f_locals.get("self"), 2)))
 
     def _is_in_place(self, code: CodeType) -> bool:
@@ -73,25 +76,29 @@ class BehaviourWatcher(Recorder):
         return is_near and relative(code.co_filename) == path
 
 
-def observe(stage: Stage, tests: list[str], place: Place, probes: bool) -> None:
+def observe(context: TrialContext, tests: list[str], place: Place, probes: bool) -> None:
+    """A trial's job: run the tests, and post the `Behaviour` of the code at `place`.
+
+    With `probes`, also call it on inputs near those that the tests gave.
+    """
     calls = {}
     samples: list[tuple[Any, dict[str, Any]]] = []
     for test, following in in_pairs(tests):
         die_after(3 * seconds_allowed(test))
         watcher = BehaviourWatcher(place, samples)
         with watcher.recording():
-            stage.session.run(test, following)
+            context.session.run(test, following)
         calls[test] = [call for each in watcher.calls.values() for call in each]
-        stage.post(Behaviour(calls))
+        context.post(Behaviour(calls))
     if samples and probes:
         die_after(PROBE_SECONDS + seconds_allowed(tests[0]))
         inputs = [(call, near) for call, given in samples for near in _inputs_near(call, given)]
-        stage.post(Behaviour(calls, trips=True))  # This stands if the fork is killed.
+        context.post(Behaviour(calls, trips=True))  # This stands if the fork is killed.
         answers = [_answer(*each) for each in inputs[:: len(inputs) // MAX_PROBES + 1]]
         # By name, so that an edit to a constant can be like one to the function that reads it.
         called = frozenset(call.__name__ for call, _ in samples)
         probed = hash((called, *answers)) if len(set(answers)) > 1 else None
-        stage.post(Behaviour(calls, probed, "UnboundLocalError" in answers))
+        context.post(Behaviour(calls, probed, "UnboundLocalError" in answers))
 
 
 def _answer(function: Any, arguments: dict[str, Any]) -> Any:
@@ -133,9 +140,11 @@ def _values_near(value: Any) -> list[Any]:
 
 
 def _objects_near(value: Any, names: Sequence[str]) -> Iterator[Any]:
-    """With one field changed, among those that the function names."""
+    """Copies of an object with one field changed, among those that the function names."""
     fields = getattr(value, "__dict__", None)
-    for name in names if type(fields) is dict else ():
+    if type(fields) is not dict:
+        return
+    for name in names:
         for near in _values_near(vars(value).get(name)):
             if (twin := copy.copy(value)) is not value:
                 vars(twin)[name] = near

@@ -18,6 +18,8 @@ VALUES_COST, PATHS_COST, EXAMPLE_COST = 2.0, 1.0, 1e5
 
 
 class Disturbance(NamedTuple):
+    """How an edited function's behaviour differs from the original's."""
+
     values: float = 0.0
     paths: float = 0.0
     """The shares of the passing tests in which the function's results, and its lines, change."""
@@ -28,17 +30,21 @@ class Disturbance(NamedTuple):
 
     @property
     def closeness(self) -> float:
+        """A factor for the edit's score: 1 if nothing else changed, and less the more did."""
         cost = VALUES_COST * self.values + PATHS_COST * self.paths
         return 1 / (1 + cost + EXAMPLE_COST * self.breaks_an_example)
 
 
 class DisturbanceMeter:
+    """Runs tests with and without an edit, and compares what the edited code does."""
+
     def __init__(self, run: Callable[[CandidateEdit, EditTrial], Any], read: Read) -> None:
         self._run, self._read = run, read
         self._originals: dict[tuple[Place, tuple[str, ...]], dict[str, Any]] = {}
         self._failing_examples: dict[ast.AST, int | None] = {}
 
     def compare(self, candidate: CandidateEdit, failing: list[str]) -> Disturbance:
+        """Measure a candidate's disturbance, on a sample of the tests that cover it."""
         source, edit = self._read(candidate.path), candidate.edit
         suspect = params["suspects"][candidate.suspect]
         statement = source.statement_at.get(suspect["line"])
@@ -84,7 +90,10 @@ class DisturbanceMeter:
         return before is not None and bool(after > before)
 
     def _original(self, route_of: CandidateEdit, place: Place, tests: list[str]) -> dict[str, Any]:
-        """Seen twice, to leave out the tests that depend on the clock or on chance."""
+        """The unedited code's calls in each passing test.
+
+        It is run twice, to leave out the tests that depend on the clock or on chance.
+        """
         tests = [test for test in tests if test not in params["failing"]]
         key = (place, tuple(tests))
         if tests and key not in self._originals:
@@ -101,7 +110,7 @@ def _results(calls: list[tuple[frozenset[int], int]]) -> set[int]:
 def _paths(
     calls: list[tuple[frozenset[int], int]], first: int, last: int, added: int
 ) -> set[frozenset[int]]:
-    """As the original numbers its lines, and without those that were edited."""
+    """The sets of lines that the calls ran, numbered as in the original, less those edited."""
     return {
         frozenset(
             n if n < first else n - added for n in lines if n and not first <= n <= last + added

@@ -1,4 +1,4 @@
-"""The `>>>` examples in a function's docstring say what was meant, even if no test runs them."""
+"""Running a function's `>>>` examples, which say what was meant even if no test runs them."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import sys
 
 from ..runner.limits import die_after
 from ..runner.probe import relative
-from ..trials.trial_runner import Stage
+from ..trials.trial_runner import TrialContext
 
 SECONDS = 1.0
 
 
-def count_failing_examples(stage: Stage, path: str, docstring: str) -> None:
+def count_failing_examples(context: TrialContext, path: str, docstring: str) -> None:
+    """A trial's job: post how many of a docstring's examples fail."""
     import doctest
 
     die_after(SECONDS)
@@ -20,5 +21,5 @@ def count_failing_examples(stage: Stage, path: str, docstring: str) -> None:
         if relative(names.get("__file__") or "/") == path:
             test = doctest.DocTestParser().get_doctest(docstring, dict(names), "", path, 0)
             runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
-            stage.post(runner.run(test, out=len).failed)
+            context.post(runner.run(test, out=len).failed)
             return

@@ -27,22 +27,25 @@ MAX_FAILING_FIRST = 20
 
 
 class EditJudge:
-    def __init__(self, runner: TrialRunner, read: Read, deadline: float, turn: int) -> None:
+    """Runs the tests on a candidate in rounds: the failing ones, related ones, then all."""
+
+    def __init__(self, runner: TrialRunner, read: Read, deadline: float, lock_file: int) -> None:
         self._runner, self._read, self._deadline = runner, read, deadline
-        self._turn = turn
-        """An open file that the lanes lock."""
+        self._lock_file = lock_file
+        """An open file that the workers lock."""
         traced = [test for test in params["failing"] if test in DURATIONS]
         self.failing: list[str] = sorted(traced, key=DURATIONS.__getitem__)
-        """The cheapest first."""
+        """The failing tests that were traced, the cheapest first."""
         self.rejecters: list[str] = []
         """Other tests that have failed on an edit, the latest first."""
         self._fails_unedited: dict[tuple[str, bool], bool] = {}
 
     def is_warm(self, candidate: CandidateEdit) -> bool:
+        """Whether the edit can be swapped into the imported project, with no fresh import."""
         return bool(candidate.function_line or rebindable(candidate, self._read))
 
     def still_failing(self, candidate: CandidateEdit, lead: str) -> frozenset[str] | None:
-        """Among the traced failures. None if the edit does not even mend `lead`."""
+        """The traced failures that the edit leaves. None if it does not even mend `lead`."""
         if params["cannot_import"] or not self.failing:
             return frozenset() if self._tests(candidate, None).verdict == PASSED else None
         lead_in = params["lead_in"]
@@ -90,21 +93,25 @@ class EditJudge:
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
-        """Few edits get to the other tests, and any of those may use a fixed file or port."""
-        fcntl.lockf(self._turn, fcntl.LOCK_EX)
+        """Keep the other workers out of this block.
+
+        Few edits get to the other tests, and any of those may use a fixed file or port.
+        """
+        fcntl.lockf(self._lock_file, fcntl.LOCK_EX)
         try:
             yield
         finally:
-            fcntl.lockf(self._turn, fcntl.LOCK_UN)
+            fcntl.lockf(self._lock_file, fcntl.LOCK_UN)
 
     def run(
         self, route_of: CandidateEdit | None, trial: EditTrial, extra_seconds: float = 0
     ) -> Any:
+        """Run a trial by the route that `route_of` needs, and return what its job posted."""
         seconds = seconds_to_wait(trial.tests) + extra_seconds
         return self._runner.run(trial, seconds, warm=not route_of or self.is_warm(route_of))
 
     def _fails_anyway(self, candidate: CandidateEdit, test: str, in_order: bool = False) -> bool:
-        """Some tests cannot pass in a fork. They are left to the host's confirmation."""
+        """Whether a test fails in a fork with no edit. Such a test is left to the host."""
         if (test, in_order) not in self._fails_unedited:
             earlier = params["passing"][: params["passing"].index(test)] if in_order else []
             tests = [*earlier, test]

@@ -13,6 +13,8 @@ REMOVABLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Delete, ast.Raise, ast.Bre
 
 
 class Mutant(NamedTuple):
+    """An edit with one of its conditions or statements switched off."""
+
     edit: Edit
     """Of the original file: the edit and the mutation together."""
     code: str
@@ -22,8 +24,8 @@ class Mutant(NamedTuple):
 
 
 def mutants_of(source: Source, edit: Edit, edited: Source) -> list[Mutant]:
-    """Each condition that the edit touches made constant, and each such statement left out."""
-    start, _, inserted = edit.essence(source.text)
+    """Make each condition that the edit touches constant, and leave out each such statement."""
+    start, _, inserted = edit.minimal(source.text)
     # A character more on each side reaches the clauses around a changed `and` or `or`.
     first, last = start - 1, start + len(inserted) + 1
     lines = range(edited.line_of(start), edited.line_of(last - 1) + 1)
@@ -38,7 +40,7 @@ def mutants_of(source: Source, edit: Edit, edited: Source) -> list[Mutant]:
 
 
 def count_statements(source: Source) -> int:
-    """Those that do something."""
+    """Count a file's statements, other than `pass`."""
     return sum(isinstance(n, STATEMENTS) and not isinstance(n, ast.Pass) for n in source.parents)
 
 

@@ -1,4 +1,4 @@
-"""Knowing when to stop. The lanes share what the best edits so far have scored."""
+"""Knowing when to stop. The workers share what the best edits so far have scored."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ BEST, BEST_PARTIAL, BEST_SUSPECT, RIVALS_UNTIL, BETTER_UNTIL, LEAST = range(6)
 
 
 class Stopwatch:
+    """Decides which edits are still worth the time. Its state is memory that forks share."""
+
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self._began = time.monotonic()
@@ -22,9 +24,11 @@ class Stopwatch:
 
     @property
     def best(self) -> float:
+        """The score of the best whole fix so far, or 0."""
         return self._shared[BEST]
 
     def note_a_fix(self, score: float, suspect: int, is_believable: bool) -> None:
+        """Record a whole fix. A new best one shortens the time left for other edits."""
         if score > self.best:
             self._shared[BEST] = score
             self._shared[LEAST] = score * RIVAL_SHARE
@@ -36,13 +40,18 @@ class Stopwatch:
             self._shared[RIVALS_UNTIL] = min(time.monotonic() + rivals, self.deadline)
 
     def note_a_partial_fix(self, score: float, is_believable: bool) -> None:
-        """One edit may yet mend everything, but the other bugs need their share of the time."""
+        """Record an edit that mends only some failures.
+
+        One edit may yet mend everything, but the other bugs need their share of the time.
+        """
         self._shared[BEST_PARTIAL] = max(score, self._shared[BEST_PARTIAL])
         if is_believable:
             self._stop_in(PARTIAL_SHARE * (self.deadline - self._began))
 
     def is_worth_trying(self, likelihood: float, suspect: int) -> bool:
-        """An edit scores no more than its likelihood, so only a likelier one can beat the best.
+        """Whether to try an edit, given the best fix so far and the time.
+
+        An edit scores no more than its likelihood, so only a likelier one can beat the best.
 
         Rivals on the best edit's own line get as long, since a busy machine must not hide them.
         """
@@ -51,6 +60,7 @@ class Stopwatch:
         return time.monotonic() < until and likelihood > self._shared[LEAST]
 
     def is_worth_checking(self, score: float, is_partial: bool) -> bool:
+        """Whether an edit with this score could matter enough to run more tests on it."""
         if is_partial:
             return not self.best and score > self._shared[BEST_PARTIAL]
         return score > self._shared[LEAST]

@@ -13,15 +13,16 @@ QUOTE_WIDTH = 70
 
 
 def as_fix(candidate: CandidateEdit, source: Source, name: str) -> dict[str, Any]:
+    """Describe a candidate as the JSON data that the host reads."""
     edit = candidate.edit
     old = source.text[edit.start : edit.end]
-    start, _, inserted = edit.essence(source.text)
+    start, _, inserted = edit.minimal(source.text)
     return {
         "path": source.path,
         "start": edit.start,
         "old": old,
         "new": edit.new,
-        "line": source.text.count("\n", 0, start) + 1 + inserted.startswith("\n"),
+        "line": source.text.count("\n", 0, start) + (2 if inserted.startswith("\n") else 1),
         "name": name,
         "summary": _summary(old, edit.new),
     }

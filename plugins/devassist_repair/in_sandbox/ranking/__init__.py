@@ -1,1 +1,1 @@
-"""From the evidence to a list of suspect statements. Start at `weighing`."""
+"""From the evidence to a list of suspect statements. Start at `weights`."""

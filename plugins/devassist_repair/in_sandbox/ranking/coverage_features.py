@@ -1,4 +1,4 @@
-"""Signs from comparing what the failing and the passing tests run."""
+"""Features from comparing what the failing and the passing tests run."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from typing import Iterator
 
 from ..source import Read, lines_of
 from ..tracing.evidence import FailingRun, TraceEvidence
-from .features import Sign, Statement, function_of, nodes_in, statements_in
+from .features import Feature, Statement, function_of, nodes_in, statements_in
 
 
-def coverage_signs(evidence: TraceEvidence, read: Read) -> Iterator[Sign]:
+def coverage_features(evidence: TraceEvidence, read: Read) -> Iterator[Feature]:
+    """Score statements and branches by how much more the failing tests run them (Ochiai)."""
     runs = len(evidence.failing)
     failed = Counter(s for run in evidence.failing for s in statements_in(run.lines(), read))
     turned = Counter(turn for run in evidence.failing for turn in _turns(run, read))
@@ -39,7 +40,8 @@ def coverage_signs(evidence: TraceEvidence, read: Read) -> Iterator[Sign]:
     best = scores.copy()
     for (statement, was_true), failures in turned.items():
         source, node = statement
-        line, other = (node.body[0].lineno, -node.lineno)[:: 1 if was_true else -1]
+        if_true, if_false = node.body[0].lineno, -node.lineno
+        line, other = (if_true, if_false) if was_true else (if_false, if_true)
         if statement in scores and statement not in shared:
             best[statement] = max(best[statement], ochiai(failures, passed[source.path, line]))
             yield statement, "takes a rare turn", math.log(best[statement] / scores[statement])

@@ -1,4 +1,7 @@
-"""Tables, constants and defaults run once, at import, so only their readers can accuse them."""
+"""Finding the tables, constants and defaults that a statement relies on.
+
+They run once, at import, so coverage says nothing of them: only their readers can.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,8 @@ MAX_NAMESAKES = 5
 
 
 class Definitions:
+    """An index of the statements that define each name at import."""
+
     def __init__(self, run_at_import: Lines, read: Read) -> None:
         self._by_name: dict[str, list[Statement]] = {}
         for source in map(read, sorted(run_at_import)):
@@ -25,7 +30,7 @@ class Definitions:
                 self._builders.setdefault(function.name, []).append(statement)
 
     def behind(self, reader: Statement) -> Iterator[Statement]:
-        """What the statement relies on that coverage cannot see."""
+        """The definitions that a statement relies on, which coverage cannot see."""
         source, node = reader
         names = names_read_by(node)
         for function in source.functions_around(node):

@@ -1,17 +1,18 @@
-"""Signs that a linter would see: a slip often leaves something unused."""
+"""Features that a linter would see: a slip often leaves something unused."""
 
 from __future__ import annotations
 
 import ast
 from typing import Any, Collection, Iterator
 
-from .features import Sign, Statement, function_of, nodes_in
+from .features import Feature, Statement, function_of, nodes_in
 
 INERT = (ast.Name, ast.Attribute, ast.BinOp, ast.BoolOp, ast.Compare, ast.Subscript, ast.Tuple)
 SMALL_FUNCTION = 4
 
 
-def oddity_signs(statements: Collection[Statement]) -> Iterator[Sign]:
+def oddity_features(statements: Collection[Statement]) -> Iterator[Feature]:
+    """Mark statements that have no effect, or that follow a name which nothing reads."""
     by_function: dict[Any, list[Statement]] = {}
     for statement in statements:
         by_function.setdefault(function_of(statement), []).append(statement)
@@ -26,7 +27,7 @@ def oddity_signs(statements: Collection[Statement]) -> Iterator[Sign]:
 
 
 def _has_room(statement: ast.AST) -> bool:
-    """For the unused name, in another's place or as an argument."""
+    """Whether a statement could take the unused name, in another's place or as an argument."""
     nodes = nodes_in(statement)
     return any(isinstance(n, ast.Call) or getattr(n, "id", "self") != "self" for n in nodes)
 

@@ -27,6 +27,8 @@ def entries_of(statement: ast.AST) -> list[list[Any]]:
 
 
 class TableUsage:
+    """Matches a table's entries to the values that the failing tests handled."""
+
     def __init__(self, runs: list[FailingRun], clues: Clues) -> None:
         self._clues = clues
         self._runs = max(len(runs), 1)

@@ -1,4 +1,4 @@
-"""Signs from a statement's own text: how much it does, and what it shares with the failures."""
+"""Features from a statement's own text: how much it does, and what it shares with the failures."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from typing import Any, Collection, Iterator
 
 from ..clues import Clues, stems_of
 from ..source import last_name
-from .features import Sign, Statement, constants_in, function_of, nodes_in
+from .features import Feature, Statement, constants_in, function_of, nodes_in
 from .tables import entries_of
 
 PARTS = (ast.Name, ast.Attribute, ast.Constant, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
 MAX_PARTS, LEAST_IN_CONSTANT, CHARACTERS_A_PART = 20, 5, 4
 
 
-def text_signs(statements: Collection[Statement], clues: Clues) -> Iterator[Sign]:
+def text_features(statements: Collection[Statement], clues: Clues) -> Iterator[Feature]:
+    """Score statements by their size, and by the names they share with tests and request."""
     vocabulary = {statement: _stems_in(statement[1]) for statement in statements}
     uses = Counter(stem for stems in vocabulary.values() for stem in stems)
     said = stems_of(" ".join(clues.title_words)) | clues.request_stems
@@ -46,7 +47,9 @@ def _parts_in(statement: Statement) -> float:
         texts = [each for each in constants_in(nodes_in(node)) if isinstance(each, str)]
         parts += sum(map(len, texts)) / CHARACTERS_A_PART
     parts /= len(entries_of(node)) or 1
-    return min(max(parts, LEAST_IN_CONSTANT * is_constant), MAX_PARTS)
+    if is_constant:
+        parts = max(parts, LEAST_IN_CONSTANT)
+    return min(parts, MAX_PARTS)
 
 
 def _stems_in(statement: Any) -> set[str]:

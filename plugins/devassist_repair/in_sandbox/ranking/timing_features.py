@@ -1,4 +1,4 @@
-"""Signs from when, in a failing test, a statement ran."""
+"""Features from when, in a failing test, a statement ran."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from typing import Any, Iterator
 
 from ..source import Read, last_name, names_bound_by
 from ..tracing.evidence import FailingRun
-from .features import Sign, Statement, names_read_by, statements_in
+from .features import Feature, Statement, names_read_by, statements_in
 
 LAST_FEW = 6
 
 
-def timing_signs(runs: list[FailingRun], read: Read) -> Iterator[Sign]:
+def timing_features(runs: list[FailingRun], read: Read) -> Iterator[Feature]:
+    """Score statements by when they ran, averaged over the failing tests."""
     totals: dict[tuple[Statement, str], float] = {}
     for run in runs:
         for statement, name, strength in (*_by_check(run, read), *_by_last_time(run, read)):
@@ -24,8 +25,11 @@ def timing_signs(runs: list[FailingRun], read: Read) -> Iterator[Sign]:
     return ((statement, name, total) for (statement, name), total in totals.items())
 
 
-def _by_check(run: FailingRun, read: Read) -> Iterator[Sign]:
-    """The checks that a test passed before it failed are as good as passing tests."""
+def _by_check(run: FailingRun, read: Read) -> Iterator[Feature]:
+    """Tell what a test ran for its failing check from what it ran for earlier ones.
+
+    The checks that a test passed before it failed are as good as passing tests.
+    """
     steps = _steps_by_statement(run, read)
     failing_call = _callee(steps[-1][0]) if steps else ""
     failed: set[Statement] = set()
@@ -37,7 +41,8 @@ def _by_check(run: FailingRun, read: Read) -> Iterator[Sign]:
         callee = _callee(node)
         calls_a_check = callee.startswith("assert") or (callee and callee == failing_call)
         is_check = isinstance(node, ast.Assert) or calls_a_check
-        checks_back += bool(is_check and failed)
+        if is_check and failed:
+            checks_back += 1
         bound = set(names_bound_by(node)) if isinstance(node, ast.Assign) else set()
         if not checks_back:
             failed |= ran
@@ -68,7 +73,7 @@ def _callee(statement: Any) -> str:
     return last_name(statement.value.func) if is_call else ""
 
 
-def _by_last_time(run: FailingRun, read: Read) -> Iterator[Sign]:
+def _by_last_time(run: FailingRun, read: Read) -> Iterator[Feature]:
     times: dict[Statement, int] = {}
     for step in run.steps:
         for path, moves in step.moves.items():

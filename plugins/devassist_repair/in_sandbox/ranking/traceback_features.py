@@ -1,4 +1,4 @@
-"""Signs from where an error was raised or a wrong value returned, and from what fed that place."""
+"""Features from where an error was raised or a wrong value returned, and from what fed that place."""
 
 from __future__ import annotations
 
@@ -8,14 +8,15 @@ from typing import Collection, Iterator
 from ..clues import Clues
 from ..source import Read, last_name, names_bound_by
 from ..tracing.evidence import TraceEvidence
-from .features import Sign, Statement, function_of, names_read_by, nodes_in, statements_in
+from .features import Feature, Statement, function_of, names_read_by, nodes_in, statements_in
 
 FEEDING_STEPS, FADING = 3, 0.6
 
 
-def traceback_signs(
+def traceback_features(
     evidence: TraceEvidence, clues: Clues, ran: Collection[Statement], read: Read
-) -> Iterator[Sign]:
+) -> Iterator[Feature]:
+    """Mark the statements that raised or returned a wrong value, and those that fed them."""
     writers = _Writers(ran)
     for frames in set(map(tuple, evidence.tracebacks)):
         for depth, (path, line) in enumerate(reversed(frames)):
@@ -26,12 +27,16 @@ def traceback_signs(
                     yield feeder, "feeds the error", strength * FADING**depth
     for run in evidence.failing:
         for text, path, line in run.returned:
-            for statement in statements_in({path: {line}}, read) if text in clues.wrong else ():
+            if text not in clues.wrong:
+                continue
+            for statement in statements_in({path: {line}}, read):
                 for feeder, strength in [(statement, 1.0), *writers.feeding(statement)]:
                     yield feeder, "made the wrong value", strength
 
 
 class _Writers:
+    """An index of the statements that ran, by the names that they write."""
+
     def __init__(self, ran: Collection[Statement]) -> None:
         self._by_name: dict[str, list[Statement]] = {}
         for statement in ran:
@@ -41,7 +46,7 @@ class _Writers:
                 self._by_name.setdefault(name, []).append(statement)
 
     def feeding(self, statement: Statement) -> list[tuple[Statement, float]]:
-        """What wrote the values that it reads or let it run, and so on back."""
+        """The statements that wrote what this one reads or let it run, and so on back."""
         found = {statement: 0.0}
         latest = {statement}
         for step in range(FEEDING_STEPS):

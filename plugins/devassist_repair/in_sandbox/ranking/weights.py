@@ -1,4 +1,4 @@
-"""Weighing all the signs against each statement, to put the likeliest culprit first."""
+"""Weighing all the features of each statement, to put the likeliest culprit first."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from typing import Any, Iterable, Iterator
 from ..clues import Clues
 from ..source import FUNCTIONS, Lines, Read, Source, is_docstring, last_name, lines_of
 from ..tracing.evidence import TraceEvidence
-from .change_features import change_signs
-from .coverage_features import coverage_signs
+from .change_features import change_features
+from .coverage_features import coverage_features
 from .definitions import Definitions
-from .features import Sign, Signs, Statement
-from .oddity_features import oddity_signs
+from .features import Feature, Features, Statement
+from .oddity_features import oddity_features
 from .tables import TableUsage, entries_of
-from .text_features import text_signs
-from .timing_features import timing_signs
-from .traceback_features import traceback_signs
+from .text_features import text_features
+from .timing_features import timing_features
+from .traceback_features import traceback_features
 
 MAX_SUSPECTS = 400
 MAX_TABLE_DEPTH = 3
 
-# How much each sign adds to the logarithm of the odds. Most are fitted: see docs/offline-repair.md.
+# How much each feature adds to the logarithm of the odds. Most are fitted: see docs/offline-repair.md.
 WEIGHTS = {
     "run by failures": 2.6,
     "ochiai": 3.3,
@@ -57,9 +57,10 @@ WEIGHTS = {
 def rank(
     evidence: TraceEvidence, clues: Clues, read: Read, changed: Lines | None = None
 ) -> list[dict[str, Any]]:
+    """The suspect statements as JSON data, the likeliest first."""
     changed = changed or {}
-    signs = signs_against(evidence, clues, read, changed)
-    odds = {statement: _weigh(signs[statement]) for statement in signs}
+    features = features_of(evidence, clues, read, changed)
+    odds = {statement: _weigh(features[statement]) for statement in features}
     best = max(odds.values(), default=0.0)
     usage = TableUsage(evidence.failing, clues)
     suspects: dict[tuple[str, int], dict[str, Any]] = {}
@@ -75,43 +76,48 @@ def rank(
     return [*_syntax_errors(evidence.tracebacks, read), *suspects.values()]
 
 
-def signs_against(
+def features_of(
     evidence: TraceEvidence, clues: Clues, read: Read, changed: Lines
-) -> dict[Statement, Signs]:
-    signs: dict[Statement, Signs] = {}
-    _add(signs, coverage_signs(evidence, read))
-    _add(signs, timing_signs(evidence.failing, read))
-    middling = sorted(each["ochiai"] for each in signs.values())[len(signs) // 2] if signs else 0
-    imported: Lines = {source.path: set() for source, _ in signs}
-    _add_definitions(signs, Definitions({**imported, **evidence.run_at_import}, read))
-    _add(signs, traceback_signs(evidence, clues, list(signs), read))
-    _add(signs, change_signs(signs, changed, evidence.run_at_import, read))
-    signs = {s: each for s, each in signs.items() if not is_docstring(s[1]) and not _is_test(*s)}
-    for each in signs.values():
+) -> dict[Statement, Features]:
+    """Collect every kind of feature, for each statement that has any."""
+    features: dict[Statement, Features] = {}
+    _add(features, coverage_features(evidence, read))
+    _add(features, timing_features(evidence.failing, read))
+    middling = (
+        sorted(each["ochiai"] for each in features.values())[len(features) // 2] if features else 0
+    )
+    imported: Lines = {source.path: set() for source, _ in features}
+    _add_definitions(features, Definitions({**imported, **evidence.run_at_import}, read))
+    _add(features, traceback_features(evidence, clues, list(features), read))
+    _add(features, change_features(features, changed, evidence.run_at_import, read))
+    features = {
+        s: each for s, each in features.items() if not is_docstring(s[1]) and not _is_test(*s)
+    }
+    for each in features.values():
         each.setdefault("ochiai", middling)
-    _add(signs, text_signs(list(signs), clues))
-    _add(signs, oddity_signs(list(signs)))
+    _add(features, text_features(list(features), clues))
+    _add(features, oddity_features(list(features)))
     usage = TableUsage(evidence.failing, clues)
-    for (_, node), each in signs.items():
+    for (_, node), each in features.items():
         each["has a used entry"] = max(usage.used_lines(node).values(), default=0)
-    return signs
+    return features
 
 
-def _add(signs: dict[Statement, Signs], found: Iterable[Sign]) -> None:
+def _add(features: dict[Statement, Features], found: Iterable[Feature]) -> None:
     for statement, name, strength in list(found):
-        own = signs.setdefault(statement, {})
+        own = features.setdefault(statement, {})
         own[name] = max(strength, own.get(name, strength))
 
 
-def _weigh(signs: Signs) -> float:
-    return sum(WEIGHTS[name] * strength for name, strength in signs.items())
+def _weigh(features: Features) -> float:
+    return sum(WEIGHTS[name] * strength for name, strength in features.items())
 
 
-def _add_definitions(signs: dict[Statement, Signs], definitions: Definitions) -> None:
-    """A definition takes on the signs against its most suspect reader."""
-    readers = {statement: each for statement, each in signs.items() if "ochiai" in each}
+def _add_definitions(features: dict[Statement, Features], definitions: Definitions) -> None:
+    """Give each definition the features of its most suspect reader."""
+    readers = {statement: each for statement, each in features.items() if "ochiai" in each}
     for depth in range(1, MAX_TABLE_DEPTH + 1):  # One table may be built from another.
-        lifted: dict[Statement, Signs] = {}
+        lifted: dict[Statement, Features] = {}
         for reader in sorted(readers, key=lambda s: -_weigh(readers[s])):
             for definition in definitions.behind(reader):
                 lifted.setdefault(definition, {**readers[reader], "read by a suspect": depth})
@@ -120,8 +126,8 @@ def _add_definitions(signs: dict[Statement, Signs], definitions: Definitions) ->
             # Each test uses few of a table's entries, so the passing ones clear few.
             spread = math.log(len(entries_of(definition[1])) or 1) / 2
             taken["entries"] = min(spread, -taken["ochiai"])
-            if definition not in signs or _weigh(taken) > _weigh(signs[definition]):
-                signs[definition] = readers[definition] = taken
+            if definition not in features or _weigh(taken) > _weigh(features[definition]):
+                features[definition] = readers[definition] = taken
 
 
 def _is_on(line: int, source: Source, statement: ast.AST) -> bool:
@@ -129,7 +135,7 @@ def _is_on(line: int, source: Source, statement: ast.AST) -> bool:
 
 
 def _is_test(source: Source, statement: ast.AST) -> bool:
-    """A file may hold its own tests."""
+    """Whether a statement is part of a test, since a source file may hold its own."""
     for node in (statement, *source.ancestors(statement)):
         if isinstance(node, FUNCTIONS) and node.name.startswith("test_"):
             return True

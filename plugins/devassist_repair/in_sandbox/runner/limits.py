@@ -12,6 +12,7 @@ MAX_FILE_BYTES = 256 * 1024**2
 
 
 def limit_space() -> None:
+    """Cap this process's memory and the size of the files that it writes."""
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES, MAX_FILE_BYTES))
@@ -21,11 +22,15 @@ def limit_space() -> None:
 
 
 def die_after(cpu_seconds: float) -> None:
-    """Processor time, so that a busy machine fails no candidate. No `except` can catch it."""
+    """Have this process killed once it has used that much more processor time.
+
+    That is not the clock's, so a busy machine fails no candidate. No `except` can catch it.
+    """
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
 def usable_cores() -> int:
+    """How many cores this process may run on."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1

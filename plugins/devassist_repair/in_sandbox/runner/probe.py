@@ -15,6 +15,8 @@ fall_silent = driver.fall_silent
 
 
 class ProbeSession(Protocol):
+    """The collected tests, each id with its file, and a way to run one."""
+
     tests: dict[str, str]
     collection_errors: list[str]
 
@@ -22,5 +24,5 @@ class ProbeSession(Protocol):
 
 
 def in_pairs(tests: Sequence[str]) -> list[tuple[str, str | None]]:
-    """Each with the next, so that the fixtures they share stay set up."""
+    """Pair each test with the next, so that the fixtures they share stay set up."""
     return list(zip(tests, [*tests[1:], None]))

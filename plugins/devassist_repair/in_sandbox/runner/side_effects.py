@@ -24,7 +24,10 @@ CHANGES = {
 
 
 class SideEffects:
-    """Made before forking. The fork calls `record`, and its parent `undo` when it has ended."""
+    """Records a fork's changes to the project's files, and takes them back.
+
+    Make it before forking. The fork calls `record`, and its parent `undo` when it has ended.
+    """
 
     def __init__(self) -> None:
         self._folder = tempfile.mkdtemp(prefix="offline-")
@@ -37,17 +40,19 @@ class SideEffects:
         os.mkdir(self._temporary)
 
     def record(self) -> None:
+        """From now on, save each project file before this process changes it."""
         tempfile.tempdir = os.environ["TMPDIR"] = self._temporary
         sys.addaudithook(self._on_event)
 
     def undo(self) -> None:
+        """Restore the project's files, and empty the fork's temporary folder."""
         self.restore_the_project()
         with contextlib.suppress(OSError):
             for name in os.listdir(self._temporary):
                 _remove(f"{self._temporary}/{name}")
 
     def restore_the_project(self) -> None:
-        """The fork itself may call this, between two edits."""
+        """Put the saved files back. The fork itself may call this, between two edits."""
         self._is_saving = True
         if os.path.exists(self._journal):
             with open(self._journal) as journal:
@@ -80,8 +85,9 @@ class SideEffects:
     def _save_targets(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "socket.bind" and arguments[1][1]:
             self.touched_shared = True
-        is_beside_descriptor = event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None)
-        for target in () if is_beside_descriptor else arguments[CHANGES[event]]:
+        if event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None):
+            return  # The path is relative to a folder's descriptor.
+        for target in arguments[CHANGES[event]]:
             if isinstance(target, int) or target == ":memory:":
                 continue
             path = os.path.abspath(os.fsdecode(target))

@@ -30,6 +30,8 @@ UNSURE_SHARE, REJECTED_SHARE = 0.1, 0.01
 
 
 class QueuedEdit(NamedTuple):
+    """A candidate, by its number, waiting to be tried by a route."""
+
     urgency: float
     """Lower is sooner."""
     number: int
@@ -39,6 +41,8 @@ class QueuedEdit(NamedTuple):
 
 
 class Worker:
+    """Tries its share of the candidates: most are screened in batches, and survivors appraised."""
+
     def __init__(
         self,
         candidates: list[CandidateEdit],
@@ -50,14 +54,15 @@ class Worker:
         self._candidates, self._stopwatch, self._read = candidates, stopwatch, read
         self._judge, self._appraiser = judge, appraiser
         self._queue: list[QueuedEdit] = []
-        self._rehearsals: list[DryRun] = []
+        self._dry_runs: list[DryRun] = []
         self._second_looks = 0
 
     def work(self) -> None:
+        """Try candidates, the most urgent first, until none is left that is worth it."""
         if self._judge.failing and not (params["cannot_import"] or params["lead_in"]):
             tests = self._judge.failing
-            trial = EditTrial(partial(screen.rehearse, tests=tests), None, tests)
-            self._rehearsals = self._judge.run(None, trial) or []
+            trial = EditTrial(partial(screen.make_dry_runs, tests=tests), None, tests)
+            self._dry_runs = self._judge.run(None, trial) or []
         for number, candidate in enumerate(self._candidates):
             route = FORK if number < CLEAN_FIRST else SCREEN
             urgency = -candidate.likelihood
@@ -74,7 +79,7 @@ class Worker:
                 tell_host(tried=int(batch[0].is_new))
 
     def _take(self, size: int) -> list[QueuedEdit]:
-        """Entries to screen together, or one to try alone."""
+        """Take from the queue some entries to screen together, or one to try alone."""
         batch: list[QueuedEdit] = []
         waiting: list[QueuedEdit] = []
         while self._queue and len(batch) < size and len(waiting) < size:
@@ -82,10 +87,10 @@ class Worker:
             candidate = self._candidates[entry.number]
             if not self._stopwatch.is_worth_trying(entry.likelihood, candidate.suspect):
                 continue
-            if entry.route == SCREEN and self._rehearsal_for(candidate):
+            if entry.route == SCREEN and self._dry_run_for(candidate):
                 batch.append(entry)
             elif entry.route == SCREEN:
-                self._put_off(entry, 1.0, FORK if self._judge.is_warm(candidate) else IMPORT)
+                self._postpone(entry, 1.0, FORK if self._judge.is_warm(candidate) else IMPORT)
             elif batch:
                 waiting.append(entry)
             else:
@@ -94,7 +99,7 @@ class Worker:
             heapq.heappush(self._queue, entry)
         return batch
 
-    def _put_off(self, entry: QueuedEdit, share: float, route: float) -> None:
+    def _postpone(self, entry: QueuedEdit, share: float, route: float) -> None:
         likelihood = entry.likelihood * share
         later = entry._replace(urgency=-likelihood / route, likelihood=likelihood, route=route)
         heapq.heappush(self._queue, later)
@@ -102,9 +107,9 @@ class Worker:
     def _screen(self, batch: list[QueuedEdit]) -> None:
         tasks = []
         for candidate in (self._candidates[entry.number] for entry in batch):
-            dry_run = self._rehearsal_for(candidate) or self._rehearsals[0]
+            dry_run = self._dry_run_for(candidate) or self._dry_runs[0]
             tasks.append(ScreenTask(candidate, dry_run.test, dry_run.seconds))
-        control = next(each for each in self._rehearsals if each.test == tasks[0].test)
+        control = next(each for each in self._dry_runs if each.test == tasks[0].test)
         # They run with no lock, which is safe enough: a clash shows when they are run unedited.
         quick = [t for t in self._judge.rejecters if DURATIONS.get(t, 0) < screen.SLOW_TEST_SECONDS]
         job = partial(screen.screen, tasks=tasks, rejecters=quick[:MAX_REJECTERS], control=control)
@@ -113,38 +118,36 @@ class Worker:
         for entry in batch[len(marks) :]:
             heapq.heappush(self._queue, entry)
         for entry, mark in zip(batch, marks):
-            self._heed(entry._replace(is_new=False), mark)
+            self._requeue_screened(entry._replace(is_new=False), mark)
         tell_host(tried=len(marks))
 
-    def _heed(self, entry: QueuedEdit, mark: str) -> None:
+    def _requeue_screened(self, entry: QueuedEdit, mark: str) -> None:
         if mark == screen.SURVIVED:
             heapq.heappush(self._queue, entry._replace(urgency=2 * entry.urgency, route=FORK))
         elif mark == screen.CANNOT_SWAP:
-            self._put_off(entry, 1.0, IMPORT)
+            self._postpone(entry, 1.0, IMPORT)
         elif mark == screen.UNSURE:
-            self._put_off(entry, UNSURE_SHARE, FORK)
+            self._postpone(entry, UNSURE_SHARE, FORK)
         elif self._second_looks < MAX_SECOND_LOOKS:
             self._second_looks += 1
-            self._put_off(entry, REJECTED_SHARE, FORK)
+            self._postpone(entry, REJECTED_SHARE, FORK)
 
     def _try(self, candidate: CandidateEdit) -> None:
         if compiles(self._read(candidate.path), candidate):
             place = self._function_of(candidate)
-            reaching = [
-                r.test for r in self._rehearsals if place in r.steady or place in r.unsteady
-            ]
-            elsewhere = {r.test for r in self._rehearsals if place}.difference(reaching)
+            reaching = [r.test for r in self._dry_runs if place in r.steady or place in r.unsteady]
+            elsewhere = {r.test for r in self._dry_runs if place}.difference(reaching)
             lead = next(iter([*reaching, *self._judge.failing]), "")
             self._appraiser.appraise(candidate, lead, elsewhere)
 
-    def _rehearsal_for(self, candidate: CandidateEdit) -> DryRun | None:
-        """Of the cheapest failing test in which the edited code does the same every time."""
+    def _dry_run_for(self, candidate: CandidateEdit) -> DryRun | None:
+        """The dry run of the cheapest failing test in which the edited code is repeatable."""
         if candidate.function_line:
             place = self._function_of(candidate)
-            return next((each for each in self._rehearsals if place in each.steady), None)
-        statement = rebindable(candidate, self._read) if self._rehearsals else None
+            return next((each for each in self._dry_runs if place in each.steady), None)
+        statement = rebindable(candidate, self._read) if self._dry_runs else None
         name = name_bound_by(statement) if statement else ""
-        return next((each for each in self._rehearsals if name in each.steady_names), None)
+        return next((each for each in self._dry_runs if name in each.steady_names), None)
 
     def _function_of(self, candidate: CandidateEdit) -> tuple[str, int] | None:
         suspect = params["suspects"][candidate.suspect]

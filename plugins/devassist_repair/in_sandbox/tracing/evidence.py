@@ -18,6 +18,8 @@ class TracedStep(NamedTuple):
 
 
 class FailingRun(NamedTuple):
+    """The trace of one failing test."""
+
     steps: list[TracedStep]
     test_file: str = ""
     hung: bool = False
@@ -28,11 +30,13 @@ class FailingRun(NamedTuple):
 
     @classmethod
     def of_lines(cls, lines: Lines) -> FailingRun:
+        """A run of which only the lines are known, such as a failed import."""
         return cls(
             [TracedStep(0, {path: [(0, n, 0) for n in ran if n] for path, ran in lines.items()})]
         )
 
     def lines(self) -> Lines:
+        """Every line that the test ran."""
         lines: Lines = {}
         for step in self.steps:
             for path, moves in step.moves.items():
@@ -41,6 +45,8 @@ class FailingRun(NamedTuple):
 
 
 class TraceEvidence(NamedTuple):
+    """All that tracing found, which is the ranking's input."""
+
     failing: list[FailingRun]
     passing: list[Lines]
     """The first line of each statement run. Negated, it says that the condition there was false."""

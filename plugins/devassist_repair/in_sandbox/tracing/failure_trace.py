@@ -16,6 +16,8 @@ Moves = Dict[Tuple[str, int, int], int]
 
 
 class FailureTracer:
+    """Records each move from line to line, under the line of the test that caused it."""
+
     def __init__(self, sources: Collection[str], test_file: str, test_name: str) -> None:
         self.seen = ValuesSeen()
         self._paths = Paths(sources)
@@ -26,6 +28,7 @@ class FailureTracer:
         self._steps = [(0, self._moves)]
 
     def steps(self) -> list[TracedStep]:
+        """The trace so far, a step for each line that the test ran."""
         steps = []
         for test_line, moves in self._steps:
             by_path: dict[str, list[Move]] = {}
@@ -35,6 +38,7 @@ class FailureTracer:
         return steps
 
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        """The trace function, for `sys.settrace`."""
         code = frame.f_code
         path = self._paths[code.co_filename]
         is_namesake = code.co_name == self._test_name and self._test_paths[code.co_filename]

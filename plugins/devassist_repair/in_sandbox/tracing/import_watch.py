@@ -15,6 +15,8 @@ PATIENCE = 20
 
 
 class ImportWatch:
+    """Traces the project's imports between `start` and `stop`."""
+
     def __init__(self, sources: Collection[str]) -> None:
         self.lines: Lines = {}
         self.failed: list[Lines] = []
@@ -28,6 +30,7 @@ class ImportWatch:
         self._execute = SourceFileLoader.exec_module
 
     def start(self) -> None:
+        """Patch the import system, so that each of the project's modules is traced as it loads."""
         def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
             self._import(loader, module)
 

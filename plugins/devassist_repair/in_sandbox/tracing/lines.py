@@ -14,6 +14,7 @@ from ..source import Lines
 
 @contextlib.contextmanager
 def tracing(on_call: Callable[[FrameType, str, Any], Any]) -> Iterator[None]:
+    """Install a trace function for a `with` block, in new threads too."""
     previous = sys.gettrace()
     threading.settrace(on_call)
     sys.settrace(on_call)
@@ -25,7 +26,7 @@ def tracing(on_call: Callable[[FrameType, str, Any], Any]) -> Iterator[None]:
 
 
 class Paths(dict):  # type: ignore[type-arg]
-    """From the name that code carries to its path if that is wanted, else to an empty string."""
+    """A cache from a code object's file name to its path, or to "" if that is not wanted."""
 
     def __init__(self, wanted: Collection[str]) -> None:
         self._wanted = wanted
@@ -37,6 +38,8 @@ class Paths(dict):  # type: ignore[type-arg]
 
 
 class LineTracer:
+    """Collects the lines that run in some files."""
+
     def __init__(self, paths: Collection[str], patience: int) -> None:
         """After `patience` calls of a function, its later calls run at full speed."""
         self.lines: Lines = {}
@@ -45,6 +48,7 @@ class LineTracer:
         self._calls: dict[tuple[str, int], int] = {}
 
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        """The trace function, for `sys.settrace`."""
         path = self._paths[frame.f_code.co_filename]
         if not path:
             return None
@@ -63,5 +67,6 @@ class LineTracer:
 
 
 def merge(into: Lines, lines: Lines) -> None:
+    """Add one set of lines to another."""
     for path, numbers in lines.items():
         into.setdefault(path, set()).update(numbers)

@@ -19,6 +19,8 @@ MARK = "__devassist_mark__"
 
 
 class Markers:
+    """Instruments the given lines, in loaded functions and later imports, to note when they run."""
+
     def __init__(self, lines: Lines, read: Read) -> None:
         self._places: list[tuple[str, int]] = []
         self._marked: set[int] = set()
@@ -30,7 +32,7 @@ class Markers:
         self._swap_into_later_imports()
 
     def take(self) -> dict[str, list[int]]:
-        """What ran since the last call, in the form of `Evidence.passing`."""
+        """What ran since the last call, in the form of `TraceEvidence.passing`."""
         lines: dict[str, list[int]] = {}
         for path, line in [self._places[place] for place in list(self._marked)]:
             lines.setdefault(path, []).append(line)
@@ -92,7 +94,10 @@ class Markers:
 
 
 def _first_on(line: int, source: Source) -> Any:
-    """In `if a: b` the tracer sees the line whether or not `b` runs, and so must a mark."""
+    """The statement to mark for a line.
+
+    In `if a: b` the tracer sees the line whether or not `b` runs, and so must a mark.
+    """
     statement = source.statement_at[line]
     parent = source.parents[statement]
     shares_the_line = isinstance(parent, (ast.If, ast.For, ast.While)) and parent.lineno == line
@@ -105,7 +110,9 @@ def _block_of(statement: ast.AST, parent: ast.AST) -> list[Any]:
 
 
 def _codes_in(code: CodeType | None) -> Iterator[CodeType]:
-    for constant in code.co_consts if code else ():
+    if not code:
+        return
+    for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield constant
             yield from _codes_in(constant)

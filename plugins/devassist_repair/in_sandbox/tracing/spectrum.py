@@ -24,6 +24,8 @@ OVERTIME_SECONDS = 0.4
 
 
 class Spectrum:
+    """Traces tests, and keeps what each ran, how long it took and which types it showed."""
+
     def __init__(self, sources: Collection[str]) -> None:
         self.failing: list[FailingRun] = []
         self.passing: dict[str, Lines] = {}
@@ -35,13 +37,16 @@ class Spectrum:
         self.touched_shared = False
         """Whether a failing test uses a file or a port that two forks cannot share."""
         self.cached: set[tuple[str, int]] = set()
-        """See `Evidence.cached`."""
+        """See `TraceEvidence.cached`."""
         self._quick: dict[str, FailingRun] = {}
         """The failing tests that cost little to run again."""
         self._sources = sources
 
     def trace_failing(self, session: ProbeSession, test: str, seconds: float) -> None:
-        """A test that passes alone is tried after the others of its file, then after all."""
+        """Trace one failing test.
+
+        If it passes alone, it is tried after the others of its file, then after all.
+        """
         files = session.tests
         earlier = list(files)[: list(files).index(test)]
         neighbours = [each for each in earlier if files[each] == files[test]]
@@ -65,7 +70,7 @@ class Spectrum:
             return
 
     def reached(self) -> Lines:
-        """By any failing test."""
+        """The lines that any failing test ran."""
         reached: Lines = {}
         for run in self.failing:
             merge(reached, run.lines())
@@ -74,7 +79,7 @@ class Spectrum:
     def trace_passing(
         self, session: ProbeSession, tests: list[str], read: Read, seconds: float
     ) -> None:
-        """As many as fit in the time."""
+        """See which of the failing tests' lines the passing ones run, for as many as fit the time."""
         reached = self.reached()
         for path in reached:
             read(path)  # Parsed once, for the fork and for the ranking.
@@ -83,13 +88,15 @@ class Spectrum:
             lambda: self._run_passing(session, tests, Markers(reached, read), enough),
             seconds + OVERTIME_SECONDS,
         )
-        for test, lines in run["again"].items() if run else ():
+        if not run:
+            return
+        for test, lines in run["again"].items():
             self.cached |= {
                 (source.path, node.lineno)
                 for source, node in statements_in(self._quick[test].lines(), read)
                 if node.lineno not in lines.get(source.path, ())
             }
-        for test, (lines, duration) in run["tests"].items() if run else ():
+        for test, (lines, duration) in run["tests"].items():
             self.passing[test] = {path: set(numbers) for path, numbers in lines.items()}
             self.durations[test] = duration
 

@@ -14,6 +14,8 @@ MAX_VALUES, MAX_TEXT, MAX_ITEMS = 3000, 400, 20
 
 
 class ValuesSeen:
+    """The plain values and the types that a failing test's calls showed."""
+
     def __init__(self) -> None:
         self.types: dict[str, dict[str, str]] = {}
         """For each `path:first line` of a function, the type of each `name` and `self.name`."""
@@ -24,7 +26,7 @@ class ValuesSeen:
         self._returns_in_step: Counter[tuple[str, int]] = Counter()
 
     def begin_step(self) -> None:
-        """The test goes on to its next line. Only the values of its last few are kept."""
+        """Note that the test goes on to its next line. Only the values of its last few are kept."""
         if self._values[-1]:
             self._values.append(set())
             self._returns_in_step.clear()
@@ -33,6 +35,7 @@ class ValuesSeen:
         return list(set().union(*self._values))
 
     def note(self, path: str, frame: FrameType, result: object) -> None:
+        """Record a returning frame's result, and its variables' values and types."""
         code = frame.f_code
         key = (path, code.co_firstlineno)
         self._returns[key] += 1
@@ -61,7 +64,7 @@ class ValuesSeen:
 
 
 def _as_text(value: Any) -> str:
-    """Empty unless that is cheap, and runs none of the project's code."""
+    """A value as text. Empty unless that is cheap, and runs none of the project's code."""
     kind = type(value)
     if kind is re.Match:
         return _as_text(value.re.pattern)
@@ -83,7 +86,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _fields(value: object) -> dict[str, Any]:
-    """Without waking the object's own `__getattr__`."""
+    """An object's attributes, read without calling its own `__getattr__`."""
     try:
         return dict(object.__getattribute__(value, "__dict__"))
     except Exception:

@@ -1,1 +1,1 @@
-"""Running tests against an edit, in a fork, as cheaply as can be. Start at `bench`."""
+"""Running tests against an edit, in a fork, as cheaply as can be. Start at `trial_runner`."""

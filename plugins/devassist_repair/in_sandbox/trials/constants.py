@@ -27,6 +27,7 @@ def rebindable(candidate: CandidateEdit, read: Read) -> Any:
 
 
 def name_bound_by(statement: Any) -> str:
+    """The one plain name that an assignment binds, or empty."""
     targets = getattr(statement, "targets", None) or [statement.target]
     return str(getattr(targets[0], "id", "")) if len(targets) == 1 else ""
 
@@ -34,6 +35,7 @@ def name_bound_by(statement: Any) -> str:
 def plan_rebinding(
     candidate: CandidateEdit, read: Read, modules: Mapping[str, Any]
 ) -> Callable[[], Undo] | None:
+    """A function that assigns the edited constant and returns its undo. None if it cannot."""
     source, edit = read(candidate.path), candidate.edit
     statement, module = rebindable(candidate, read), modules.get(source.path)
     if not statement or not module:
@@ -68,6 +70,7 @@ def plan_rebinding(
 
 @functools.lru_cache(maxsize=None)
 def _stands_alone(source: Source, statement: Any, read: Read) -> bool:
+    """Whether a module's or class's constant is used by nothing that runs at import."""
     name, parent = name_bound_by(statement), source.parents[statement]
     is_in_a_class = isinstance(parent, ast.ClassDef) and not parent.decorator_list
     if not name or name[:2] == "__":
@@ -76,7 +79,9 @@ def _stands_alone(source: Source, statement: Any, read: Read) -> bool:
         return False
     word = re.compile(rf"\b{name}\b")
     for other in map(read, {*params["loaded"].values(), source.path}):
-        for node in other.parents if word.search(other.text) else ():
+        if not word.search(other.text):
+            continue
+        for node in other.parents:
             if isinstance(node, ast.alias) and node.name == name and node.asname:
                 return False
             is_a_use = last_name(node) == name and other.parents[node] is not statement

@@ -13,7 +13,10 @@ HARMLESS_MARKS = frozenset(("parametrize", "skipif"))
 
 
 def passes_quickly(session: Any, test: str) -> bool:
-    """Only for the screen, which checks that the test then does what it does in the runner."""
+    """Whether a test passes, called directly if it is plain enough.
+
+    This is only for the screen, which checks that the test then does what it does in the runner.
+    """
     call = _direct_call(session, test)
     if not call:
         return bool(session.run(test) == "passed")

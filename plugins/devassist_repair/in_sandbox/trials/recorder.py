@@ -15,6 +15,8 @@ SHOWN_BY_REPR = ("datetime", "decimal", "fractions")
 
 
 class Recorder:
+    """Traces the first calls of each function that `watches` accepts."""
+
     def __init__(self, watches: Callable[[CodeType], bool]) -> None:
         self.calls: dict[CodeType, list[tuple[frozenset[int], int]]] = {}
         """For the first calls of each function, the lines run and a digest of the result."""
@@ -24,6 +26,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
+        """Trace for the length of a `with` block."""
         sys.settrace(self._on_call)
         try:
             yield
@@ -31,9 +34,10 @@ class Recorder:
             sys.settrace(None)
 
     def on_entry(self, frame: FrameType) -> None:
-        """For subclasses."""
+        """Called as a watched function starts, for subclasses to override."""
 
     def result_of(self, frame: FrameType, value: Any) -> int:
+        """A hash that stands for a call's result."""
         return hash(digest(value, 1))
 
     def _on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
@@ -41,7 +45,7 @@ class Recorder:
         left = self._left.get(id(code))
         if left is None:
             self._seen.append(code)
-            left = self._left[id(code)] = PATIENCE * self._watches(code)
+            left = self._left[id(code)] = PATIENCE if self._watches(code) else 0
         if not left:
             return None
         self._left[id(code)] = left - 1
@@ -60,7 +64,7 @@ class Recorder:
 
 
 def digest(value: Any, depth: int) -> Any:
-    """Hashable, free of addresses, and made without running any of the project's code."""
+    """A hashable summary of a value, free of addresses. None of the project's code is run."""
     kind = type(value)
     for plain in PLAIN:
         if issubclass(kind, plain):
@@ -68,7 +72,7 @@ def digest(value: Any, depth: int) -> Any:
             return "huge" if is_huge else plain.__repr__(value)
     if depth and kind in (list, tuple, set, frozenset, dict):
         items = itertools.islice(value.items() if kind is dict else value, MAX_ITEMS)
-        inner = depth - (kind is not dict)  # A dictionary's pairs take a level of their own.
+        inner = depth if kind is dict else depth - 1  # A dict's pairs take a level of their own.
         return (kind.__name__, len(value), *(digest(each, inner) for each in items))
     if depth > 1 and kind.__module__ in SHOWN_BY_REPR:
         return repr(value)

@@ -18,12 +18,12 @@ from ..runner.probe import params, relative
 from .direct_call import passes_quickly
 from .recorder import Recorder
 from .timed_tests import DURATIONS, seconds_allowed
-from .trial_runner import Stage
+from .trial_runner import TrialContext
 
 REJECTED, SURVIVED, UNSURE, CANNOT_SWAP = "rejected", "survived", "unsure", "cannot swap"
 SLOW_TEST_SECONDS = 0.3
 """Traced. Beside a slower test a fork costs little."""
-REHEARSAL_SECONDS, BATCH_SECONDS = 0.4, 0.25
+DRY_RUN_SECONDS, BATCH_SECONDS = 0.4, 0.25
 SPARE_SECONDS, SLOWDOWN = 0.02, 6
 SUSPECT_PATHS = frozenset(suspect["path"] for suspect in params["suspects"])
 
@@ -41,88 +41,94 @@ class DryRun(NamedTuple):
 
 
 class ScreenTask(NamedTuple):
+    """An edit to screen, the failing test to try it on, and that test's usual time."""
+
     candidate: CandidateEdit
     test: str
     seconds: float
 
 
-def rehearse(stage: Stage, tests: list[str]) -> None:
-    rehearsals, began = [], time.process_time()
+def make_dry_runs(context: TrialContext, tests: list[str]) -> None:
+    """A trial's job: repeat the quick failing tests unedited, and post a `DryRun` of each."""
+    dry_runs, began = [], time.process_time()
     for test in tests:
-        if DURATIONS[test] > SLOW_TEST_SECONDS or time.process_time() > began + REHEARSAL_SECONDS:
+        if DURATIONS[test] > SLOW_TEST_SECONDS or time.process_time() > began + DRY_RUN_SECONDS:
             return
-        first, second = _record(stage, test, by_the_runner=True), _record(stage, test)
+        first, second = _record(context, test, by_the_runner=True), _record(context, test)
         before = time.monotonic()
-        if _passes(stage, test, seconds_allowed(test)):
+        if _passes(context, test, seconds_allowed(test)):
             continue
         seconds = time.monotonic() - before
         unsteady = {code for code in {*first, *second} if first.get(code) != second.get(code)}
         steady = {code: each for code, each in second.items() if code not in unsteady}
         names = {name for code in steady for name in code.co_names}
         names -= {name for code in unsteady for name in code.co_names}
-        rehearsals.append(
-            DryRun(test, seconds, _by_place(steady), set(map(_place, unsteady)), names)
-        )
-        stage.post(rehearsals)
+        dry_runs.append(DryRun(test, seconds, _by_place(steady), set(map(_place, unsteady)), names))
+        context.post(dry_runs)
 
 
-def screen(stage: Stage, tasks: list[ScreenTask], rejecters: list[str], control: DryRun) -> None:
-    """Posts a mark for each task, as far as it gets."""
+def screen(
+    context: TrialContext, tasks: list[ScreenTask], rejecters: list[str], control: DryRun
+) -> None:
+    """A trial's job: try each task's edit, and post a mark for each, as far as it gets.
+
+    `rejecters` are passing tests that earlier edits broke.
+    """
     marks: list[str] = []
     began = time.process_time()
-    # A result that has changed since the rehearsal depends on the clock, and shows nothing.
-    steady = _by_place(_record(stage, control.test)).items() & control.steady.items()
+    # A result that has changed since the dry run depends on the clock, and shows nothing.
+    steady = _by_place(_record(context, control.test)).items() & control.steady.items()
     for test in {task.test for task in tasks} - {control.test}:  # A first run is slow.
-        _passes(stage, test, seconds_allowed(test))
+        _passes(context, test, seconds_allowed(test))
     for task in tasks:
-        stage.post([*marks, UNSURE])  # For an edit that hangs, or kills the fork.
-        marks.append(_mark(stage, task, rejecters))
+        context.post([*marks, UNSURE])  # For an edit that hangs, or kills the fork.
+        marks.append(_mark(context, task, rejecters))
         if time.process_time() > began + max(BATCH_SECONDS, 40 * control.seconds):
             break
-    stage.post([UNSURE if mark == REJECTED else mark for mark in marks])
-    if steady <= _by_place(_record(stage, control.test)).items():
-        stage.post(marks)
+    context.post([UNSURE if mark == REJECTED else mark for mark in marks])
+    if steady <= _by_place(_record(context, control.test)).items():
+        context.post(marks)
 
 
-def _mark(stage: Stage, task: ScreenTask, rejecters: list[str]) -> str:
+def _mark(context: TrialContext, task: ScreenTask, rejecters: list[str]) -> str:
     die_after(1.0)
-    swap = stage.swapper.plan(task.candidate)
-    if not swap or not stage.swapper.has_imported(task.candidate.path):
+    swap = context.swapper.plan(task.candidate)
+    if not swap or not context.swapper.has_imported(task.candidate.path):
         return CANNOT_SWAP
     try:
         undo = swap()
     except Exception:  # The edited constant cannot be worked out.
         return REJECTED
     failed: str | None = task.test
-    if _passes(stage, task.test, SPARE_SECONDS + SLOWDOWN * task.seconds):
-        failed = next((t for t in rejecters if not _passes(stage, t, seconds_allowed(t))), None)
+    if _passes(context, task.test, SPARE_SECONDS + SLOWDOWN * task.seconds):
+        failed = next((t for t in rejecters if not _passes(context, t, seconds_allowed(t))), None)
     undo()
-    if failed in rejecters and not _passes(stage, failed, seconds_allowed(failed)):
+    if failed in rejecters and not _passes(context, failed, seconds_allowed(failed)):
         return SURVIVED  # That test cannot be repeated, so it shows nothing.
     return REJECTED if failed else SURVIVED
 
 
-def _passes(stage: Stage, test: str, cpu_seconds: float) -> bool:
+def _passes(context: TrialContext, test: str, cpu_seconds: float) -> bool:
     die_after(cpu_seconds)
-    has_passed = passes_quickly(stage.session, test)
-    stage.effects.restore_the_project()
+    has_passed = passes_quickly(context.session, test)
+    context.effects.restore_the_project()
     return has_passed
 
 
-def _record(stage: Stage, test: str, by_the_runner: bool = False) -> dict[CodeType, int]:
+def _record(context: TrialContext, test: str, by_the_runner: bool = False) -> dict[CodeType, int]:
     recorder = Recorder(lambda code: _path_of(code.co_filename) in SUSPECT_PATHS)
     with recorder.recording():
         die_after(3 * seconds_allowed(test))
         if by_the_runner:
-            stage.session.run(test)
+            context.session.run(test)
         else:
-            passes_quickly(stage.session, test)
-    stage.effects.restore_the_project()
+            passes_quickly(context.session, test)
+    context.effects.restore_the_project()
     return {code: hash(tuple(each)) for code, each in recorder.calls.items()}
 
 
 def _by_place(record: dict[CodeType, int]) -> dict[tuple[str, int], int]:
-    """Without lambdas and comprehensions, which share their lines."""
+    """A record keyed by file and line, less lambdas and comprehensions, which share lines."""
     return {_place(code): each for code, each in record.items() if code.co_name[0] != "<"}
 
 

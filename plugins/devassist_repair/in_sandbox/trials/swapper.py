@@ -18,6 +18,8 @@ from .constants import Undo, plan_rebinding
 
 
 class Swapper:
+    """Puts an edited function's code, or a constant's value, into the live process."""
+
     def __init__(self, read: Read) -> None:
         self._read = read
         self._live: dict[tuple[str, int, str], list[FunctionType]] = {}
@@ -26,6 +28,7 @@ class Swapper:
         self._originals: dict[tuple[str, int], Any] = {}
 
     def find_what_is_imported(self, paths: Collection[str]) -> None:
+        """Index the live functions of these files, and the project's loaded modules."""
         path_of: dict[str, str] = {}
         for each in gc.get_objects():
             if type(each) is FunctionType:
@@ -46,7 +49,10 @@ class Swapper:
         return path in self._filenames or path in self._modules
 
     def plan(self, candidate: CandidateEdit) -> Callable[[], Undo] | None:
-        """What swaps the edit in. None where only a fresh import can show it."""
+        """A function that swaps the edit in and returns its undo.
+
+        None if a fresh import is needed.
+        """
         source, line = self._read(candidate.path), candidate.function_line
         if not self.has_imported(source.path):
             return partial(_set_code, [])  # The import hook will serve the edit.
@@ -89,6 +95,7 @@ def _set_code(swaps: list[tuple[FunctionType, CodeType]]) -> Undo:
 
 
 def compiles(source: Source, candidate: CandidateEdit) -> bool:
+    """Whether the code is still valid Python with the edit."""
     if candidate.function_line:
         text = function_alone(source, candidate.function_line, candidate.edit)
     else:
@@ -97,7 +104,10 @@ def compiles(source: Source, candidate: CandidateEdit) -> bool:
 
 
 def function_alone(source: Source, function_line: int, edit: Edit | None) -> str:
-    """Far quicker to compile than its file. It keeps its line numbers, and its class's name."""
+    """The text of one function, with the edit, which is far quicker to compile than its file.
+
+    It keeps its line numbers, and its class's name.
+    """
     function = source.holder(source.statement_at[function_line])
     lines = lines_of(function)
     start, end = source.line_starts[lines[0] - 1], source.line_starts[lines[-1]]

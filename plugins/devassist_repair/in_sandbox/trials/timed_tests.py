@@ -6,7 +6,7 @@ from typing import NamedTuple, Sequence
 
 from ..runner.limits import die_after
 from ..runner.probe import in_pairs, params
-from .trial_runner import SLOWDOWN, Stage
+from .trial_runner import SLOWDOWN, TrialContext
 
 PASSED, NOT_STARTED = "(passed)", "(not started)"
 SPARE_SECONDS = 0.15
@@ -20,6 +20,8 @@ FLOOR = sorted(DURATIONS.values())[len(DURATIONS) * 9 // 10] if DURATIONS else 0
 
 
 class TimedResult(NamedTuple):
+    """How far a run of tests got."""
+
     verdict: str = NOT_STARTED
     """`PASSED`, or the test that failed."""
     tolerated: tuple[str, ...] = ()
@@ -27,14 +29,17 @@ class TimedResult(NamedTuple):
 
 
 def run_tests(
-    stage: Stage, tests: Sequence[str] | None, may_fail: frozenset[str] = frozenset()
+    context: TrialContext, tests: Sequence[str] | None, may_fail: frozenset[str] = frozenset()
 ) -> None:
-    """None stands for the whole suite."""
-    session = stage.session
+    """A trial's job: run tests until one fails that may not, and post a `TimedResult`.
+
+    None stands for the whole suite.
+    """
+    session = context.session
     tests = list(session.tests) if tests is None else tests
     tolerated: tuple[str, ...] = ()
     for test, following in in_pairs(tests):
-        stage.post(TimedResult(test, tolerated))
+        context.post(TimedResult(test, tolerated))
         die_after(seconds_allowed(test))
         outcome = session.run(test, following) if test in session.tests else "failed"
         is_new = test not in FAILING and test not in PASSING
@@ -44,11 +49,11 @@ def run_tests(
             return
         tolerated += (test,)
     if tests:
-        stage.post(TimedResult(PASSED, tolerated))
+        context.post(TimedResult(PASSED, tolerated))
 
 
 def seconds_allowed(test: str) -> float:
-    """Of processor time."""
+    """The processor time that a test may take before it counts as hung."""
     if _is_timed(test):
         return SPARE_SECONDS + SLOWDOWN * max(DURATIONS[test], FLOOR)
     # One that is cut short by mistake is cut short unedited too, and then set aside.
@@ -58,7 +63,7 @@ def seconds_allowed(test: str) -> float:
 
 
 def seconds_to_wait(tests: Sequence[str] | None) -> float:
-    """By the clock, for a fork that is blocked rather than busy."""
+    """The clock time to allow for these tests, in case a fork is blocked rather than busy."""
     expected = sum(DURATIONS.get(test, 0) + FLOOR for test in tests or ())
     if not tests or not all(map(_is_timed, tests)):
         expected += params["suite_seconds"]
@@ -66,5 +71,8 @@ def seconds_to_wait(tests: Sequence[str] | None) -> float:
 
 
 def _is_timed(test: str) -> bool:
-    """Only failing tests were timed alone. Another may pay for a set-up that it once shared."""
+    """Whether a test's own duration is known.
+
+    Only failing tests were timed alone. Another may pay for a set-up that it once shared.
+    """
     return test in DURATIONS and test in FAILING

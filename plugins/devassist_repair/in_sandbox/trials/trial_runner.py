@@ -27,12 +27,12 @@ from ..source import Read
 from .swapper import Swapper
 
 CANNOT_SWAP = "(cannot swap)"
-BOARD_BYTES = 1 << 22
+RESULT_BYTES = 1 << 22
 SLOWDOWN = 4
 
 
-class Stage(NamedTuple):
-    """What a job has, in its fork."""
+class TrialContext(NamedTuple):
+    """What a trial's job is given, in its fork."""
 
     session: ProbeSession
     post: Callable[[Any], None]
@@ -42,8 +42,10 @@ class Stage(NamedTuple):
 
 
 class EditTrial(NamedTuple):
-    job: Callable[[Stage], None]
-    """It must pickle."""
+    """A job to do in a fork, with a candidate's edit in place or with none."""
+
+    job: Callable[[TrialContext], None]
+    """What to do in the fork. It must pickle."""
     candidate: CandidateEdit | None
     tests: Sequence[str] = ()
     """Those that the job needs collected. Empty for all."""
@@ -59,7 +61,7 @@ class Resume(BaseException):
 
 
 class TrialRunner:
-    """Runs one trial at a time."""
+    """Runs one trial at a time, each in a fork whose side effects are undone."""
 
     def __init__(
         self,
@@ -69,13 +71,16 @@ class TrialRunner:
     ) -> None:
         self._serve_edit, self._deadline = serve_edit, deadline
         self._swapper = Swapper(read)
-        self._board = mmap.mmap(-1, BOARD_BYTES)
+        self._result_buffer = mmap.mmap(-1, RESULT_BYTES)
         self._effects = SideEffects()
         self._done = self._server_id = -1
         self._server: tuple[Any, Any] | None = None
 
     def run(self, trial: EditTrial, timeout: float, *, warm: bool) -> Any:
-        """What the job posted last, else None."""
+        """Run a trial, and return what its job posted last, or None.
+
+        With `warm` it tries the warm server first.
+        """
         self._post(None)
         if not (warm and self._run_warm(trial, timeout)) or self._posted() == CANNOT_SWAP:
             self._post(None)
@@ -84,6 +89,7 @@ class TrialRunner:
         return self._posted()
 
     def close(self) -> None:
+        """Stop the warm server, and delete the saved copies of files."""
         self._effects.close()
         if self._server:
             with contextlib.suppress(OSError):
@@ -144,7 +150,10 @@ class TrialRunner:
             self._work(session, trial, swap)
 
     def _fork(self, timeout: float) -> bool:
-        """True in the fork. False in this process, once the fork and all it started are gone."""
+        """Fork, and return True in the child.
+
+        The parent gets False, once the child and all that it started are gone.
+        """
         ended, self._done = os.pipe()
         child = os.fork()
         if child == 0:
@@ -170,18 +179,18 @@ class TrialRunner:
                 die_after(1 + params["suite_seconds"])
                 swap()
             if set(params["excused"]).issuperset(session.collection_errors):
-                trial.job(Stage(session, self._post, self._effects, self._swapper))
+                trial.job(TrialContext(session, self._post, self._effects, self._swapper))
             os.write(self._done, b".")
         finally:
             os._exit(0)
 
     def _post(self, result: Any) -> None:
         content = pickle.dumps(result)
-        self._board[: len(content)] = content
+        self._result_buffer[: len(content)] = content
 
     def _posted(self) -> Any:
-        self._board.seek(0)
+        self._result_buffer.seek(0)
         try:
-            return pickle.load(self._board)
+            return pickle.load(self._result_buffer)
         except Exception:  # The fork was killed as it wrote.
             return None

@@ -35,11 +35,13 @@ PLAIN = re.compile(r"[\w.]+")
 
 
 def binding_of(node: Any) -> int:
+    """The precedence of a node's operator. Higher binds tighter."""
     return BINDING.get(type(getattr(node, "op", node)), ATOM)
 
 
 @functools.lru_cache(maxsize=4096)
 def binding_of_text(text: str) -> int:
+    """The precedence of the outermost operator in an expression's text."""
     if PLAIN.fullmatch(text):
         return ATOM
     tree = compile_quietly(f"({text}\n)", "", ast.PyCF_ONLY_AST)

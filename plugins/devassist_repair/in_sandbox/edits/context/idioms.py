@@ -25,6 +25,8 @@ def _phrases(line: str) -> Iterable[Sequence[str]]:
 
 
 class Idioms:
+    """Counts of the short token sequences in the project's code."""
+
     def __init__(self, sources: Iterable[Source]) -> None:
         self._counts: Counter[Sequence[str]] = Counter()
         self._own: dict[str, set[Sequence[str]]] = {}
@@ -33,6 +35,7 @@ class Idioms:
                 self._counts.update(_phrases(line))
 
     def factor(self, source: Source, edit: Edit) -> float:
+        """What to multiply an edit's weight by: over 1 if it makes its line more familiar."""
         first = source.line_starts[source.line_of(edit.start) - 1]
         last = source.line_starts[source.line_of(edit.end)]
         old = source.text[first:last]

@@ -44,7 +44,7 @@ LITERALS = {
 
 
 def kind_of(node: Any, inner: Callable[[ast.AST], str]) -> str:
-    """Empty if unknown. `inner` gives the type of a part."""
+    """The name of an expression's type, or empty if unknown. `inner` gives that of a part."""
     if isinstance(node, ast.Constant):
         return type(node.value).__name__
     if isinstance(node, ast.Call):
@@ -69,6 +69,7 @@ def kind_of(node: Any, inner: Callable[[ast.AST], str]) -> str:
 
 
 def annotated(node: Any) -> str:
+    """The well-known type that an annotation names, or empty."""
     name = last_name(node.value if isinstance(node, ast.Subscript) else node).lower()
     return name if name in KNOWN else ""
 

@@ -72,6 +72,8 @@ class FileUsage:
 
 
 class ProjectIndex:
+    """The project's functions, calls and attributes by name, and the types seen in tests."""
+
     def __init__(
         self,
         sources: Sequence[Source],
@@ -103,11 +105,13 @@ class ProjectIndex:
             self._index(source)
 
     def usage(self, source: Source) -> FileUsage:
+        """What a file defines and uses, indexed on first use."""
         if source not in self._usages:
             self._usages[source] = FileUsage(source)
         return self._usages[source]
 
     def scope(self, source: Source, holder: ast.AST) -> FunctionScope:
+        """What a function binds and reads, indexed on first use."""
         if holder not in self._scopes:
             self._scopes[holder] = FunctionScope(source, holder)
         return self._scopes[holder]
@@ -148,7 +152,7 @@ class ProjectIndex:
 
 
 def subject(node: ast.AST) -> str:
-    """What an expression is known by."""
+    """The key under which uses of an expression are counted: its name, or else its kind."""
     if isinstance(node, (ast.Call, ast.Subscript)):
         inner = node.func if isinstance(node, ast.Call) else node.value
         return f"{last_name(inner)} {type(node).__name__}"

@@ -15,6 +15,8 @@ MAX_TERM = 40
 
 
 class FunctionScope:
+    """An index of one function's variables, constants and short expressions."""
+
     def __init__(self, source: Source, holder: Any) -> None:
         """`holder` is a function, or a statement that is in none."""
         self.nodes: list[Any] = [
@@ -42,8 +44,12 @@ class FunctionScope:
                 self.bindings[node.name].append(node.lineno)
             elif isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
                 self._note_term(source, node)
-            elif isinstance(node, STEPS) and node.lineno == node.end_lineno:
-                self.steps += [] if is_docstring(node) else [node]
+            elif (
+                isinstance(node, STEPS)
+                and node.lineno == node.end_lineno
+                and not is_docstring(node)
+            ):
+                self.steps.append(node)
 
     def _bind(self, source: Source, holder: Any, node: Any) -> None:
         walls = (*DEFINITIONS, ast.Lambda, *COMPREHENSIONS)
@@ -71,11 +77,12 @@ class FunctionScope:
 
 @functools.lru_cache(maxsize=None)
 def names_in(node: ast.AST) -> set[str]:
+    """The plain names in and below a node."""
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def bound_within(node: ast.AST) -> set[str]:
-    """By a comprehension or a lambda, for its own use."""
+    """The names that a comprehension or a lambda binds for its own use."""
     if isinstance(node, COMPREHENSIONS):
         return {name for each in node.generators for name in names_in(each.target)}
     return {each.arg for each in node.args.args} if isinstance(node, ast.Lambda) else set()

@@ -7,14 +7,16 @@ from typing import Any
 
 
 def parameters_of(function: Any) -> tuple[list[str], int]:
-    """Those that a caller may give by position, and how many of them it must give."""
+    """The parameters that a caller may give by position, and how many of them it must give."""
     arguments = function.args
     names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
-    names = names[names[:1] in (["self"], ["cls"]) :]
+    if names and names[0] in ("self", "cls"):
+        names = names[1:]
     return names, len(names) - len(arguments.defaults)
 
 
 def accepts(function: Any, call: ast.Call) -> bool:
+    """Whether a call's arguments could fit a function's signature."""
     names, required = parameters_of(function)
     keywords = {keyword.arg for keyword in call.keywords}
     if None in keywords or any(isinstance(each, ast.Starred) for each in call.args):

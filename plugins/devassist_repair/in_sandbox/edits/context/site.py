@@ -22,6 +22,8 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 class Site:
+    """One statement as the rules see it: its nodes, the names and types at hand, and edit helpers."""
+
     def __init__(
         self, project: ProjectIndex, source: Source, statement: Any, least: float = 0
     ) -> None:
@@ -48,7 +50,7 @@ class Site:
 
     @cached_property
     def nodes(self) -> list[Any]:
-        """Those whose positions can be trusted."""
+        """The statement's nodes whose positions can be trusted."""
         nodes = list(own_nodes(self.statement))
         unplaced: set[ast.AST] = set()
         for string in (node for node in nodes if isinstance(node, ast.JoinedStr)):
@@ -77,11 +79,13 @@ class Site:
         return sorted(distances.keys() - {"self", "cls", "_"}, key=lambda n: (distances[n], n))
 
     def variables_at(self, node: ast.AST) -> list[str]:
+        """The local names, with those of any comprehension or lambda around the node."""
         inner = {name for each in self.source.ancestors(node) for name in bound_within(each)}
         return list(dict.fromkeys([*sorted(inner - {"_"}), *self.variables]))
 
     @cached_property
     def visible(self) -> set[str]:
+        """Every name that can be used here: local, global or built in."""
         own = {"self", "cls"} & {n for f in self.functions for n in self._bindings(f)}
         return {*self.variables, *own, *self.usage.globals, *BUILTINS}
 
@@ -110,9 +114,10 @@ class Site:
     def compounds(self) -> list[str]:
         """Small expressions that would give a use to a variable that has none here."""
         found = []
-        for name in [each for each in self.variables if self.is_idle(each)][:2]:
+        for name in [each for each in self.variables if self.is_unread(each)][:2]:
             kind = self.type_named(name)
-            found += [f"len({name})"] if kind in ("", *COLLECTIONS) else []
+            if kind in ("", *COLLECTIONS):
+                found.append(f"len({name})")
             for other in (each for each in self.variables[:8] if each != name):
                 other_kind = self.type_named(other)
                 if other_kind in ("list", "tuple", "dict") and kind not in ("list", "dict"):
@@ -121,8 +126,8 @@ class Site:
                     found.append(f"{other} + {name}")
         return found
 
-    def is_idle(self, name: str) -> bool:
-        """Nothing reads the value that the variable has here, so it was meant for something."""
+    def is_unread(self, name: str) -> bool:
+        """Whether nothing reads the value that a variable has here, so it was meant for something."""
         if name not in self.scope.bindings:
             return False
         earlier = [line for line in self.scope.bindings[name] if line < self.statement.lineno]
@@ -133,7 +138,7 @@ class Site:
 
     @cached_property
     def indent(self) -> str | None:
-        """None where the statement does not start its line."""
+        """The statement's indentation, or None if it does not start its line."""
         start = self.source.span(self.statement)[0]
         before = self.source.text[self.source.line_starts[self.statement.lineno - 1] : start]
         return None if before.strip() else before.replace("\f", "")
@@ -147,7 +152,7 @@ class Site:
         return is_plain and not self.text_of(self.statement).startswith("elif")
 
     def literal(self, value: Any) -> str:
-        """In the quotes that the file prefers, or that an f-string leaves free."""
+        """A value as code, in the quotes that the file prefers or that an f-string leaves free."""
         text = repr(value)
         if isinstance(value, (str, bytes)) and self._quote == '"' and text.count("'") == 2:
             return text if '"' in text else text.replace("'", '"')
@@ -162,8 +167,13 @@ class Site:
         return "'" if text.count("'") > text.count('"') - 3 * text.count('"""') else '"'
 
     def can_hold(self, node: ast.AST, new: str) -> bool:
-        """Before Python 3.12, an f-string's field takes no backslash and not its own quote."""
-        for string in self.source.ancestors(node) if self._has_f_string else ():
+        """Whether `new` may stand in a node's place.
+
+        Before Python 3.12, an f-string's field takes no backslash and not its own quote.
+        """
+        if not self._has_f_string:
+            return True
+        for string in self.source.ancestors(node):
             if isinstance(string, ast.JoinedStr) and string in self.nodes:
                 return "\\" not in new and self.text_of(string)[-1] not in new
         return True
@@ -179,7 +189,7 @@ class Site:
         return getattr(self.parent(node), "func", None) is node
 
     def is_value(self, node: ast.AST) -> bool:
-        """An expression whose result is used as a whole."""
+        """Whether a node is an expression whose result is used as a whole."""
         if not isinstance(node, ast.expr) or isinstance(node, (ast.Starred, ast.Slice)):
             return False
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
@@ -187,6 +197,7 @@ class Site:
         return is_read and not is_part
 
     def is_index(self, node: ast.AST) -> bool:
+        """Whether a node is a subscript, a slice's bound or an argument of `range`."""
         parent = self.parent(node)
         if isinstance(parent, ast.Tuple):  # As in `table[i, j]`.
             return self.is_index(parent)
@@ -197,7 +208,7 @@ class Site:
         )
 
     def type_of(self, node: ast.AST) -> str:
-        """As seen in the failing tests, or as the code implies; empty if unknown."""
+        """A node's type, as seen in the failing tests or as the code implies. Empty if unknown."""
         if node not in self._kinds:
             self._kinds[node] = ""  # A name may be defined by itself.
             kind = kind_of(node, self.type_of)
@@ -210,6 +221,7 @@ class Site:
         return self._kinds[node]
 
     def type_named(self, name: str) -> str:
+        """The type of a variable or a `self.name`. Empty if unknown."""
         if name in self.types:
             return self.types[name]
         definition = self.scope.definitions.get(name)
@@ -223,7 +235,10 @@ class Site:
         return 0.3 if kind in ("", "NoneType") else float(kind in kinds)
 
     def replace(self, node: ast.AST, new: str, weight: float, binding: int | None = None) -> Edit:
-        """With brackets added or removed to suit. Giving `new`'s binding saves parsing it."""
+        """An edit that puts `new` in a node's place, with brackets added or removed to suit.
+
+        Giving `new`'s binding saves parsing it.
+        """
         start, end = self.source.span(node)
         if not isinstance(node, ast.expr) or weight <= self.least:
             return Edit(start, end, new, weight)
@@ -237,12 +252,13 @@ class Site:
         return Edit(start, end, f"({new})" if binding < needed else new, weight)
 
     def operand(self, node: ast.AST, binding: int = ATOM) -> str:
-        """Its text, fit to stand beside an operator that binds so tightly."""
+        """A node's text, in brackets if it needs them beside an operator of that binding."""
         text = self.text_of(node)
         is_closed = isinstance(node, ast.Tuple) and text[0] + text[-1] == "()"
         return text if binding_of(node) >= binding or is_closed else f"({text})"
 
     def swap(self, one: ast.AST, other: ast.AST, weight: float) -> Edit:
+        """An edit that exchanges two nodes."""
         first, second = sorted(
             self.replace(a, self.text_of(b), math.inf) for a, b in ((one, other), (other, one))
         )
@@ -260,7 +276,7 @@ class Site:
         return self.project.scope(self.source, function).bindings
 
     def _is_grouped(self, node: ast.AST) -> bool:
-        """The brackets around it are its own, and not a call's."""
+        """Whether the brackets around a node are its own, and not a call's."""
         return not isinstance(self.parent(node), (ast.Call, ast.ClassDef)) or self.is_called(node)
 
     def _names_are_in_place(self, nodes: list[ast.AST]) -> bool:

@@ -25,21 +25,25 @@ from .well_known import (
 
 
 def _spare(site: Site, call: ast.Call, parameter: str = "", kind: str = "") -> dict[str, float]:
-    """What is at hand that the call does not pass yet."""
+    """Score the values at hand that the call does not pass yet."""
     scores = {
-        name: (6.0 if site.is_idle(name) else 1.0) / (1 + 0.1 * place)
+        name: (6.0 if site.is_unread(name) else 1.0) / (1 + 0.1 * place)
         for place, name in enumerate(site.variables_at(call)[:20])
     }
     scores.update(dict.fromkeys(site.fields, 0.4))
     scores.update(dict.fromkeys(site.terms.keys() - {site.text_of(call)}, 0.25))
-    scores.update({"self": 0.5} if "self" in site.visible else {})
+    if "self" in site.visible:
+        scores["self"] = 0.5
     scores.update(dict.fromkeys(site.compounds, 0.3))
     for member in members_of(call):
         if site.text_of(member) in scores:
             scores[site.text_of(member)] *= 0.2
-    for text in scores if parameter else ():
-        scores[text] *= 0.4 + 15 * similarity(parameter, text.rpartition(".")[2].lstrip("_")) ** 3
-        scores[text] *= agreement(kind, site.type_named(text))
+    if parameter:
+        for text in scores:
+            scores[text] *= (
+                0.4 + 15 * similarity(parameter, text.rpartition(".")[2].lstrip("_")) ** 3
+            )
+            scores[text] *= agreement(kind, site.type_named(text))
     return dict(sorted(scores.items()))
 
 
@@ -59,7 +63,8 @@ def _values_for(site: Site, call: ast.Call, function: Any, name: str) -> dict[st
         scores.update({repr(new): 1.5 for new in (value + 1, value - 1, 0, 1, 2) if new != value})
     else:
         scores.update(dict.fromkeys(("True", "False", "0", "1", site.literal("")), 0.3))
-        scores.update({} if default else {"None": 0.5})
+        if not default:
+            scores["None"] = 0.5
     return scores
 
 
@@ -98,8 +103,8 @@ def _as_elsewhere(site: Site, call: ast.Call) -> dict[str, float]:
     return scores
 
 
-def _by_custom(site: Site, call: ast.Call, is_short: bool) -> Iterator[tuple[str, float]]:
-    """For a callee with no fixed signature in the project."""
+def _by_convention(site: Site, call: ast.Call, is_short: bool) -> Iterator[tuple[str, float]]:
+    """The usual extra arguments, for a callee with no fixed signature in the project."""
     name = last_name(call.func)
     room, *extras = USUAL_ARGUMENTS.get(name, (len(call.args) + 1,))
     has_room = len(call.args) < int(str(room))
@@ -121,14 +126,14 @@ def _by_custom(site: Site, call: ast.Call, is_short: bool) -> Iterator[tuple[str
         scores = _spare(site, call)
         constants = [c for c in (0, 1, None, *site.scope.constants) if len(repr(c)) < 14]
         scores.update(dict.fromkeys(map(site.literal, constants[:12]), 0.25))
-        yield from shared(
-            scores,
-            2.0 if is_short else 0.5 if name in USUAL_ARGUMENTS else 0.3,
-            24 if is_short else 16,
-        )
+        if is_short:
+            yield from shared(scores, 2.0, 24)
+        else:
+            yield from shared(scores, 0.5 if name in USUAL_ARGUMENTS else 0.3, 16)
 
 
 def missing_argument(site: Site, node: Any) -> Iterator[Edit]:
+    """Add an argument to a call."""
     if not isinstance(node, ast.Call):
         return
     name, members, callees = last_name(node.func), members_of(node), callees_of(site, node)
@@ -151,10 +156,10 @@ def missing_argument(site: Site, node: Any) -> Iterator[Edit]:
             (new, w / len(callees) ** 0.5) for new, w in _by_signature(site, node, function)
         ]
     if not callees or name in USUAL_ARGUMENTS or any(function.args.vararg for function in callees):
-        options += _by_custom(site, node, is_short)
+        options += _by_convention(site, node, is_short)
     for function in site.functions[:1]:
         for stars, rest in (("*", function.args.vararg), ("**", function.args.kwarg)):
-            if rest and site.is_idle(rest.arg):
+            if rest and site.is_unread(rest.arg):
                 options.append((stars + rest.arg, 0.8))
     given = {f"{keyword.arg}=" for keyword in node.keywords}
     for new, weight in options:

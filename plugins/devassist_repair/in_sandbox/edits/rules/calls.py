@@ -65,7 +65,7 @@ WRAPPABLE = (
 
 @functools.lru_cache(maxsize=None)
 def _unary_functions(project: ProjectIndex, source: Source, owner: ast.AST) -> dict[str, float]:
-    """Those of the file, and of the class `owner`, that take one argument."""
+    """Score the functions of the file, and of the class `owner`, that take one argument."""
     usage = project.usage(source)
     scores: dict[str, float] = {}
     for name, statement in usage.globals.items():
@@ -82,7 +82,7 @@ def _unary_functions(project: ProjectIndex, source: Source, owner: ast.AST) -> d
         is_reachable = parent in (owner, source.tree) and not function.name.startswith("__")
         if names and required <= 1 and is_reachable:
             is_unused = function.name not in project.calls and function.name[0] == "_"
-            prefix = "self." * isinstance(parent, ast.ClassDef)
+            prefix = "self." if isinstance(parent, ast.ClassDef) else ""
             scores[prefix + function.name + "({})"] = 2.0 if is_unused else 0.25
     return scores
 
@@ -132,6 +132,7 @@ def _is_compared_by_identity(parent: Any) -> bool:
 
 
 def missing_call(site: Site, node: Any) -> Iterator[Edit]:
+    """Wrap a value in a call, such as `abs(x)` or `x.strip()`, or await it."""
     is_owner = isinstance(site.parent(node), ast.Attribute) and not site.is_called(node)
     if not (isinstance(node, WRAPPABLE) and (site.is_value(node) or is_owner)):
         return
@@ -143,17 +144,23 @@ def missing_call(site: Site, node: Any) -> Iterator[Edit]:
     scale = 1.3 if isinstance(parent, (ast.Assign, ast.Return, ast.For, ast.Call)) else 0.8
     if isinstance(parent, ast.Assign) and site.text_of(parent.targets[0]) == site.text_of(node):
         scale = 8  # `a = a` does nothing as it is.
-    scale *= 0.3 if is_global or not site.functions else 0.5 if is_owner else 1
+    if is_global or not site.functions:
+        scale *= 0.3
+    elif is_owner:
+        scale *= 0.5
     options = [*shared(_own_wrappers(site, node), 0.5, 20)]
     for template, suited, weight in WRAPPERS:
         is_done = template == f"{kind}({{}})" and not name and kind != "int"
         if _is_usable(site, template) and not is_done:
-            weight *= 10 if template == "type({})" and _is_compared_by_identity(parent) else 1
-            fit = site.fit(node, suited) if suited else 0.3 if kind == "str" else 1
+            if template == "type({})" and _is_compared_by_identity(parent):
+                weight *= 10
+            fit = 0.3 if kind == "str" else 1.0
+            if suited:
+                fit = site.fit(node, suited)
             # A variable may have been of another type before it was given its last value.
-            options.append(
-                (template, weight * (fit or 0.1 * (len(site.scope.bindings.get(name, ())) > 1)))
-            )
+            if not fit and len(site.scope.bindings.get(name, ())) > 1:
+                fit = 0.1
+            options.append((template, weight * fit))
     owner, argument = site.operand(node), site.operand(node, CHOICE)
     if isinstance(node, ast.GeneratorExp):
         argument = argument[1:-1]
@@ -174,6 +181,7 @@ def missing_call(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def extra_call(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace a call with one of its arguments, its object or the function itself."""
     if not isinstance(node, ast.Call) or isinstance(site.parent(node), (ast.Expr, ast.Raise)):
         return
     for argument in node.args[:2]:
@@ -190,6 +198,7 @@ def extra_call(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def forgiving_lookup(site: Site, node: Any) -> Iterator[Edit]:
+    """Turn `table[key]` into `table.get(key)`, after a KeyError."""
     is_lookup = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load)
     if is_lookup and "KeyError" in site.clues.messages and ":" not in site.text_of(node):
         owner = site.text_of(node.value)

@@ -20,7 +20,7 @@ OPPOSITES.update({one: other for other, one in OPPOSITES.items()})
 
 
 def clauses_for(site: Site, condition: Any) -> dict[str, float]:
-    """Each with a score."""
+    """Score the clauses that could be joined to a condition."""
     scores: dict[str, float] = {}
     for origin in (_written_elsewhere, _mirrored, _other_bound, _type_checks, _usual, _lookups):
         for clause, score in origin(site, condition):
@@ -35,9 +35,10 @@ def _opposite(site: Site, node: Any) -> str:
     text = site.text_of(node)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return site.operand(node.operand, NOT)
-    for one, other in OPPOSITES.items() if isinstance(node, ast.Compare) else ():
-        if one in text:
-            return text.replace(one, other, 1)
+    if isinstance(node, ast.Compare):
+        for one, other in OPPOSITES.items():
+            if one in text:
+                return text.replace(one, other, 1)
     return f"not {site.operand(node, NOT)}"
 
 
@@ -51,22 +52,24 @@ def _written_elsewhere(site: Site, condition: Any) -> Iterator[tuple[str, float]
         )
         if is_long or not names_in(node):
             continue
-        text, strangers = site.operand(node, NOT), names_in(node) - visible
+        text, unknown_names = site.operand(node, NOT), names_in(node) - visible
         score = 1.2 / (1 + 0.06 * place)
-        if not strangers:
+        if not unknown_names:
             yield text, score
             yield _opposite(site, node), score / 2
         # The same test, of one of this condition's variables.
-        others = strangers or names_in(node) & {*site.variables}
+        others = unknown_names or names_in(node) & {*site.variables}
         if len(others) == 1 and not isinstance(node, ast.Name):
             for name in sorted(used - others)[:3]:
                 yield _renamed(text, min(others), name), score / 4
 
 
 def _mirrored(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
-    """One of its own clauses, of a variable that plays a like part: `x > 0 and y > 0`."""
+    """A condition's own clauses, said of a like variable: `x > 0 and y > 0`."""
     for node in getattr(condition, "values", [condition])[:3]:
-        for old in sorted(names_in(node) & {*site.variables}) if not last_name(node) else ():
+        if last_name(node):
+            continue
+        for old in sorted(names_in(node) & {*site.variables}):
             for new in site.variables[:10]:
                 score = agreement(site.type_named(old), site.type_named(new)) * (
                     0.3 + similarity(old, new)
@@ -114,8 +117,14 @@ def _usual(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
         if name in ("self", "cls") or name in BUILTINS - {*site.variables}:
             continue
         kind = site.type_named(name)
-        score = (1.5 if name in own else 1 if name in guarded else 0.6) / (1 + 0.08 * place)
-        score *= 6 if site.is_idle(name) else 1
+        if name in own:
+            score = 1.5
+        elif name in guarded:
+            score = 1.0
+        else:
+            score = 0.6
+        score /= 1 + 0.08 * place
+        score *= 6 if site.is_unread(name) else 1
         yield name, score * (2 if kind == "bool" else 1)
         yield f"not {name}", score * (1.6 if kind == "bool" else 0.6)
         if kind != "bool":
@@ -130,7 +139,12 @@ def _usual(site: Site, condition: Any) -> Iterator[tuple[str, float]]:
             yield from ((f"len({name}) {test}", score * 0.2) for test in ("> 1", "== 1", "> 0"))
     for one, score in numbers[:4]:
         for other, _ in numbers[:5]:
-            for sign in ("<", "<=", *(("==", "!=") if one < other else ())) if one != other else ():
+            if one == other:
+                continue
+            signs = ["<", "<="]
+            if one < other:  # The symmetric tests are needed in only one order.
+                signs += ["==", "!="]
+            for sign in signs:
                 yield f"{one} {sign} {other}", score * 0.12
 
 

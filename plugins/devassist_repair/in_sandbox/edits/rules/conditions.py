@@ -38,10 +38,13 @@ def _is_negation(node: Any) -> bool:
 
 
 def _may_be_none(site: Site, node: Any) -> float:
-    return 0.05 if site.type_of(node) == "bool" else 0.3 if isinstance(node, ast.Call) else 1.0
+    if site.type_of(node) == "bool":
+        return 0.05
+    return 0.3 if isinstance(node, ast.Call) else 1.0
 
 
 def inverted(site: Site, node: Any) -> Iterator[Edit]:
+    """Put `not` before a condition or a returned value."""
     if not isinstance(node, (*PLAIN, ast.BoolOp)):
         return
     if _is_condition(site, node):
@@ -53,6 +56,7 @@ def inverted(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def truthiness_or_none(site: Site, node: Any) -> Iterator[Edit]:
+    """Exchange a test of truth for a test against None, or the reverse."""
     if _is_negation(node) and isinstance(node.operand, PLAIN):
         yield site.replace(
             node, f"{site.text_of(node.operand)} is None", 0.4 * _may_be_none(site, node.operand)
@@ -63,7 +67,8 @@ def truthiness_or_none(site: Site, node: Any) -> Iterator[Edit]:
         )
     elif isinstance(node, ast.Compare) and site.text_of(node.comparators[0]) == "None":
         is_absent = isinstance(node.ops[0], (ast.Is, ast.Eq))
-        yield site.replace(node, "not " * is_absent + site.operand(node.left, NOT), 0.25)
+        tested = site.operand(node.left, NOT)
+        yield site.replace(node, f"not {tested}" if is_absent else tested, 0.25)
     elif isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) and len(node.values) == 2:
         value, fallback = (site.operand(each, COMPARISON + 1) for each in node.values)
         if isinstance(node.values[0], PLAIN) and not _is_condition(site, node):
@@ -80,6 +85,7 @@ def _may_lack_a_clause(site: Site, node: Any) -> bool:
 
 
 def extra_clause(site: Site, node: Any) -> Iterator[Edit]:
+    """Join one more clause to a condition, with `and` or `or`."""
     is_group = isinstance(node, ast.BoolOp) and isinstance(site.parent(node), ast.BoolOp)
     if not (is_group or _may_lack_a_clause(site, node)):
         return
@@ -99,7 +105,7 @@ def extra_clause(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_test(site: Site, node: Any) -> Iterator[Edit]:
-    """`return True` or `while True`, where it should depend on something."""
+    """Replace the constant in `return True` or `while True` with a condition."""
     is_fixed = isinstance(node, ast.Constant) and isinstance(node.value, bool)
     if is_fixed and isinstance(site.parent(node), (ast.Return, ast.While)):
         for clause, weight in shared(clauses_for(site, node), 0.6, 30):
@@ -107,7 +113,7 @@ def missing_test(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def wider_base_case(site: Site, node: Any) -> Iterator[Edit]:
-    """`n == 0` for `n <= 1`."""
+    """Widen `n == 0` to `n <= 1`, and `n == 1` to `n <= 2`."""
     if isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq):
         bound = site.text_of(node.comparators[0])
         if bound in ("0", "1"):
@@ -117,7 +123,7 @@ def wider_base_case(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_fallback(site: Site, node: Any) -> Iterator[Edit]:
-    """`name or ""`, where a None got through."""
+    """Add a default, as in `name or ""`, where a None got through."""
     if not ("NoneType" in site.clues.messages and isinstance(node, PLAIN) and site.is_value(node)):
         return
     if site.type_of(node) in ("", "NoneType") and not _is_condition(site, node):

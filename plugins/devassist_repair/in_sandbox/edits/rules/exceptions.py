@@ -22,6 +22,7 @@ def _exceptions(site: Site) -> Iterator[tuple[str, float]]:
 
 
 def other_exception(site: Site, node: Any) -> Iterator[Edit]:
+    """Raise another exception, or catch another or a further one."""
     if isinstance(node, ast.Raise) and node.exc:
         for new, weight in _exceptions(site):
             yield site.replace(getattr(node.exc, "func", node.exc), new, weight)

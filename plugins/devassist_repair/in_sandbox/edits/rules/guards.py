@@ -16,7 +16,7 @@ CRASH = re.compile(r"NoneType|IndexError|ZeroDivision|empty|StopIter|RecursionEr
 
 
 def _tests(site: Site, name: str) -> Iterator[tuple[str, str, float]]:
-    """Each with its opposite."""
+    """The likely tests of a variable, each with its opposite and its weight."""
     kind = site.type_named(name)
     if kind == "NoneType" or "NoneType" in site.clues.messages:
         yield f"{name} is None", f"{name} is not None", 1.0
@@ -47,7 +47,7 @@ def _ways_out(site: Site, name: str) -> Iterator[str]:
 
 
 def _guards_elsewhere(site: Site) -> dict[tuple[str, str], float]:
-    """Those that other functions have, and that would mean something here."""
+    """Score the guards that other functions have, and that would mean something here."""
     scores: dict[tuple[str, str], float] = {}
     for guard in site.usage.guards:
         way = guard.body[0]
@@ -63,6 +63,7 @@ def _guards_elsewhere(site: Site) -> dict[tuple[str, str], float]:
 
 
 def missing_guard(site: Site, node: Any) -> Iterator[Edit]:
+    """Add an `if` that leaves early above a statement, or put the statement under one."""
     if node is not site.statement or not site.has_room_above:
         return
     function = site.functions[0]

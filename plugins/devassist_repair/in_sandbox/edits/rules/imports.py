@@ -13,7 +13,7 @@ from ..edit import Edit
 
 
 def other_imported_name(site: Site, node: Any) -> Iterator[Edit]:
-    """A misspelt import, corrected by the names that the file uses and never defines."""
+    """Correct a misspelt import, by the names that the file uses and never defines."""
     if not isinstance(node, (ast.Import, ast.ImportFrom)):
         return
     used = {n.id for n in site.source.parents if isinstance(n, ast.Name)} - {*site.usage.globals}
@@ -24,12 +24,15 @@ def other_imported_name(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_import(site: Site, node: Any) -> Iterator[Edit]:
+    """Import the module that a NameError complains of."""
     is_owner = isinstance(node, ast.Name) and isinstance(site.parent(node), ast.Attribute)
     if is_owner and f"name '{node.id}' is not defined" in site.clues.messages:
-        body = site.source.tree.body[bool(ast.get_docstring(site.source.tree)) :]
+        body = site.source.tree.body
+        if ast.get_docstring(site.source.tree):
+            body = body[1:]
         first = next(each for each in body if getattr(each, "module", "") != "__future__")
         start = site.source.line_starts[lines_of(first)[0] - 1]
-        gap = "\n\n" * isinstance(first, DEFINITIONS)
+        gap = "\n\n" if isinstance(first, DEFINITIONS) else ""
         yield Edit(start, start, f"import {node.id}\n{gap}", 1.0)
 
 

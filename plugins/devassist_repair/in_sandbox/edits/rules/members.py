@@ -16,6 +16,7 @@ MAX_NEIGHBOURS = 4
 
 
 def members_of(node: Any) -> list[Any]:
+    """A call's arguments, a dict's values or a collection's items, in the order written."""
     if isinstance(node, ast.Call):
         members = [*node.args, *(keyword.value for keyword in node.keywords)]
         return sorted(members, key=lambda member: (member.lineno, member.col_offset))
@@ -25,6 +26,7 @@ def members_of(node: Any) -> list[Any]:
 
 
 def callees_of(site: Site, call: ast.Call) -> list[Any]:
+    """The project's functions that a call may run, going by its name."""
     name = last_name(call.func)
     around = [n for n in site.source.ancestors(call) if isinstance(n, ast.ClassDef)]
     if around and name == "cls":
@@ -34,6 +36,7 @@ def callees_of(site: Site, call: ast.Call) -> list[Any]:
 
 
 def swapped_members(site: Site, node: Any) -> Iterator[Edit]:
+    """Exchange two arguments or items."""
     is_call, parent = isinstance(node, ast.Call), site.parent(node)
     if isinstance(node, ast.Set) or isinstance(parent, ast.ExceptHandler):
         return
@@ -56,6 +59,7 @@ def swapped_members(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def extra_member(site: Site, node: Any) -> Iterator[Edit]:
+    """Drop an argument or an item."""
     members = [] if isinstance(node, ast.Dict) else members_of(node)
     is_long = bool(
         re.search(r"takes .* given|unexpected keyword|too many values", site.clues.messages)
@@ -79,6 +83,7 @@ def extra_member(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_element(site: Site, node: Any) -> Iterator[Edit]:
+    """Add an item to a list, tuple or set."""
     members = [] if isinstance(node, (ast.Call, ast.Dict)) else members_of(node)
     if not members or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         return
@@ -94,20 +99,22 @@ def missing_element(site: Site, node: Any) -> Iterator[Edit]:
         taken = site.project.taken_from[last_name(owner)].most_common(12)
         options = [f"{site.text_of(owner)}.{name}" for name, _ in taken]
     elif isinstance(members[-1], ast.Name):
-        options = sorted(site.variables, key=lambda name: not site.is_idle(name))
+        options = sorted(site.variables, key=lambda name: not site.is_unread(name))
     present = {site.text_of(member) for member in members}
     for new, weight in fading((each for each in options if each not in present), 0.08, 8):
         yield with_member(site, node, members, new, weight)
 
 
 def with_member(site: Site, node: Any, after: list[Any], new: str, weight: float) -> Edit:
+    """An edit that adds `new` behind the members in `after`, in the layout that they have."""
     text, end = site.source.text, site.source.span(node)[1]
     if not after:
         start = text.index("(", site.source.span(node.func)[1]) + 1
         return with_text(site, node, start, f"{new}, " if node.keywords else new, weight)
     start, offset = site.source.span(after[-1])
-    if text[start - 1] + text[offset : offset + 1] == "()" and offset + 1 < end:
-        offset += text[offset + 1 : end].lstrip()[:1] in (",", ")")
+    is_in_brackets = text[start - 1] + text[offset : offset + 1] == "()"
+    if is_in_brackets and text[offset + 1 : end].lstrip()[:1] in (",", ")"):
+        offset += 1  # The brackets are the member's own.
     before = text[site.source.line_starts[after[-1].lineno - 1] : start]
     is_stacked = re.fullmatch(r"(\s+)(\w+=)?", before) and text[offset : offset + 2] == ",\n"
     gap = "\n" + before[: len(before) - len(before.lstrip())] if is_stacked else " "
@@ -115,7 +122,7 @@ def with_member(site: Site, node: Any, after: list[Any], new: str, weight: float
 
 
 def with_text(site: Site, node: Any, offset: int, new: str, weight: float) -> Edit:
-    """As an edit of the whole call, which reads better in a summary."""
+    """An insertion, as an edit of the whole node, which reads better in a summary."""
     start, end = site.source.span(node)
     text = site.source.text
     return Edit(start, end, text[start:offset] + new + text[offset:end], weight)

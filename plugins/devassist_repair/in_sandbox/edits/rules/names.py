@@ -36,7 +36,7 @@ def _likeness(old: str, new: str) -> float:
 
 
 def _call_fit(site: Site, node: Any, name: str) -> float:
-    """Whether a function of that name could take the call's arguments."""
+    """A factor for how well a function of that name could take the call's arguments."""
     call = site.parent(node)
     functions = site.project.definitions.get(name)
     if functions:
@@ -48,12 +48,13 @@ def _call_fit(site: Site, node: Any, name: str) -> float:
 
 
 def _is_misfit(site: Site, node: Any) -> bool:
-    """The function that is called cannot take these arguments."""
+    """Whether the function that is called cannot take these arguments."""
     name = last_name(node)
     return name in site.project.miscalled or _call_fit(site, node, name) < 0.05
 
 
 def other_global(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace a name with another function, class or constant."""
     if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
         return
     old, names = node.id, site.usage.globals
@@ -81,20 +82,26 @@ def other_global(site: Site, node: Any) -> Iterator[Edit]:
         if new != old and fit:
             is_unused = not site.usage.reads[new] and new not in BUILTINS
             is_near = new in site.scope.reads
-            scores[new] = fit * _likeness(old, new) * (3 if is_unused else 2 if is_near else 1)
-    budget = 0.08 if is_local else 0.5 if old in BUILTINS else 1.2
+            scores[new] = fit * _likeness(old, new)
+            if is_unused:
+                scores[new] *= 3
+            elif is_near:
+                scores[new] *= 2
+    if is_local:
+        budget, most = 0.08, 5
+    else:
+        budget = 0.5 if old in BUILTINS else 1.2
+        most = 40 if site.is_called(node) else 24
     if site.is_called(node) and _is_misfit(site, node):
         budget = 3.0
     if isinstance(names.get(old), ast.Import):
         budget = 0.1
-    for new, weight in shared(
-        scores, budget, 5 if is_local else 40 if site.is_called(node) else 24
-    ):
+    for new, weight in shared(scores, budget, most):
         yield site.replace(node, new, weight, ATOM)
 
 
 def _attributes_of(site: Site, node: ast.Attribute) -> dict[str, float]:
-    """What the owner may have, by how sure that is."""
+    """Score the attributes that the owner may have, by how sure that is."""
     project, owner, kind = site.project, last_name(node.value), site.type_of(node.value)
     options: dict[str, float] = {}
     if kind in ("", "NoneType"):  # Whatever is taken from things that have this attribute too.
@@ -112,10 +119,14 @@ def _attributes_of(site: Site, node: ast.Attribute) -> dict[str, float]:
     for name in has:
         if not name.startswith("__"):
             options[name] = 0.8 if name in project.attribute_reads else 0.25
-    for name, count in project.taken_from.get(owner, {}).items() if owner else ():
+    if not owner:
+        return options
+    for name, count in project.taken_from.get(owner, {}).items():
         is_elsewhere = owner == "self" and kind in project.attributes and name not in has
         options[name] = 0.1 if is_elsewhere else min(count, 9) ** 0.4
-    for around in site.source.ancestors(node) if owner in ("self", "cls") else ():
+    if owner not in ("self", "cls"):
+        return options
+    for around in site.source.ancestors(node):
         if isinstance(around, ast.ClassDef):
             for member in (each for each in around.body if isinstance(each, DEFINITIONS)):
                 if not member.name.startswith("__"):
@@ -125,6 +136,7 @@ def _attributes_of(site: Site, node: ast.Attribute) -> dict[str, float]:
 
 
 def other_attribute(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace an attribute or a method with another of the same owner."""
     if not isinstance(node, ast.Attribute):
         return
     old, end, project = node.attr, site.source.span(node)[1], site.project
@@ -155,7 +167,9 @@ def other_attribute(site: Site, node: Any) -> Iterator[Edit]:
         fit *= 1 + 8 * similarity(wanted, new.lstrip("_")) ** 3 if wanted else 1
         scores[new] *= fit * _likeness(old, new) * (2 if f"{owner}.{new}" in site.terms else 1)
     mixed = _mixed_up_with(old)
-    budget = 3.0 if old in site.project.undefined else 0.6 if mixed else 1.4
+    budget = 0.6 if mixed else 1.4
+    if old in site.project.undefined:
+        budget = 3.0
     budget *= 2 if site.is_called(node) and _is_misfit(site, node) else 1
     budget *= 0.3 if wanted == old.lstrip("_") else 1
     options = [
@@ -167,6 +181,7 @@ def other_attribute(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_or_extra_attribute(site: Site, node: Any) -> Iterator[Edit]:
+    """Turn `a.b` into `a`, or `a` into `a.b`."""
     if not (isinstance(node, (ast.Name, ast.Attribute)) and site.is_value(node)):
         return
     if isinstance(node, ast.Attribute):
@@ -179,6 +194,7 @@ def missing_or_extra_attribute(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def other_keyword_name(site: Site, node: Any) -> Iterator[Edit]:
+    """Rename a call's keyword argument."""
     if not (isinstance(node, ast.Call) and node.keywords):
         return
     name = last_name(node.func)

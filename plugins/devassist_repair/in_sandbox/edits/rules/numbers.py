@@ -32,6 +32,7 @@ def _implied(site: Site, value: float) -> Iterator[float]:
 
 
 def other_number(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace a number with a near one, a common one, or one that the failure implies."""
     if not (isinstance(node, ast.Constant) and _is_number(node.value)):
         return
     parent, value = site.parent(node), cast(float, node.value)
@@ -66,6 +67,7 @@ def other_number(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def other_truth_value(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace `True`, `False`, `None` or an empty collection with another such value."""
     if isinstance(node, ast.Constant) and isinstance(node.value, bool):
         parent = site.parent(node)
         # A switch that is set far from the failure can hide it in many ways.
@@ -85,6 +87,7 @@ def other_truth_value(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def off_by_one(site: Site, node: Any) -> Iterator[Edit]:
+    """Add or subtract 1; less often double, square or negate."""
     kinds = (ast.Name, ast.Attribute, ast.Call, ast.BinOp, ast.Subscript, ast.UnaryOp)
     if isinstance(getattr(node, "operand", None), ast.Constant):
         return
@@ -117,10 +120,12 @@ def off_by_one(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def other_slice(site: Site, node: Any) -> Iterator[Edit]:
+    """Slice or index a sequence, or change the bounds of a slice."""
     if isinstance(node, (ast.Name, ast.Attribute, ast.Call)) and site.is_value(node):
-        fit = site.fit(node, SEQUENCES) * bool(site.functions)
-        for part in ("[1:]", "[:-1]", "[0]", "[-1]", "[::-1]") if fit else ():
-            yield site.replace(node, site.text_of(node) + part, 0.03 * fit, ATOM)
+        fit = site.fit(node, SEQUENCES)
+        if fit and site.functions:
+            for part in ("[1:]", "[:-1]", "[0]", "[-1]", "[::-1]"):
+                yield site.replace(node, site.text_of(node) + part, 0.03 * fit, ATOM)
     if not (isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)):
         return
     start, end = site.source.span(node.value)[1], site.source.span(node)[1]
@@ -140,6 +145,7 @@ def other_slice(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_term(site: Site, node: Any) -> Iterator[Edit]:
+    """Combine a value with one more variable or constant, by arithmetic, `max` or `min`."""
     is_result = node is getattr(site.statement, "value", None)
     is_part = site.is_index(node) or isinstance(site.parent(node), (ast.Call, ast.Compare))
     if not ((is_result or is_part) and site.is_value(node) and site.functions):
@@ -154,7 +160,7 @@ def missing_term(site: Site, node: Any) -> Iterator[Edit]:
         if term != site.text_of(node) and (
             not other or other in (NUMBERS if is_number else [kind])
         ):
-            scores[term] = (6.0 if site.is_idle(term) else 1.0) * (1 if other else 0.3)
+            scores[term] = (6.0 if site.is_unread(term) else 1.0) * (1 if other else 0.3)
     if isinstance(node, ast.BinOp) and is_result and is_number:  # As in `max(b, a + b)`.
         for part in filter(last_name, (node.left, node.right)):
             for bound in ("max", "min"):
@@ -169,12 +175,15 @@ def missing_term(site: Site, node: Any) -> Iterator[Edit]:
             yield site.replace(node, f"{term} + {left}", weight, SUM)
             continue
         yield site.replace(node, f"{left} - {term}", weight * 0.7, SUM)
-        for by in ("*", "/", "%") if is_result else ():
+        if not is_result:
+            continue
+        for by in ("*", "/", "%"):
             yield site.replace(node, f"{factor} {by} {term}", weight * 0.4, PRODUCT)
-        for bound in ("max", "min") if is_result else ():
+        for bound in ("max", "min"):
             yield site.replace(node, f"{bound}({term}, {site.text_of(node)})", weight * 0.8, ATOM)
-    for by in ("* 2", "/ 2", "// 2", "** 2", "* 100") if is_result and kind in NUMBERS else ():
-        yield site.replace(node, f"{site.operand(node) if '**' in by else factor} {by}", 0.015)
+    if is_result and kind in NUMBERS:
+        for by in ("* 2", "/ 2", "// 2", "** 2", "* 100"):
+            yield site.replace(node, f"{site.operand(node) if '**' in by else factor} {by}", 0.015)
 
 
 RULES = (other_number, other_truth_value, off_by_one, other_slice, missing_term)

@@ -54,6 +54,7 @@ def _operands(node: Any) -> list[Any]:
 
 
 def other_operator(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace an arithmetic, comparison or boolean operator."""
     operands = _operands(node)
     text = site.source.text
     for left, right in zip(operands, operands[1:]):
@@ -77,13 +78,16 @@ def _operator_fit(site: Site, new: str, left: Any, right: Any) -> float:
     if new in ("==", "!="):
         return 0.1 if is_none else 1
     if new[0] in "<>":
-        return 0 if is_none else 0.2 if kinds & {*TEXTS} else 1
+        if is_none:
+            return 0
+        return 0.2 if kinds & {*TEXTS} else 1
     if new in ("-", "/", "//", "**", "|") and kinds & {*SEQUENCES}:
         return 0.02
     return 1
 
 
 def other_assignment(site: Site, node: Any) -> Iterator[Edit]:
+    """Exchange `=`, `+=`, `-=` and their kin."""
     if isinstance(node, ast.AugAssign):
         span = site.between(node.target, node.value)
         if span:
@@ -110,6 +114,7 @@ def other_assignment(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def swapped_operands(site: Site, node: Any) -> Iterator[Edit]:
+    """Exchange an operator's two sides, or the arms of a conditional expression."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ORDER_MATTERS):
         yield site.swap(node.left, node.right, 0.35)
     elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
@@ -123,7 +128,7 @@ def swapped_operands(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def regrouped(site: Site, node: Any) -> Iterator[Edit]:
-    """`a + b * c` for `(a + b) * c`, and the reverse."""
+    """Add or remove brackets, as between `a + b * c` and `(a + b) * c`."""
     operands = _operands(node)
     if isinstance(node, ast.Compare) or not operands:
         return
@@ -143,6 +148,7 @@ def regrouped(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def dropped_operand(site: Site, node: Any) -> Iterator[Edit]:
+    """Remove an operand, a unary operator or a slice."""
     if isinstance(node, ast.UnaryOp):
         yield site.replace(
             node, site.text_of(node.operand), 0.6 if isinstance(node.op, ast.Not) else 0.3

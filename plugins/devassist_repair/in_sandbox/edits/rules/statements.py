@@ -42,7 +42,8 @@ def _indent_of(site: Site, node: Any) -> str:
 
 def _added_after(site: Site, line: str, weight: float) -> Edit:
     end = _whole_lines(site, site.statement)[1]
-    end -= site.source.text[end - 1] == "\n"
+    if site.source.text[end - 1] == "\n":
+        end -= 1
     return Edit(end, end, f"\n{site.indent}{line}", weight)
 
 
@@ -61,6 +62,7 @@ def _may_stand(site: Site, old: str, new: str) -> bool:
 
 
 def other_keyword(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace a statement's keyword, such as `break` with `continue` or `if` with `while`."""
     if node is site.statement:
         start = site.source.span(node)[0]
         old = re.split(r"\W", site.source.text[start : start + 10])[0]
@@ -70,6 +72,7 @@ def other_keyword(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def unused_result(site: Site, node: Any) -> Iterator[Edit]:
+    """Return, raise or assign the value of an expression whose result is dropped."""
     if not (isinstance(node, ast.Expr) and site.functions) or is_docstring(node):
         return
     if isinstance(node.value, (ast.Yield, ast.YieldFrom)):
@@ -94,7 +97,7 @@ def _results(site: Site) -> list[str]:
     returned = [n.value for n in site.scope.nodes if isinstance(n, ast.Return) and n.value]
     own = [name for name in site.scope.bindings if name not in site.variables]
     names = sorted(
-        [*own, *site.variables], key=lambda name: name != "self" and not site.is_idle(name)
+        [*own, *site.variables], key=lambda name: name != "self" and not site.is_unread(name)
     )
     flags = ["True", "False"] if any(site.type_of(each) == "bool" for each in returned) else []
     return [
@@ -106,6 +109,7 @@ def _results(site: Site) -> list[str]:
 
 
 def missing_statement(site: Site, node: Any) -> Iterator[Edit]:
+    """End a block with the `return`, `break`, `continue` or loop step that it lacks."""
     if node is not site.statement or not site.functions or site.indent is None:
         return
     if isinstance(node, ast.Return) and not node.value:
@@ -128,7 +132,7 @@ def missing_statement(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def forgotten_step(site: Site, node: Any) -> Iterator[Edit]:
-    """A step that a neighbouring branch takes, or that the variables at hand call for."""
+    """Add a step that a neighbouring branch takes, or that the variables at hand call for."""
     if node is not site.statement or not site.has_room_above:
         return
     present = {site.text_of(each) for each in _block(site)}
@@ -167,11 +171,12 @@ def _steps_called_for(site: Site) -> Iterator[tuple[str, float]]:
             others = (other for other in site.variables if other != name)
             for other, score in fading(others, 0.5 if is_filled else 4, 4):
                 yield f"{filling}{other})", score
-        elif site.is_idle(name) and "self" in site.visible:
+        elif site.is_unread(name) and "self" in site.visible:
             yield f"self.{name} = {name}", 6
 
 
 def extra_statement(site: Site, node: Any) -> Iterator[Edit]:
+    """Delete a simple statement."""
     if not isinstance(node, SIMPLE) or is_docstring(node):
         return
     block = _block(site)
@@ -183,6 +188,7 @@ def extra_statement(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def misplaced_statement(site: Site, node: Any) -> Iterator[Edit]:
+    """Move a statement above the one before it, or into or out of a block."""
     if not isinstance(node, SIMPLE) or site.indent is None or node.lineno != node.end_lineno:
         return
     block, parent = _block(site), site.parent(node)

@@ -51,7 +51,7 @@ def _body(site: Site, node: Any) -> tuple[int, str, str] | None:
 
 
 def _rewritten(site: Site, node: Any, start: int, end: int, new: str, weight: float) -> Edit:
-    """As an edit of the whole literal, which reads better in a summary."""
+    """A change within a literal, as an edit of all of it, which reads better in a summary."""
     first, last = site.source.span(node)
     text = site.source.text
     return Edit(first, last, text[first:start] + new + text[end:last], weight)
@@ -62,6 +62,7 @@ def _escaped(text: str) -> str:
 
 
 def other_string(site: Site, node: Any) -> Iterator[Edit]:
+    """Change a string's case or ends, or replace it with one that is written nearby."""
     body = _body(site, node)
     if not body or not isinstance(getattr(node, "value", None), str):
         return
@@ -100,16 +101,18 @@ def other_string(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def corrected_string(site: Site, node: Any) -> Iterator[Edit]:
-    """The failure shows what came out and what was expected."""
+    """Make the change in a string that turns the failure's result into what it expected."""
     start, old, _ = _body(site, node) or (0, "", "")
-    for wrong, right in site.clues.corrections[:40] if old else []:
+    if not old:
+        return
+    for wrong, right in site.clues.corrections[:40]:
         for found in list(re.finditer(re.escape(_escaped(wrong)), old))[:3]:
             span = (start + found.start(), start + found.end())
             yield _rewritten(site, node, *span, _escaped(right), 0.5 if len(wrong) > 1 else 0.15)
 
 
 def other_digit(site: Site, node: Any) -> Iterator[Edit]:
-    """Widths, precisions and counts: `.2f`, `%03d`, `{1,3}`."""
+    """Change a width, precision or count by one, as in `.2f`, `%03d` or `{1,3}`."""
     start, old, _ = _body(site, node) or (0, "", "")
     for found in list(re.finditer(r"(?<=[.%:{,<>])0?(\d{1,2})(?=[a-z%},])", old))[:4]:
         for new in (int(found[1]) + 1, abs(int(found[1]) - 1)):
@@ -125,19 +128,22 @@ def _is_pattern(site: Site, node: Any, text: str) -> bool:
 
 
 def wider_class(site: Site, node: Any) -> Iterator[Edit]:
-    """`[a-z]` lacks a character that the failing test's input has."""
+    """Add to a class such as `[a-z]` a character that the failing test's input has."""
     start, old, _ = _body(site, node) or (0, "", "")
     if not _is_pattern(site, node, old):
         return
     inputs = "".join(each for each in site.clues.literals if isinstance(each, str))
-    marks = [*re.findall(r"[-_.+ :/@#$,]", inputs), *["0-9"] * bool(re.search(r"\d", inputs))]
+    marks = re.findall(r"[-_.+ :/@#$,]", inputs)
+    if re.search(r"\d", inputs):
+        marks.append("0-9")
     for found in list(re.finditer(r"(?<!\\)\[(?:\\.|[^]\\])+\]", old))[:4]:
-        end = start + found.end() - 1 - found[0].endswith("-]")
+        end = start + found.end() - (2 if found[0].endswith("-]") else 1)
         for mark, weight in fading((m for m in marks if m == "-" or m not in found[0]), 0.1, 5):
             yield _rewritten(site, node, end, end, mark, weight)
 
 
 def other_pattern(site: Site, node: Any) -> Iterator[Edit]:
+    """Correct one of the usual slips in a regular expression."""
     start, old, prefix = _body(site, node) or (0, "", "")
     if not _is_pattern(site, node, old):
         return
@@ -151,6 +157,7 @@ def other_pattern(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def missing_prefix(site: Site, node: Any) -> Iterator[Edit]:
+    """Make a string an f-string or a raw string."""
     _, old, prefix = _body(site, node) or (0, "", "")
     if not prefix and set(re.findall(r"\{(\w+)", old)) & set(site.variables):
         yield site.replace(node, f"f{site.text_of(node)}", 0.7)

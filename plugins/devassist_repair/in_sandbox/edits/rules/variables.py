@@ -15,12 +15,12 @@ from ..edit import Edit, fading, shared, similarity
 
 LEADING = re.compile(r"(?:\w+[(\[]|\w+ (?:[-+*/%<>]|[=!<>]=|in) )\Z")
 TRAILING = re.compile(r" (?:[-+*/%<>]|[=!<>]=|in|is) |\[")
-IDLE = 6.0
+UNREAD = 6.0
 """How much likelier a variable is if nothing else reads it."""
 
 
 def wanted_name(site: Site, node: Any) -> str:
-    """What the place is called: its keyword, its parameter, or what it is assigned to."""
+    """The name of a node's place: its keyword, its parameter, or what it is assigned to."""
     parent = site.parent(node)
     if isinstance(parent, ast.keyword):
         return parent.arg or ""
@@ -33,7 +33,7 @@ def wanted_name(site: Site, node: Any) -> str:
 
 
 def _neighbours(site: Site, node: Any) -> list[Any]:
-    """What it is compared or combined with, or assigned to."""
+    """The nodes that a node is compared or combined with, or assigned to."""
     parent = site.parent(node)
     if isinstance(parent, (ast.BinOp, ast.Compare, ast.BoolOp, ast.Assign)):
         return [n for n in ast.iter_child_nodes(parent) if n is not node and hasattr(n, "lineno")]
@@ -85,7 +85,7 @@ def _suitability(site: Site, node: Any, options: dict[str, float]) -> dict[str, 
 
 def _variables(site: Site, node: Any) -> dict[str, float]:
     return {
-        name: (IDLE if site.is_idle(name) else 1.2) / (1 + 0.12 * place)
+        name: (UNREAD if site.is_unread(name) else 1.2) / (1 + 0.12 * place)
         for place, name in enumerate(site.variables_at(node)[:40])
     }
 
@@ -101,6 +101,7 @@ def _doubt(site: Site, node: ast.Name) -> float:
 
 
 def other_variable(site: Site, node: Any) -> Iterator[Edit]:
+    """Read another variable."""
     if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)):
         return
     options = _variables(site, node)
@@ -118,6 +119,7 @@ def other_variable(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def other_target(site: Site, node: Any) -> Iterator[Edit]:
+    """Assign to another variable."""
     if not (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and site.functions):
         return
     read = site.scope.reads
@@ -127,13 +129,18 @@ def other_target(site: Site, node: Any) -> Iterator[Edit]:
     options.update({name: 3.0 for name in site.fields if name == f"self.{node.id}"})
     is_wasted = not site.loops and max(read.get(node.id, [0])) <= site.statement.lineno
     is_first = node.id not in site.variables
-    budget = 2.0 if is_wasted else 0.08 if is_first else 0.5
+    if is_wasted:
+        budget = 2.0
+    elif is_first:
+        budget = 0.08
+    else:
+        budget = 0.5
     for new, weight in shared(_suitability(site, node, options), budget, 24):
         yield site.replace(node, new, weight, ATOM)
 
 
 def other_term(site: Site, node: Any) -> Iterator[Edit]:
-    """One kind of operand for another: `size`, `self.size`, `len(items)`, `items[0]`, `2`."""
+    """Put one kind of operand for another: `size`, `self.size`, `len(items)`, `items[0]`."""
     kinds = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)
     if not (site.functions and isinstance(node, kinds) and site.is_value(node)):
         return
@@ -156,19 +163,21 @@ def other_term(site: Site, node: Any) -> Iterator[Edit]:
 
 
 def constant_for_term(site: Site, node: Any) -> Iterator[Edit]:
+    """Replace a variable or an attribute with a constant."""
     if not (isinstance(node, (ast.Name, ast.Attribute)) and site.is_value(node)):
         return
     parent = site.parent(node)
     if isinstance(parent, ast.Compare) and node is not parent.left:
         is_identity = isinstance(parent.ops[0], (ast.Is, ast.IsNot))
-        yield site.replace(node, "None", 0.3 * is_identity, ATOM)
+        yield site.replace(node, "None", 0.3 if is_identity else 0.0, ATOM)
     elif isinstance(parent, (ast.Return, ast.Assign)):
         yield site.replace(node, "None", 0.02, ATOM)
     is_operand = isinstance(site.parent(node), (ast.BinOp, ast.Compare, ast.AugAssign))
     kinds = {site.type_of(each) for each in (node, *_neighbours(site, node))}
     if is_operand or site.is_index(node) or "int" in kinds:
         is_arithmetic = isinstance(site.parent(node), (ast.BinOp, ast.AugAssign))
-        kinds |= {"int"} if kinds & {"", *NUMBERS} or is_arithmetic else set()
+        if kinds & {"", *NUMBERS} or is_arithmetic:
+            kinds.add("int")
         own = [each.value for each in site.nodes if isinstance(each, ast.Constant)][:4]
         pool = [
             each
