@@ -31,6 +31,7 @@ class ImportWatch:
 
     def start(self) -> None:
         """Patch the import system, so that each of the project's modules is traced as it loads."""
+
         def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
             self._import(loader, module)
 
