@@ -181,7 +181,7 @@ def reading(record: RunRecord) -> Iterator[None]:
     """Report damage plainly, around code that takes apart an event's free-form fields."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, OSError):
         raise UsageError(f"the journal of run {record.id} is damaged") from None
 
 

@@ -1,4 +1,4 @@
-# Runs once, as root, while the image is built. image_recipe.py appends the calls.
+# Runs once, as root, while the image is built. recipe.py appends the calls.
 export PIP_BREAK_SYSTEM_PACKAGES=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1
 export PIP_ROOT_USER_ACTION=ignore PIP_NO_INPUT=1 PIP_PROGRESS_BAR=off PIP_USER=0
 

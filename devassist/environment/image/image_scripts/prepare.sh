@@ -1,4 +1,4 @@
-# Runs in each sandbox, in the copy, with no network. image_recipe.py appends the calls.
+# Runs in each sandbox, in the copy, with no network. recipe.py appends the calls.
 export PIP_BREAK_SYSTEM_PACKAGES=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1
 export PYTHONPATH=/opt/devassist/build-tools PATH="/opt/devassist/build-tools/bin:$PATH"
 
