@@ -64,11 +64,13 @@ endif
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
 
-$(FOR_TESTS)/installed: .venv/installed
+$(FOR_TESTS)/installed: .venv/installed tests/support/quick_start.py
 	$(PYTHON) -m venv $(FOR_TESTS)/plain
 	$(FOR_TESTS)/plain/bin/pip install --quiet pytest
 	$(PYTHON) -m venv $(FOR_TESTS)/django
 	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django
 	$(PYTHON) -m venv $(FOR_TESTS)/tools
 	$(FOR_TESTS)/tools/bin/pip install --quiet poetry
+	for packages in $(FOR_TESTS)/plain/lib/*/site-packages $(FOR_TESTS)/django/lib/*/site-packages; \
+	do cp tests/support/quick_start.py $$packages/sitecustomize.py; done
 	@touch $@

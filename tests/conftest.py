@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -24,6 +25,10 @@ OUTSIDE_SETTINGS += ("OTEL_", "TRACEPARENT", "TRACESTATE")
 def pytest_collection_modifyitems(items):
     for item in filter(is_slow, items):
         item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all the SDKs that the tests import.
 
 
 @pytest.fixture(autouse=True)
