@@ -2,14 +2,15 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import devassist
 from support.machine import for_tests, need, need_program, need_python, need_sandbox
@@ -29,7 +30,7 @@ class Mean(unittest.TestCase):
     def test_skipped(self):
         pass
 """
-BULKY = re.compile("onnx|numpy|mypy|lang|material|babel|agents|psycopg|anthropic|google|hypothesis")
+UNUSED_SDKS = ("anthropic", "google-genai")
 
 
 def with_unittest(folder, marker=""):
@@ -120,8 +121,12 @@ sys.meta_path.append(Finder)
 """
 
 
-@pytest.mark.parametrize("style", ["path", "finder"])
-def test_an_editable_install_imports_the_edited_copy(tmp_path, fix, any_sandbox, style):
+# Only with no sandbox does the copy have another path, which each style must be led to.
+@pytest.mark.parametrize(
+    ("kind", "style"),
+    [("docker", "path"), ("namespace", "finder"), ("none", "path"), ("none", "finder")],
+)
+def test_an_editable_install_imports_the_edited_copy(tmp_path, fix, kind, style):
     project = with_unittest(tmp_path / "p")
     (project / "lib").mkdir()
     (project / "stats.py").rename(project / "lib/stats.py")
@@ -130,7 +135,7 @@ def test_an_editable_install_imports_the_edited_copy(tmp_path, fix, any_sandbox,
         make_venv(project / ".venv"), finder if style == "finder" else {"s.pth": f"{project}/lib"}
     )
     assert_fixed_by_unittest(
-        fix(project, [write("lib/stats.py", FIXED), FINISH], sandbox=any_sandbox)
+        fix(project, [write("lib/stats.py", FIXED), FINISH], sandbox=need_sandbox(kind))
     )
 
 
@@ -183,6 +188,45 @@ def test_a_git_worktree(project, fix, tmp_path):
     assert tree(project) == before
 
 
+def dependencies_of(name, extras=()):
+    """The installed distributions that one needs, directly or not, by name."""
+    found = {}
+    for wanted in map(Requirement, metadata.requires(name) or ()):
+        applies = (wanted.marker.evaluate({"extra": extra}) for extra in ("", *extras))
+        if wanted.name not in UNUSED_SDKS and (not wanted.marker or any(applies)):
+            distribution = metadata.distribution(wanted.name)
+            found[distribution.name] = distribution
+            found |= dependencies_of(wanted.name, wanted.extras)
+    return found
+
+
+def link_or_copy(source, target):
+    """A link writes no data. Much unwritten data stalls every container that stops meanwhile."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def install_devassist(site):
+    """Put this checkout, and the packages that it needs, into another environment."""
+    installed = {
+        Path(distribution.locate_file(file.parts[0]))
+        for distribution in dependencies_of("devassist-agent").values()
+        for file in distribution.files
+        if file.parts[0] not in ("..", "__pycache__")
+    }
+    record = metadata.distribution("devassist-agent")
+    installed |= {Path(file.locate()).parent for file in record.files if file.name == "METADATA"}
+    checkout = Path(devassist.__file__).parents[1]
+    ours = ("devassist", "plugins/devassist_builtin", "sandbox/devassist_sandbox")
+    for path in (*installed, *(checkout / package for package in ours)):
+        if path.is_dir():
+            shutil.copytree(path, site / path.name, copy_function=link_or_copy)
+        else:
+            link_or_copy(path, site / path.name)
+
+
 @pytest.mark.parametrize("kind", ["docker", "namespace", "none"])
 def test_a_user_who_is_not_root(script, kind):
     """Root's own Python may lie in a folder closed to others, so the user runs the system's."""
@@ -193,16 +237,7 @@ def test_a_user_who_is_not_root(script, kind):
     groups = [os.stat("/var/run/docker.sock").st_gid] if kind == "docker" else []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        site = make_venv(folder / "env", python)
-        packages = next(Path(sys.prefix).glob("lib/python*/site-packages"))
-        needed = [path for path in packages.iterdir() if not BULKY.search(path.name)]
-        subprocess.run(["cp", "-a", *needed, site], check=True)
-        for path in site.glob("*devassist*.pth"):
-            path.unlink()
-        for package in ("devassist", "plugins/devassist_builtin", "sandbox/devassist_sandbox"):
-            shutil.copytree(
-                Path(devassist.__file__).parents[1] / package, site / Path(package).name
-            )
+        install_devassist(make_venv(folder / "env", python))
         project = lay_out(folder / "p", {"stats.py": BUGGY, "test_stats.py": TESTS})
         for path in (folder, project, *project.iterdir()):
             os.chown(path, 1234, 1234)
