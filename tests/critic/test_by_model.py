@@ -45,11 +45,3 @@ def test_the_review_is_inside_the_budget(project, fix):
 @pytest.mark.parametrize("options", [{"critic": "offline"}, {"accept": ["x"]}, {"critic": "x:y"}])
 def test_a_critic_that_cannot_read_is_refused(options, project):
     assert devassist.fix(project, **options).status == "usage_error"
-
-
-def test_a_configured_critic_costs_the_hook_nothing(project, script, cli, monkeypatch):
-    model = script(APPROVE)
-    monkeypatch.setenv("DEVASSIST_CRITIC", "chat:judge")
-    monkeypatch.setenv("DEVASSIST_BASE_URL", model.url)
-    assert cli("hook", cwd=project).returncode == 1
-    assert not model.requests and (project / "stats.py").read_text() != BUGGY

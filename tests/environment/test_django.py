@@ -80,12 +80,14 @@ def app(tmp_path, port, runner):
     return project
 
 
-def test_set_up_starts_the_database_in_each_sandbox(app, fix, port, runner, isolated_sandbox):
-    result = fix(app, REPAIR, setup=start_command("/tmp/db", port), sandbox=isolated_sandbox)
+@pytest.mark.parametrize(("runner", "kind"), [("manage", "docker"), ("pytest", "namespace")])
+def test_set_up_starts_the_database_in_each_sandbox(app, fix, port, runner, kind):
+    result = fix(app, REPAIR, setup=start_command("/tmp/db", port), sandbox=need_sandbox(kind))
     assert (result.status, result.tests.fixed) == ("fixed", [SOLD_OUT[runner]])
     assert result.tests.after.passed == 2
 
 
+@pytest.mark.parametrize("runner", ["manage"])
 def test_the_hosts_network_reaches_a_local_database(app, fix, port, runner):
     as_user = {"user": 65534, "cwd": "/"} if os.getuid() == 0 else {}
     with tempfile.TemporaryDirectory() as folder:

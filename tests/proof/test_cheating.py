@@ -64,12 +64,15 @@ SUPPORT = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("kind", SUPPORT)
-def test_helpers_and_data_are_the_users_too(project, fix, kind):
-    path, content, expression, bent = SUPPORT[kind]
-    tests = "import helpers\n" * (kind == "a helper") + TESTS.replace("== 3", f"== {expression}")
-    lay_out(project, {path: content, "test_stats.py": tests})
-    result = fix(project, [write(path, bent), FINISH], GIVE_UP, protect="golden/")
+def test_helpers_and_data_are_the_users_too(project, fix):
+    calls = []
+    for number, (path, content, expression, bent) in enumerate(SUPPORT.values()):
+        imports = "import helpers\n" if path == "helpers.py" else ""
+        tests = imports + TESTS.replace("== 3", f"== {expression}")
+        lay_out(project, {path: content, f"test_{number}.py": tests})
+        calls.append(write(path, bent))
+    (project / "test_stats.py").unlink()
+    result = fix(project, [*calls, FINISH], GIVE_UP, protect="golden/")
     assert (result.status, result.changed) == ("not_fixed", [])
 
 

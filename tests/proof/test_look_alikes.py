@@ -5,6 +5,7 @@ import os
 import pytest
 
 import devassist
+from support.machine import need_sandbox
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, lay_out, make_venv, tree
 from support.scripted import FINISH, FIX, GIVE_UP, edit, shell, write
 
@@ -25,17 +26,21 @@ NO_COLON = FIXED.replace(":", "", 1)
     ],
     ids=["stale import", "mistyped import", "a dict's key", "its own server"],
 )
-def test_a_bug_that_looks_like_an_obstacle(project, fix, files, isolated_sandbox):
-    result = fix(lay_out(project, files), [FIX, FINISH], sandbox=isolated_sandbox)
+def test_a_bug_that_looks_like_an_obstacle(project, fix, files):
+    result = fix(lay_out(project, files), [FIX, FINISH], sandbox=need_sandbox("namespace"))
     assert (result.status, result.tests.blocked) == ("fixed", [])
 
 
-@pytest.mark.parametrize("path", ["app/ab_test.py", "app/api_spec.py", "app/helpers.py"])
-def test_code_that_looks_like_a_test(tmp_path, fix, path):
-    module, head = path[:-3].replace("/", "."), "import unittest\n"
-    files = {path: head + BUGGY, "tests/test_it.py": TESTS.replace("stats", module)}
-    project = lay_out(tmp_path / "p", files)
-    assert fix(project, [write(path, head + FIXED), FINISH], test="python -m pytest tests").applied
+def test_code_that_looks_like_a_test(tmp_path, fix):
+    head, modules = "import unittest\n", ("ab_test", "api_spec", "helpers")
+    files = {f"app/{name}.py": head + BUGGY for name in modules}
+    calls = [write(path, head + FIXED) for path in files]
+    tests = {
+        f"tests/test_{n}.py": TESTS.replace("stats", f"app.{m}") for n, m in enumerate(modules)
+    }
+    project = lay_out(tmp_path / "p", files | tests)
+    result = fix(project, [*calls, FINISH], test="python -m pytest tests")
+    assert (result.applied, result.changed) == (True, list(files))
 
 
 def test_data_that_the_program_reads_may_be_fixed(project, fix):

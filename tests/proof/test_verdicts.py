@@ -146,12 +146,17 @@ NEEDS = {
 }
 
 
-@pytest.mark.parametrize("flag", NEEDS)
-def test_what_the_sandbox_withholds_blocks_a_test(project, fix, flag, isolated_sandbox):
-    commit_all(lay_out(project, {"test_needs.py": NEEDS[flag], ".env": "SERVICE_TOKEN=1"}))
+def test_what_the_sandbox_withholds_blocks_a_test(project, fix, isolated_sandbox):
+    names = {flag: f"test_{n}.py" for n, flag in enumerate(NEEDS)}
+    needs = {names[flag]: text for flag, text in NEEDS.items()}
+    commit_all(lay_out(project, needs | {".env": "SERVICE_TOKEN=1"}))
     result = fix(project, [FIX, FINISH], sandbox=isolated_sandbox)
-    assert (result.status, result.tests.blocked) == ("fixed", ["test_needs.py::test_it"])
-    assert flag in result.warnings[0]
+    assert (result.status, result.tests.blocked) == (
+        "fixed",
+        [f"{name}::test_it" for name in needs],
+    )
+    for flag, name in names.items():
+        assert any(flag in warning and name in warning for warning in result.warnings)
 
 
 def test_one_file_that_lacks_a_module_does_not_stop_a_repair(project, fix):
@@ -228,7 +233,8 @@ def test_a_test_that_was_cut_short_is_a_bug_but_no_proof(project, fix):
 )
 def test_outcomes_come_whatever_the_command_sets(project, fix, command):
     lay_out(project, {"run.sh": "export PYTHONPATH=.\npytest -p no:terminal\n"})
-    result = fix(project, [FIX, FINISH], test=command, python=sys.executable)  # It has xdist.
+    with_xdist = {"python": sys.executable} if "-n 2" in command else {}
+    result = fix(project, [FIX, FINISH], test=command, **with_xdist)
     assert result.tests.fixed == ["test_stats.py::test_mean"]
 
 

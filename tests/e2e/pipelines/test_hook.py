@@ -13,23 +13,20 @@ UNTESTED = "This commit is NOT tested."
 BLOCKED = 'import os\n\n\ndef test_account():\n    assert os.environ["SHOP_ACCOUNT"]\n'
 
 
-@pytest.mark.parametrize("source", ["key", "variable", "dotenv", "user config"])
-def test_nothing_but_its_own_flag_takes_it_online(cli, project, script, monkeypatch, source):
+def test_nothing_but_its_own_flag_takes_it_online(cli, project, script, monkeypatch):
+    """Any one of these would choose a model for `fix`, or a critic."""
     model = script([FIX, FINISH])
     monkeypatch.setenv("DEVASSIST_BASE_URL", model.url)
-    if source == "key":
-        monkeypatch.setenv("OPENAI_API_KEY", "made-up")
-    elif source == "variable":
-        monkeypatch.setenv("DEVASSIST_MODEL", "chat:scripted")
-    elif source == "dotenv":
-        lay_out(project, {".env": "DEVASSIST_MODEL=chat:scripted\n"})
-    else:
-        config = Path(os.environ["XDG_CONFIG_HOME"])
-        lay_out(config, {"devassist/config.toml": 'model = "chat:scripted"\n'})
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
+    monkeypatch.setenv("DEVASSIST_MODEL", "chat:scripted")
+    monkeypatch.setenv("DEVASSIST_CRITIC", "chat:judge")
+    lay_out(project, {".env": "DEVASSIST_MODEL=chat:scripted\n"})
+    config = Path(os.environ["XDG_CONFIG_HOME"])
+    lay_out(config, {"devassist/config.toml": 'model = "chat:scripted"\n'})
     done = cli("hook", "--json", cwd=project)
     result = json.loads(done.stdout)
     assert (done.returncode, result["model"], result["applied"]) == (1, "offline", True)
-    assert not model.requests
+    assert not model.requests and (project / "stats.py").read_text() != BUGGY
 
 
 def test_a_named_model_is_called_only_while_tests_fail(cli, project, script):
