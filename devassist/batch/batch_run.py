@@ -11,6 +11,7 @@ from typing import Protocol
 from ..jobs.protocol import JobResult
 from ..result import EXIT_CODES, Status, Usage, total_usage
 from ..util.errors import UsageError
+from .changes import ProjectChanges
 from .config import BatchConfig
 from .executors import Executor
 from .jobs import BatchJob, digest, is_stored
@@ -62,42 +63,44 @@ class BatchRun:
     def __init__(
         self,
         jobs: list[BatchJob],
-        plan: BatchConfig,
+        config: BatchConfig,
         results_file: ResultsFile,
-        watcher: BatchListener,
+        listener: BatchListener,
+        jobs_file: str | None = None,
     ) -> None:
-        self._jobs, self._plan, self._results_file, self._watcher = (
-            jobs,
-            plan,
-            results_file,
-            watcher,
-        )
+        self._jobs, self._config, self._listener = jobs, config, listener
+        self._results_file = results_file
         self._pending = PendingFile(results_file.path)
         self._spent = Usage(cost_usd=0)
+        self._own_files = [results_file.path, self._pending.path]
+        if jobs_file:
+            self._own_files.append(Path(os.path.realpath(jobs_file)))
 
     async def run(self, executor: Executor) -> BatchSummary:
         """Every job gets a row, whatever stops the batch."""
-        results_file, watcher = self._results_file, self._watcher
+        results_file, listener = self._results_file, self._listener
         lines = {job.id: job.line for job in self._jobs}
         self._pending.check_server(executor.address)
         results_file.tidy(lines)
-        due = []
+        finished = map(results_file.row_at, results_file.finished.values())
+        changes, due = ProjectChanges(finished, self._own_files), []
         for job in self._jobs:
-            if entry := self._standing_result(job):
-                watcher.skipped(results_file.row_at(entry))
+            entry = self._standing_result(job)
+            if entry and not changes.has_changed(row := results_file.row_at(entry)):
+                listener.skipped(row)
             else:
                 due.append(job)
-        watcher.starting(len(due))
-        scheduler = Scheduler(self._plan, self._pending, executor, self._record)
+        listener.starting(len(due))
+        scheduler = Scheduler(self._config, self._pending, executor, self._record)
         self._interrupt_on_signals(scheduler)
-        watcher.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
+        listener.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
         for job, outcome in await scheduler.run():
             self._record(job, outcome, was_started=False)
         results_file.tidy(lines)
         return self._summary(skipped=len(self._jobs) - len(due))
 
     def _standing_result(self, job: BatchJob) -> ResultLine | None:
-        entry, again = self._results_file.finished.get(job.id), self._plan.again
+        entry, again = self._results_file.finished.get(job.id), self._config.again
         if not entry or again == "all" or (again == "failed" and entry.exit_code):
             return None
         return None if self._pending.get(job.id) else entry
@@ -106,7 +109,7 @@ class BatchRun:
         def interrupt() -> None:
             if scheduler.was_interrupted:
                 raise KeyboardInterrupt
-            self._watcher.stopping()
+            self._listener.stopping()
             scheduler.interrupt()
 
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -116,12 +119,12 @@ class BatchRun:
         result = outcome.result
         met_own_limit = result.status is Status.LIMIT and not outcome.met_ceiling
         is_finished = result.status in VERDICTS or met_own_limit
-        self._results_file.add(row := row_of(job, outcome, is_finished, self._plan.keys))
+        self._results_file.add(row := row_of(job, outcome, is_finished, self._config.keys))
         if is_finished:
             self._results_file.drop_previews_of(job)
         if result.model:
             self._spent = total_usage([self._spent, result.usage])
-        self._watcher.ended(row, was_started=was_started)
+        self._listener.ended(row, was_started=was_started)
         self._pending.drop(job.id)
 
     def _summary(self, skipped: int) -> BatchSummary:

@@ -34,13 +34,18 @@ class RunningJob(NamedTuple):
 class Scheduler:
     def __init__(
         self,
-        plan: BatchConfig,
+        config: BatchConfig,
         pending: PendingFile,
         executor: Executor,
         on_end: Callable[[BatchJob, JobResult], None],
     ) -> None:
-        self._plan, self._pending, self._executor, self._on_end = plan, pending, executor, on_end
-        self._budget, self._width = BatchBudget(plan.caps), plan.parallel
+        self._config, self._pending, self._executor, self._on_end = (
+            config,
+            pending,
+            executor,
+            on_end,
+        )
+        self._budget, self._width = BatchBudget(config.caps), config.parallel
         self._waiting: collections.deque[BatchJob] = collections.deque()
         self._running: dict[asyncio.Task[JobResult], RunningJob] = {}
         self._stop = asyncio.Event()
@@ -53,7 +58,7 @@ class Scheduler:
 
     async def take_on(self, jobs: Iterable[BatchJob]) -> int:
         """Gives the number that are inherited."""
-        if deadline := self._plan.deadline:
+        if deadline := self._config.deadline:
             asyncio.get_running_loop().call_later(deadline - time.time(), self._run_out_of_time)
         for job in jobs:
             await asyncio.sleep(0)  # So that a signal is seen.
@@ -62,7 +67,7 @@ class Scheduler:
                 self._on_end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
             elif outcome := self._applied_unreported(job):
                 self._on_end(job, outcome)
-            elif start and await self._executor.can_collect(start.run, self._plan.again != "all"):
+            elif start and await self._executor.can_collect(start.run, self._config.again != "all"):
                 run = self._executor.collect(start.run, self._stop, self._approver(job, start))
                 self._running[asyncio.create_task(run)] = RunningJob(job, {}, 1, is_inherited=True)
             else:
@@ -112,17 +117,17 @@ class Scheduler:
             repo=job.repo,
             ref=job.ref,
             request=job.request,
-            options=self._plan.options | ({"test": job.test} if job.test else {}),
+            options=self._config.options | ({"test": job.test} if job.test else {}),
             ceilings=share,
-            deadline=self._plan.deadline,
+            deadline=self._config.deadline,
         )
         self._pending.put(job.id, start := PendingJob(job_request.run, self._executor.address))
         run = self._executor.run_job(job_request, self._stop, self._approver(job, start))
         return asyncio.create_task(run)
 
     def _approver(self, job: BatchJob, start: PendingJob) -> Approver:
-        async def approve(intent: PendingApply) -> bool:
-            self._pending.put(job.id, start._replace(intent=intent))
+        async def approve(pending_apply: PendingApply) -> bool:
+            self._pending.put(job.id, dataclasses.replace(start, intent=pending_apply))
             return True
 
         return approve

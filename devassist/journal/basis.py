@@ -18,14 +18,19 @@ from typing import NamedTuple, Self
 from devassist_sandbox import FileEntry
 
 from ..environment.run_environment import RunEnvironment
+from ..project.loadable import TEST_PATH
 from ..project.scan import scan
+from ..project.snapshot import Snapshot
 from ..util.storage import home
 from ..util.text import without_keys
 from .run_record import RunRecord
 
 NAME, VERSION = "basis.json.gz", 1
 CLOCK_SLACK_SECONDS = 2  # Some file systems keep times no finer.
-MAY_BE_A_LOG = re.compile(r".*\.(log(\.\w+)?|out|err|txt|csv|tsv|jsonl|ndjson)|(.*/)?\w*log")
+LOG_NAME = re.compile(r".*\.(log(\.\w+)?|out|err)|(.*/)?\w*log")
+DATA_SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson")
+"""A file that ends so may be a log, or data."""
+NOT_CODE = (*DATA_SUFFIXES, ".md", ".rst", ".log", "ignore", ".gitattributes", ".editorconfig")
 
 
 class Stamp(NamedTuple):
@@ -116,7 +121,8 @@ class Basis:
         with contextlib.suppress(OSError):
             status = os.lstat(self.project / path)
             has_grown = stat.S_ISREG(status.st_mode) and status.st_size > stamp.size
-            return bool(has_grown and MAY_BE_A_LOG.fullmatch(path) and self._begins(path, stamp))
+            has_a_logs_name = LOG_NAME.fullmatch(path) or path.endswith(DATA_SUFFIXES)
+            return bool(has_grown and has_a_logs_name and self._begins(path, stamp))
         return False
 
     def with_certain_logs(self) -> Self:
@@ -141,6 +147,25 @@ class Basis:
     def _begins(self, path: str, stamp: Stamp) -> bool:
         with open(self.project / path, "rb") as file:
             return _digest(file.read(stamp.size)) == stamp.digest
+
+
+def may_be_read(path: str, snapshot: Snapshot) -> bool:
+    """Whether the tests may read a growing file, so that its new lines could change a proof.
+
+    They may if the project names it, a glob for it, or a folder that holds it. A file with a log's
+    name is named by the code that writes it, so for that only the tests' own text counts.
+    """
+    *folders, name = path.split("/")
+    stem, suffix = os.path.splitext(name)
+    signs = [name, *(f"{word}{end}" for word in (stem, *folders) for end in "\"'")]
+    signs += [f"{folder}/" for folder in folders[-1:]]
+    if suffix:
+        signs += [f"*{suffix}", f'"{suffix}"', f"'{suffix}'", f"}}{suffix}"]
+    holders = {file for files in snapshot.files_holding(signs).values() for file in files}
+    readers = [file for file in holders if file != path and not file.endswith(NOT_CODE)]
+    if LOG_NAME.fullmatch(path):
+        return any(TEST_PATH.search(file) for file in readers)
+    return bool(readers)
 
 
 def _without_folders(entries: Iterable[FileEntry]) -> list[FileEntry]:

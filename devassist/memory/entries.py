@@ -3,11 +3,10 @@
 import dataclasses
 import hashlib
 import json
-import types
-import typing
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
+from ..util.decode import decode
 from ..util.text import well_formed
 
 Record = TypeVar("Record")
@@ -98,11 +97,11 @@ class Fact:
 
     def __str__(self) -> str:
         subject = " and ".join(self.subject)
-        return {
-            "test_command": f"The tests ran with `{subject}`",
-            "flaky": f"{subject} was flaky",
-            "together": f"{subject} broke or were mended together",
-        }[self.kind]
+        if self.kind == "test_command":
+            return f"The tests ran with `{subject}`"
+        if self.kind == "flaky":
+            return f"{subject} was flaky"
+        return f"{subject} broke or were mended together"
 
 
 def digest(*parts: object) -> str:
@@ -119,22 +118,8 @@ def to_json(record: Episode | Fact | Working | FileEdit) -> str:
 
 
 def from_json(kind: type[Record], text: str) -> Record | None:
-    """None if it is damaged. Others write to a team's store, so every type is checked."""
+    """The record that the text holds, or None if it is damaged. Others write to a team's store."""
     try:
-        return typing.cast(Record, _typed(kind, json.loads(text)))
+        return decode(kind, json.loads(text))
     except (TypeError, ValueError, RecursionError):
         return None
-
-
-def _typed(kind: Any, value: Any) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
-        fields = (field for field in dataclasses.fields(kind) if field.name in value)
-        return kind(**{field.name: _typed(field.type, value[field.name]) for field in fields})
-    if origin is tuple and isinstance(value, list):
-        return tuple(_typed(arguments[0], item) for item in value)
-    if origin is Literal and value in arguments:
-        return value
-    if type(value) in (arguments if origin is types.UnionType else [kind]):
-        return value
-    raise TypeError(kind)

@@ -1,9 +1,8 @@
 """What git last had for the Python files that changed lately."""
 
 import os
-import subprocess
 
-from ..util.git import is_object, run_git
+from ..util.git import GitError, is_object, run_git
 from .snapshot import Snapshot
 
 MOST_FILES = 50
@@ -11,20 +10,19 @@ LARGEST_FILE = 1024**2
 
 
 def earlier_texts(snapshot: Snapshot) -> dict[str, str]:
-    """From HEAD for files that differ from it; if none does, from before the last commit."""
+    """The text in HEAD of each file that differs from it; if none does, that of the commit before."""
     if not os.path.exists(snapshot.root / ".git"):
         return {}
     try:
         return _differing(snapshot, "HEAD") or _differing(snapshot, "HEAD~")
-    except (OSError, subprocess.SubprocessError, ValueError):
+    except (GitError, ValueError):
         return {}  # No git, no such commit, or objects that a partial clone lacks.
 
 
 def _differing(snapshot: Snapshot, commit: str) -> dict[str, str]:
     names = {}
-    for row in run_git(snapshot.root, snapshot.project, "ls-tree", "-r", "-z", commit).split(b"\0")[
-        :-1
-    ]:
+    listing = run_git(snapshot.root, snapshot.project, "ls-tree", "-r", "-z", commit)
+    for row in listing.split(b"\0")[:-1]:
         about, _, raw_path = row.partition(b"\t")
         mode, _, name = about.decode().split()
         path = os.fsdecode(raw_path)
@@ -34,13 +32,8 @@ def _differing(snapshot: Snapshot, commit: str) -> dict[str, str]:
     if not 0 < len(names) <= MOST_FILES:  # A change to everything points at nothing.
         return {}
     texts = {}
-    rest = run_git(
-        snapshot.root,
-        snapshot.project,
-        "cat-file",
-        "--batch",
-        given="\n".join(names.values()) + "\n",
-    )
+    wanted = "".join(f"{name}\n" for name in names.values())
+    rest = run_git(snapshot.root, snapshot.project, "cat-file", "--batch", given=wanted)
     for path in names:
         header, _, rest = rest.partition(b"\n")
         size = int(header.split()[-1])

@@ -1,18 +1,20 @@
 """Keeping a proof fresh: if the project changed during the run, the patch is proven again."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 
 from ..events.types import ProvingAgain
 from ..guard.budget import LimitReached
-from ..journal.basis import Basis
+from ..journal.basis import Basis, may_be_read
 from ..journal.run_record import RunRecord
 from ..project.apply import content_at
 from ..proof.verdict import Verdict
 from ..result import Status
-from ..util.errors import Conflict
+from ..util.errors import Conflict, EnvironmentProblem
 from ..util.text import some_of
 from .agent_run import AgentRun
+from .project_settings import changed_project_settings
 from .status import FAILURES, Ending, ending_of_failure
 
 MOST_PROOFS = 4
@@ -22,13 +24,22 @@ PROJECT_CHANGED = "project_changed"
 def with_fresh_proof(
     ending: Ending, run: AgentRun, record: RunRecord, patch_file: Path | None
 ) -> Ending:
-    """The ending as it holds for the project now. An accepted patch has its basis stored."""
+    """The ending as it holds for the project now. One that ends with 0 has its basis stored."""
+    if ending.status is Status.CLEAN:
+        with contextlib.suppress(EnvironmentProblem):  # Only a later batch would miss it.
+            Basis.of(run.environment, patch_file).save(record)
     if not ending.patch or not ending.status.is_success:
         return ending
     changed: list[str] = []
     try:
         basis, proofs = Basis.of(run.environment, patch_file), 0
-        while changed := basis.changes():
+        while True:
+            # First, since a new sandbox would hold a file that has just been excluded.
+            settings = run.environment.settings
+            if names := changed_project_settings(record, basis.project, basis.root, settings):
+                return _under_old_settings(ending, names)
+            if not (changed := basis.changes()):
+                break
             for path, before, _ in ending.patch:
                 if content_at(basis.project, path) != (before and before.content):
                     raise Conflict(f"{path} changed after the run began")
@@ -44,6 +55,7 @@ def with_fresh_proof(
                 verdict = again.verdict_on(ending.patch, run)
                 if verdict.status is not ending.status:
                     return _after_a_refusal(ending, changed, verdict)
+                logs = [path for path in logs if not may_be_read(path, again.environment.snapshot)]
                 basis, proofs = Basis.of(again.environment, patch_file, logs), proofs + 1
             ending = dataclasses.replace(
                 ending, patch=verdict.patch, tests=verdict.tests, verifiers=verdict.verifiers
@@ -70,6 +82,16 @@ def _after_a_refusal(ending: Ending, changed: list[str], verdict: Verdict) -> En
     summary = f"{_news(changed)} {finding}".strip()
     return Ending(
         Status.CONFLICT, PROJECT_CHANGED, summary, ending.patch, verdict.tests, verdict.verifiers
+    )
+
+
+def _under_old_settings(ending: Ending, names: list[str]) -> Ending:
+    summary = (
+        f"The project's settings changed during the run: {some_of(names)}."
+        " The patch passed under the old ones, and is not proven under the new."
+    )
+    return dataclasses.replace(
+        ending, status=Status.CONFLICT, reason=PROJECT_CHANGED, summary=summary
     )
 
 

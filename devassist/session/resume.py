@@ -11,6 +11,7 @@ from ..project.apply import is_in_place
 from ..result import Result, Status
 from ..util.errors import UsageError
 from ..util.paths import project_at
+from .project_settings import with_changed_project_settings
 from .reproof import PROJECT_CHANGED
 from .restore import assignment_of, is_applied, settings_of
 from .session import Session
@@ -51,7 +52,11 @@ def resume_run(
             opening = journal.segments[-1].opening
             with reading(record):
                 settings = settings_of(opening, options, events.warn)
-            with Session.open(assignment_of(opening), settings, events) as session:
+            asked = assignment_of(opening)
+            settings = with_changed_project_settings(
+                settings, record, asked.project, asked.root, options
+            )
+            with Session.open(asked, settings, events) as session:
                 return session.send(record, began=began)
     except FAILURES as error:
         return result_of_failure(error, run=run_id, warnings=events.warnings)

@@ -27,6 +27,7 @@ from ..util.errors import UsageError
 from .agent_run import AgentRun, StartingPoint
 from .checkpoint import Checkpointer
 from .delivery import deliver, patch_file_of
+from .project_settings import note_project_settings
 from .reproof import with_fresh_proof
 from .restore import point_to_go_on_from
 from .setup import Assignment, ModelChooser, Setup
@@ -76,6 +77,7 @@ class Session:
         if message:
             self._add_to_the_request(message)
         record.stand_ins, fields = self._events.secrets.stand_ins, self._opening_fields(record)
+        note_project_settings(record, self.setup.assignment.project, self.setup.assignment.root)
         if record.journal_path.exists():
             start = point_to_go_on_from(Journal.read(record), self.setup, message)
             record.end_torn_line()

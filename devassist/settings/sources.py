@@ -36,11 +36,40 @@ def load_settings(
     warn: Callable[[str], None],
     recorded: Mapping[str, object] | None = None,
 ) -> Settings:
-    """What a run `recorded` outranks all but the options."""
+    """The settings of a run, from all sources. What it `recorded` outranks all but the options."""
+    files = _project_files(project, root) if recorded is None else []
+    values, policy, sources = _from_all_sources(options, project, files, warn, recorded)
+    for name in PATTERN_LISTS:
+        values[name] = _patterns(name, sources, project, root)
+    return Settings(**_under_policy(values, policy, warn))
+
+
+def settings_for_any_project(options: Mapping[str, object]) -> Settings:
+    """The settings without a project's, to refuse a bad one once before many runs start."""
+    values, policy, _ = _from_all_sources(options, None, [], lambda _: None, None)
+    return Settings(**_under_policy(values, policy, lambda _: None))
+
+
+def project_values(project: Path, root: Path) -> Values:
+    """What the project's own files set, as they spell it."""
+    tables = [table for _, table in _project_files(project, root)]
+    values = dict(tables[0]) if tables else {}
+    for name in PATTERN_LISTS:
+        values[name] = [text for table in tables for text in table.get(name, ())]
+    return values
+
+
+def _from_all_sources(
+    options: Mapping[str, object],
+    project: Path | None,
+    files: list[tuple[Path, Values]],
+    warn: Callable[[str], None],
+    recorded: Mapping[str, object] | None,
+) -> tuple[Values, Values, list[tuple[Path | None, Values]]]:
+    """The merged values, the policy, and each source with the folder that its paths start in."""
     policy, own = policy_values(), _from_user_config(project)
     values = _merged(vars(Settings()), policy, *own)
-    files = _project_files(project, root) if recorded is None else []
-    if files:
+    if project and files:
         values |= _allowed_to_a_project(*files[0], project, values, warn)
     if recorded is not None:
         values |= {name: None for name, value in recorded.items() if value is None}
@@ -58,25 +87,21 @@ def load_settings(
     given = _merged(from_variables, flags)
     values = _merged(values, given)
     # The weakest first, since the last pattern that matches decides.
-    sources = [(path.parent, table) for path, table in reversed(files)]
+    sources: list[tuple[Path | None, Values]] = [
+        (path.parent, table) for path, table in reversed(files)
+    ]
     sources += [(project, table) for table in (*own, from_options(recorded or {}))]
     sources += [(Path.cwd(), from_variables), (Path.cwd(), flags), (project, policy)]
-    values |= {name: _patterns(name, sources, project, root) for name in PATTERN_LISTS}
     if "base_url" not in given and configured and not configured & _vendors(values["model"]):
         values["base_url"] = None  # It was meant for another provider, and must not get this key.
-    return Settings(**_under_policy(values, policy, warn))
-
-
-def settings_for_any_project(options: Mapping[str, object]) -> Settings:
-    """To refuse a bad flag, variable or config once, before a command starts many runs."""
-    return load_settings(options, Path(os.devnull), Path(os.devnull), lambda _: None)
+    return values, policy, sources
 
 
 def _patterns(
-    name: str, sources: list[tuple[Path, Values]], project: Path, root: Path
+    name: str, sources: list[tuple[Path | None, Values]], project: Path, root: Path
 ) -> tuple[str, ...]:
     """One list from all sources, each of which comes with the folder that its paths start in."""
-    texts = ((text, base) for base, values in sources for text in values.get(name, ()))
+    texts = ((text, base or project) for base, values in sources for text in values.get(name, ()))
     patterns = [p for text, base in texts for p in patterns_for(text, base, project, root)]
     return tuple(reversed(dict.fromkeys(reversed(patterns))))
 
@@ -129,7 +154,7 @@ def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -
     return values
 
 
-def _from_user_config(project: Path) -> list[Values]:
+def _from_user_config(project: Path | None) -> list[Values]:
     if not (path := only_one(user_config_files())):
         return []
     table = read_table(path)

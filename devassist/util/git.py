@@ -1,33 +1,99 @@
-"""Reading git's objects and index on the host, with no hook, filter, monitor or fetch."""
+"""The only place that runs git on the host. Nothing that a repository names is ever run.
+
+The program must lie outside the repository, and gets no hook, monitor, pager or prompt.
+It reaches the network only for a caller that asks to fetch.
+"""
 
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 SECONDS = 5
+PROTOCOLS = "file:git:http:https:ssh"
+RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
+# The variables by which a hook that started us would point git at its own repository.
+PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 USER_CONFIG = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+
+
+class GitError(Exception):
+    """Git failed. The message is what it wrote to its standard error."""
+
+    def __init__(self, message: str, exit_code: int | None = None) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+class GitMissing(GitError):
+    """There is no git on PATH."""
+
+
+class GitTimedOut(GitError):
+    """Git did not finish in time, and was ended."""
+
+
+def run_git(
+    root: Path,
+    folder: Path,
+    *arguments: str,
+    given: str = "",
+    seconds: float = SECONDS,
+    may_fetch: bool = False,
+) -> bytes:
+    """Run git in a folder of the repository at `root`, and return its output. Raises `GitError`."""
+    settings = [word for setting in RUN_NOTHING for word in ("-c", setting)]
+    # Named outright, or git would take a folder of the project that looks like one for its own.
+    places = f"--git-dir={root / '.git'}", f"--work-tree={root}"
+    try:
+        process = subprocess.Popen(
+            [_program(root), "--no-pager", *places, *settings, *arguments],
+            cwd=folder,
+            env=_environment(may_fetch),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            process_group=0 if os.name == "posix" else None,
+        )
+    except OSError as error:
+        raise GitError(str(error)) from None
+    with process:
+        try:
+            output, complaint = process.communicate(given.encode(), timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise GitTimedOut(f"git {arguments[0]} took too long") from None
+        finally:
+            if process.poll() is None:
+                _kill_with_helpers(process)
+    if process.returncode:
+        raise GitError(complaint.decode("utf-8", "replace"), process.returncode)
+    return output
 
 
 def tracked_objects(root: Path, project: Path) -> dict[str, str]:
     """The name of each tracked file's object, by its path in the project; none without git."""
-    try:
-        rows = run_git(root, project, "ls-files", "--stage", "-z").split(b"\0")[:-1]
-    except (OSError, subprocess.SubprocessError):
-        return {}
-    pairs = (os.fsdecode(row).split("\t", 1) for row in rows)
+    pairs = (row.split("\t", 1) for row in _rows(root, project, "ls-files", "--stage", "-z"))
     return {path: about.split()[1] for about, path in pairs}
+
+
+def committed_paths(root: Path, project: Path) -> list[str]:
+    """The project's files in the last commit; none without git."""
+    return _rows(root, project, "ls-tree", "-r", "-z", "--name-only", "HEAD")
 
 
 def core_settings(root: Path) -> dict[str, str]:
     """Git's `core.*` settings, by lower-case name. With no repository they are the user's."""
-    try:
-        rows = run_git(root, root, "config", "-z", "--get-regexp", r"^core\.").split(b"\0")[:-1]
-    except (OSError, subprocess.SubprocessError):
-        return {}
-    pairs = (os.fsdecode(row).partition("\n") for row in rows)
-    return {name.removeprefix("core."): value for name, _, value in pairs}
+    return {name.removeprefix("core."): value for name, value in _config(root, r"^core\.")}
+
+
+def remote_urls(root: Path) -> dict[str, str]:
+    """The first address of each of the repository's remotes, by the remote's name."""
+    urls: dict[str, str] = {}
+    for key, url in _config(root, r"^remote\..*\.url$", "--local"):
+        urls.setdefault(key.removeprefix("remote.").removesuffix(".url"), url)
+    return urls
 
 
 def is_object(content: bytes, name: str) -> bool:
@@ -37,21 +103,39 @@ def is_object(content: bytes, name: str) -> bool:
     return any(digest(b"blob %d\0%s" % (len(form), form)).hexdigest() == name for form in forms)
 
 
-def run_git(root: Path, project: Path, *arguments: str, given: str = "") -> bytes:
-    folders = (f for f in os.get_exec_path() if not Path(f).resolve().is_relative_to(root))
-    if not (git := shutil.which("git", path=os.pathsep.join(filter(os.path.isabs, folders)))):
-        raise FileNotFoundError("git")
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {name: os.environ[name] for name in USER_CONFIG if name in os.environ}
-    env |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    # Named outright, or git would take a folder of the project that looks like one for its own.
-    places = f"--git-dir={root / '.git'}", f"--work-tree={root}"
-    return subprocess.run(
-        [git, "--no-pager", *places, "-c", "core.fsmonitor=false", *arguments],
-        cwd=project,
-        env=env,
-        input=given.encode(),
-        capture_output=True,
-        timeout=SECONDS,
-        check=True,
-    ).stdout
+def _config(root: Path, key_pattern: str, *options: str) -> list[tuple[str, str]]:
+    rows = _rows(root, root, "config", *options, "-z", "--get-regexp", key_pattern)
+    return [(key, value) for key, _, value in (row.partition("\n") for row in rows)]
+
+
+def _rows(root: Path, folder: Path, *arguments: str) -> list[str]:
+    """The output of a command that was given `-z`; nothing if it fails."""
+    try:
+        return os.fsdecode(run_git(root, folder, *arguments)).split("\0")[:-1]
+    except GitError:
+        return []
+
+
+def _program(root: Path) -> str:
+    absolute = filter(os.path.isabs, os.get_exec_path())
+    folders = [folder for folder in absolute if not Path(folder).resolve().is_relative_to(root)]
+    if program := shutil.which("git", path=os.pathsep.join(folders)):
+        return program
+    raise GitMissing("git is not on PATH")
+
+
+def _environment(may_fetch: bool) -> dict[str, str]:
+    """A fetch keeps the user's `GIT_*` variables, since their credentials may be among them."""
+    env = {name: value for name, value in os.environ.items() if name not in PLACES}
+    env |= {"LC_ALL": "C"}
+    if may_fetch:
+        return env | {"GIT_ALLOW_PROTOCOL": PROTOCOLS, "GIT_TERMINAL_PROMPT": "0"}
+    env = {n: value for n, value in env.items() if n in USER_CONFIG or not n.startswith("GIT_")}
+    return env | {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+def _kill_with_helpers(process: subprocess.Popen[bytes]) -> None:
+    if os.name == "posix":
+        os.killpg(process.pid, signal.SIGKILL)
+    else:
+        process.kill()

@@ -66,6 +66,10 @@ def test_a_second_run_does_only_what_did_not_finish(batch, projects, script, fix
     assert batch.statuses == ["fixed", "fixed", "clean"]  # No other job's result is lost.
     assert [row["line"] for row in batch.rows] == [None, None, 1]
 
+    (b / "stats.py").write_text(BUGGY)  # Its fix is taken out, and the others stay as they are.
+    assert json.loads(batch.of(a, b, c).run("--json", *fixer.flags).stdout)["skipped"] == 2
+    assert (b / "stats.py").read_text() == FIXED
+
 
 def test_a_run_that_does_no_work_destroys_no_result(batch, project, fixer):
     batch.of({"repo": commit_all(project)}).run(*fixer.flags)

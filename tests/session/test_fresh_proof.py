@@ -2,14 +2,24 @@
 
 import os
 import time
+from contextlib import closing
 
 import pytest
 
 import devassist
 from devassist.events.types import Verified
+from devassist.journal.basis import may_be_read
+from devassist.journal.run_record import RunRecord
+from devassist.project.scan import scan
+from devassist.project.snapshot import Snapshot
 from devassist.session import reproof
 from devassist.session.apply_undo import apply_recorded
+from devassist.session.project_settings import (
+    changed_project_settings,
+    with_changed_project_settings,
+)
 from devassist.session.start import execute
+from devassist.settings.schema import Settings
 from support.projects import BUGGY, FIXED, lay_out
 from support.scripted import FINISH, FIX
 
@@ -18,6 +28,34 @@ RELIES_ON_THE_BUG = "from stats import mean\n\n\ndef test_old():\n    assert mea
 
 def saving(project, files):
     return lambda: lay_out(project, files) and [FIX, FINISH]
+
+
+def test_a_patch_is_not_proven_under_settings_that_changed(project, fix):
+    narrow = {"devassist.toml": "test = 'python -m pytest test_stats.py'"}
+    lay_out(project, narrow | {".gitignore": "*.toml", "test_old.py": RELIES_ON_THE_BUG})
+    result = fix(project, saving(project, {"devassist.toml": "test = 'python -m pytest'"}))
+    assert (result.exit_code, result.reason, result.applied) == (7, "project_changed", False)
+    record, old = RunRecord(result.run), Settings(test="python -m pytest test_stats.py")
+    resumed = with_changed_project_settings(old, record, project, project, {})
+    assert resumed.test == "python -m pytest"
+    assert changed_project_settings(record, project, project, Settings(test="by flag")) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "is_read"),
+    [
+        ("rates.csv", {"tax.py": "open('rates.csv')"}, True),
+        ("data/a.txt", {"tax.py": "os.listdir('data')"}, True),
+        ("a.jsonl", {"test_a.py": "glob('*.jsonl')"}, True),
+        ("app.log", {"test_a.py": "open('app.log')"}, True),
+        ("app.log", {"server.py": "open('app.log', 'a')"}, False),
+        ("metrics.csv", {"README.md": "See metrics.csv"}, False),
+    ],
+)
+def test_a_file_that_tests_may_read_is_no_log(project, path, code, is_read):
+    lay_out(project, code | {path: path})
+    with closing(Snapshot(scan(project, project, (), (), print))) as snapshot:
+        assert may_be_read(path, snapshot) is is_read
 
 
 def test_an_unrelated_save_is_proven_with_no_model_call(project, fix, result_of):

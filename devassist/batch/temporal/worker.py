@@ -1,6 +1,8 @@
 """Takes jobs from the queue, and runs each in a process of its own while it sends heartbeats."""
 
 import asyncio
+import collections
+import contextlib
 import dataclasses
 import json
 import logging
@@ -10,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from temporalio import activity
-from temporalio.client import AsyncActivityCancelledError, Client
+from temporalio.client import AsyncActivityCancelledError, Client, WorkflowFailureError
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
@@ -25,7 +27,8 @@ from .attempts import allowed_before, for_attempt
 from .workflow import ACTIVITY, ATTEMPTS, LONGEST_ATTEMPT, VERSION, FixWorkflow
 
 HEARTBEAT_SECONDS = 1
-SECONDS_FOR_LAST_WORKFLOWS = 2
+SECONDS_FOR_LAST_WORKFLOWS = 10
+REMEMBERED_WORKFLOWS = 64
 LARGEST_RESULT = 1_900_000  # A server takes 2 MB by default.
 RETRIED = "An attempt was lost. What it spent may be missing from the usage."
 
@@ -43,6 +46,8 @@ class JobWorker:
         """Once set, it takes no more jobs, and returns when those in hand have ended."""
         self.hurried = False
         """Those in hand are interrupted, and go back to the queue."""
+        self._answered: collections.deque[str] = collections.deque(maxlen=REMEMBERED_WORKFLOWS)
+        """The ids of the latest workflows whose job ended here."""
 
     async def work(self, client: Client, queue: str, parallel: int) -> None:
         logging.getLogger("temporalio").setLevel(logging.ERROR)  # It warns of retries by traceback.
@@ -60,7 +65,15 @@ class JobWorker:
         async with flows:
             async with jobs:
                 await self.draining.wait()
-            await asyncio.sleep(SECONDS_FOR_LAST_WORKFLOWS)
+            await self._see_workflows_end(client)
+
+    async def _see_workflows_end(self, client: Client) -> None:
+        """Wait until the last jobs' workflows have ended, since no other worker may be left."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS_FOR_LAST_WORKFLOWS):
+                for workflow_id in self._answered:
+                    with contextlib.suppress(RPCError, WorkflowFailureError):
+                        await client.get_workflow_handle(workflow_id).result()
 
     @activity.defn(name=ACTIVITY)
     async def attempt(self, job: dict[str, Any]) -> dict[str, Any]:
@@ -73,6 +86,7 @@ class JobWorker:
         self._on_end(outcome.result)
         if outcome.result.reason == LOST and activity.info().attempt < ATTEMPTS:
             raise ApplicationError(outcome.result.summary)
+        self._answered.append(str(activity.info().workflow_id))
         return {"version": VERSION, "outcome": small_enough(outcome).to_dict()}
 
     async def _attempted(self, job: JobRequest) -> JobResult:

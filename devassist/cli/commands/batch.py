@@ -67,7 +67,7 @@ def batch(
         )
         display = BatchDisplay(config.model, prints_rows=not (output or as_json), quiet=as_json)
         with ResultsFile(results_path(jobs_file, jobs, output)) as results_file, display:
-            return await BatchRun(jobs, config, results_file, display).run(executor)
+            return await BatchRun(jobs, config, results_file, display, jobs_file).run(executor)
 
     try:
         with contextlib.redirect_stdout(sys.stderr):  # It loads the plugins, which may print.
