@@ -1,4 +1,4 @@
-"""One sitting of a batch: what is skipped, what runs, and how it all ended."""
+"""One run of a batch: what is skipped, what runs, and how it all ended."""
 
 import asyncio
 import collections
@@ -24,20 +24,27 @@ VERDICTS = (Status.FIXED, Status.CLEAN, Status.NOT_FIXED, Status.PARTIAL, Status
 
 
 class BatchListener(Protocol):
-    def skipped(self, row: Row) -> None: ...
+    """What a batch tells its display."""
 
-    def starting(self, count: int) -> None: ...
+    def skipped(self, row: Row) -> None:
+        """A job's earlier result stands."""
 
-    def inherited(self, count: int, strays: list[str]) -> None: ...
+    def starting(self, count: int) -> None:
+        """This many jobs are due."""
 
-    def ended(self, row: Row, *, was_started: bool) -> None: ...
+    def inherited(self, count: int, strays: list[str]) -> None:
+        """This many still run for an earlier batch run. The strays answer no job now."""
 
-    def stopping(self) -> None: ...
+    def ended(self, row: Row, *, was_started: bool) -> None:
+        """A job has its result."""
+
+    def stopping(self) -> None:
+        """The batch was interrupted, and is ending its jobs."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class BatchSummary:
-    """Its fields are those of `--json`."""
+    """How a batch ended. Its fields are those of `--json`."""
 
     exit_code: int
     jobs: int
@@ -45,12 +52,12 @@ class BatchSummary:
     skipped: int
     unfinished: int
     usage: Usage
-    """Of this sitting. Its seconds are the sum of the jobs'."""
+    """Of this batch run. Its seconds are the sum of the jobs'."""
     output: str
 
 
 def results_path(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Path:
-    """With no file to go to, they are kept in our own folder, for the next run to see."""
+    """Where the results go: `--output`, or else our own folder, for the next run to see."""
     if output is None:
         name = os.path.realpath(jobs_file) if is_stored(jobs_file) else "".join(j.id for j in jobs)
         return own_folder() / f"{digest(name)}.jsonl"
@@ -60,6 +67,8 @@ def results_path(jobs_file: str, jobs: list[BatchJob], output: str | None) -> Pa
 
 
 class BatchRun:
+    """Runs the jobs that are due, and records a row for each."""
+
     def __init__(
         self,
         jobs: list[BatchJob],
@@ -77,7 +86,7 @@ class BatchRun:
             self._own_files.append(Path(os.path.realpath(jobs_file)))
 
     async def run(self, executor: Executor) -> BatchSummary:
-        """Every job gets a row, whatever stops the batch."""
+        """Run the batch to its end. Every job gets a row, whatever stops it."""
         results_file, listener = self._results_file, self._listener
         lines = {job.id: job.line for job in self._jobs}
         self._pending.check_server(executor.address)
@@ -94,8 +103,8 @@ class BatchRun:
         scheduler = Scheduler(self._config, self._pending, executor, self._record)
         self._interrupt_on_signals(scheduler)
         listener.inherited(await scheduler.take_on(due), self._pending.workflows_beside(lines))
-        for job, outcome in await scheduler.run():
-            self._record(job, outcome, was_started=False)
+        for job, job_result in await scheduler.run():
+            self._record(job, job_result, was_started=False)
         results_file.tidy(lines)
         return self._summary(skipped=len(self._jobs) - len(due))
 
@@ -115,11 +124,11 @@ class BatchRun:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, interrupt)
 
-    def _record(self, job: BatchJob, outcome: JobResult, was_started: bool = True) -> None:
-        result = outcome.result
-        met_own_limit = result.status is Status.LIMIT and not outcome.met_ceiling
+    def _record(self, job: BatchJob, job_result: JobResult, was_started: bool = True) -> None:
+        result = job_result.result
+        met_own_limit = result.status is Status.LIMIT and not job_result.met_ceiling
         is_finished = result.status in VERDICTS or met_own_limit
-        self._results_file.add(row := row_of(job, outcome, is_finished, self._config.keys))
+        self._results_file.add(row := row_of(job, job_result, is_finished, self._config.keys))
         if is_finished:
             self._results_file.drop_previews_of(job)
         if result.model:

@@ -19,6 +19,8 @@ OPEN_UNDER_A_BUDGET = 8
 
 @dataclass(frozen=True, kw_only=True)
 class BatchConfig:
+    """A batch's checked flags."""
+
     options: dict[str, Any]
     """For each job."""
     caps: dict[str, float]
@@ -53,12 +55,13 @@ def batch_config(
     if mode != "apply":
         options[mode] = True  # Wherever it was set: a worker does not see our variables.
     seconds = caps.pop("max_seconds", None)
-    remote = OPEN_UNDER_A_BUDGET if caps else OPEN_WORKFLOWS
+    if not parallel and on_temporal:
+        parallel = OPEN_UNDER_A_BUDGET if caps else OPEN_WORKFLOWS
     return BatchConfig(
         options=options,
         caps=caps,
         deadline=seconds and time.time() + seconds,
-        parallel=parallel or (remote if on_temporal else cores()),
+        parallel=parallel or cores(),
         again=again,
         mode=mode,
         model=model,
@@ -67,4 +70,5 @@ def batch_config(
 
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,4 @@
-"""Who carries the orders out."""
+"""Where a batch's jobs run: the protocol, and the executor for this machine."""
 
 import asyncio
 from typing import Protocol
@@ -8,21 +8,30 @@ from ..jobs.protocol import JobRequest, JobResult
 
 
 class Executor(Protocol):
+    """Runs jobs, on this machine or on workers."""
+
     address: str | None
     """Of the server on which its runs outlive the batch."""
 
     async def run_job(
         self, job_request: JobRequest, stop: asyncio.Event, approve: Approver
     ) -> JobResult:
-        """A crew that stores intents itself hands one to `approve` only if the run is cut short."""
+        """Run a job to its result.
+
+        An executor that stores a pending apply itself hands it to `approve` only if the run is cut
+        short.
+        """
 
     async def can_collect(self, run_id: str, ended_too: bool) -> bool:
-        """Whether a run that an earlier sitting started has gone on without it."""
+        """Whether a run that an earlier batch run started has gone on without it."""
 
-    async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> JobResult: ...
+    async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> JobResult:
+        """Wait for the result of a run that `can_collect` has found."""
 
 
 class LocalExecutor:
+    """Runs each job in a child process, which ends with the batch."""
+
     address: str | None = None
 
     async def run_job(

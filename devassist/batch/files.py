@@ -11,6 +11,7 @@ from ..util.errors import EnvironmentProblem
 
 @contextlib.contextmanager
 def writing(path: Path | str) -> Iterator[None]:
+    """Turn a failure to write the path into an `EnvironmentProblem`."""
     try:
         yield
     except OSError as error:
@@ -20,6 +21,7 @@ def writing(path: Path | str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """Open a new file, which takes the path's place once the block has ended well."""
     partial = path.with_name(f".{path.name}.partial")
     with writing(path), partial.open("wb") as file:
         try:

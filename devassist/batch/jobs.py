@@ -26,6 +26,8 @@ REF = re.compile(r"\w[^\s~^:?*\[\\]*")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BatchJob:
+    """One line of the jobs file."""
+
     line: int
     id: str = ""
     """From what it asks for, so that it is known again when lines have moved."""
@@ -39,6 +41,7 @@ class BatchJob:
     fault: str | None = None
 
     def overlaps(self, other: "BatchJob") -> bool:
+        """Whether one job's folder is, or holds, the other's."""
         if not (self.path and other.path):
             return False
         shorter, longer = sorted((self.path + os.sep, other.path + os.sep), key=len)
@@ -46,7 +49,10 @@ class BatchJob:
 
 
 def read_jobs(name: str, usual_test: str | None, mode: str = "apply") -> list[BatchJob]:
-    """Relative paths start at the file's folder; for `-` or a pipe, at the current one."""
+    """Read the jobs of a file.
+
+    Relative paths start at the file's folder; for `-` or a pipe, at the current one.
+    """
     base = Path(name).absolute().parent if is_stored(name) else Path.cwd()
     jobs: list[BatchJob] = []
     copies: collections.Counter[str] = collections.Counter()
@@ -69,10 +75,12 @@ def read_jobs(name: str, usual_test: str | None, mode: str = "apply") -> list[Ba
 
 
 def is_stored(name: str) -> bool:
+    """Whether the name is a regular file's, and not a stream's."""
     return name not in ("-", "/dev/stdin") and os.path.isfile(name)
 
 
 def digest(text: str) -> str:
+    """A short hash, to name something by."""
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
@@ -135,6 +143,7 @@ def _job(line: int, fields: dict[str, str | None], base: Path) -> BatchJob:
 
 
 def check_source(path: str | None, repo: str | None, ref: str | None) -> None:
+    """Raise `UsageError` unless these name one folder, or one commit of a repository."""
     if bool(path) == bool(repo):
         raise UsageError("give either path or repo")
     if ref and not repo:

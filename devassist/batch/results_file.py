@@ -29,30 +29,35 @@ class ResultLine(NamedTuple):
     exit_code: int
 
 
-def row_of(job: BatchJob, outcome: JobResult, is_finished: bool, keys: Collection[str]) -> Row:
+def row_of(job: BatchJob, job_result: JobResult, is_finished: bool, keys: Collection[str]) -> Row:
+    """A job's line in the results file, with no model's key in it."""
     asked = {name: (text := getattr(job, name)) and without_keys(text, keys) for name in FIELDS}
-    return outcome.result.to_dict() | {
-        "patch_base64": outcome.patch_base64,
+    return job_result.result.to_dict() | {
+        "patch_base64": job_result.patch_base64,
         "line": job.line,
-        "job": {"id": job.id, **asked, "commit": outcome.commit, "mode": job.mode},
+        "job": {"id": job.id, **asked, "commit": job_result.commit, "mode": job.mode},
         "finished": is_finished,
         "version": VERSION,
     }
 
 
 def own_folder() -> Path:
+    """Where locks, and results with no `--output`, are kept."""
     return home() / "batches"
 
 
 class ResultsFile(contextlib.ExitStack):
-    """Rows are appended as jobs end. Only a finished row replaces a finished one."""
+    """A batch's results file, locked while it is open.
+
+    Rows are appended as jobs end. Only a finished row replaces a finished one.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = Path(os.path.realpath(path))
         self.finished: dict[str, ResultLine] = {}
         self.unfinished: dict[str, ResultLine] = {}
-        """Of this sitting."""
+        """Of this batch run."""
 
     def __enter__(self) -> Self:
         try:
@@ -69,12 +74,14 @@ class ResultsFile(contextlib.ExitStack):
         return self
 
     def add(self, row: Row) -> None:
+        """Append a row."""
         with writing(self.path):
             self._index(row, self._file.seek(0, os.SEEK_END))
             self._file.write(_encoded(row))
             self._file.flush()
 
     def row_at(self, entry: ResultLine) -> Row:
+        """Read a row back from the file."""
         self._file.seek(entry.offset)
         with contextlib.suppress(ValueError, LookupError, TypeError):
             row: Row = json.loads(self._file.readline())
@@ -83,7 +90,7 @@ class ResultsFile(contextlib.ExitStack):
         raise EnvironmentProblem(f"{self.path} was edited while the batch ran.", "cannot_record")
 
     def tidy(self, lines: Mapping[str, int]) -> None:
-        """Puts the rows in the order of `lines`. One that answers no line now is kept, with none."""
+        """Put the rows in the order of `lines`. One that answers no line is kept, with none."""
         placed = [
             (None if job_id in self.unfinished else lines.get(job_id), entry)
             for job_id, entry in self.finished.items()
@@ -102,6 +109,7 @@ class ResultsFile(contextlib.ExitStack):
         (self.finished if row["finished"] else self.unfinished)[job_id] = entry
 
     def drop_previews_of(self, job: BatchJob) -> None:
+        """Forget a job's dry runs and checks, now that it has a real result."""
         for mode in PREVIEWS:
             self.finished.pop(f"{job.id}-{mode}", None)
 
@@ -127,7 +135,7 @@ def _encoded(row: Row) -> bytes:
 
 
 def _is_torn(text: bytes) -> bool:
-    """The last row of a batch that was killed while writing it."""
+    """Whether this is the last row of a batch that was killed while writing it."""
     with contextlib.suppress(ValueError, RecursionError):
         json.loads(text)
         return False

@@ -24,14 +24,18 @@ RANDOM_BYTES = 6  # Of a run's id. Thousands may begin within one second.
 
 
 class RunningJob(NamedTuple):
+    """A job that is under way, with its share of the budget."""
+
     job: BatchJob
     share: Amounts
     sharers: int
     is_inherited: bool = False
-    """An earlier sitting started it, on that sitting's budget."""
+    """An earlier batch run started it, on its own budget."""
 
 
 class Scheduler:
+    """Starts jobs as room and budget allow, and reports each one's end."""
+
     def __init__(
         self,
         config: BatchConfig,
@@ -53,11 +57,12 @@ class Scheduler:
         self.was_interrupted = False
 
     def interrupt(self) -> None:
+        """Stop the running jobs, and start no more."""
         self.was_interrupted = True
         self._stop.set()
 
     async def take_on(self, jobs: Iterable[BatchJob]) -> int:
-        """Gives the number that are inherited."""
+        """Queue the jobs. Returns how many an earlier batch run left running."""
         if deadline := self._config.deadline:
             asyncio.get_running_loop().call_later(deadline - time.time(), self._run_out_of_time)
         for job in jobs:
@@ -65,8 +70,8 @@ class Scheduler:
             start = self._pending.get(job.id)
             if job.fault:
                 self._on_end(job, _without_a_run(Status.USAGE_ERROR, "usage_error", job.fault))
-            elif outcome := self._applied_unreported(job):
-                self._on_end(job, outcome)
+            elif job_result := self._applied_unreported(job):
+                self._on_end(job, job_result)
             elif start and await self._executor.can_collect(start.run, self._config.again != "all"):
                 run = self._executor.collect(start.run, self._stop, self._approver(job, start))
                 self._running[asyncio.create_task(run)] = RunningJob(job, {}, 1, is_inherited=True)
@@ -75,7 +80,7 @@ class Scheduler:
         return len(self._running)
 
     async def run(self) -> list[tuple[BatchJob, JobResult]]:
-        """Gives the jobs that never started, and why."""
+        """Run the queued jobs. Returns those that never started, and why."""
         self._start_what_fits()
         while self._running:
             done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
@@ -101,7 +106,10 @@ class Scheduler:
             self._running[self._start(job, share)] = RunningJob(job, share, sharers)
 
     def _startable(self) -> list[BatchJob]:
-        """Jobs on one folder take turns: each must be proven on what the one before it left."""
+        """The waiting jobs that there is room for.
+
+        Jobs on one folder take turns: each must be proven on what the one before it left.
+        """
         together = [running.job for running in self._running.values()]
         for job in itertools.islice(self._waiting, LOOK_AHEAD):
             if len(together) >= self._width:
@@ -132,41 +140,41 @@ class Scheduler:
 
         return approve
 
-    def _take(self, running: RunningJob, outcome: JobResult) -> None:
-        job, result = running.job, outcome.result
-        self._budget.settle(running.share, outcome.charged)
+    def _take(self, running: RunningJob, job_result: JobResult) -> None:
+        job, result = running.job, job_result.result
+        self._budget.settle(running.share, job_result.charged)
         was_cut_off = result.reason == LOST or result.status is Status.INTERRUPTED
-        had_no_full_share = running.is_inherited or outcome.was_retried
+        had_no_full_share = running.is_inherited or job_result.was_retried
         if was_cut_off and (applied := self._applied_unreported(job)):
             self._on_end(job, applied)
-        elif (was_cut_off and running.is_inherited) or (outcome.met_ceiling and had_no_full_share):
+        elif (was_cut_off and running.is_inherited) or (
+            job_result.met_ceiling and had_no_full_share
+        ):
             self._waiting.appendleft(job)
-        elif not _could_pay_for_nothing(outcome):
-            self._on_end(job, self._as_the_batch_sees_it(outcome))
+        elif not _could_pay_for_nothing(job_result):
+            self._on_end(job, self._as_the_batch_sees_it(job_result))
         elif running.sharers > 1:  # Half as many at once get twice the share.
             self._width = min(self._width, running.sharers // 2)
             self._waiting.appendleft(job)
         else:
             self._cap_reached = result.reason
-            self._on_end(job, self._as_the_batch_sees_it(outcome))
+            self._on_end(job, self._as_the_batch_sees_it(job_result))
 
     def _applied_unreported(self, job: BatchJob) -> JobResult | None:
         start = self._pending.get(job.id)
-        return (
-            start.intent.result_if_applied(job.path)
-            if start and start.intent and job.path
-            else None
-        )
+        if start and start.intent and job.path:
+            return start.intent.result_if_applied(job.path)
+        return None
 
-    def _as_the_batch_sees_it(self, outcome: JobResult) -> JobResult:
-        if outcome.result.status is Status.INTERRUPTED and self._cap_reached == "max_seconds":
-            outcome = outcome.with_result(status=Status.LIMIT, reason="max_seconds")
-        elif not outcome.met_ceiling:
-            return outcome
-        cap = outcome.result.reason
+    def _as_the_batch_sees_it(self, job_result: JobResult) -> JobResult:
+        if job_result.result.status is Status.INTERRUPTED and self._cap_reached == "max_seconds":
+            job_result = job_result.with_result(status=Status.LIMIT, reason="max_seconds")
+        elif not job_result.met_ceiling:
+            return job_result
+        cap = job_result.result.reason
         whose = "the" if cap == "max_seconds" else "its share of the"
         summary = f"Stopped at {whose} batch's {flag_of(cap)}."
-        return dataclasses.replace(outcome.with_result(summary=summary), met_ceiling=True)
+        return dataclasses.replace(job_result.with_result(summary=summary), met_ceiling=True)
 
     def _never_started(self) -> JobResult:
         if self.was_interrupted or not (cap := self._cap_reached):
@@ -175,8 +183,8 @@ class Scheduler:
         return dataclasses.replace(_without_a_run(Status.LIMIT, cap, summary), met_ceiling=True)
 
 
-def _could_pay_for_nothing(outcome: JobResult) -> bool:
-    return outcome.met_ceiling and outcome.charged.get(outcome.result.reason) == 0
+def _could_pay_for_nothing(job_result: JobResult) -> bool:
+    return job_result.met_ceiling and job_result.charged.get(job_result.result.reason) == 0
 
 
 def _without_a_run(status: Status, reason: str, summary: str) -> JobResult:

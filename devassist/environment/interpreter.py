@@ -19,6 +19,8 @@ INSTALLATION_PARTS = ("bin", "lib", "lib64", "include", "pyvenv.cfg")
 
 @dataclass
 class Interpreter:
+    """A Python, with the mounts, links and variables that it needs in a sandbox."""
+
     path: Path
     mounts: list[Path] = field(default_factory=list)
     links: dict[Path, Path] = field(default_factory=dict)
@@ -26,6 +28,7 @@ class Interpreter:
 
 
 def find_interpreter(project: Path, root: Path, chosen: str | None) -> Interpreter:
+    """The chosen Python, else the project's environment, the active one, or our own."""
     python = _chosen(chosen, root) if chosen else _default(project, root)
     if not python.is_file():
         raise EnvironmentProblem(
@@ -59,6 +62,7 @@ def _default(project: Path, root: Path) -> Path:
 
 
 def named_python(name: str) -> Path:
+    """The interpreter that `--python` names, by path, environment or name on PATH."""
     path = Path(name).expanduser()
     found = shutil.which(path / "bin/python" if path.is_dir() else path)
     if not found:

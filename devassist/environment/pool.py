@@ -20,6 +20,8 @@ ADVICE = (
 
 
 class SandboxPool:
+    """Starts a run's sandboxes in the background, hands them out, and closes them."""
+
     def __init__(
         self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
     ) -> None:
@@ -53,23 +55,27 @@ class SandboxPool:
             self._spare = self._spare or self._next(snapshot)
 
     def take(self, snapshot: Snapshot) -> Sandbox:
+        """A new sandbox that holds the snapshot. It is the spare one, if that was warmed."""
         with self._lock:
             spare, self._spare = self._spare or self._next(snapshot), None
         return spare.result()
 
     def discard(self, sandbox: Sandbox) -> None:
+        """Close a sandbox in the background."""
         with self._lock:
             if sandbox in self._started and not self._is_closing:
                 self._started.remove(sandbox)
                 self._background.submit(sandbox.close)
 
     def begin_closing(self) -> None:
+        """Close every sandbox in the background, and start no more."""
         with self._lock:
             while self._started and not self._is_closing:
                 self._background.submit(self._started.pop().close)
             self._is_closing = True
 
     def close(self) -> None:
+        """Close every sandbox, and wait for that."""
         self.begin_closing()
         self._background.shutdown()
         while self._started:  # It was still starting.

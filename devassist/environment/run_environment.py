@@ -73,11 +73,13 @@ class RunEnvironment(contextlib.ExitStack):
 
     @functools.cached_property
     def spec(self) -> SandboxSpec:
+        """What the settings ask of each sandbox."""
         warn = self._events.warn
         return sandbox_spec(self.project, self.root, self.settings, self._key_variables, warn)
 
     @functools.cached_property
     def snapshot(self) -> Snapshot:
+        """The project's files. The first sandbox starts while they are read."""
         stand_ins = self._events.secrets.stand_ins
         found, stored = self._stored_files(self) if self._stored_files else (self._scan(), None)
         contents = None if stored is None else across_chunks(stand_ins.reveal_bytes, stored)
@@ -125,7 +127,7 @@ class RunEnvironment(contextlib.ExitStack):
 
     @property
     def sandbox_kind(self) -> str | None:
-        """None until a sandbox has started."""
+        """The kind of the run's sandboxes; None until one has started."""
         return self._pool.kind if self._pool else None
 
     def begin_closing(self) -> None:
@@ -158,6 +160,7 @@ class RunEnvironment(contextlib.ExitStack):
 
     @contextlib.contextmanager
     def fresh(self, patch: Patch) -> Iterator[Workspace]:
+        """A new sandbox with the patch laid over it, which is closed after the block."""
         workspace = self.open_fresh(patch)
         try:
             yield workspace
@@ -184,10 +187,12 @@ class RunEnvironment(contextlib.ExitStack):
 
     @functools.cached_property
     def earlier_texts(self) -> dict[str, str]:
+        """What git last had for the Python files that changed lately."""
         return earlier_texts(self.snapshot)
 
     @property
     def revision(self) -> int:
+        """A number that goes up with every change to the patch."""
         return self._workspace.edits.revision if self._workspace else 0
 
     def fingerprint(self) -> int:
@@ -195,7 +200,9 @@ class RunEnvironment(contextlib.ExitStack):
         return hash(self.patch())
 
     def uncarried(self) -> list[str]:
+        """The paths that the model changed in a way that no patch can hold."""
         return self._workspace.edits.uncarried() if self._workspace else []
 
     def patch(self) -> Patch:
+        """The model's changes so far."""
         return self._workspace.edits.patch() if self._workspace else ()

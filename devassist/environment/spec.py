@@ -32,9 +32,10 @@ def sandbox_spec(
     key_variables: Collection[str],
     warn: Callable[[str], None],
 ) -> SandboxSpec:
+    """The spec for a run's sandboxes. It warns of whatever the settings open."""
     mounts = [_mount(path, project, root) for path in settings.mount]
     asked = dict(_variable(text, project, key_variables) for text in settings.env)
-    openings = ["the host's network"] * (settings.network == "host")
+    openings = ["the host's network"] if settings.network == "host" else []
     openings += [*map(str, mounts), *(f"${name}" for name in asked)]
     if openings:
         warn(f"The sandbox is opened to {', '.join(openings)}, and so is the model.")
@@ -76,6 +77,7 @@ def sandbox_spec(
 def secret_variables(
     project: Path, settings: Settings, key_variables: Collection[str]
 ) -> dict[str, str]:
+    """The `--env` variables that are named like secrets, with their values."""
     asked = dict(_variable(text, project, key_variables) for text in settings.env)
     return {n: v for n, v in asked.items() if SECRET_NAME.search(n) and len(v) >= SHORTEST_KEY}
 

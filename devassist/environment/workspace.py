@@ -24,6 +24,8 @@ RUNS_TESTS = re.compile(
 
 
 class Workspace:
+    """A sandbox with the project in it, and the record of what was changed there."""
+
     def __init__(
         self,
         sandbox: Sandbox,
@@ -39,11 +41,13 @@ class Workspace:
         self._modules: dict[str, str] = {}
 
     def read_text(self, path: str) -> str:
+        """Read a file as text, with plain line feeds. Raises `ToolError` if it is withheld."""
         if self._snapshot.is_withheld(posixpath.normpath(path)):
             raise ToolError(f"{path} is kept out of the sandbox (git-ignored, secret or excluded)")
         return textfile.decode(path, self.sandbox.read_bytes(path))
 
     def write_text(self, path: str, text: str) -> None:
+        """Write a file in its own encoding and line ends. Raises `ToolError` to refuse."""
         target = self.sandbox.resolve(path)
         if problem := self.edits.why_unwritable(target):
             raise ToolError(f"{path} {problem}, so it cannot be written")
@@ -64,6 +68,7 @@ class Workspace:
         return self.sandbox.list_dir(path)
 
     def list_files(self, path: str = ".") -> list[str]:
+        """The files under a folder, without those that git ignores."""
         top = self.sandbox.resolve(path)
         return sorted(
             file
@@ -75,7 +80,10 @@ class Workspace:
     def run(
         self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
     ) -> CommandResult:
-        """Text files that the command changes join the patch, unless git ignores them."""
+        """Run a command of the model's.
+
+        Text files that the command changes join the patch, unless git ignores them.
+        """
         timeout = min(timeout or self._timeout, self._timeout)
         given = stdin.encode("utf-8", "surrogateescape")
         # Unbuffered, so that a script that times out still shows what it printed.
@@ -85,7 +93,10 @@ class Workspace:
         return result
 
     def prepare(self, command: str, *, timeout: float) -> CommandResult:
-        """What it starts and what it writes both stay, and nothing of it joins the patch."""
+        """Run a set-up command.
+
+        What it starts and what it writes both stay, and nothing of it joins the patch.
+        """
         result = self._run(command, timeout, keep_running=True)
         self.edits.note_tests(self.sandbox.changes())
         return result
@@ -124,6 +135,7 @@ class Workspace:
         return result, list(filter(None, xml))
 
     def lay_over(self, patch: Patch) -> None:
+        """Write a patch into the sandbox, as edits."""
         for change in sorted(patch, key=lambda change: change.after is not None):
             if change.after:
                 self.sandbox.write_bytes(change.path, change.after.content, change.after.mode)
@@ -133,6 +145,7 @@ class Workspace:
                 self.edits.note_write(change.path, None)
 
     def revert(self) -> None:
+        """Take every edit back."""
         self.lay_over(inverse(self.edits.patch()))
         self.edits.forget()
 

@@ -86,7 +86,7 @@ class Basis:
 
     @classmethod
     def load(cls, record: RunRecord) -> Self | None:
-        """None if the run stored none, or it cannot be read."""
+        """Read a run's basis; None if it stored none, or it cannot be read."""
         faults = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError)
         with contextlib.suppress(*faults):
             stored = json.loads(gzip.decompress((record.folder / NAME).read_bytes()))
@@ -97,6 +97,7 @@ class Basis:
         return None
 
     def save(self, record: RunRecord) -> None:
+        """Store the basis with the run."""
         text = json.dumps({"version": VERSION, **vars(self)}, default=str)
         record.write_durably(NAME, gzip.compress(text.encode(), 1))
 
@@ -126,7 +127,7 @@ class Basis:
         return False
 
     def with_certain_logs(self) -> Self:
-        """Without the files that grew only once, as a table does when a person adds a row."""
+        """The basis, less the logs that grew only once, as a table does when a row is added."""
         logs = [path for path in self.logs if path.endswith(".log") or self.is_growing_log(path)]
         return dataclasses.replace(self, logs=logs)
 

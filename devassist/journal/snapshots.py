@@ -32,7 +32,10 @@ def save(
     seconds_left: Callable[[], float],
     most_bytes: float = math.inf,
 ) -> str:
-    """Gives its digest. `seconds_left` raises to stop the work. `most_bytes` caps the store."""
+    """Store a snapshot for a run, and return its digest.
+
+    `seconds_left` raises to stop the work. `most_bytes` caps the store.
+    """
     hide = StandIns(keys).hide_bytes
     with opened_blobs(to_write=True, timeout=min(30, seconds_left())) as blobs:
         packs, offset = [], 0
@@ -62,7 +65,7 @@ def save(
 
 
 def load(digest: str, project: Path, root: Path) -> tuple[Scan, Iterator[bytes]]:
-    """What a `Snapshot` is made from. This and the iterator raise `BlobError`."""
+    """Read what a stored `Snapshot` is made from. This and the iterator raise `BlobError`."""
     with opened_blobs(to_write=False) as blobs:
         if digest not in blobs.roots():
             raise BlobError(REMOVED)
@@ -81,6 +84,7 @@ def load(digest: str, project: Path, root: Path) -> tuple[Scan, Iterator[bytes]]
 
 
 def drop_those_of_gone_runs() -> None:
+    """Delete the starting states that no remaining run uses."""
     with opened_blobs(to_write=True) as blobs:
         blobs.drop_roots_of_gone_runs()
         used: set[str] = set()

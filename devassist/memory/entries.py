@@ -15,7 +15,10 @@ Lines = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Replacement:
-    """`old` gives way to `new`, between `above` and `below`. Lines keep their ends."""
+    """One changed place in a file.
+
+    `old` gives way to `new`, between `above` and `below`. Lines keep their ends.
+    """
 
     above: Lines
     old: Lines
@@ -25,6 +28,8 @@ class Replacement:
 
 @dataclass(frozen=True)
 class FileEdit:
+    """One file's part of a remembered patch."""
+
     path: str
     action: Literal["change", "create", "delete"]
     replacements: tuple[Replacement, ...]
@@ -52,6 +57,8 @@ class Working:
 
 @dataclass(frozen=True, kw_only=True)
 class Episode:
+    """What is remembered of one run."""
+
     run: str
     time: int
     command: str
@@ -82,12 +89,14 @@ class Episode:
         return "\n".join([self.request, *self.failures, self.summary, *self.changed]).strip()
 
     def has_undone_change(self, undone: set[str]) -> bool:
-        """Undone in this run or in any other."""
+        """Whether its change was undone, in this run or in any other."""
         return not undone.isdisjoint([digest(self.run), *self.marks])
 
 
 @dataclass(frozen=True)
 class Fact:
+    """Something that runs have learned about a project."""
+
     kind: Literal["test_command", "flaky", "together"]
     subject: tuple[str, ...]
 
@@ -105,15 +114,17 @@ class Fact:
 
 
 def digest(*parts: object) -> str:
+    """A hash of these JSON values, to know them again by."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
 def storable(text: str) -> str:
-    """As a database takes it."""
+    """The text as a database takes it, with no NUL or undecodable byte."""
     return well_formed(text).replace("\0", "\ufffd")
 
 
 def to_json(record: Episode | Fact | Working | FileEdit) -> str:
+    """A record in its stored form."""
     return json.dumps(dataclasses.asdict(record), separators=(",", ":"))
 
 

@@ -20,32 +20,38 @@ WRITER = Path(__file__).with_name("apply_writer.py")
 
 
 def apply_patch(project: Path, patch: Patch, since: str = "the run began") -> None:
-    """The writing is done by a process of its own, which finishes even if this one is killed."""
+    """Write a patch into the project. Raises `Conflict` if one of its files has changed.
+
+    The writing is done by a process of its own, which finishes even if this one is killed.
+    """
     for change in patch:
         if problem := excluded_files.why_unwritable(project, change.path):
             raise Conflict(f"{change.path} {problem}")
-    plan = [
+    changes = [
         (path, before and tuple(before), after and tuple(after)) for path, before, after in patch
     ]
     with stop_signals_ignored():
         writer = subprocess.run(
             [sys.executable, "-I", "-S", str(WRITER)],
-            input=marshal.dumps((str(project), plan)),
+            input=marshal.dumps((str(project), changes)),
             capture_output=True,
             start_new_session=True,
             check=False,
         )
-    outcome, _, cause = writer.stdout.decode("utf-8", "replace").partition(" ")
-    if outcome == "conflict":
+    answer, _, cause = writer.stdout.decode("utf-8", "replace").partition(" ")
+    if answer == "conflict":
         raise Conflict(f"{cause} changed after {since}")
-    if outcome != "applied":
+    if answer != "applied":
         cause = cause or f"the writer stopped with status {writer.returncode}"
         raise EnvironmentProblem(f"Cannot write the patch: {cause}", "apply_failed")
 
 
 @contextlib.contextmanager
 def stop_signals_ignored() -> Iterator[None]:
-    """The writer inherits this, and the run lives to report what really happened."""
+    """Ignore Ctrl-C and SIGTERM inside the block.
+
+    The writer inherits this, and the run lives to report what really happened.
+    """
     may_set = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if may_set else ()
     previous = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
@@ -62,12 +68,16 @@ def footprint(project: Path, patch: Patch) -> dict[str, Any]:
     Take it just before applying.
     """
     folders = {f.as_posix() for change in patch for f in PurePosixPath(change.path).parents}
-    modes = {}
+    modes: dict[str, tuple[int | None, int | None]] = {}
     for path, before, after in patch:
         with contextlib.suppress(OSError):
             now = stat.S_IMODE(os.stat(project / path).st_mode) if before else None
-            is_kept = before and after and before.mode == after.mode
-            modes[path] = now, now if is_kept else after and after.mode & 0o777
+            if not after:
+                modes[path] = now, None
+            elif before and before.mode == after.mode:
+                modes[path] = now, now
+            else:
+                modes[path] = now, after.mode & 0o777
     return {
         "new_folders": [f for f in sorted(folders) if not (project / f).exists()],
         "modes": modes,
@@ -87,6 +97,7 @@ def is_in_place(project: Path, patch: Patch) -> bool:
 
 
 def content_at(project: Path, path: str) -> bytes | None:
+    """The bytes of a file of the project; None if it is no readable file."""
     with contextlib.suppress(OSError):
         return (project / path).read_bytes() if (project / path).is_file() else None
     return None

@@ -11,10 +11,11 @@ State = tuple[bytes, int] | None
 
 
 class Changed(Exception):
-    pass
+    """A file is neither as the patch found it nor as it leaves it."""
 
 
 def content_of(path: str) -> bytes | None:
+    """A file's bytes, or None if it is missing. Raises `Changed` if it is no regular file."""
     try:
         if not stat.S_ISREG(os.lstat(path).st_mode):
             raise Changed(path)
@@ -37,6 +38,7 @@ class Swap:
         self.done = False
 
     def is_needed(self) -> bool:
+        """Whether the file is still to be changed. Raises `Changed` if someone else did."""
         content = content_of(self.path)
         if content == (self.before and self.before[0]):
             return True
@@ -45,6 +47,7 @@ class Swap:
         raise Changed(self.path)
 
     def stage(self) -> None:
+        """Write the new file, and a copy of the old one, beside it."""
         self.make_folder(os.path.dirname(self.path))
         if self.before:
             shutil.copy2(self.path, self.old)
@@ -62,6 +65,7 @@ class Swap:
                 os.chmod(self.new, self.after[1] & 0o777)
 
     def make_folder(self, folder: str) -> None:
+        """Make a folder and those above it, and note them for the clean-up."""
         if not os.path.isdir(folder):
             self.make_folder(os.path.dirname(folder))
             os.mkdir(folder)
@@ -69,15 +73,23 @@ class Swap:
             copy_owner(os.path.dirname(folder), folder)
 
     def commit(self) -> None:
+        """Put the staged file in place, or delete the old one."""
         if self.is_needed():  # Again, since staging takes time.
-            os.replace(self.new, self.path) if self.after else os.unlink(self.path)
+            if self.after:
+                os.replace(self.new, self.path)
+            else:
+                os.unlink(self.path)
             self.done = True
 
     def roll_back(self) -> None:
-        if self.done:
-            os.replace(self.old, self.path) if self.before else os.unlink(self.path)
+        """Take a commit back."""
+        if self.done and self.before:
+            os.replace(self.old, self.path)
+        elif self.done:
+            os.unlink(self.path)
 
     def clean_up(self) -> None:
+        """Remove the staged files, and the new folders that stayed empty."""
         for path in (self.new, self.old):
             with contextlib.suppress(OSError):
                 os.unlink(path)
@@ -87,32 +99,34 @@ class Swap:
 
 
 def copy_owner(source: str, target: str) -> None:
+    """Give the target the source's owner, if we may."""
     if sys.platform != "win32":
         status = os.stat(source)
         with contextlib.suppress(OSError):
             os.chown(target, status.st_uid, status.st_gid)
 
 
-def write(project: str, plan: list[tuple[str, State, State]]) -> str:
+def write(project: str, changes: list[tuple[str, State, State]]) -> str:
+    """Make all of the changes or none. Returns `applied`, `conflict PATH` or `failed CAUSE`."""
     swaps = [
         Swap(os.path.join(project, path), before, after, number)
-        for number, (path, before, after) in enumerate(plan)
+        for number, (path, before, after) in enumerate(changes)
     ]
     try:
         needed = [swap for swap in swaps if swap.is_needed()]
         for step in (Swap.stage, Swap.commit):
             for swap in needed:
                 step(swap)
-        outcome = "applied"
+        answer = "applied"
     except Changed as changed:
-        outcome = f"conflict {os.path.relpath(changed.args[0], project)}"
+        answer = f"conflict {os.path.relpath(changed.args[0], project)}"
     except OSError as error:
-        outcome = f"failed {error.strerror} in {os.path.dirname(error.filename or project + '/')}"
+        answer = f"failed {error.strerror} in {os.path.dirname(error.filename or project + '/')}"
     for swap in reversed(swaps):
-        if outcome != "applied":
+        if answer != "applied":
             swap.roll_back()
         swap.clean_up()
-    return outcome
+    return answer
 
 
 if __name__ == "__main__":

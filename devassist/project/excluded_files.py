@@ -25,20 +25,24 @@ _SOURCE_SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".rb", ".java", ".c", ".h
 
 
 def is_cache(name: str) -> bool:
+    """Whether a file or folder of this name is a tool's cache."""
     return name.lower() in CACHES or name.endswith((".pyc", ".pyo"))
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether a file or folder of this name is known to hold credentials."""
     return _SECRET_NAME.fullmatch(name.lower()) is not None
 
 
 def holds_secret(name: str, start: bytes) -> bool:
+    """Whether the start of a file shows a private key or a registry token."""
     if name.endswith(_SOURCE_SUFFIXES) or not (b"PRIVATE KEY" in start or b"_authToken" in start):
         return False
     return _SECRET_CONTENT.search(start) is not None
 
 
 def is_python_environment(folder: str | Path) -> bool:
+    """Whether a folder is a virtual or a conda environment."""
     return os.path.isfile(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta")
 
 

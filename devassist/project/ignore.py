@@ -64,7 +64,10 @@ class FolderRules:
 
 
 class IgnoreRules:
-    """Every `.gitignore`, the repository's excludes and the user's. A tracked file is not ignored."""
+    """What git ignores in a repository.
+
+    Every `.gitignore`, the repository's excludes and the user's. A tracked file is not ignored.
+    """
 
     def __init__(
         self,
@@ -122,7 +125,8 @@ class IgnoreRules:
     def _index_of(self, folder: Parts) -> set[str]:
         if folder not in self._indexes:
             top, paths = self._root.joinpath(*folder), set[str]()
-            for path in tracked_objects(top, top) if os.path.exists(top / ".git") else ():
+            tracked = tracked_objects(top, top) if os.path.exists(top / ".git") else {}
+            for path in tracked:
                 while path and path not in paths:
                     paths.add(path)
                     path = path.rpartition("/")[0]

@@ -14,11 +14,12 @@ class Hunk(NamedTuple):
 
 
 def split_lines(content: bytes) -> list[bytes]:
-    """With their ends. As in git, only a line feed ends a line."""
+    """Split into lines that keep their ends. As in git, only a line feed ends a line."""
     return re.findall(rb"[^\n]*\n|[^\n]+", content)
 
 
 def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Hunk]:
+    """The places where two versions differ."""
     # Trimming the shared ends keeps a small edit to a large file quick.
     most = min(len(old), len(new))
     start = next((n for n in range(most) if old[n] != new[n]), most)
@@ -34,6 +35,7 @@ def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Hunk]:
 
 
 def with_hunks(old: Sequence[AnyStr], new: Sequence[AnyStr], chosen: list[Hunk]) -> list[AnyStr]:
+    """The old lines, with only the chosen hunks taken from the new."""
     lines = list(old)
     for hunk in reversed(chosen):
         lines[hunk.old.start : hunk.old.stop] = new[hunk.new.start : hunk.new.stop]

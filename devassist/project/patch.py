@@ -11,6 +11,8 @@ from .lines import split_lines
 
 
 class FileState(NamedTuple):
+    """A file's bytes and permissions."""
+
     content: bytes
     mode: int
 
@@ -21,6 +23,8 @@ def text_of(state: FileState | None) -> str:
 
 
 class Change(NamedTuple):
+    """One file, before and after. None means that it does not exist."""
+
     path: str
     before: FileState | None
     after: FileState | None
@@ -30,11 +34,12 @@ Patch = tuple[Change, ...]
 
 
 def inverse(patch: Patch) -> Patch:
+    """The patch that takes this one out."""
     return tuple(Change(path, after, before) for path, before, after in patch)
 
 
 def packed(patch: Patch) -> list[dict[str, Any]]:
-    """As JSON, with every byte and mode."""
+    """The patch as JSON, with every byte and mode."""
 
     def side(state: FileState | None) -> dict[str, Any] | None:
         return state and {"content": base64.b64encode(state.content).decode(), "mode": state.mode}
@@ -43,6 +48,8 @@ def packed(patch: Patch) -> list[dict[str, Any]]:
 
 
 def unpacked(changes: list[dict[str, Any]]) -> Patch:
+    """The patch that `packed` gave these for."""
+
     def side(state: dict[str, Any] | None) -> FileState | None:
         return FileState(base64.b64decode(state["content"]), state["mode"]) if state else None
 
@@ -50,7 +57,10 @@ def unpacked(changes: list[dict[str, Any]]) -> Patch:
 
 
 def unified_diff(patch: Patch, prefix: str = "", context: int = 3) -> bytes:
-    """`prefix` is the project's place in its repository: git reads paths from the top."""
+    """The patch as a diff.
+
+    `prefix` is the project's place in its repository: git reads paths from the top.
+    """
     return b"".join(line for change in patch for line in _file_diff(change, prefix, context))
 
 

@@ -12,7 +12,10 @@ LARGEST_SAMPLE = 1024**2
 
 
 class Samples:
-    """A sample lies under a test folder, and is as git tracks it: everyone with a clone has it."""
+    """The paths of a project's sample secrets.
+
+    A sample lies under a test folder, and is as git tracks it: everyone with a clone has it.
+    """
 
     def __init__(self, root: Path, project: Path) -> None:
         self._root, self._project = root, project

@@ -19,22 +19,25 @@ LARGEST_SEARCHED = 64 * CHUNK
 
 
 class Snapshot:
-    """Contents wait in one nameless temporary file: no memory held, and nothing left by a kill."""
+    """The project's files at one moment.
 
-    def __init__(self, survey: Scan, contents: Iterable[bytes] | None = None) -> None:
+    Contents wait in one nameless temporary file: no memory held, and nothing left by a kill.
+    """
+
+    def __init__(self, scan: Scan, contents: Iterable[bytes] | None = None) -> None:
         """With `contents`, the files' bytes end to end, the project itself is not read."""
-        self.project, self.root, self.ignore = survey.project, survey.root, survey.ignore
-        self.withheld, self.node_modules = list(survey.withheld), survey.node_modules
+        self.project, self.root, self.ignore = scan.project, scan.root, scan.ignore
+        self.withheld, self.node_modules = list(scan.withheld), scan.node_modules
         self.entries: list[FileEntry] = []
         self._files: dict[str, tuple[FileEntry, int]] = {}
         self._spool: IO[bytes] = tempfile.TemporaryFile(buffering=CHUNK)  # noqa: SIM115
         self._lock = threading.Lock()
         self._size = 0
-        for entry in survey.entries:
+        for entry in scan.entries:
             if not stat.S_ISREG(entry.mode):
                 self.entries.append(entry)
             elif contents is None:
-                self._copy(entry, survey.samples)
+                self._copy(entry, scan.samples)
             else:
                 self._note(entry, self._size)
                 self._size += entry.size
@@ -64,11 +67,12 @@ class Snapshot:
         self._files[entry.path] = entry, offset
 
     def contents(self) -> Iterator[bytes]:
+        """The regular files' bytes, end to end, in chunks."""
         for offset in range(0, self._size, CHUNK):
             yield self.read(offset, CHUNK)
 
     def read(self, offset: int, size: int) -> bytes:
-        """From the regular files' bytes, which lie end to end in the order of `entries`."""
+        """Read from the regular files' bytes, which lie end to end in the order of `entries`."""
         with self._lock:
             self._spool.seek(offset)
             return self._spool.read(size)
@@ -77,13 +81,14 @@ class Snapshot:
         return path in self._files
 
     def file(self, path: str) -> FileState | None:
+        """A regular file's bytes and mode; None if the snapshot has no such file."""
         if path not in self._files:
             return None
         entry, offset = self._files[path]
         return FileState(self.read(offset, entry.size), stat.S_IMODE(entry.mode))
 
     def text(self, path: str) -> str:
-        """For looking things up; empty if there is no such file."""
+        """A file's text, for looking things up; empty if there is no such file."""
         return text_of(self.file(path))
 
     @functools.cached_property

@@ -14,10 +14,12 @@ LINE_END = re.compile(r"(?<!\r)\r*\n")
 
 
 def is_binary(content: bytes) -> bool:
+    """Whether a file is binary, by git's rule: it has a NUL near its start."""
     return b"\0" in content[:8000]
 
 
 def decode(path: str, content: bytes) -> str:
+    """A file's text, with plain line feeds and no BOM. Raises `ToolError` if it is binary."""
     if is_binary(content):
         raise ToolError(f"{path} is binary or UTF-16; only UTF-8 and 8-bit text can be handled")
     return LINE_END.sub("\n", _as_text(path, content))
@@ -45,7 +47,7 @@ def _as_text(path: str, content: bytes) -> str:
 
 
 def _encoding(path: str, content: bytes) -> str:
-    """A Python file may declare its own."""
+    """A file's encoding: UTF-8, unless it is a Python file that declares its own."""
     if path.endswith(".py"):
         with contextlib.suppress(SyntaxError):
             return tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")

@@ -31,6 +31,7 @@ def user_config_path() -> Path:
 
 
 def user_config_files() -> list[Path]:
+    """The user's config files that exist."""
     return settings_files_in(platformdirs.user_config_path("devassist"), "config")
 
 
@@ -80,6 +81,7 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def text_of(path: Path) -> str:
+    """A file's text, with plain line feeds. Raises `UsageError` if it is not UTF-8."""
     with contextlib.suppress(UnicodeDecodeError):
         if "\0" not in (text := _bytes_of(path).decode("utf-8-sig")):
             return re.sub(r"\r\n?", "\n", text)
@@ -87,6 +89,7 @@ def text_of(path: Path) -> str:
 
 
 def read_table(path: Path) -> dict[str, Any]:
+    """Parse a TOML or YAML file. Raises `UsageError` with its name and its fault."""
     text = text_of(path)
     if path.suffix.lower() in (".yaml", ".yml"):
         import yaml
@@ -103,12 +106,13 @@ def read_table(path: Path) -> dict[str, Any]:
 
 
 def _refuse_repeated_keys(node: Any, path: Path, visited: set[int]) -> None:
-    """PyYAML would keep the last of them without a word."""
+    """Raise `UsageError` for a key that is set twice. PyYAML would keep the last."""
     if node is None or node.id == "scalar" or id(node) in visited:
         return
     visited.add(id(node))  # An alias can lead back to it.
     keys: list[object] = []
-    for key, child in node.value if node.id == "mapping" else ((None, n) for n in node.value):
+    pairs = node.value if node.id == "mapping" else [(None, item) for item in node.value]
+    for key, child in pairs:
         if key and key.value in keys:
             line = key.start_mark.line + 1
             raise UsageError(f"{path}: {shown(key.value)} is set twice (again at line {line})")
@@ -117,7 +121,7 @@ def _refuse_repeated_keys(node: Any, path: Path, visited: set[int]) -> None:
 
 
 def _yaml_fault(error: Exception) -> str:
-    """Without the file's own text, which PyYAML quotes and which may hold a password."""
+    """A YAML error without the file's own text, which PyYAML quotes and may be a password."""
     problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
     problem = QUOTED.sub(lambda m: m[0] if HARMLESS.fullmatch(m[0]) else "...", problem)
     context = QUOTED.sub("...", getattr(error, "context", None) or "")
@@ -127,14 +131,14 @@ def _yaml_fault(error: Exception) -> str:
 
 
 def shown(value: object) -> str:
-    """For a message. A table or an address may hold a password."""
+    """A value as a message may quote it. A table or an address may hold a password."""
     if isinstance(value, dict):
         return "a table"
     return "(not shown)" if re.search(r"://|@|\{.*:", repr(value)) else repr(value)
 
 
 def versioned(table: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Without its `version`, which must be one that this release reads."""
+    """The table without its `version`, which must be one that this release reads."""
     if (version := table.get("version", CONFIG_VERSION)) != CONFIG_VERSION:
         raise UsageError(
             f"{path} has version {shown(version)}; this release reads {CONFIG_VERSION}"
@@ -143,6 +147,7 @@ def versioned(table: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def as_table(value: object, label: str) -> dict[str, Any]:
+    """The value, if it is a table. Raises `UsageError` if not."""
     if not isinstance(value, dict):
         raise UsageError(f"{label} must be a table of settings")
     return value

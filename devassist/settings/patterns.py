@@ -44,7 +44,7 @@ def _places(path: str, base: Path, project: Path, root: Path) -> list[Path]:
 
 
 def _anchored(place: Path, project: Path) -> str:
-    """Empty for the project itself."""
+    """A pattern for this one path; empty for the project itself."""
     return "".join(f"/{_escaped(part)}" for part in Path(os.path.relpath(place, project)).parts)
 
 

@@ -13,6 +13,7 @@ POSTGRES_KEYS = ("url", "project", "embedding_model")
 
 
 def checked_tables(name: str, value: object, label: str) -> dict[str, dict[str, Any]]:
+    """Check the value of `plugins`, `mcp_servers` or `memory`, and fill in its defaults."""
     try:
         value = json.loads(value) if isinstance(value, str) else value
     except ValueError:
@@ -47,7 +48,8 @@ SERVER_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 def _server(name: str, table: dict[str, Any], label: str) -> dict[str, Any]:
     if not re.fullmatch(r"[A-Za-z][\w-]{0,31}", name, re.ASCII):
         raise UsageError(f"{label}: {name!r} must be a letter, then up to 31 of A-Z, 0-9, _ and -")
-    for key in table.keys() - SERVER_RULES.keys():
+    if unknown := table.keys() - SERVER_RULES.keys():
+        key = min(unknown, key=str)
         raise UsageError(f"{label}.{name}: no setting {key!r}; use {', '.join(SERVER_RULES)}")
     server = SERVER_DEFAULTS | table
     for key, (expected, holds) in SERVER_RULES.items():

@@ -107,7 +107,10 @@ def _patterns(
 
 
 def _model_in_dotenv() -> str | None:
-    """The file is the application's, so its encoding matters only if it names a model."""
+    """The model that `.env` names, if any.
+
+    The file is the application's, so its encoding matters only if it names a model.
+    """
     path = Path.cwd() / ".env"
     model = dotenv_in(path.parent).get("DEVASSIST_MODEL")
     if os.path.isfile(path) and os.access(path, os.R_OK) and mentions(path, rb"DEVASSIST_MODEL"):
@@ -121,12 +124,13 @@ def _vendors(ladder: str | None) -> set[str]:
 
 
 def from_options(options: Mapping[str, object]) -> Values:
+    """Check flags or Python options, and return those that were given by name."""
     given = {known_name(key, "options"): value for key, value in options.items()}
     return {n: checked(n, v, flag_of(n)) for n, v in given.items() if v is not None}
 
 
 def _merged(*sources: Values) -> Values:
-    """The last wins; in a table of tables, entry by entry."""
+    """Merge sources. The last wins; in a table of tables, entry by entry."""
     values: Values = {}
     for source in sources:
         for name, value in source.items():

@@ -19,6 +19,7 @@ LARGEST_NUMBER = 10**9
 
 
 def known_name(key: object, origin: str, names: Collection[str] = FIELDS) -> str:
+    """A key in its normal spelling. Raises `UsageError`, with the nearest name, if unknown."""
     name = str(key).strip().lower().replace("-", "_")
     if name not in names:
         nearest = difflib.get_close_matches(name, names, 1, 0)[0]
@@ -27,7 +28,7 @@ def known_name(key: object, origin: str, names: Collection[str] = FIELDS) -> str
 
 
 def _by_known_name(table: dict[str, Any], origin: str, names: Collection[str]) -> dict[str, Any]:
-    """A key has several spellings, so a file that parses may still set it twice."""
+    """The table by normal spellings. A file that parses may still set a key twice."""
     values: dict[str, Any] = {}
     for key, value in table.items():
         if (name := known_name(key, origin, names)) in values:
@@ -37,17 +38,19 @@ def _by_known_name(table: dict[str, Any], origin: str, names: Collection[str]) -
 
 
 def checked(name: str, value: object, label: str) -> Any:
+    """A setting's value in its type. Raises `UsageError`, which starts with the label."""
     field, about = FIELDS[name], ABOUT[name]
     if about.is_private:
         return checked_tables(name, value, label)
     if about.is_limit or field.type is int:
         return number(value, label, Column(whole=field.type in (int, int | None)), about.most)
-    expected = "true or false" if field.type is bool else " or ".join(about.choices) or "text"
+    expected = " or ".join(about.choices) or "text"
     try:
         if about.columns:
             expected = "a table"
             return _rows(json.loads(value) if isinstance(value, str) else value, label, name)
         if field.type is bool:
+            expected = "true or false"
             return TRUTH[str(value).strip().lower()]
         if field.type == tuple[str, ...]:
             items = value if isinstance(value, list | tuple) else [value]
@@ -68,6 +71,7 @@ def _text(value: object) -> str:
 
 
 def number(value: object, label: str, column: Column, most: float = math.inf) -> float:
+    """The value as a number within its bounds. Raises `UsageError` if it is none."""
     try:
         found = int(str(value)) if column.whole else float(str(value))
     except ValueError:
@@ -75,9 +79,8 @@ def number(value: object, label: str, column: Column, most: float = math.inf) ->
     if not (0 < found <= min(most, LARGEST_NUMBER) or (found == 0 and column.may_be_zero)):
         bounds = "from 0" if column.may_be_zero else "above 0"
         bounds = f"from 1 to {most}" if most < math.inf else f"{bounds}, up to a billion"
-        raise UsageError(
-            f"{label} must be a {'whole ' * column.whole}number {bounds}, not {shown(value)}"
-        )
+        kind = "whole number" if column.whole else "number"
+        raise UsageError(f"{label} must be a {kind} {bounds}, not {shown(value)}")
     return found
 
 
@@ -95,12 +98,14 @@ def _rows(value: object, label: str, name: str) -> dict[str, dict[str, float]]:
 
 
 def checked_table(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Check all the settings of a file, and return them by name."""
     given = {key: value for key, value in versioned(table, path).items() if value is not None}
     names = _by_known_name(given, str(path), FIELDS)
     return {name: checked(name, value, f"{path}: {name}") for name, value in names.items()}
 
 
 def policy_values() -> dict[str, Any]:
+    """The settings in the file that `DEVASSIST_POLICY` names, if any."""
     name = os.environ.get("DEVASSIST_POLICY", "").strip()
     path = Path(os.path.expanduser(name))
     return checked_table(read_table(path), path) if name else {}

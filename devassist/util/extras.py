@@ -8,10 +8,11 @@ OF_COMMANDS = {"temporal": ("temporalio",), "web": ("fastapi", "gradio", "uvicor
 
 
 def needs(extra: str) -> str:
-    """By path, since the name is not on PyPI."""
+    """The words that say how to install an extra: by path, since the name is not on PyPI."""
     return f"needs the {extra} extra: in DevAssist's clone, run pip install '.[{extra}]'"
 
 
 def need_extra(extra: str) -> None:
+    """Raise `UsageError` unless a command's extra is installed."""
     if not all(map(find_spec, OF_COMMANDS[extra])):
         raise UsageError(f"this {needs(extra)} (or pipx install --force '.[{extra}]')")

@@ -17,7 +17,7 @@ SHORTEST_PIECE = 16
 
 
 def stand_in_for(key: str) -> str:
-    """As long as the key, so that files keep their size. It is a hash, and so knows its key again."""
+    """A key's stand-in: a hash of the same length, so that files keep their size."""
     return f"KEY{hashlib.shake_256(key.encode()).hexdigest(len(key))}"[: len(key)]
 
 
@@ -41,9 +41,11 @@ class StandIns:
         return {stand_in: key for key, stand_in in self.by_key.items()}
 
     def hide(self, text: str) -> str:
+        """Swap each key, and each long part of one, for its stand-in."""
         return _swapped_text(text, self.by_key)
 
     def reveal(self, text: str) -> str:
+        """Swap each stand-in back for its key."""
         return _swapped_text(text, self._by_stand_in)
 
     def hide_bytes(self, content: bytes) -> bytes:

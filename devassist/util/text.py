@@ -19,7 +19,7 @@ SHORTEST_KEY = 8  # A stand-in such as "none" or "x" is no secret, and would mat
 
 
 def clip(text: str, limit: int) -> str:
-    """The start and the end, where commands put what matters."""
+    """Shorten a text to its start and its end, where commands put what matters."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -27,24 +27,28 @@ def clip(text: str, limit: int) -> str:
 
 
 def well_formed(text: str) -> str:
-    """Without the stand-ins for undecodable bytes, which no encoder takes."""
+    """Replace the stand-ins for undecodable bytes, which no encoder takes."""
     return _SURROGATE.sub("\ufffd", text)
 
 
 def harmless(text: str) -> str:
+    """Escape the characters that could control a terminal or reorder a page."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int) -> str:
+    """The text as one harmless line of at most this width."""
     line = " ".join(harmless(text).split())
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def without_colour(text: str) -> str:
+    """The text without a terminal's colour codes."""
     return _COLOUR.sub("", text)
 
 
 def without_keys(text: str, keys: Collection[str]) -> str:
+    """The text with a mark in place of each key, also as JSON spells it."""
     for key in keys:
         if len(key) >= SHORTEST_KEY:
             text = text.replace(key, KEY_MARK).replace(json.dumps(key)[1:-1], KEY_MARK)
@@ -73,15 +77,18 @@ def with_each_text(value: T, change: Callable[[str], str]) -> T:
 
 
 def some_of(names: Collection[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(islice(names, most)) + more
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as `2 tests`."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def is_http_url(text: str) -> bool:
+    """Whether the text is an HTTP or HTTPS address with a host."""
     try:
         url = urlsplit(text)
         return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0

@@ -25,15 +25,15 @@ class Abandoned(TimeoutError):
 
 def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) -> Any:
     """What `function` returns, awaited if need be. `seconds_left` may give more as time passes."""
-    outcome: Future[Any] = Future()
+    future: Future[Any] = Future()
     context, is_done = contextvars.copy_context(), threading.Lock()
 
     def work() -> None:
         try:
             value = function()
-            outcome.set_result(_awaited(value) if inspect.isawaitable(value) else value)
+            future.set_result(_awaited(value) if inspect.isawaitable(value) else value)
         except BaseException as error:
-            outcome.set_exception(error)
+            future.set_exception(error)
 
     seconds = seconds_left()
     is_done.acquire()
@@ -41,11 +41,11 @@ def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) 
     while not is_done.acquire(timeout=min(max(0, seconds), threading.TIMEOUT_MAX)):
         if (seconds := seconds_left()) <= 0:
             raise Abandoned
-    return outcome.result()
+    return future.result()
 
 
 def _idle_worker() -> Jobs:
-    """Starting a thread would take longer than all the rest of a guarded call."""
+    """An idle thread's queue. Starting a thread takes longer than the rest of a guarded call."""
     try:
         return _idle.pop()
     except IndexError:
@@ -68,6 +68,7 @@ def _serve(jobs: Jobs) -> None:
 
 
 def any_call_is_running() -> bool:
+    """Whether any call is still under way, an abandoned one included."""
     return any(thread.name == THREAD_NAME for thread in threading.enumerate())
 
 

@@ -35,10 +35,11 @@ Watch = Callable[[bytes], bytes | None]
 class Transport(Protocol):
     """The guest's standard input and output."""
 
-    def send(self, data: bytes, timeout: float) -> None: ...
+    def send(self, data: bytes, timeout: float) -> None:
+        """Write all of the bytes to the guest."""
 
     def receive(self, timeout: float) -> bytes:
-        """Some bytes, or none once the guest has gone."""
+        """Read some bytes, or none once the guest has gone."""
 
     def last_words(self) -> str:
         """The end of the guest's standard error."""
@@ -48,6 +49,7 @@ class Transport(Protocol):
 
 
 def guest_source(name: str) -> str:
+    """The text of one of the guest's modules."""
     return (resources.files(__package__) / "guest" / f"{name}.py").read_text("utf-8")
 
 
@@ -57,6 +59,8 @@ def _frame(fields: object, body: bytes) -> bytes:
 
 
 class Channel:
+    """The host's end of the connection. It serves one call at a time, and none after a fault."""
+
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._received = bytearray()

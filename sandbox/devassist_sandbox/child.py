@@ -10,6 +10,8 @@ from .errors import SandboxError
 
 
 class ChildTransport:
+    """A `Transport` to a child process, over a socket pair."""
+
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         self._socket, far_end = socket.socketpair()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed in close)

@@ -17,6 +17,8 @@ REPLY_GRACE_SECONDS = 15
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a command in a sandbox ended, and what it printed."""
+
     exit_code: int
     output: str
     """Standard output and error together. Long output keeps its start and its end."""
@@ -25,6 +27,8 @@ class CommandResult:
 
 
 class DirEntry(NamedTuple):
+    """One name in a folder of the sandbox."""
+
     name: str
     is_dir: bool
     size: int
@@ -36,7 +40,10 @@ def inner_root(spec: SandboxSpec) -> str:
 
 
 class Sandbox:
-    """Paths are relative to the project. Closing it ends every process in it."""
+    """A running sandbox, in which to read and write files and run commands.
+
+    Paths are relative to the project. Closing it ends every process in it.
+    """
 
     def __init__(self, transport: Transport, spec: SandboxSpec, *, isolated: bool = True) -> None:
         self.is_isolated = isolated
@@ -67,21 +74,31 @@ class Sandbox:
         self._channel.call("load", {"entries": entries}, stream=contents, timeout=600)
 
     def resolve(self, path: str) -> str:
-        """The path's plain form with links followed; an error if it leads out of the copy."""
+        """Return the path's plain form, with links followed.
+
+        Raises `FileError` if it leads out of the copy.
+        """
         return str(self._channel.call("resolve", {"path": path})[0])
 
     def read_bytes(self, path: str) -> bytes:
+        """Read a file of the copy. Raises `FileError` if there is none, or it is over 64 MB."""
         return self._channel.call("read", {"path": path})[1]
 
     def write_bytes(
         self, path: str, content: bytes, mode: int | None = None, *, modified: float | None = None
     ) -> None:
+        """Write a file of the project, and make its folders.
+
+        With no `mode` it keeps the one that it had. `modified` is in seconds since 1970.
+        """
         self._channel.call("write", {"path": path, "mode": mode, "modified": modified}, content)
 
     def remove(self, path: str) -> None:
+        """Delete a file of the project, if it is there."""
         self._channel.call("remove", {"path": path})
 
     def list_dir(self, path: str = ".") -> list[DirEntry]:
+        """List a folder of the copy, by name."""
         return [DirEntry(*row) for row in self._channel.call("list_dir", {"path": path})[0]]
 
     def changes(self) -> dict[str, int]:
@@ -98,7 +115,7 @@ class Sandbox:
         self._channel.call("add_modules", {"sources": dict(sources)})
 
     def scratch_path(self, name: str) -> str:
-        """A place outside the project."""
+        """The path of a file in the sandbox's own folder, outside the project."""
         return f"{self._scratch}/{name}"
 
     def run(
@@ -142,6 +159,7 @@ class Sandbox:
         return data.decode("utf-8", "replace").replace(self._root, self._real_root)
 
     def close(self) -> None:
+        """End the sandbox and every process in it, and discard the copy."""
         self._transport.close()
 
     def __enter__(self) -> Self:

@@ -22,6 +22,7 @@ class NotMountable(SandboxError):
 
 
 def start(spec: SandboxSpec) -> Sandbox:
+    """Start a sandbox in a container. Raises `SandboxError` if no engine can."""
     api = connect()
     try:
         with engine_errors():
@@ -50,7 +51,10 @@ def _start_with_dependencies(api: docker.APIClient, spec: SandboxSpec) -> Sandbo
 
 
 def _with_usable_mounts(api: docker.APIClient, spec: SandboxSpec) -> SandboxSpec:
-    """For a foreign engine. Node's packages were installed for this machine, so they stay out."""
+    """The spec, with the mounts that a foreign engine can use.
+
+    Node's packages were installed for this machine, so they stay out.
+    """
     mounts = tuple(path for path in spec.mounts if path.name != "node_modules")
     if mounts and (is_remote(api) or os.name == "nt"):
         raise SandboxError(f"--mount: {mounts[0]} cannot be shown to the engine at {address()}")

@@ -19,6 +19,7 @@ EMPTY_REPOSITORY = "devassist-empty"
 
 
 def create_container(api: docker.APIClient, name: str, spec: SandboxSpec, layout: Layout) -> None:
+    """Create the container, from the spec's image or else an empty one. It is not started."""
     if spec.image:
         _create(api, name, spec, _fitted(layout, image.inspect(api, spec.image)), spec.image)
         return
@@ -79,7 +80,7 @@ def _create(
 
 
 def _fitted(layout: Layout, details: dict[str, Any]) -> Layout:
-    """Covers the image's folders that would keep our user from the copy."""
+    """The layout, with the image's folders covered that would keep our user from the copy."""
     volumes = (details.get("Config") or {}).get("Volumes") or {}
     inside = tuple(f"{folder}/" for folder in layout.writable)
     covered = [path.rstrip("/") for path in volumes if path.startswith(inside)]

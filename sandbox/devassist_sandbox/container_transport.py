@@ -15,6 +15,8 @@ STDOUT = 1
 
 
 class ContainerTransport:
+    """A `Transport` to a container, which it names, starts and removes."""
+
     def __init__(self, api: docker.APIClient) -> None:
         self.name = f"devassist-{uuid.uuid4().hex[:12]}"
         self._api = api
@@ -23,7 +25,7 @@ class ContainerTransport:
         self._closed = False
 
     def start(self) -> None:
-        """Once a container of this name has been created."""
+        """Attach to the container and start it. It must have been created under `name`."""
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attached: Any = self._api.attach_socket(self.name, params=streams)
         self._socket: Any = getattr(self._attached, "_sock", self._attached)
@@ -34,7 +36,7 @@ class ContainerTransport:
         self._socket.sendall(data)
 
     def receive(self, timeout: float) -> bytes:
-        """The engine interleaves output and errors, in frames."""
+        """Read some of the guest's output. The engine interleaves it with errors, in frames."""
         self._socket.settimeout(timeout)
         while True:
             if not self._unread:
@@ -70,6 +72,7 @@ class ContainerTransport:
             self.remove()
 
     def remove(self) -> None:
+        """Remove the container by force."""
         with contextlib.suppress(*ENGINE_ERRORS):
             self._api.remove_container(self.name, v=True, force=True)
         self._api.close()

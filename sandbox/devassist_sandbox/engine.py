@@ -21,7 +21,7 @@ LOCAL_SOCKETS = ("http+docker://localhost", "http+docker://localnpipe")
 
 
 def connect() -> docker.APIClient:
-    """Follows DOCKER_HOST, or else the active context, as the `docker` command does."""
+    """Connect to DOCKER_HOST, or else to the active context, as the `docker` command does."""
     where = address()
     environment = {**os.environ, "DOCKER_CONTEXT": _active_context()}
     try:
@@ -35,6 +35,7 @@ def connect() -> docker.APIClient:
 
 
 def address() -> str:
+    """The engine's address, for a message."""
     if host := os.environ.get("DOCKER_HOST"):
         return host
     name = _active_context()
@@ -56,6 +57,7 @@ def _active_context() -> str:
 
 
 def is_remote(api: docker.APIClient) -> bool:
+    """Whether the engine is reached over a network."""
     return api.base_url not in LOCAL_SOCKETS
 
 
@@ -72,6 +74,7 @@ def why_foreign(api: docker.APIClient) -> str | None:
 
 @contextlib.contextmanager
 def engine_errors() -> Iterator[None]:
+    """Turn the Docker SDK's errors into `SandboxError`."""
     try:
         yield
     except APIError as error:

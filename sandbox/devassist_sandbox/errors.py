@@ -1,3 +1,6 @@
+"""The two ways in which a sandbox fails."""
+
+
 class SandboxError(Exception):
     """The sandbox could not start, or has stopped answering."""
 

@@ -22,6 +22,7 @@ NOISE = re.compile(r"\s*(--->|Step \d+/|Removing intermediate|$)")
 
 
 def inspect(api: docker.APIClient, image: str) -> dict[str, Any]:
+    """The engine's details of an image. Raises `SandboxError` if it has none of that name."""
     try:
         found: dict[str, Any] = api.inspect_image(image)  # type: ignore[no-untyped-call]
     except ImageNotFound:
@@ -42,6 +43,7 @@ def cached(api: docker.APIClient, spec: SandboxSpec) -> str | None:
 
 
 def built(api: docker.APIClient, spec: SandboxSpec) -> str:
+    """The name of the image for the spec's dependencies, which is built if need be."""
     files = spec.build_context()
     base = spec.image or _default_base(api, files[".python-version"].decode())
     base_id: str = inspect(api, base)["Id"].removeprefix("sha256:")
@@ -52,7 +54,10 @@ def built(api: docker.APIClient, spec: SandboxSpec) -> str:
 
 
 def tar_of(files: Mapping[str, bytes], links: Mapping[str, str]) -> bytes:
-    """The same bytes for the same members, so a hash of it can name an image."""
+    """A tar archive of these files and links.
+
+    The same members give the same bytes, so a hash of it can name an image.
+    """
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for path, content in files.items():

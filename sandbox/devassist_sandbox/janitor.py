@@ -25,6 +25,7 @@ if not sys.stdin.read():
 
 @contextlib.contextmanager
 def watching(container_name: str) -> Iterator[None]:
+    """Have the container removed if this process dies inside the block."""
     janitor = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", WATCH, container_name, *filter(None, sys.path)],
         stdin=subprocess.PIPE,

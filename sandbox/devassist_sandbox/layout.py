@@ -97,7 +97,10 @@ def _masked(spec: SandboxSpec) -> tuple[str, ...]:
 
 
 def _folders_above_mounts(spec: SandboxSpec) -> list[str]:
-    """Those in the copy. A mount would make them as root's, and no file could be put beside it."""
+    """The copy's folders that hold a mount.
+
+    A mount would make them as root's, and no file could be put beside it.
+    """
     return [
         str(folder)
         for mount in spec.mounts

@@ -18,18 +18,19 @@ NAME_SERVICE = ("/etc/hosts", "/etc/resolv.conf")
 
 
 def start(spec: SandboxSpec) -> Sandbox:
+    """Start a sandbox in new namespaces. Raises `SandboxError` if the system allows none."""
     if sys.platform != "linux":
         raise SandboxError("it needs Linux")
     if spec.image:
         raise SandboxError("it cannot run an image")
-    plan: dict[str, Any] = dataclasses.asdict(layout_of(spec)) | {
+    config: dict[str, Any] = dataclasses.asdict(layout_of(spec)) | {
         "host_network": spec.host_network,
         "memory_bytes": spec.memory_bytes,
         "max_processes": spec.max_processes,
         "command": [str(spec.python), *GUEST_ARGUMENTS],
     }
     if spec.host_network:
-        plan["read_only"] += tuple(filter(os.path.exists, NAME_SERVICE))
+        config["read_only"] += tuple(filter(os.path.exists, NAME_SERVICE))
     launcher = Path(__file__).with_name("namespace_launcher.py")
-    command = [sys.executable, "-I", "-S", "-X", "utf8", str(launcher), json.dumps(plan)]
+    command = [sys.executable, "-I", "-S", "-X", "utf8", str(launcher), json.dumps(config)]
     return Sandbox(ChildTransport(command, {}), spec)

@@ -28,6 +28,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(name: str, *arguments: str | int | None) -> None:
+    """Call a function of the C library. Raises `OSError` if it fails."""
     values = [
         os.fsencode(value) if isinstance(value, str) else ctypes.c_ulong(value or 0)
         for value in arguments
@@ -38,12 +39,13 @@ def call(name: str, *arguments: str | int | None) -> None:
 
 
 def write(path: str, text: str) -> None:
+    """Write a text file."""
     with open(path, "w") as file:
         file.write(text)
 
 
 def usable_user(wanted: list[int]) -> tuple[int, int]:
-    """Inside a container, ids other than our own may not exist."""
+    """The wanted user and group, or else our own: in a container, others may not exist."""
     with open("/proc/self/uid_map") as ranges:
         for first, _, count in (map(int, line.split()) for line in ranges):
             if first <= wanted[0] < first + count:
@@ -52,6 +54,7 @@ def usable_user(wanted: list[int]) -> tuple[int, int]:
 
 
 def enter_namespaces(uid: int, gid: int, host_network: bool) -> None:
+    """Move this process into new namespaces, with the user mapped to itself."""
     # Only a process that stayed outside may map a second user.
     ready, signal_ready = os.pipe()
     launcher = os.getpid()
@@ -72,11 +75,13 @@ def enter_namespaces(uid: int, gid: int, host_network: bool) -> None:
 
 
 def mount_memory(target: str, options: str) -> None:
+    """Mount an empty folder that is held in memory."""
     os.makedirs(target, exist_ok=True)
     call("mount", "tmpfs", target, "tmpfs", NO_SUID | NO_DEVICES, options)
 
 
 def bind(handle: int, target: str) -> None:
+    """Mount an opened file or folder at the target."""
     source = f"/proc/self/fd/{handle}"
     if os.path.isdir(source):
         os.makedirs(target, exist_ok=True)
@@ -87,7 +92,10 @@ def bind(handle: int, target: str) -> None:
 
 
 def make_read_only(target: str) -> None:
-    """A remount is not recursive, and must keep the flags that the host has locked."""
+    """Remount the target, and every mount under it, read-only.
+
+    A remount is not recursive, and must keep the flags that the host has locked.
+    """
     with open("/proc/self/mountinfo", errors="surrogateescape") as table:
         points = [line.split(" ")[4] for line in table]
     target = os.path.realpath(target)
@@ -108,6 +116,7 @@ def mask(target: str, null_device: int) -> None:
 
 
 def build_devices(handles: dict[str, int], size: int) -> None:
+    """Fill /dev with the harmless devices, shared memory and terminals."""
     for name in DEVICES:
         bind(handles[f"/dev/{name}"], f"{STAGE}/dev/{name}")
     mount_memory(f"{STAGE}/dev/shm", f"mode=1777,size={size}")
@@ -119,25 +128,28 @@ def build_devices(handles: dict[str, int], size: int) -> None:
         os.symlink(target, f"{STAGE}/dev/{name}")
 
 
-def build_root(plan: dict[str, Any], uid: int, gid: int) -> None:
+def build_root(config: dict[str, Any], uid: int, gid: int) -> None:
+    """Build the new root file system, and switch to it."""
     call("mount", None, "/", None, RECURSIVE | PRIVATE, None)
     # Opened first, because the stage hides whatever lies under it.
-    sources = plan["read_only"] + [f"/dev/{name}" for name in DEVICES]
+    sources = config["read_only"] + [f"/dev/{name}" for name in DEVICES]
     handles = {path: os.open(path, os.O_PATH) for path in sources}
     mount_memory(STAGE, "mode=755")
     os.mkdir(f"{STAGE}/etc")
-    for path, text in plan["files"].items():
+    for path, text in config["files"].items():
         write(STAGE + path, text)
-    build_devices(handles, plan["memory_bytes"])
-    for path in sorted(plan["read_only"] + plan["writable"]):  # Parents before children.
-        if path in plan["writable"]:
-            mount_memory(STAGE + path, f"mode=755,uid={uid},gid={gid},size={plan['memory_bytes']}")
+    build_devices(handles, config["memory_bytes"])
+    for path in sorted(config["read_only"] + config["writable"]):  # Parents before children.
+        if path in config["writable"]:
+            mount_memory(
+                STAGE + path, f"mode=755,uid={uid},gid={gid},size={config['memory_bytes']}"
+            )
         else:
             bind(handles[path], STAGE + path)
             make_read_only(STAGE + path)
-    for path in plan["masked"]:
+    for path in config["masked"]:
         mask(STAGE + path, handles["/dev/null"])
-    for path, target in plan["links"].items():
+    for path, target in config["links"].items():
         if not os.path.lexists(STAGE + path):
             os.makedirs(os.path.dirname(STAGE + path), exist_ok=True)
             os.symlink(target, STAGE + path)
@@ -151,14 +163,16 @@ def build_root(plan: dict[str, Any], uid: int, gid: int) -> None:
 
 
 def lower_limit(kind: int, limit: int) -> None:
+    """Lower a resource limit for good."""
     _, ceiling = resource.getrlimit(kind)
     limit = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
     resource.setrlimit(kind, (limit, limit))
 
 
-def drop_privileges(plan: dict[str, Any], uid: int, gid: int) -> None:
-    lower_limit(resource.RLIMIT_DATA, plan["memory_bytes"])
-    lower_limit(resource.RLIMIT_NPROC, plan["max_processes"])
+def drop_privileges(config: dict[str, Any], uid: int, gid: int) -> None:
+    """Set the limits, give up every capability, and become the user."""
+    lower_limit(resource.RLIMIT_DATA, config["memory_bytes"])
+    lower_limit(resource.RLIMIT_NPROC, config["max_processes"])
     lower_limit(resource.RLIMIT_CORE, 0)
     with open("/proc/sys/kernel/cap_last_cap") as last:
         for capability in range(int(last.read()) + 1):
@@ -172,20 +186,21 @@ def drop_privileges(plan: dict[str, Any], uid: int, gid: int) -> None:
 
 
 def main() -> None:
-    plan = json.loads(sys.argv[1])
-    uid, gid = usable_user(plan["user"])
+    """Enter the sandbox that the argument describes, and become its guest."""
+    config = json.loads(sys.argv[1])
+    uid, gid = usable_user(config["user"])
     os.umask(0o022)
-    enter_namespaces(uid, gid, plan["host_network"])
+    enter_namespaces(uid, gid, config["host_network"])
     first_process = os.fork()
     if first_process:
         os._exit(1 if os.waitpid(first_process, 0)[1] else 0)
-    if not plan["host_network"]:
+    if not config["host_network"]:
         socket.sethostname("devassist")
         with socket.socket() as control:
             fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
-    build_root(plan, uid, gid)
-    drop_privileges(plan, uid, gid)
-    os.execve(plan["command"][0], plan["command"], {})
+    build_root(config, uid, gid)
+    drop_privileges(config, uid, gid)
+    os.execve(config["command"][0], config["command"], {})
 
 
 if __name__ == "__main__":

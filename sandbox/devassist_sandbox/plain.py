@@ -10,6 +10,7 @@ from .spec import SandboxSpec
 
 
 def start(spec: SandboxSpec) -> Sandbox:
+    """Start a sandbox with no isolation."""
     if os.name != "posix":
         raise SandboxError("it needs Linux or macOS")
     if spec.image:

@@ -10,6 +10,8 @@ GIB = 1024**3
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxSpec:
+    """What a sandbox must hold and may use: the project's place, its Python, mounts and limits."""
+
     root: Path
     """The repository's folder on the host. The copy appears at the same path."""
     project: Path

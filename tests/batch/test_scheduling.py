@@ -23,10 +23,10 @@ class Spenders:
 
     def __init__(self, calls, cap="max_tokens"):
         self.calls, self.cap, self.spent = calls, cap, 0
-        self.running, self.seen_together, self.orders = [], [], []
+        self.running, self.seen_together, self.requests = [], [], []
 
     async def run_job(self, job_request, stop, approve):
-        self.orders.append(job_request)
+        self.requests.append(job_request)
         self.running.append(job_request.path)
         self.seen_together.append(list(self.running))
         used, status = 0, Status.FIXED
@@ -52,11 +52,11 @@ def schedule(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
 
     def schedule(executor, paths, parallel, deadline=None, **caps):
-        plan = BatchConfig(options={}, caps=caps, deadline=deadline, parallel=parallel)
+        config = BatchConfig(options={}, caps=caps, deadline=deadline, parallel=parallel)
         jobs = [BatchJob(line=n, id=str(n), path=path) for n, path in enumerate(paths, 1)]
         with ResultsFile(output := tmp_path / f"{time.monotonic_ns()}.jsonl") as results_file:
             display = BatchDisplay(None, prints_rows=False, quiet=True)
-            asyncio.run(BatchRun(jobs, plan, results_file, display).run(executor))
+            asyncio.run(BatchRun(jobs, config, results_file, display).run(executor))
         rows = [json.loads(line) for line in output.read_text().splitlines()]
         assert [row["line"] for row in rows] == [job.line for job in jobs]
         return rows
@@ -99,7 +99,7 @@ def test_shares_too_small_for_one_call_mean_fewer_jobs_at_once(schedule):
     executor = Spenders(calls)
     rows = schedule(executor, calls, 8, max_tokens=100)
     assert [row["status"] for row in rows].count("fixed") == 3
-    assert len(executor.orders) < 25
+    assert len(executor.requests) < 25
     assert rows[-1]["summary"] == "Not started: the batch's --max-tokens is used up."
     assert not rows[-1]["finished"]
 
@@ -118,15 +118,15 @@ def test_jobs_that_must_wait_their_turn_take_no_share(schedule):
     assert [row["status"] for row in rows] == ["fixed", "fixed"]
     executor = Spenders({"/a": [1]})
     schedule(executor, ["/a"] * 4, 4, max_tokens=80)
-    assert executor.orders[0].ceilings == {"max_tokens": 80}
+    assert executor.requests[0].ceilings == {"max_tokens": 80}
 
 
 def test_a_retry_that_had_too_small_a_part_gets_a_new_share(schedule):
     class Retried(Spenders):
         async def run_job(self, job_request, stop, approve):
-            if self.orders:
+            if self.requests:
                 return await super().run_job(job_request, stop, approve)
-            self.orders.append(job_request)
+            self.requests.append(job_request)
             result = Result(status=Status.LIMIT, reason=self.cap, summary="")
             return JobResult(
                 result=result, charged={self.cap: 60}, met_ceiling=True, was_retried=True

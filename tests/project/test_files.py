@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from devassist.project import scan
+from devassist import UsageError
+from devassist.project import scan, textfile
 from support.projects import BUGGY, FIXED, TESTS, commit_all, git, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, call, edit, shell, write
 
@@ -31,10 +32,10 @@ def test_edits_keep_every_byte_they_do_not_touch(project, fix, tmp_path):
     assert (project / "crlf/f.txt").stat().st_mode & 0o777 == 0o750
 
 
-def test_a_declared_encoding_is_read_and_written(project, fix):
-    lay_out(project, {"old.py": b"# coding: latin-1\nNAME = 'caf\xe9'\n"})
-    assert fix(project, [edit("old.py", "café", "thé"), FIX, FINISH]).status == "fixed"
-    assert (project / "old.py").read_bytes() == b"# coding: latin-1\nNAME = 'th\xe9'\n"
+def test_a_declared_encoding_is_read_and_written():
+    original = b"# coding: latin-1\nNAME = 'caf\xe9'\n"
+    text = textfile.decode("old.py", original).replace("café", "thé")
+    assert textfile.encode("old.py", text, original) == b"# coding: latin-1\nNAME = 'th\xe9'\n"
 
 
 def test_refused_edits_say_why_and_change_nothing(project, fix):
@@ -160,11 +161,11 @@ def test_nothing_of_the_projects_runs_on_the_host(project, fix, tmp_path):
     ("limit", "value", "said"),
     [("MAX_FILES", 2, "more than 2 files"), ("MAX_BYTES", 2**20, "holds over 1 MB")],
 )
-def test_a_project_past_a_limit_is_refused(project, fix, monkeypatch, limit, value, said):
+def test_a_project_past_a_limit_is_refused(project, monkeypatch, limit, value, said):
     lay_out(project, {"data.bin": bytes(2**20)})
     monkeypatch.setattr(scan, limit, value)
-    result = fix(project, GIVE_UP)
-    assert (result.exit_code, result.sandbox) == (2, None) and said in result.summary
+    with pytest.raises(UsageError, match=said):
+        scan.scan(project, project, (), (), print)
 
 
 def test_a_huge_file_is_refused_unless_git_ignores_it(project, fix):
@@ -172,5 +173,5 @@ def test_a_huge_file_is_refused_unless_git_ignores_it(project, fix):
     with (project / "data/huge.bin").open("wb") as sparse:
         sparse.truncate(scan.MAX_FILE_BYTES + 1)
     assert fix(project, GIVE_UP).summary.startswith("data/huge.bin is over 512 MB")
-    result = fix(lay_out(project, {".gitignore": b"\xef\xbb\xbf/data/\r\n"}), [FIX, FINISH])
-    assert (result.status, result.warnings) == ("fixed", [])
+    lay_out(project, {".gitignore": b"\xef\xbb\xbf/data/\r\n"})
+    assert scan.scan(project, project, (), (), pytest.fail).withheld == ["data"]

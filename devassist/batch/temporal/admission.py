@@ -24,13 +24,14 @@ NETWORK_ADDRESS = re.compile(r"(?!file:)[^/]+:", re.IGNORECASE)
 
 
 def check_job_options(names: Iterable[str]) -> None:
+    """Raise `UsageError` for an option that only a worker may set."""
     for name in names:
         if name not in JOB_MAY_SET:
             raise UsageError(f"with --temporal, give {flag_of(name)} to `devassist worker`")
 
 
 def admitted(job: dict[str, Any], own: Mapping[str, Any], root: Path | None) -> JobRequest:
-    """The job's order, with the worker's `own` options."""
+    """The job's request, with the worker's `own` options. Raises `UsageError` to refuse it."""
     if job.get("version") != VERSION:
         raise UsageError("the job comes from a newer DevAssist; upgrade the worker")
     try:

@@ -10,7 +10,7 @@ DIGITS = 6  # Of a dollar, as in a share.
 
 
 def for_attempt(number: int, job_request: JobRequest) -> JobRequest | None:
-    """None if no attempt is left, or nothing to pay for it with."""
+    """The request for one attempt; None if none is left, or nothing to pay for it with."""
     before, after = allowed_before(number, job_request), allowed_before(number + 1, job_request)
     ceilings = {name: round(after[name] - before[name], DIGITS) for name in job_request.ceilings}
     if number > len(PARTS) or not all(ceilings.values()):
@@ -20,6 +20,7 @@ def for_attempt(number: int, job_request: JobRequest) -> JobRequest | None:
 
 
 def allowed_before(number: int, job_request: JobRequest) -> Amounts:
+    """The part of a job's share that the attempts before this one were allowed."""
     part = sum(PARTS[: number - 1])
     return {
         name: min(

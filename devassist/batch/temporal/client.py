@@ -1,4 +1,4 @@
-"""The batch's side: sends each order to the queue, and waits for its outcome."""
+"""The batch's side: sends each job request to the queue, and waits for its result."""
 
 import asyncio
 import contextlib
@@ -45,11 +45,14 @@ PASSING_FAULTS = (
 
 
 class TemporalExecutor:
+    """Runs each job as a workflow, on whichever worker takes it."""
+
     def __init__(self, client: Client, queue: str) -> None:
         self._client, self._queue = client, queue
         self.address: str | None = client.service_client.config.target_host
 
-    async def are_there(self) -> bool:
+    async def has_workers(self) -> bool:
+        """Whether the server has seen a worker on the queue."""
         request = DescribeTaskQueueRequest(
             namespace=self._client.namespace,
             task_queue=TaskQueue(name=self._queue),
@@ -62,6 +65,8 @@ class TemporalExecutor:
     async def run_job(
         self, job_request: JobRequest, stop: asyncio.Event, approve: Approver
     ) -> JobResult:
+        """Start a job's workflow, and wait for its result."""
+
         async def start() -> None:
             with contextlib.suppress(WorkflowAlreadyStartedError):  # A first try's answer was lost.
                 await self._client.start_workflow(
@@ -74,10 +79,13 @@ class TemporalExecutor:
 
         async with self._not_long_after(stop):
             await self._patiently(start)
-            return await self._outcome(job_request.run, stop, approve, job_request.ceilings)
+            return await self._result_of(job_request.run, stop, approve, job_request.ceilings)
 
     async def can_collect(self, run_id: str, ended_too: bool) -> bool:
-        """One that still waits on another queue is ended, since that queue may have no worker."""
+        """Whether a run's workflow has a result to wait for.
+
+        One that still waits on another queue is ended, since that queue may have no worker.
+        """
         handle = self._client.get_workflow_handle(workflow_id(run_id))
         if not (found := await self._patiently(handle.describe)):
             return False
@@ -88,10 +96,11 @@ class TemporalExecutor:
         return True
 
     async def collect(self, run_id: str, stop: asyncio.Event, approve: Approver) -> JobResult:
+        """Wait for the result of a workflow that an earlier batch run started."""
         async with self._not_long_after(stop):
-            return await self._outcome(run_id, stop, approve, {})
+            return await self._result_of(run_id, stop, approve, {})
 
-    async def _outcome(
+    async def _result_of(
         self, run_id: str, stop: asyncio.Event, approve: Approver, at_most: Amounts
     ) -> JobResult:
         handle = self._client.get_workflow_handle(workflow_id(run_id))
@@ -107,9 +116,12 @@ class TemporalExecutor:
             async with _on(stop, cancel):
                 answer = await self._patiently(handle.result)
         except WorkflowFailureError as error:
-            answer, intent = await self._patiently(lambda: remains_of(handle)) or (None, None)
-            if intent:
-                await approve(intent)
+            answer, pending_apply = await self._patiently(lambda: remains_of(handle)) or (
+                None,
+                None,
+            )
+            if pending_apply:
+                await approve(pending_apply)
             if not answer:
                 return _failed(error, at_most)
         if answer is None:
@@ -121,7 +133,7 @@ class TemporalExecutor:
 
     @contextlib.asynccontextmanager
     async def _not_long_after(self, stop: asyncio.Event) -> AsyncIterator[None]:
-        """A batch that is told to stop does not wait out an outage."""
+        """Give the block little time once the batch is told to stop, even in an outage."""
 
         async def set_the_clock() -> None:
             limit.reschedule(asyncio.get_running_loop().time() + 2 * SECONDS_TO_CANCEL)
@@ -133,7 +145,7 @@ class TemporalExecutor:
             raise unreachable(str(self.address), error) from None
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T | None:
-        """Through a restart of the server. None if the workflow is unknown or no longer open."""
+        """Make a call, through a restart of the server. None if its workflow is gone."""
         outage_began = time.monotonic()
         while True:
             began = time.monotonic()

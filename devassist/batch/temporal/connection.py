@@ -18,6 +18,7 @@ SECONDS_TO_CONNECT = 10
 
 
 async def connect(address: str, queue: str) -> Client:
+    """Connect to a server, and check that it has our namespace."""
     if not QUEUE.fullmatch(queue):
         raise UsageError("--queue takes a name of letters, digits, dots and dashes")
     if not ADDRESS.fullmatch(address := address.strip()):
@@ -40,6 +41,7 @@ async def connect(address: str, queue: str) -> Client:
 
 
 def unreachable(address: str, error: Exception) -> EnvironmentProblem:
+    """The error for a server that cannot be used, with the innermost cause."""
     innermost = re.findall(r'message: "([^"]+)"', str(error)) or [str(error) or "no answer"]
     cause = one_line(innermost[-1], 300)
     return EnvironmentProblem(f"Cannot use Temporal at {address}: {cause}", "temporal_unreachable")

@@ -34,6 +34,8 @@ RETRIED = "An attempt was lost. What it spent may be missing from the usage."
 
 
 class JobWorker:
+    """A worker: it serves one queue's workflows and runs their jobs."""
+
     def __init__(
         self,
         options: Mapping[str, Any],
@@ -50,6 +52,7 @@ class JobWorker:
         """The ids of the latest workflows whose job ended here."""
 
     async def work(self, client: Client, queue: str, parallel: int) -> None:
+        """Serve the queue until `draining` is set and the jobs in hand have ended."""
         logging.getLogger("temporalio").setLevel(logging.ERROR)  # It warns of retries by traceback.
         # Two, so that workflows are still ended and cancelled while the last jobs drain.
         # None is cached, or it would wait for this worker after its death.
@@ -77,42 +80,50 @@ class JobWorker:
 
     @activity.defn(name=ACTIVITY)
     async def attempt(self, job: dict[str, Any]) -> dict[str, Any]:
+        """The activity: make one attempt at a job. It raises if another should follow."""
         try:
             job_request = admitted(job, self._options, self._root)
         except UsageError as error:
-            outcome = JobResult(result=result_of_failure(error))
+            job_result = JobResult(result=result_of_failure(error))
         else:
-            outcome = await self._attempted(job_request)
-        self._on_end(outcome.result)
-        if outcome.result.reason == LOST and activity.info().attempt < ATTEMPTS:
-            raise ApplicationError(outcome.result.summary)
+            job_result = await self._attempted(job_request)
+        self._on_end(job_result.result)
+        if job_result.result.reason == LOST and activity.info().attempt < ATTEMPTS:
+            raise ApplicationError(job_result.result.summary)
         self._answered.append(str(activity.info().workflow_id))
-        return {"version": VERSION, "outcome": small_enough(outcome).to_dict()}
+        return {"version": VERSION, "outcome": small_enough(job_result).to_dict()}
 
     async def _attempted(self, job: JobRequest) -> JobResult:
         info = activity.info()
-        intents = [PendingApply(**details) for details in info.heartbeat_details]
-        if intents and job.path and (applied := intents[0].result_if_applied(job.path)):
-            outcome = applied
+        pending_applies = [PendingApply(**details) for details in info.heartbeat_details]
+        if (
+            pending_applies
+            and job.path
+            and (applied := pending_applies[0].result_if_applied(job.path))
+        ):
+            job_result = applied
         elif job_request := for_attempt(info.attempt, job):
             self._on_start(job_request)
-            outcome = await self._with_heartbeats(job_request)
+            job_result = await self._with_heartbeats(job_request)
         else:
-            outcome = lost_result("Each attempt was lost with its worker or its process.", {})
+            job_result = lost_result("Each attempt was lost with its worker or its process.", {})
         earlier = allowed_before(info.attempt, job)
-        charged = {name: earlier[name] + outcome.charged.get(name, 0) for name in earlier}
+        charged = {name: earlier[name] + job_result.charged.get(name, 0) for name in earlier}
         if was_retried := info.attempt > 1:
-            outcome = outcome.with_result(warnings=[*outcome.result.warnings, RETRIED])
-        return dataclasses.replace(outcome, charged=charged, was_retried=was_retried)
+            job_result = job_result.with_result(warnings=[*job_result.result.warnings, RETRIED])
+        return dataclasses.replace(job_result, charged=charged, was_retried=was_retried)
 
     async def _with_heartbeats(self, job_request: JobRequest) -> JobResult:
-        """A cancelled run still answers, since its patch may have gone in."""
+        """Run the job, and tell the server all along that it lives.
+
+        A cancelled run still answers, since its patch may have gone in.
+        """
         details: list[dict[str, Any]] = []
 
-        async def approve(intent: PendingApply) -> bool:
-            """The server keeps it for the next attempt, and refuses one that it has given up on."""
-            result = small_enough(JobResult(result=result_of(intent.result))).result
-            details.append(vars(PendingApply(result.to_dict(), intent.digests)))
+        async def approve(pending_apply: PendingApply) -> bool:
+            """Store it on the server, which keeps it for the next attempt or refuses a lost one."""
+            result = small_enough(JobResult(result=result_of(pending_apply.result))).result
+            details.append(vars(PendingApply(result.to_dict(), pending_apply.digests)))
             activity.heartbeat(*details)  # Or an older one, still held back, would replace it.
             own = activity.client().get_async_activity_handle(task_token=activity.info().task_token)
             try:
@@ -131,18 +142,25 @@ class JobWorker:
                 await asyncio.wait([run], timeout=HEARTBEAT_SECONDS)
             except asyncio.CancelledError:
                 stop.set()
-        outcome, cause = run.result(), activity.cancellation_details()
-        if outcome.result.status is Status.INTERRUPTED and not (cause and cause.cancel_requested):
-            return lost_result("It was handed back to the queue.", outcome.charged, job_request.run)
-        return outcome
+        job_result, cause = run.result(), activity.cancellation_details()
+        if job_result.result.status is Status.INTERRUPTED and not (
+            cause and cause.cancel_requested
+        ):
+            return lost_result(
+                "It was handed back to the queue.", job_result.charged, job_request.run
+            )
+        return job_result
 
 
-def small_enough(outcome: JobResult) -> JobResult:
-    result = outcome.result
-    if len(json.dumps(outcome.to_dict())) <= LARGEST_RESULT:
-        return outcome
+def small_enough(job_result: JobResult) -> JobResult:
+    """The job's result, without its patch and details if the server would refuse it whole."""
+    result = job_result.result
+    if len(json.dumps(job_result.to_dict())) <= LARGEST_RESULT:
+        return job_result
     note = f"The result is too large for Temporal. It is whole in run {result.run} on the worker."
-    short = outcome.with_result(patch="", tests=None, verifiers=[], summary=note, warnings=[note])
+    short = job_result.with_result(
+        patch="", tests=None, verifiers=[], summary=note, warnings=[note]
+    )
     short = dataclasses.replace(short, patch_base64=None)
     if result.patch and not result.applied:  # The patch was all that the job had to give.
         return short.with_result(status=Status.ENVIRONMENT_ERROR, reason="result_too_large")

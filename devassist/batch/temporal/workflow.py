@@ -17,14 +17,18 @@ LONGEST_ATTEMPT = timedelta(days=1)
 
 
 def workflow_id(run_id: str) -> str:
+    """The id of a run's workflow."""
     return f"devassist-{run_id}"
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
 class FixWorkflow:
+    """The workflow of one job. It retries the activity when a worker is lost."""
+
     @workflow.run
     async def run(self, job: dict[str, Any]) -> dict[str, Any]:
-        outcome: dict[str, Any] = await workflow.execute_activity(
+        """Return the activity's answer."""
+        job_result: dict[str, Any] = await workflow.execute_activity(
             ACTIVITY,
             job,
             start_to_close_timeout=LONGEST_ATTEMPT,
@@ -32,4 +36,4 @@ class FixWorkflow:
             retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS),
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
-        return outcome
+        return job_result

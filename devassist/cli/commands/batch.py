@@ -92,6 +92,6 @@ async def _workers_at(address: str, queue: str, config: BatchConfig) -> Executor
 
     check_job_options(config.options)
     workers = TemporalExecutor(await connect(address, queue), queue)
-    if not await workers.are_there():
+    if not await workers.has_workers():
         warn(f"No worker has been seen on the queue {queue}. The jobs wait for `devassist worker`.")
     return workers

@@ -14,6 +14,7 @@ REQUIREMENT = re.compile(r"\s*([\w.-]*)\s*(?:\[([^\]]*)\])?")
 
 
 def canonical(name: str) -> str:
+    """A package's or an extra's name in its normal form."""
     return re.sub(r"[-_.]+", "-", name.strip()).lower()
 
 
@@ -24,6 +25,8 @@ def for_tests(names: Iterable[str]) -> list[str]:
 
 
 class Declarations:
+    """The name, Python versions and dependencies that a project declares."""
+
     def __init__(self, files: DependencyFiles) -> None:
         self.pyproject = files.toml(files.project / "pyproject.toml")
         self.tools: dict[str, Any] = self.pyproject.get("tool", {})
@@ -42,7 +45,7 @@ class Declarations:
         self._needed = table.get("dependencies") or _lines(setup.get("install_requires", []))
 
     def requirements(self, extras: Iterable[str] = ()) -> list[str]:
-        """To run the project and its tests."""
+        """What is needed to run the project and its tests, in pip's terms."""
         wanted = [*self._needed, f"{self.name}[{','.join([*for_tests(self.extras), *extras])}]"]
         for group in for_tests(self.groups):
             wanted += self._group(group, ())
@@ -60,7 +63,7 @@ class Declarations:
                 yield from self._group(item["include-group"], (*within, name))
 
     def _without_itself(self, requirements: list[str], seen: set[str]) -> Iterator[str]:
-        """Given `project[extra]`, pip would fetch a release of the project."""
+        """Expand the project's own extras. Given `project[extra]`, pip would fetch a release."""
         extras = {canonical(name): _lines(items) for name, items in self.extras.items()}
         for requirement in requirements:
             match = REQUIREMENT.match(requirement)

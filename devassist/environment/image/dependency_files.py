@@ -17,10 +17,13 @@ URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s\"'@]+@")
 
 
 def unusable(message: str) -> SandboxError:
+    """The error for a project from which no image can be built."""
     return SandboxError(f"no image can be built: {message}")
 
 
 class DependencyFiles:
+    """The files that an image's build may read, and those that it was sent."""
+
     def __init__(
         self, project: Path, root: Path, exclude: tuple[str, ...], mounts: Collection[Path] = ()
     ) -> None:
@@ -31,6 +34,7 @@ class DependencyFiles:
         self._ignore, self._mounts = IgnoreRules(root, project), mounts
 
     def has(self, path: Path) -> bool:
+        """Whether a file exists in the repository, and is not secret, excluded or ignored."""
         real = Path(os.path.realpath(path))
         if not (os.path.isfile(real) and real.is_relative_to(self.root)):
             return False
@@ -47,10 +51,11 @@ class DependencyFiles:
         return is_let_in or not self._ignore.ignored_part(name)
 
     def name(self, path: Path) -> str:
+        """A path from the repository's root."""
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def text(self, path: Path) -> str:
-        """Empty if there is no such file. Logins in addresses are left out."""
+        """A file's text, without the logins in its addresses. Empty if there is none."""
         data = self._read(path) if self.has(path) else b""
         if excluded_files.holds_secret(path.name, data):
             return ""
@@ -59,6 +64,7 @@ class DependencyFiles:
         return URL_LOGIN.sub("", text.replace("\r\n", "\n"))
 
     def toml(self, path: Path) -> dict[str, Any]:
+        """A TOML file's table. Empty if there is no such file."""
         try:
             return tomllib.loads(self.text(path))
         except tomllib.TOMLDecodeError as error:
@@ -68,6 +74,7 @@ class DependencyFiles:
         self.sent[self.name(path)] = text.encode()
 
     def send_wheel(self, path: Path) -> None:
+        """Give the build a wheel, if it may have it."""
         if self.has(path) and self.name(path) not in self.sent:
             self.sent[self.name(path)] = self._read(path)
 

@@ -15,7 +15,10 @@ EXTENSION_MODULE = re.compile(r"\.(cpython-[^./]+|abi3)\.so$|\.pyd$")
 def install_project(
     workspace: Workspace, snapshot: Snapshot, timeout: float, warn: Callable[[str], None]
 ) -> None:
-    """A failure only warns: the bug to fix may be what breaks the build."""
+    """Install the project's copy in its sandbox.
+
+    A failure only warns: the bug to fix may be what breaks the build.
+    """
     for path in snapshot.paths:
         if path.endswith(COMPILED) and _was_built_on_the_host(path, snapshot):
             workspace.sandbox.remove(path)

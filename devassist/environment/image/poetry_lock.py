@@ -11,6 +11,7 @@ from .python_version import allowed_versions
 
 
 def requirements(poetry: dict[str, Any], is_locked: bool) -> Iterator[str]:
+    """What Poetry's tables ask for the project and its tests. A lock gives the versions."""
     groups = {name: g.get("dependencies", {}) for name, g in poetry.get("group", {}).items()}
     if "dev-dependencies" in poetry:
         groups["dev"] = groups.get("dev", {}) | poetry["dev-dependencies"]
@@ -18,7 +19,8 @@ def requirements(poetry: dict[str, Any], is_locked: bool) -> Iterator[str]:
     opted_in = {canonical(name) for extra in for_tests(extras) for name in extras[extra]}
     for table in (poetry.get("dependencies", {}), *(groups[name] for name in for_tests(groups))):
         for name, value in table.items():
-            for option in value if isinstance(value, list) else [value]:
+            options = value if isinstance(value, list) else [value]
+            for option in options:
                 about = {"version": option} if isinstance(option, str) else option
                 is_wanted = not about.get("optional") or canonical(name) in opted_in
                 is_folder = not about.get("path", ".whl").endswith(".whl")
@@ -41,23 +43,24 @@ def _requirement(name: str, about: dict[str, Any], is_locked: bool) -> str:
 
 def _range(text: str) -> str:
     match = re.fullmatch(r"([\^~])\s*(\d+(?:\.\d+)*)", text)
+    if text == "*":
+        return ""
     if not match:
-        return "" if text == "*" else f"=={text}" if text[:1].isdigit() else text
+        return f"=={text}" if text[:1].isdigit() else text
     parts = match[2].split(".")
     leading = next((n for n, part in enumerate(parts, 1) if int(part)), len(parts))
     return f">={match[2]},=={'.'.join(parts[: leading if match[1] == '^' else 2])}.*"
 
 
 def constraints(lock: dict[str, Any], image_folder: str) -> Iterator[str]:
-    """They fix versions and install nothing, so other groups and platforms do no harm."""
+    """The lock as pip's constraints.
+
+    They fix versions and install nothing, so other groups and platforms do no harm.
+    """
     versions = Counter(package["name"] for package in lock["package"])
     for package in lock["package"]:
         name, source = package["name"], package.get("source", {})
-        pin = {
-            "git": f" @ git+{source.get('url')}@{source.get('resolved_reference')}",
-            "url": f" @ {source.get('url')}",
-            "file": f" @ file://{image_folder}/{source.get('url')}",
-        }.get(source.get("type"), f"=={package['version']}")
+        pin = _pin(source, package["version"], image_folder)
         markers = package.get("markers", {})
         markers = [markers] if isinstance(markers, str) else markers.values()
         if versions[name] == 1:
@@ -68,6 +71,18 @@ def constraints(lock: dict[str, Any], image_folder: str) -> Iterator[str]:
             yield f"--extra-index-url {source['url']}"
 
 
+def _pin(source: dict[str, Any], version: str, image_folder: str) -> str:
+    kind, url = source.get("type"), source.get("url")
+    if kind == "git":
+        return f" @ git+{url}@{source.get('resolved_reference')}"
+    if kind == "url":
+        return f" @ {url}"
+    if kind == "file":
+        return f" @ file://{image_folder}/{url}"
+    return f"=={version}"
+
+
 def local_sources(lock: dict[str, Any], kind: str, project: Path) -> list[Path]:
+    """The paths of the locked packages of one kind, `file` or `directory`."""
     sources = (package.get("source", {}) for package in lock["package"])
     return [project / source["url"] for source in sources if source.get("type") == kind]

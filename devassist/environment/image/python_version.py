@@ -12,7 +12,7 @@ VERSIONS = tuple(f"3.{minor}" for minor in (12, 13, 11, 10, 9, 8, *range(14, 20)
 
 
 def allowed_versions(requirement: str, *, may_be_none: bool = False) -> list[str]:
-    """Takes `requires-python`, or Poetry's way of saying it."""
+    """The versions that `requires-python`, or Poetry's form of it, allows; best first."""
     try:
         options = [
             SpecifierSet(_standard(part.strip())) for part in re.split(r"\|\|?", requirement)
@@ -30,6 +30,7 @@ def allowed_versions(requirement: str, *, may_be_none: bool = False) -> list[str
 
 
 def pinned_version(files: DependencyFiles) -> str | None:
+    """The version in the nearest `.python-version`, if there is one."""
     for folder in folders_up_to_root(files.project, files.root):
         text = files.text(folder / ".python-version")
         if match := re.search(r"^\s*(?:c?python[-@]?)?(\d\.\d+)", text, re.MULTILINE):

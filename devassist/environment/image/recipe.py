@@ -21,6 +21,7 @@ WHEEL_FOLDERS = ("wheels", "wheelhouse", "vendor")
 def build_context(
     project: Path, root: Path, exclude: tuple[str, ...], mounts: Collection[Path] = ()
 ) -> dict[str, bytes]:
+    """All the files that an image's build is given, by path."""
     try:
         return Recipe(DependencyFiles(project, root, exclude, mounts)).context()
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -29,7 +30,10 @@ def build_context(
 
 
 class Recipe:
-    """Each step calls a function of `image_scripts/install.sh`."""
+    """The steps that install a project's dependencies.
+
+    Each step calls a function of `image_scripts/install.sh`.
+    """
 
     def __init__(self, files: DependencyFiles) -> None:
         self._files = files
@@ -39,6 +43,7 @@ class Recipe:
         """The repository's own, which each sandbox installs from its copy."""
 
     def context(self) -> dict[str, bytes]:
+        """The dependency files, with the scripts that install them."""
         files = self._files
         versions = allowed_versions(self._declared.python)
         for folder in folders_up_to_root(files.project, files.root):

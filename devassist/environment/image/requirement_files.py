@@ -19,6 +19,8 @@ LOCAL_PATH = re.compile(
 
 
 class RequirementFiles:
+    """Chooses the requirement files that tests need, and sends them to the build."""
+
     def __init__(self, files: DependencyFiles) -> None:
         self._files = files
         self.extras: list[str] = []

@@ -15,14 +15,16 @@ MAX_READ_BYTES = 64 * 1024**2
 
 
 class Refused(Exception):
-    pass
+    """A request that the guest will not carry out."""
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Whether a path is the folder, or lies under it."""
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
 def signature(status: os.stat_result) -> tuple[int, int, int]:
+    """What must stay the same for a file to count as unchanged."""
     if stat.S_ISDIR(status.st_mode):
         return status.st_mode, 0, 0
     return status.st_mode, status.st_size, status.st_mtime_ns
@@ -39,6 +41,8 @@ def drop_bytecode(source: str) -> None:
 
 
 class Files:
+    """The copy's files, and what they were when the host last asked."""
+
     def __init__(self, root: str, project: str, real_root: str, mounts: list[str]) -> None:
         self.root = root
         self.project = project
@@ -47,10 +51,12 @@ class Files:
         self.known: dict[str, tuple[int, int, int]] = {}
 
     def moved(self, path: str) -> str:
+        """A path of the host's, as it is in the copy."""
         inside = is_within(path, self.real_root)
         return self.root + path[len(self.real_root) :] if inside else path
 
     def locate(self, path: str, writing: bool = False) -> str:
+        """The real, full path. It must lie in the copy, and in the project to be written."""
         full = os.path.realpath(os.path.join(self.project, self.moved(path)))
         if not is_within(full, self.project if writing else self.root):
             raise Refused(f"{path} is outside the project; use a path relative to it")
@@ -60,6 +66,7 @@ class Files:
         return os.path.relpath(self.locate(path), self.project)
 
     def load(self, entries: list[Any], stream: BinaryIO) -> None:
+        """Lay the entries out, with the regular files' bytes read from the stream."""
         for path, mode, size, mtime_ns, link in entries:
             full = f"{self.project}/{path}"
             if stat.S_ISDIR(mode):
@@ -81,6 +88,7 @@ class Files:
         self.known = self.scan()
 
     def read(self, path: str) -> bytes:
+        """Read a regular file that is not too large."""
         full = self.locate(path)
         status = os.stat(full)
         if not stat.S_ISREG(status.st_mode):
@@ -92,6 +100,7 @@ class Files:
             return file.read()
 
     def write(self, path: str, content: bytes, mode: int | None, modified: float | None) -> None:
+        """Replace a file. The host knows of it, so it does not count among `changes`."""
         full = self.locate(path, writing=True)
         if os.path.isfile(full):
             mode = stat.S_IMODE(os.stat(full).st_mode) if mode is None else mode
@@ -110,12 +119,14 @@ class Files:
             full = os.path.dirname(full)
 
     def remove(self, path: str) -> None:
+        """Delete a file, if it is there."""
         full = self.locate(path, writing=True)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(full)
         self.known.pop(os.path.relpath(full, self.project), None)
 
     def list_dir(self, path: str) -> list[tuple[str, bool, int]]:
+        """Each name in a folder, with whether it is a folder and its size."""
         with os.scandir(self.locate(path)) as entries:
             return sorted(
                 (entry.name, os.path.isdir(entry), entry.stat(follow_symlinks=False).st_size)
@@ -123,6 +134,7 @@ class Files:
             )
 
     def syntax_error(self, path: str) -> str:
+        """Why this Python cannot compile the file, or an empty string."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -134,6 +146,7 @@ class Files:
         return ""
 
     def changes(self) -> dict[str, int]:
+        """The mode of each path that changed since the last call, or 0 if it is gone."""
         before, self.known = self.known, self.scan()
         changed = {path: now[0] for path, now in self.known.items() if before.get(path) != now}
         changed.update((path, 0) for path in before if path not in self.known)
@@ -142,6 +155,7 @@ class Files:
         return changed
 
     def scan(self) -> dict[str, tuple[int, int, int]]:
+        """The signature of every path in the project, but for mounts and bytecode."""
         found = {}
         folders = [self.project]
         start = len(self.project) + 1

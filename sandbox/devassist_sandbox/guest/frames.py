@@ -17,6 +17,7 @@ CHUNK = 1 << 20
 
 
 def read_exactly(size: int) -> bytes:
+    """Read this many bytes from the host. Raises `EOFError` if it has gone."""
     data = sys.stdin.buffer.read(size)
     if len(data) < size:
         raise EOFError
@@ -24,11 +25,13 @@ def read_exactly(size: int) -> bytes:
 
 
 def receive() -> tuple[Any, bytes]:
+    """Read one message: its JSON header and its body."""
     header_size, body_size = FRAME.unpack(read_exactly(FRAME.size))
     return json.loads(read_exactly(header_size)), read_exactly(body_size)
 
 
 def send(fields: object, body: bytes) -> None:
+    """Write one message: a JSON header and a body."""
     header = json.dumps(fields).encode()
     sys.stdout.buffer.write(FRAME.pack(len(header), len(body)) + header + body)
     sys.stdout.buffer.flush()
@@ -42,16 +45,18 @@ class Relay:
         self.last = 0.0
 
     def tick(self) -> bool:
-        """Whether the command may go on."""
+        """Pass on what is new, and return whether the command may go on."""
         news = self.report.read(CHUNK)
         is_due = news or time.monotonic() - self.last > QUIET_SECONDS
         return self.pass_on(news) if is_due else True
 
     def drain(self) -> None:
+        """Pass on all that is left of the report."""
         for news in iter(lambda: self.report.read(CHUNK), b""):
             self.pass_on(news)
 
     def pass_on(self, news: bytes) -> bool:
+        """Send news, store the host's answer, and return whether the command may go on."""
         send([None, {"news": True}], news)
         may_go_on, answer = receive()
         self.answers.write(answer)

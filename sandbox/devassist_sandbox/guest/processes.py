@@ -21,6 +21,8 @@ SET_DUMPABLE, SET_CHILD_SUBREAPER = 4, 36
 
 
 class Output:
+    """A command's output, of which only the start and the end are kept."""
+
     def __init__(self) -> None:
         self.head = self.tail = b""
         self.total = 0
@@ -32,14 +34,19 @@ class Output:
         self.tail = (self.tail + chunk[room:])[-KEPT_BYTES:]
 
     def bounded(self) -> bytes:
+        """What was kept, with a note of how much was cut."""
         cut = self.total - len(self.head) - len(self.tail)
         return self.head + (b"\n[... %d bytes cut ...]\n" % cut if cut else b"") + self.tail
 
 
 def children() -> set[int]:
-    """Orphans count, since they are handed to us. Without /proc, none can be found."""
+    """The ids of this process's children.
+
+    Orphans count, since they are handed to us. Without /proc, none can be found.
+    """
     found = set()
-    for name in os.listdir("/proc") if sys.platform == "linux" else []:
+    names = os.listdir("/proc") if sys.platform == "linux" else []
+    for name in names:
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{int(name)}/stat", "rb") as f:
             if int(f.read().rpartition(b")")[2].split()[1]) == os.getpid():
                 found.add(int(name))
@@ -47,11 +54,14 @@ def children() -> set[int]:
 
 
 def discard(pipe: int) -> None:
+    """Read a pipe to its end, so that its writer never blocks."""
     while os.read(pipe, 1 << 16):
         pass
 
 
 class Processes:
+    """Runs the commands, and tracks the processes that are kept between them."""
+
     def __init__(self, input_file: str) -> None:
         self.input_file = input_file
         self.kept: set[int] = set()
@@ -77,6 +87,7 @@ class Processes:
         keep_running: bool,
         may_go_on: Callable[[], bool] | None,
     ) -> tuple[tuple[int, bool, float], bytes]:
+        """Run a shell script. Returns its exit code, time-out and seconds, and its output."""
         began = time.monotonic()
         pipe, far_end = os.pipe()
         try:
@@ -123,7 +134,10 @@ class Processes:
         deadline: float,
         may_go_on: Callable[[], bool] | None,
     ) -> bool:
-        """Waits for the command itself, not for its output: a stray child may hold that open."""
+        """Collect output until the command ends, and return whether it did so in time.
+
+        It does not wait for the output to close: a stray child may hold that open.
+        """
         watched = [0, self.child_ended, pipe]
         next_tick = 0.0
         while True:
@@ -147,6 +161,7 @@ class Processes:
                         watched.remove(pipe)
 
     def reap(self, process: subprocess.Popen[bytes]) -> None:
+        """Collect every child that has ended, and note the command's exit code."""
         with contextlib.suppress(ChildProcessError):
             while True:
                 pid, status = os.waitpid(-1, os.WNOHANG)
@@ -162,6 +177,7 @@ class Processes:
             os.killpg(group, signal.SIGKILL)
 
     def kill_strays(self) -> None:
+        """Kill every child but those that are kept."""
         while True:
             strays = children() - self.kept
             if not strays:
@@ -172,6 +188,7 @@ class Processes:
                 os.waitpid(pid, 0)
 
     def kill_all(self) -> None:
+        """Kill every child, the kept ones too."""
         for group in self.kept_groups:
             self.kill_group(group)
         self.kept = set()

@@ -18,7 +18,7 @@ exec {program} "$@"
 
 
 def write_shims(folder: str, python: str, modules: str) -> None:
-    """A script or Makefile may replace PYTHONPATH; these put our folder back on it."""
+    """Write launchers that put our folder back on PYTHONPATH, which a script may replace."""
     names = ("python", "python3", f"python3.{sys.version_info[1]}")
     programs = dict.fromkeys(names, python)
     programs.update((name, os.path.join(os.path.dirname(python), name)) for name in LAUNCHERS)

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Guest:
-    """Each public method is an operation. It takes the request's body, and its arguments."""
+    """The operations that the host can call.
+
+    Each public method is an operation. It takes the request's body, and its arguments.
+    """
 
     temporary: str | None = None
 
@@ -31,6 +34,7 @@ class Guest:
         mounts: list[str],
         env: dict[str, str],
     ) -> dict[str, str]:
+        """Prepare the folders and the environment. The body is `sitecustomize.py`."""
         os.umask(0o022)
         real_root = root
         if scratch is None:
@@ -74,6 +78,7 @@ class Guest:
         return env
 
     def load(self, body: bytes, entries: list[Any]) -> None:
+        """Lay the project out. Its bytes follow the request, unframed."""
         try:
             self.files.load(entries, sys.stdin.buffer)
         except OSError as error:  # The rest of the stream is unread, so nothing more can be served.
@@ -101,6 +106,7 @@ class Guest:
         return self.files.syntax_error(path)
 
     def add_modules(self, body: bytes, sources: dict[str, str]) -> None:
+        """Write files into the folder that is on every Python's path."""
         for name, source in sources.items():
             path = f"{self.scratch}/modules/{name}"
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -116,6 +122,7 @@ class Guest:
         keep_running: bool,
         is_watched: bool,
     ) -> tuple[Any, bytes]:
+        """Run a script, with the body as its input. A watched one's report goes to the host."""
         env = {**self.env, **env}
         if not is_watched:
             return self.processes.run(script, env, body, timeout, keep_running, None)
@@ -129,7 +136,10 @@ class Guest:
         return ended
 
     def _clean_up(self) -> None:
-        """An isolated guest is the first process, so the kernel ends the rest with it."""
+        """End the processes and remove the copy of a guest that is not isolated.
+
+        An isolated guest is the first process, so the kernel ends the rest with it.
+        """
         if self.temporary:
             import shutil
 
@@ -142,6 +152,7 @@ class Guest:
 
 
 def answer(guest: Guest) -> None:
+    """Read one request, carry it out, and send the reply."""
     (operation, arguments), body = receive()
     error = value = None
     try:
@@ -156,6 +167,7 @@ def answer(guest: Guest) -> None:
 
 
 def serve() -> None:
+    """Answer requests until the host has gone, then exit."""
     guest = Guest()
     try:
         with contextlib.suppress(EOFError, ConnectionError):

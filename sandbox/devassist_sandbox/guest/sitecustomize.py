@@ -7,7 +7,10 @@ import sys
 
 
 def follow_the_copy(real_root: str, copy_root: str) -> None:
-    """With no isolation the copy has another path, and editable installs name the original."""
+    """Point this Python's imports at the copy.
+
+    With no isolation the copy has another path, and editable installs name the original.
+    """
 
     def moved(path: str) -> str:
         if not (path + "/").startswith(real_root + "/"):
@@ -23,7 +26,7 @@ def follow_the_copy(real_root: str, copy_root: str) -> None:
 
 
 def run_the_hidden_one() -> None:
-    """This module hides the environment's own `sitecustomize`, if it has one."""
+    """Run the environment's own `sitecustomize`, which this module hides, if it has one."""
     from importlib.machinery import PathFinder
 
     elsewhere = [path for path in sys.path if path != os.path.dirname(__file__)]
