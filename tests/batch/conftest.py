@@ -8,6 +8,12 @@ from support.projects import BUGGY, TESTS, lay_out
 from support.scripted import FINISH, FIX
 
 
+@pytest.fixture(autouse=True)
+def no_ranking(private_home, monkeypatch):
+    """Ranking the suspect lines costs each job a run of its tests, and is tested elsewhere."""
+    monkeypatch.setenv("DEVASSIST_DENY", "locate_fault")
+
+
 @pytest.fixture
 def projects(tmp_path):
     def make(count):
@@ -39,8 +45,8 @@ class Batch:
         assert "Traceback" not in done.stderr
         return done
 
-    def start(self, *flags):
-        command = [COMMAND, "batch", self.jobs, "--output", self.output, *map(str, flags)]
+    def start(self, *flags, program=(COMMAND,)):
+        command = [*program, "batch", self.jobs, "--output", self.output, *map(str, flags)]
         self.started.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
         return self.started[-1]
 

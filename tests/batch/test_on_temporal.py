@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -37,6 +38,13 @@ def devassist_on_event(event):
     if event["type"] == "loop_complete":
         os.kill(os.getppid(), signal.SIGKILL)  # The worker that this test started.
 """
+# The command, with a short wait for an answer to its cancellation, for tests where none can come.
+IMPATIENT = (
+    sys.executable,
+    "-c",
+    "from devassist.batch.temporal import client; from devassist.cli.main import main;"
+    " client.SECONDS_TO_CANCEL = 4; main()",
+)
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +119,9 @@ def test_a_patch_that_went_in_unreported_is_not_made_again(
     }
     model = script([FIX, FINISH])
     doomed = cluster.start_worker(*model.flags, PYTHONPATH=lay_out(tmp_path / "plugin", plugin))
-    process = batch.of({"path": project, "request": "the mean is low"}).start(*cluster.flags)
+    process = batch.of({"path": project, "request": "the mean is low"}).start(
+        *cluster.flags, program=IMPATIENT
+    )
     assert doomed.wait(120) == -signal.SIGKILL and (project / "stats.py").read_text() == FIXED
     if then == "the batch is stopped":
         process.terminate()
@@ -238,7 +248,7 @@ def test_a_batch_outlasts_a_restart_of_the_server(batch, project, fixer, tmp_pat
 
 def test_a_stopped_batch_does_not_wait_out_an_outage(batch, project):
     with DevServer(for_tests("temporal") / "bin/temporal") as server:
-        process = batch.of(project).start("--temporal", server.address)
+        process = batch.of(project).start("--temporal", server.address, program=IMPATIENT)
         assert eventually(server.workflows)
     process.terminate()
     assert "Cannot use Temporal" in process.communicate(timeout=120)[1]

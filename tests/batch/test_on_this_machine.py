@@ -79,13 +79,6 @@ def test_a_run_that_does_no_work_destroys_no_result(batch, project, fixer):
     assert batch.run().returncode == 0 and batch.rows == [first]
 
 
-def test_a_key_in_a_request_is_not_written(batch, project, fixer, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-canary-0123456789")
-    batch.of({"path": project, "request": "401 for sk-canary-0123456789"}).run(*fixer.flags)
-    assert batch.rows[0]["job"]["request"] == "401 for [key]"
-    assert "canary" not in batch.output.read_text()
-
-
 def test_a_dry_run_is_no_answer_to_a_real_one(batch, project, fixer):
     assert batch.of(project).run("--check", *fixer.flags).returncode == 1
     assert (project / "stats.py").read_text() == BUGGY
@@ -250,9 +243,15 @@ def test_closed_and_full_streams_give_a_message(batch):
         assert done.returncode in (2, 5) and b"Traceback" not in done.stderr
 
 
-def test_the_current_folder_supplies_no_module(batch, project, fixer, tmp_path):
+def test_no_key_is_written_and_the_current_folder_supplies_no_module(
+    batch, project, fixer, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-canary-0123456789")
     Path("click.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    assert batch.of(project).run(*fixer.flags).returncode == 0
+    batch.of({"path": project, "request": "401 for sk-canary-0123456789"})
+    assert batch.run(*fixer.flags).returncode == 0
+    assert batch.rows[0]["job"]["request"] == "401 for [key]"
+    assert "canary" not in batch.output.read_text()
     assert not (tmp_path / "ran").exists()
 
 

@@ -39,7 +39,8 @@ def as_python(example):
 
 def output_of(command, folder):
     """The environment is built up, so that no key, proxy or collector comes along."""
-    env = {name: os.environ[name] for name in ("DEVASSIST_HOME", "XDG_CONFIG_HOME")} | {
+    kept = ("DEVASSIST_HOME", "XDG_CONFIG_HOME", "VIRTUAL_ENV")
+    env = {name: os.environ[name] for name in kept if name in os.environ} | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "HOME": str(folder.parent),
         "PYTHONPATH": str(Path(__file__).with_name("no_network")),

@@ -29,7 +29,9 @@ def test_an_install_fixes_the_fixture(tmp_path, source):
     else:
         target = f"git+{commit_all(repository).as_uri()}"
     packages = make_venv(tmp_path / "env")
-    subprocess.run([*pip, "install", *offline, "--target", packages, target], check=True)
+    subprocess.run(
+        [*pip, "install", *offline, "--no-compile", "--target", packages, target], check=True
+    )
     # The dependencies are borrowed. A path in a .pth file does not bring the editable install.
     ours = next(Path(sys.prefix).glob("lib/python*/site-packages"))
     lay_out(packages, {"dependencies.pth": f"{ours}\n"})

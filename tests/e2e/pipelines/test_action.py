@@ -95,7 +95,9 @@ def action(start):
 
 
 def using(model, *flags):
-    return {"model": "chat:scripted", "args": shlex.join(["--base-url", model.url, *flags])}
+    """The inputs for a scripted model, which has no use for a ranking of the suspect lines."""
+    args = ["--base-url", model.url, "--deny", "locate_fault", *flags]
+    return {"model": "chat:scripted", "args": shlex.join(args)}
 
 
 def test_by_default_a_fix_is_reported_and_fails_the_step(action, project):
@@ -118,11 +120,14 @@ def test_by_default_a_fix_is_reported_and_fails_the_step(action, project):
     assert (project / "a lib/stats.py").read_text() != BUGGY
 
 
-def test_apply_changes_the_checkout_and_passes(action, project, script):
-    step = action(apply="true", **using(script([FIX, FINISH])))
-    assert (step.exit_code, step.outputs["applied"]) == (0, "true")
+def test_apply_changes_the_checkout_and_inputs_stay_text(action, project, script):
+    model, request = script([FIX, FINISH]), '--help "; touch made; $(touch made) `touch made`'
+    step = action(apply="true", request=request, **using(model))
+    assert (step.exit_code, step.outputs["status"], step.outputs["applied"]) == (0, "fixed", "true")
     assert (project / "stats.py").read_text() == FIXED
     assert [name for name, _, _ in step.commands] == ["notice"]
+    assert request in model.briefing and not (project / "made").exists()
+    assert "${{" not in STEP["run"]
 
 
 def test_the_jobs_python_runs_the_tests_and_no_module_comes_from_the_checkout(
@@ -135,13 +140,6 @@ def test_the_jobs_python_runs_the_tests_and_no_module_comes_from_the_checkout(
     step = action(test="python -c 'import only_here'")
     assert (step.exit_code, step.outputs["status"], step.outputs["patch-file"]) == (0, "clean", "")
     assert step.commands == []
-
-
-def test_inputs_stay_text(action, project, script):
-    model, request = script([FIX, FINISH]), '--help "; touch made; $(touch made) `touch made`'
-    assert action(request=request, **using(model)).outputs["status"] == "fixed"
-    assert request in model.briefing and not (project / "made").exists()
-    assert "${{" not in STEP["run"]
 
 
 def test_a_models_words_and_file_names_stay_text(action, project, script):

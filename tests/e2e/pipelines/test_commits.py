@@ -74,16 +74,19 @@ def add_the_package(environment):
     (make_venv(environment) / "only_here.py").write_text("VALUES = [2, 4]\n")
 
 
-def test_a_fix_is_left_unstaged_and_goes_in_once_reviewed(repository):
+def test_a_fix_is_left_unstaged_and_goes_in_once_reviewed(repository, tmp_path):
     project = repository()
+    many = {f"module_{number}.py": f"NUMBER = {number}\n" for number in range(200)}
     stage(project, {"stats.py": BUGGY, "notes.txt": "new\n"})
     is_made, output = commit(project)
     assert not is_made and "Review the fix" in output
     assert is_sound(project) and git(project, "show", ":stats.py") == BUGGY
     git(project, "add", "stats.py")
+    stage(project, many)
     is_made, output = commit(project)
     assert is_made and "2 passed, 0 failed" in output
     assert git(project, "status", "--porcelain") == ""
+    assert len(list((tmp_path / "home/runs").iterdir())) == 2  # However many files a commit has.
 
 
 def test_check_shows_the_patch_and_changes_nothing(repository):
@@ -117,11 +120,13 @@ def test_c5_unstaged_work_on_the_fixed_line_wins(repository):
     assert git(project, "show", ":stats.py") == BUGGY
 
 
-def test_commit_all_leaves_the_index_as_it_was(repository):
-    project = repository(files={"stats.py": FIXED + PADDING})
+def test_commit_all_in_the_projects_own_environment_leaves_the_index_as_it_was(repository):
+    project = repository(files={"stats.py": FIXED + PADDING, "test_stats.py": NEEDS_A_PACKAGE})
+    add_the_package(project / ".venv")
     lay_out(project, {"stats.py": BUGGY + PADDING + "LAST = None\n"})
-    assert not commit(project, "-a")[0]
-    assert is_sound(project) and git(project, "status", "--porcelain") == " M stats.py\n"
+    is_made, output = commit(project, "-a")
+    assert not is_made and is_sound(project), output
+    assert git(project, "status", "--porcelain") == " M stats.py\n"
 
 
 def test_c4_in_a_worktree_gits_variables_reach_no_test(repository, tmp_path):
@@ -145,26 +150,11 @@ def test_git(tmp_path):
     assert git(project, "status", "--porcelain") == ""
 
 
-def test_c6_two_hundred_files_make_one_run(repository, tmp_path):
-    project = repository()
-    stage(project, {f"module_{number}.py": f"NUMBER = {number}\n" for number in range(200)})
-    assert commit(project)[0]
-    assert len(list((tmp_path / "home/runs").iterdir())) == 1
-
-
 def test_a_deleted_module_is_not_taken_for_a_missing_package(repository):
     project = repository("devassist-check")
     git(project, "rm", "-q", "stats.py")
     is_made, output = commit(project)
     assert not is_made and "cannot import stats" in output
-
-
-def test_the_projects_own_environment_runs_the_tests(repository):
-    project = repository(files={"test_stats.py": NEEDS_A_PACKAGE})
-    add_the_package(project / ".venv")
-    stage(project, {"stats.py": BUGGY})
-    is_made, output = commit(project)
-    assert not is_made and is_sound(project), output
 
 
 def test_the_active_environment_runs_the_tests(repository, tmp_path, monkeypatch):
