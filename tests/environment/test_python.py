@@ -219,8 +219,8 @@ def install_devassist(site):
     record = metadata.distribution("devassist-agent")
     installed |= {Path(file.locate()).parent for file in record.files if file.name == "METADATA"}
     checkout = Path(devassist.__file__).parents[1]
-    ours = ("devassist", "plugins/devassist_builtin", "sandbox/devassist_sandbox")
-    for path in (*installed, *(checkout / package for package in ours)):
+    ours = [checkout / "devassist", *checkout.glob("plugins/devassist_*")]
+    for path in (*installed, *ours, checkout / "sandbox/devassist_sandbox"):
         if path.is_dir():
             shutil.copytree(path, site / path.name, copy_function=link_or_copy)
         else:

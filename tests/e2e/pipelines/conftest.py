@@ -12,7 +12,7 @@ from support.projects import commit_all, git
 
 CHECKOUT = Path(__file__).parents[3]
 INSTALLED_FROM = ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml", ".gitignore")
-PACKAGES = ("devassist", "plugins/devassist_builtin", "sandbox")
+PACKAGES = ("devassist", "plugins", "sandbox")
 
 
 class Hooks:
@@ -29,18 +29,22 @@ class Hooks:
             shutil.copy(CHECKOUT / name, self.source)
         commit_all(self.source)
         self.add_to(self.source, "devassist-fix")
-        self.pre_commit(self.source, "install-hooks")
+        # Most of the dependencies' modules are never imported, so pip need not compile them.
+        self.pre_commit(self.source, "install-hooks", PIP_COMPILE="0")
+        # A sandbox cannot save the bytecode of pytest and its plugins, so this run does.
+        (pytest_program,) = self.home.glob("*/py_env-*/bin/pytest")
+        subprocess.run([pytest_program, "--help"], cwd=self.home, capture_output=True, check=True)
 
     def add_to(self, project, hook, *args):
         entry = {"repo": str(self.source), "rev": git(self.source, "rev-parse", "HEAD").strip()}
         config = {"repos": [entry | {"hooks": [{"id": hook, "args": list(args)}]}]}
         (project / ".pre-commit-config.yaml").write_text(yaml.safe_dump(config))
 
-    def pre_commit(self, project, *arguments):
+    def pre_commit(self, project, *arguments, **variables):
         done = subprocess.run(
             [need_program("pre-commit"), *arguments],
             cwd=project,
-            env=os.environ | {"PRE_COMMIT_HOME": str(self.home)},
+            env=os.environ | {"PRE_COMMIT_HOME": str(self.home)} | variables,
             capture_output=True,
             text=True,
         )
