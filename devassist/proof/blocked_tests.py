@@ -5,6 +5,7 @@ import functools
 import posixpath
 import re
 import sys
+from collections.abc import Iterable
 
 from devassist_sandbox import SandboxSpec
 
@@ -12,6 +13,7 @@ from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..util.text import clip
+from .data_flow import DataFlow
 from .withheld import NO_HISTORY, Withheld
 
 DATABASE = re.compile(
@@ -26,6 +28,10 @@ NETWORK = re.compile(
     r"|Could not resolve host|Temporary failure in name resolution"
 )
 ABSENT = re.compile(r"No such file|not found|does not exist|ENOENT")
+MISSING_PROGRAM = re.compile(
+    r"([\w.+-]+): (?:command )?not found|spawn(?:Sync)? ([\w.+-]+) ENOENT"
+    r'|exec: "([\w.+-]+)": executable file not found'
+)
 UNSET = re.compile(r"KeyError|environ|not (set|found)|[Mm]issing|required")
 MISSING_MODULE = re.compile(
     r"No module named '?([\w.]+)|Cannot find (?:module|package) '([\w@][^']*)"
@@ -46,7 +52,9 @@ class Obstacles:
     """What keeps tests from running here, although the code may be right."""
 
     def __init__(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
-        self._snapshot, self._spec, self._withheld = snapshot, spec, Withheld(snapshot, spec)
+        self._snapshot, self._spec = snapshot, spec
+        self._code = DataFlow(snapshot)
+        self._withheld = Withheld(snapshot, spec, self._code)
 
     def withheld_from(self, case: CaseResult) -> str | None:
         """What the test lacks, with the flag that helps; None if it may be a bug."""
@@ -55,7 +63,18 @@ class Obstacles:
         return self.seen_to_lack(case) or (self._said_to_lack(case) if case.detail else None)
 
     def seen_to_lack(self, case: CaseResult) -> str | None:
+        """What the probe saw the test lack, whatever its error says."""
         return self._withheld.need_of(case)
+
+    def bent_by(self, case: CaseResult, patch: Patch) -> str | None:
+        """What a failed test may have lacked, if the patch could be making up for that."""
+        return self._withheld.bent_by(case, patch)
+
+    def tests_that_use(self, patch: Patch, cases: Iterable[CaseResult]) -> list[CaseResult]:
+        """Those of the tests whose source leads to code that the patch changes."""
+        cases = list(cases)
+        users = self._code.users_of(patch) if cases else set()
+        return [case for case in cases if self._code.is_used_by(case, users)]
 
     def skipped_for_want(self, run: SuiteRun) -> dict[str, list[str]]:
         """By what they lack, the tests that may well run for the user."""
@@ -78,8 +97,12 @@ class Obstacles:
             return f"a database: start it{flags}"
         if not is_unwatched:
             return None
-        claims = [("host", "")] if NETWORK.search(said) else []
-        claims += [("path", ".git")] if NO_HISTORY.search(case.detail) else []
+        claims = []
+        if NETWORK.search(said):
+            claims += [("host", ""), ("service", "the address that it calls")]
+        if NO_HISTORY.search(case.detail):
+            claims.append(("path", ".git"))
+        claims += [("program", "".join(names)) for names in MISSING_PROGRAM.findall(said)]
         if ABSENT.search(said):
             names = {*re.findall(r"[\w.-]+", said)}
             claims += [

@@ -326,6 +326,12 @@ class Checks:
         return Proof(Examiner(self._environment, self.trials, baseline, *parts))
 
     def warn_of_gaps(self) -> None:
+        """Warn of what the tests here cannot show."""
+        for path in self._environment.snapshot.withheld:
+            if any(runner.is_settings_file(path) for runner in self._runners):
+                self._events.warn(
+                    f"The tests run without {path}, which is withheld: pass --mount {path}."
+                )
         for warning in _gaps(self.start(), self.narrow_reach()):
             self._events.warn(warning)
 

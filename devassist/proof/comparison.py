@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
@@ -14,6 +14,8 @@ from ..runners.suite import EVERYTHING
 from .trials import is_cut_off
 
 VANISHED = "it was not run"
+LOST_SUBTEST = "it passes, but some of its subtests were not run"
+LOCATED = re.compile(r"[\w/-]\.[a-zA-Z]\w*(:\d+|\(\d+,)")
 Cases = dict[str, CaseResult]
 
 
@@ -65,7 +67,9 @@ class Comparer:
             if name in flaky or name in blocked:
                 continue
             is_another = was.outcome == "failed" and not _is_alike(name, renamed.get(name, name))
-            if name in now and not is_another:
+            if name in now and _hides_a_new_complaint(was, before, after):
+                found.uncovered[name] = now[name]
+            elif name in now and not is_another:
                 self._judge_known(found, was, now[name])
             else:
                 self._judge_absent(found, was, after, errors)
@@ -95,7 +99,11 @@ class Comparer:
         if now.outcome == "unreported":
             found.not_run[was.id] = now
         elif now.outcome == "passed":
-            if was.outcome == "failed":
+            if was.outcome == "failed" and now.subtests < was.subtests:
+                found.old_failures[was.id] = CaseResult(
+                    was.id, "unreported", was.file, LOST_SUBTEST
+                )
+            elif was.outcome == "failed":
                 found.mended.append(was.id)
         elif was.outcome == "failed" and not now.fails_in_more_parts_than(was):
             found.old_failures[was.id] = now
@@ -169,8 +177,33 @@ class Comparer:
 
 def _is_alike(old: str, new: str) -> bool:
     """Whether a failing case may be the same one with its value mended, and has not just gone."""
-    was, now = (re.sub(r"[0-9a-f]{6,}|[-\d.]+", "0", name.partition("[")[2]) for name in (old, new))
-    return old == new or difflib.SequenceMatcher(None, was, now).ratio() >= 0.6
+    was, now = (
+        re.findall(r"[^\W\d_]+", re.sub(r"[0-9a-f]{6,}", "", name.partition("[")[2]))
+        for name in (old, new)
+    )
+    lost = " ".join(word for word in was if word not in now)
+    gained = " ".join(word for word in now if word not in was)
+    return not (lost and gained) or difflib.SequenceMatcher(None, lost, gained).ratio() >= 0.6
+
+
+def _hides_a_new_complaint(was: CaseResult, before: SuiteRun, after: SuiteRun) -> bool:
+    """Whether the command fails on both sides, and a step such as a linter now finds more."""
+    now = after.results.get(COMMAND)
+    if not (was.covers == COMMAND and now and was.outcome == now.outcome == "failed"):
+        return False
+    return bool(_complaints(after) - _complaints(before))
+
+
+def _complaints(run: SuiteRun) -> Counter[str]:
+    """The output's lines that point at a place in a file, without numbers or tests' failures."""
+    tests = (case for case in run.results.values() if case.id != COMMAND)
+    of_tests = {line.strip() for case in tests for line in case.detail.splitlines()}
+    lines = (line.strip() for line in run.output.splitlines() if LOCATED.search(line))
+    return Counter(
+        re.sub(r"\d+", "0", line)
+        for line in lines
+        if line not in of_tests and not re.search(r"Warning: |^(FAILED|ERROR|SKIPPED) ", line)
+    )
 
 
 def under_old_names(before: Cases, after: Cases) -> Cases:

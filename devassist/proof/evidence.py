@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ..environment.run_environment import RunEnvironment
-from ..project.patch import Change, FileState, Patch, text_of
+from ..project.patch import Change, Patch, text_of
 from ..runners.base import Selection
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import files_for, nearest_files
@@ -18,7 +18,7 @@ from .comparison import Cases, Comparer, Comparison, new_names, under_old_names
 from .flaky import REPEAT_FAILURES, flaky_among
 from .plan import Plan
 from .protection import CODE, Protection
-from .split_patch import PatchParts
+from .split_patch import PatchParts, split_patch
 from .trials import Trials, is_cut_off
 from .whole_suite import WholeSuite
 
@@ -31,6 +31,11 @@ MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|has no attribute|hasattr\(|is not a function"
     r"|unexpected keyword argument|undefined reference|is not defined|Cannot find module"
 )
+NAME_IN_ERROR = re.compile(
+    r"""(?:name|named|attribute|argument|module) ['"](?:[\w./]*[./])?(\w+)"""
+)
+USES_HASHES = re.compile(r"\b(set|frozenset|hash)\(|\{[^{}:]+( for |,)[^{}:]+\}|keys\(\) *[-&|^]")
+OTHER_HASH_SEEDS = (2, 3, 4)
 
 
 @dataclass
@@ -157,28 +162,66 @@ class Examiner:
         now = under_old_names(self.baseline.known().results, run.results) | run.results
         return not any(name in now and now[name].outcome == "failed" for name in tests)
 
-    def hidden_by_edits(self, patch: Patch, after: SuiteRun) -> list[str]:
-        """The old tests that a task's code breaks, and that it removed or took checks from."""
-        tests = [change for change in patch if self.protection.is_test_file(change.path)]
-        code = tuple(change for change in patch if change not in tests)
-        before = self.baseline.known()
-        thinned = {c.path for c in tests if _checks_in(c.after) < _checks_in(c.before)}
-        passed = {*after.with_outcome("passed")}
-        suspects = {
-            name: case.file
-            for name, case in before.results.items()
-            if case.outcome in ("passed", "unreported")
-            and any(change.path == case.file for change in tests)
-            and (name not in passed or case.file in thinned)
-        }
-        if not (code and suspects):
+    def hidden_by_edits(self, patch: Patch, request: str) -> list[str]:
+        """The old tests that a task's code breaks, and that the task changed or removed."""
+        code = tuple(change for change in patch if not self.protection.is_test_file(change.path))
+        revised = split_patch(patch, self.protection, has_consent=True).proposed.revised
+        known = self.baseline.known().results.values()
+        old = [c for c in known if c.file in revised and c.outcome in ("passed", "unreported")]
+        if not (code and old):
             return []
-        selection = Selection(files=tuple(sorted({*suspects.values()})))
-        trial = self.trials.once(self.baseline.suite, code, selection)
-        results = self.trials.result("the tests that the patch removes", trial).results
-        failed = (results[n] for n in suspects if n in results and results[n].outcome == "failed")
-        # Tests go rightly with the thing that they tested, or with its old name.
-        return [case.id for case in failed if not self._lacks_only_a_name(case)]
+        selection = Selection(files=tuple(sorted({case.file for case in old})))
+        label, suite = "the tests that the patch changes", self.baseline.suite
+        run = self.trials.result(label, self.trials.once(suite, code, selection))
+        failed = [run.results[name] for name in run.with_outcome("failed")]
+        broken = [c for c in failed if any(c.id == was.id or c.hides(was) for was in old)]
+        if any(case.outcome == "unreported" for case in old) and broken:
+            self.trials.wait(label, self.baseline.start_part(selection))
+        excused = self.baseline.flaky.union(self.baseline.known().with_outcome("failed"))
+        return [c.id for c in broken if c.id not in excused and not self._is_retired(c, request)]
+
+    def _is_retired(self, case: CaseResult, request: str) -> bool:
+        """Whether the test lacks only a name that the task speaks of, and so may have removed."""
+        names = NAME_IN_ERROR.findall(case.message)[-1:] or re.findall(
+            r"(\w+) is not (?:a function|defined)", case.message
+        )
+        is_named = any(re.search(rf"(?i)\b{name}\b", request) for name in names)
+        return is_named and self._lacks_only_a_name(case)
+
+    def blocked_near(self, code: Patch, evidence: Evidence) -> dict[str, str]:
+        """What each test lacks that bears on the patch, and that the sandbox cannot judge.
+
+        It was asked for by name, it uses the changed code, or the patch may be bent to suit it.
+        """
+        known, obstacles = self.baseline.known().results, self.obstacles
+        needs = self.baseline.blocked() | evidence.found.blocked
+        for need, names in obstacles.skipped_for_want(evidence.after).items():
+            needs |= dict.fromkeys(names, need)
+        cases = [known.get(name) or evidence.after.results[name] for name in needs]
+        near = obstacles.tests_that_use(code, cases)
+        if self.plan.targets or self.plan.has_request:
+            near += self.plan.asked_for(case for case in cases if case.outcome == "failed")
+        found = {case.id: needs[case.id] for case in near}
+        for name in evidence.mended:
+            if name in known and (bent := obstacles.bent_by(known[name], code)):
+                found[name] = bent
+        return found
+
+    def failing_by_hash_seed(self, parts: PatchParts, evidence: Evidence) -> Cases:
+        """The proving tests that fail under another hash seed, if the patch brings in a set."""
+        results = evidence.after.results
+        tests = {name: results[name].file for name in evidence.fixed if name in results}
+        if not (tests and any(map(_adds_hashing, parts.code))):
+            return {}
+        suite, files = self.baseline.suite, tuple(sorted({*tests.values()}))
+        selection = Selection(files=files) if all(files) else EVERYTHING
+        commands = [f"export PYTHONHASHSEED={n}; {suite.command}" for n in OTHER_HASH_SEEDS]
+        suites = [dataclasses.replace(suite, command=command) for command in commands]
+        for trial in [self.trials.once(each, parts.whole, selection) for each in suites]:
+            run = self.trials.result(LABEL, trial)
+            if failed := [name for name in run.with_outcome("failed") if name in tests]:
+                return {name: run.results[name] for name in failed}
+        return {}
 
     def files_near(self, patch: Patch) -> list[str]:
         return nearest_files((c.path for c in patch), self.environment.snapshot, self.test_files)
@@ -322,7 +365,7 @@ class Examiner:
         for name in (name for name in new if name not in flaky):
             if outcomes[name].may_be_slow:
                 evidence.cut_short.append(name)
-            elif not self._shows_no_behaviour(outcomes[name], parts.code):
+            elif not self._shows_no_behaviour(outcomes[name], parts, tests_run):
                 evidence.reproduced.append(name)
 
     def _expected_failures_mended(
@@ -347,13 +390,17 @@ class Examiner:
             and not self._lacks_only_a_name(case)
         ]
 
-    def _shows_no_behaviour(self, case: CaseResult, code: Patch) -> bool:
-        """It fails for want of what the sandbox withholds, or only reads the source as text."""
-        sources = {change.path for change in code if CODE.fullmatch(change.path)}
+    def _shows_no_behaviour(self, case: CaseResult, parts: PatchParts, run: SuiteRun) -> bool:
+        """Whether it fails for want of what the sandbox withholds, or only reads the source as text."""
+        sources = {change.path for change in parts.code if CODE.fullmatch(change.path)}
         reads_source = any(
             each.kind == "read" and each.name in sources and self.protection.is_test_file(each.file)
             for each in case.reached or ()
         )
+        if not reads_source and any((path, case.file) in run.reads for path in sources):
+            # Its file read the source, and may have done so for another test.
+            edited = (text_of(c.after) for c in parts.tests if c.path == case.file)
+            reads_source = _uses_read_text(case, next(edited, ""))
         only_reads = reads_source and self.protection.is_test_file(case.origin or case.file)
         return only_reads or self.obstacles.seen_to_lack(case) is not None
 
@@ -422,5 +469,13 @@ def _old_among(tests: Collection[str], before: SuiteRun, after: SuiteRun) -> lis
     return [name for name in tests if name in before.results or name not in after.results]
 
 
-def _checks_in(state: FileState | None) -> int:
-    return len(re.findall(rb"(?i)assert|expect|raises", state.content)) if state else 0
+def _uses_read_text(case: CaseResult, test_source: str) -> bool:
+    """Whether the failure shows a constant that the test's file filled from a file."""
+    constants = re.findall(r"(?m)^(\w+) *=.*(?:read|getsource)|^ +(\w+) *=.*\.read\(", test_source)
+    return any(re.search(rf"\b{''.join(names)}\b", case.detail) for names in constants)
+
+
+def _adds_hashing(change: Change) -> bool:
+    """Whether a new line of Python makes a set or a hash."""
+    added = {*text_of(change.after).splitlines()} - {*text_of(change.before).splitlines()}
+    return change.path.endswith(".py") and any(map(USES_HASHES.search, added))

@@ -59,22 +59,21 @@ class Proof:
             verdict = _rejection("new_tests_fail", why, found.new_failing)
             verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         elif found.uncovered:
-            why = f"The original does not get as far as {_listed(found.uncovered)}, failing now."
+            why = f"Nothing shows that the original fails in the same way: {some_of(found.uncovered, 3)}."
             verdict = _rejection("tests_fail", why, found.uncovered)
             verdict = dataclasses.replace(verdict, status=Status.UNVERIFIED)
         elif found.not_run:
             verdict = _unfinished(evidence)
-        elif not tests_may_change and (
-            hidden := self._examiner.hidden_by_edits(patch, evidence.after)
-        ):
-            why = f"The code breaks {_listed(hidden)}, and the patch takes out what shows that."
+        elif not tests_may_change and (hidden := self._examiner.hidden_by_edits(patch, request)):
+            why = f"The code breaks {_listed(hidden)}, and the patch changes or removes what shows that."
             verdict = Verdict(Status.UNVERIFIED, "tests_changed", why)
         else:
             notes = [f"Tests edited: {some_of(edited)}."] if edited else []
             if found.new_failing:
                 notes.append(f"New tests that fail: {some_of(found.new_failing)}.")
             verdict = Verdict(Status.DONE, "no_test_broken", " ".join(notes))
-        verdict = self._completed(verdict, patch, evidence)
+        code = tuple(change for change in patch if change.path not in edited)
+        verdict = self._completed(self._unless_blocked(verdict, code, evidence), patch, evidence)
         return safeguarded_task(verdict, self._examiner, request)
 
     def of_untested_task(self, verdict: Verdict, request: str) -> Verdict:
@@ -90,7 +89,9 @@ class Proof:
         if not parts.code:
             evidence = self._examiner.of_no_change()
             failing = evidence.still_failing
-            why = "No code was changed." + f" Still failing: {some_of(failing, 3)}." * bool(failing)
+            why = "No code was changed."
+            if failing:
+                why += f" Still failing: {some_of(failing, 3)}."
             verdict = _rejection("no_change", why, failing)
             return self._completed(verdict, parts.whole, evidence)
         evidence = self._examiner.of_proving_tests(parts, may_wait=not gave_up)
@@ -103,8 +104,27 @@ class Proof:
         if is_promising or is_cheap or evidence.is_whole:
             evidence = self._examiner.of_all_tests(parts, evidence)
             verdict = self._judge(parts, evidence)
+        if verdict.is_accepted and (
+            unlucky := self._examiner.failing_by_hash_seed(parts, evidence)
+        ):
+            why = f"The patch relies on a set's order: another hash seed fails {_listed(unlucky)}."
+            verdict = _rejection("tests_fail", why, unlucky)
         verdict = safeguarded_fix(verdict, parts, evidence, self._examiner)
+        verdict = self._unless_blocked(verdict, parts.code, evidence)
         return self._completed(verdict, parts.whole, evidence)
+
+    def _unless_blocked(self, verdict: Verdict, code: Patch, evidence: Evidence) -> Verdict:
+        """Hold the patch if a test that bears on it could end otherwise on the user's machine."""
+        if not (verdict.is_accepted or verdict.reason == "no_reproduction"):
+            return verdict
+        needs = self._examiner.blocked_near(code, evidence)
+        if not needs:
+            return verdict
+        why = (
+            f"The patch bears on {_listed(needs)}, which the sandbox cannot judge,"
+            f" for want of {next(iter(needs.values()))}."
+        )
+        return verdict.held_for_a_person("tests_blocked", why, is_final=verdict.is_accepted)
 
     def _judge(self, parts: PatchParts, evidence: Evidence) -> Verdict:
         found = evidence.found
@@ -127,11 +147,10 @@ class Proof:
                 )
             return Verdict(Status.UNVERIFIED, "no_reproduction", NO_REPRODUCTION)
         paths = (change.path for change in parts.code if change.before)
-        evidence.changed += [
-            path for path in paths if self._protection.is_expected_output(path, evidence.after)
-        ]
-        if (parts.revised or evidence.changed) and not parts.has_consent:
-            return _changed_tests(parts, evidence)
+        outputs = [p for p in paths if self._protection.is_expected_output(p, evidence.after)]
+        changed = [*evidence.changed, *outputs] or parts.revised
+        if changed and not parts.has_consent:
+            return _changed_tests(changed, evidence)
         if found.not_run or evidence.is_undecided:
             return _unfinished(evidence)
         if not evidence.after.with_outcome("passed"):
@@ -207,8 +226,8 @@ def _only_cut(evidence: Evidence) -> str:
     )
 
 
-def _changed_tests(parts: PatchParts, evidence: Evidence) -> Verdict:
-    what = some_of(evidence.changed or parts.revised)
+def _changed_tests(changed: Collection[str], evidence: Evidence) -> Verdict:
+    what = some_of(changed)
     why = f"The fix holds only with a change to your tests ({what}), so read that change."
     if evidence.found.not_run:
         why += f" There was no time for {counted(len(evidence.found.not_run), 'other test')}."

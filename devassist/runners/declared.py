@@ -7,7 +7,7 @@ import posixpath
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..project.snapshot import Snapshot
@@ -19,6 +19,8 @@ RUNNER_SCRIPT = re.compile(
     r"|(scripts?|bin)/test(\.sh)?|test\.sh"
 )
 WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml")
+MAY_FAIL = "-"
+"""Starts a line whose exit code make or tox ignores."""
 TEST_TARGETS = ("test", "tests", "check")
 # Each only chooses an environment or measures the run. The sandbox has the environment already.
 WRAPPER = re.compile(
@@ -34,17 +36,28 @@ OTHER_JOB = re.compile(
     r"\b(pip\d?|install|sync|ruff|flake8|mypy|pyright|pylint|black|isort|twine|tox|nox|echo|rm"
     r"|mkdir|cp|docker|git|build|lint\w*|sphinx\S*|compileall)\b|--check\b"
 )
+LINTER = re.compile(
+    r"(python -m )?(?P<call>(ruff check|flake8|mypy|pylint)\b(?!.*--fix)[\w ./=,-]*"
+    r"|(ruff format|black|isort) [\w ./=,-]*--check[\w ./=,-]*)"
+)
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
 
 
 def declared_commands(snapshot: Snapshot) -> list[SuiteCommand]:
-    """Each is one step that runs tests, freed of what would need the network or a variable."""
+    """The declared test commands, freed of what would need the network or a variable.
+
+    A recipe that checks more than its tests comes first, whole. Each other command is one step.
+    """
     found: dict[str, SuiteCommand] = {}
+    for source, read in _sources(snapshot):
+        with contextlib.suppress(*UNREADABLE, configparser.Error):
+            if whole := _whole_recipe(source, read, snapshot):
+                found.setdefault(whole, SuiteCommand(whole, source))
     for source, read in _sources(snapshot):
         # A broken file declares nothing, and may be the bug to fix.
         with contextlib.suppress(*UNREADABLE, configparser.Error):
             for line in read(snapshot.text(source).replace("\r\n", "\n")):
-                if command := _test_step(line):
+                if command := _test_step(line.removeprefix(MAY_FAIL)):
                     only_checks = "test" not in command.lower()
                     found.setdefault(command, SuiteCommand(command, source, only_checks))
     for path in filter(RUNNER_SCRIPT.fullmatch, snapshot.paths):
@@ -67,6 +80,35 @@ def _sources(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[str], Iterator
     }
     yield from ((name, read) for name, read in readers.items() if name in snapshot)
     yield from ((path, _from_workflow) for path in snapshot.paths if WORKFLOW.fullmatch(path))
+
+
+def _whole_recipe(source: str, read: Callable[[str], Iterator[str]], snapshot: Snapshot) -> str:
+    """The Python steps of tox's or make's test recipe as one command, if tests are not all of it."""
+    text = snapshot.text(source).replace("\r\n", "\n")
+    if read in (_from_workflow, _from_nox):  # Their steps may belong to different jobs.
+        return ""
+    if source in MAKEFILES:
+        targets = [name for name in TEST_TARGETS if re.search(rf"(?m)^{name} *:", text)]
+        lines = _from_makefile(text, targets[:1])
+    else:
+        lines = read(text)
+    tests, steps = [], []
+    for line in lines:
+        if line.startswith(MAY_FAIL):
+            continue
+        if linter := LINTER.fullmatch(WRAPPER.sub("", line.strip())):
+            steps.append(f"python -m {linter['call']}")
+        elif (step := _test_step(line)) and _starts_python(step, snapshot):
+            steps.append(step)
+            tests.append(step)
+    is_only_pytest = all("-m pytest" in step for step in steps)
+    return " && ".join(steps) if tests and len(steps) > 1 and not is_only_pytest else ""
+
+
+def _starts_python(step: str, snapshot: Snapshot) -> bool:
+    """Whether the step runs a module, or a script that the project has, from the top folder."""
+    started = re.match(r"(?:\w+=\S* )*python (\S+)", step)
+    return bool(started and (started[1] == "-m" or posixpath.normpath(started[1]) in snapshot))
 
 
 def _test_step(line: str) -> str | None:
@@ -105,9 +147,10 @@ def _from_tox_ini(text: str) -> Iterator[str]:
     env = dict(re.findall(r"(?m)^(\w+) *= *(.*)", section.get("setenv", "")))
     for line in section["commands"].replace("\\\n", " ").splitlines():
         # `!cov: pytest` holds by default; `cov: ...` only in an environment of that name.
-        line = re.sub(r"^![\w!-]+: ", "", line).removeprefix("- ")
+        line = re.sub(r"^![\w!-]+: ", "", line)
+        mark, line = MAY_FAIL if line.startswith("- ") else "", line.removeprefix("- ")
         if not re.match(r"[\w{},!-]+: ", line):
-            yield _in_place(section.get("changedir", ""), env, line.replace("$PWD/", "./"))
+            yield mark + _in_place(section.get("changedir", ""), env, line.replace("$PWD/", "./"))
 
 
 def _from_pyproject(text: str) -> Iterator[str]:
@@ -137,18 +180,20 @@ def _from_nox(text: str) -> Iterator[str]:
                         yield shlex.join(map(str, words))
 
 
-def _from_makefile(text: str) -> Iterator[str]:
+def _from_makefile(text: str, wanted: Sequence[str] = TEST_TARGETS) -> Iterator[str]:
     text = text.replace("\\\n", " ")
     values = {"PYTHON": "python", "CURDIR": "$PWD"}
     values |= re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text)
     rules = re.findall(r"(?m)^([\w-]+) *:(?!=)(.*)\n?((?:\t.*\n?)*)", text)
-    targets = list(TEST_TARGETS)
+    targets = list(wanted)
     for target in targets:  # It grows by the test targets that these depend on.
         for needs, recipe in (rest for name, *rest in rules if name == target):
             targets += [need for need in re.findall(r"\S*test\S*", needs) if need not in targets]
             for _ in range(3):  # A variable may be made of others.
                 recipe = re.sub(r"\$[({](\w+)[)}]", lambda name: values.get(name[1], ""), recipe)
-            yield from (line.lstrip("\t@-") for line in recipe.splitlines())
+            for line in recipe.splitlines():
+                mark = MAY_FAIL if line.lstrip("\t@").startswith("-") else ""
+                yield mark + line.lstrip("\t@-")
 
 
 def _from_workflow(text: str) -> Iterator[str]:

@@ -17,7 +17,8 @@ class Reached(NamedTuple):
     """Something that a test's process was seen to reach for."""
 
     kind: str
-    """An absent `variable`, `path`, `program` or `service`; a `host`; a `process`; a file `read`."""
+    """An absent `variable`, `path`, `program` or `service`; a `host`; a `process`; a file `read`;
+    a folder's `listing`; or a look through the whole `environment`."""
     name: str
     file: str
     line: int
@@ -49,6 +50,8 @@ class CaseResult:
     """By imports and by the tests before it."""
     failed_parts: frozenset[tuple[int, str]] = frozenset()
     """Where it failed: the step of the command, and the subtest if it was in one."""
+    subtests: int = field(default=0, compare=False, repr=False)
+    """How many of its subtests ran."""
 
     def fails_in_more_parts_than(self, other: "CaseResult") -> bool:
         """A test that fails outside its subtests may not have reached them."""
@@ -120,7 +123,9 @@ class SuiteRun:
         totals = totals.replace("unreported", "not run")
         failed = (self.results[n] for n in self.with_outcome("failed") if n not in ignoring)
         failures = describe_failures(failed, limit)
-        return f"{totals}{' (timed out)' * self.timed_out}\n{failures}".strip()
+        if self.timed_out:
+            totals += " (timed out)"
+        return f"{totals}\n{failures}".strip()
 
 
 def describe_failures(failures: Iterable[CaseResult], limit: int) -> str:
@@ -135,7 +140,9 @@ def describe_failures(failures: Iterable[CaseResult], limit: int) -> str:
             parts.append(f"FAILED {clip(result.id, 200)}: {result.headline}")
         else:
             unnamed.append(result.id[:100])
-    return "\n".join(parts + [f"Also failed: {some_of(unnamed, 3)}"] * bool(unnamed)).strip()
+    if unnamed:
+        parts.append(f"Also failed: {some_of(unnamed, 3)}")
+    return "\n".join(parts).strip()
 
 
 def command_result(run: SuiteRun) -> CaseResult:

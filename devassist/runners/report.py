@@ -98,11 +98,14 @@ class LiveReport:
                 self._under_way.pop(fields["id"], None)
                 self.done += not self.has_result(fields["id"])
                 part = len(self.listings), VARYING.sub("", fields.pop("subtest", ""))[:300]
-                fields["failed_parts"] = frozenset([part] * (fields["outcome"] == "failed"))
+                fields["failed_parts"] = frozenset([part] if fields["outcome"] == "failed" else [])
                 if fields.get("reached") is not None:
                     fields["reached"] = tuple(map(_reached, fields["reached"]))
                     fields["reached_before"] = self._reached
                 record(run.results, CaseResult(**fields))
+            case "subtests":
+                case = run.results[fields["id"]]
+                run.results[case.id] = dataclasses.replace(case, subtests=int(fields["count"]))
             case "reached":
                 reach = _reached(fields["note"])
                 if reach.kind == "read":

@@ -145,6 +145,8 @@ class Suite:
         if run.exit_code == 0 or (run.with_outcome("failed") and not are_failures_withheld):
             return run
         # A gate on the whole session, such as coverage, fails for any part of it.
-        if selection.is_everything if run.results else run.exit_code != NO_TESTS:
+        has_started = bool(run.results) or (are_failures_withheld and not selection.is_everything)
+        counts = selection.is_everything if has_started else run.exit_code != NO_TESTS
+        if counts:
             run.results[COMMAND] = command_result(run)
         return run

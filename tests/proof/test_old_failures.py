@@ -53,10 +53,11 @@ def test_the_steps_after_an_old_failure_still_run(green, fix, step, broken):
     assert result.status == "not_fixed" and result.tests.broken[0].startswith(broken)
 
 
-def test_an_old_red_step_excuses_no_failing_test_and_vetoes_no_fix(green, fix):
+def test_an_old_red_step_excuses_no_failing_test_and_vetoes_no_fix(green, fix, monkeypatch):
     options = {"request": REPORT, "test": "python -m pytest && false"}
     failing = write("test_other.py", OLD)
     assert fix(green, [WITH_UNIT, REPRODUCTION, failing, GIVE_UP], **options).status == "not_fixed"
+    monkeypatch.setattr("devassist.proof.evidence.TINY_SECONDS", 0)  # So that it selects files.
     result = fix(green, [WITH_UNIT, REPRODUCTION, FINISH], **options)
     assert (result.status, result.tests.already_failing) == ("fixed", ["(the test command)"])
 

@@ -1,5 +1,6 @@
 """The proof's own logic, with no sandbox."""
 
+import dataclasses
 import random
 
 import pytest
@@ -9,6 +10,7 @@ from devassist.project.patch import Change
 from devassist.proof.comparison import Comparer
 from devassist.proof.plan import Plan
 from devassist.proof.shared_run import FileQueue
+from devassist.runners.outcomes import COMMAND, command_result
 from devassist.runners.selection import NamedTests
 
 GROUPS = ("mended", "old_failures", "broken", "new_failing", "uncovered", "doubtful", "not_run")
@@ -49,6 +51,44 @@ def groups_of(before, after, timed_out=False, patch=()):
 )
 def test_each_change_of_outcome(was, now, group):
     assert groups_of({"a": was}, {"a": now}).get("a") == group
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "group"),
+    [
+        ("france -20", "france 20", "mended"),
+        ("Helo", "Hello", "mended"),
+        ("fr--20", "fi-24", "old_failures"),
+        ("france -20", "other", "old_failures"),
+    ],
+)
+def test_a_failing_case_must_be_mended_and_not_replaced(old, new, group):
+    assert groups_of({f"t[{old}]": "failed"}, {f"t[{new}]": "passed"}) == {f"t[{old}]": group}
+
+
+def compared(before, after):
+    return Comparer((), lambda _: False, lambda *_: None).compare(before, after)
+
+
+@pytest.mark.parametrize(("left", "mended"), [(3, ["a"]), (2, [])])
+def test_a_failing_subtest_may_not_vanish(left, mended):
+    before, after = run_of({}), run_of({})
+    before.results["a"] = CaseResult("a", "failed", subtests=3)
+    after.results["a"] = CaseResult("a", "passed", subtests=left)
+    assert compared(before, after).mended == mended
+
+
+@pytest.mark.parametrize(
+    ("said", "uncovered"),
+    [("old.py:9:1: F401 unused", []), ("old.py:1:1: F401 unused\nnew.py:2:1: F821", [COMMAND])],
+)
+def test_an_old_complaint_does_not_cover_for_a_new_one(said, uncovered):
+    def linted(output):
+        run = dataclasses.replace(run_of({"a": "passed"}), exit_code=1, output=output)
+        run.results[COMMAND] = command_result(run)
+        return run
+
+    assert list(compared(linted("old.py:1:1: F401 unused"), linted(said)).uncovered) == uncovered
 
 
 def test_a_run_that_was_cut_off_has_lost_no_test():

@@ -133,19 +133,17 @@ def test_a_gate_on_the_whole_session_counts(project, fix):
     assert fix(lay_out(project, {"stats.py": FIXED + "# loud\n"}), GIVE_UP).status == "not_fixed"
 
 
-def test_a_failing_case_must_be_mended_and_not_replaced(project, fix):
-    test = "import pytest, stats\n@pytest.mark.parametrize('row', stats.ROWS)\ndef test_it(row): assert '-' not in row\n"  # noqa: E501
-    lay_out(project, {"stats.py": "ROWS = ['france -20']\n", "test_stats.py": test})
-    for row, status in (("other", "not_fixed"), ("france 20", "fixed")):
-        steps = [write("stats.py", f"ROWS = [{row!r}]\n"), GIVE_UP]
-        assert fix(project, steps).status == status
-
-
 def test_a_test_that_reads_the_source_proves_nothing(project, fix):
-    test = "import inspect, stats\ndef test_it(): assert 'ok' in inspect.getsource(stats)\n"
+    test = (
+        "import inspect, stats\ndef test_it(): assert 'ok' in inspect.getsource(stats)\n"
+        "TEXT = open('stats.py').read()\ndef test_kept(): assert 'ok' in TEXT\n"
+    )
     steps = [write("stats.py", BUGGY + "# ok\n"), write("test_new.py", test), GIVE_UP]
     result = fix(lay_out(project, {"test_stats.py": PASSING_TEST}), steps, request="it is low")
     assert result.reason == "no_reproduction"
+
+
+GUTTED = TESTS.replace("assert mean([2", "pass  # assert mean([2")
 
 
 @pytest.mark.parametrize(
@@ -154,7 +152,7 @@ def test_a_test_that_reads_the_source_proves_nothing(project, fix):
         ("log", [write("app.py", "import no_such_module\n" + TAX)], "import_broken"),
         ("log", [write("app.py", "import logging\n")], "removes_work"),
         ("drop tax", [write("app.py", "import sys\nprint(sys.argv[1])\n")], "no_test_broken"),
-        ("tidy", [write("stats.py", BUGGY), write("test_stats.py", PASSING_TEST)], "tests_changed"),
+        ("tidy", [write("stats.py", BUGGY), write("test_stats.py", GUTTED)], "tests_changed"),
         ("plan", [call("create_todos", descriptions=["Do it"])], "claims_rejected"),
     ],
 )

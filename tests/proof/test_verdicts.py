@@ -2,6 +2,7 @@
 
 import itertools
 import socketserver
+import subprocess
 import sys
 import threading
 
@@ -254,3 +255,13 @@ def test_quick_failures_are_repeated_with_no_second_start_and_no_child_in_sight(
     result = fix(project, shell("cat /tmp/starts"), GIVE_UP, **options)
     assert result.tests.before.passed == 2 and fix.model.results[0].count("x\n") == 1
     assert "xx" not in fix.model.results[0]
+
+
+def test_a_fix_may_not_rest_on_the_hash_seed(project, fix):
+    test = "from tags import first\ndef test_first():\n    assert first(range(99)) == {!r}\n"
+    source = "def first(numbers):\n    return list(set(map(str, numbers)))[0]\n"
+    run = [sys.executable, "-c", source + "print(first(range(99)))"]
+    lucky = subprocess.check_output(run, env={"PYTHONHASHSEED": "1"}, text=True).strip()
+    files = {"tags.py": "first = str\n", "test_stats.py": test.format(lucky)}
+    result = fix(lay_out(project, files), [write("tags.py", source), GIVE_UP])
+    assert result.status == "not_fixed" and "hash seed" in result.summary

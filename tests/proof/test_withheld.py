@@ -1,5 +1,7 @@
 """A test is blocked by what it was seen to reach for, whatever its error says."""
 
+import sys
+
 import pytest
 
 from support.machine import need_sandbox
@@ -7,7 +9,7 @@ from support.projects import FIXED, PASSING_TEST, commit_all, lay_out
 from support.scripted import FINISH, FIX, GIVE_UP, write
 
 APP = """\
-import os, pathlib, socket, subprocess
+import glob, os, pathlib, socket, subprocess
 TOKEN = os.getenv("SHOP_KEPT")
 def allowed(token): return token == os.getenv("SHOP_TOKEN")
 def is_known(token): return token == TOKEN
@@ -18,6 +20,18 @@ def is_up():
         return socket.create_connection(("127.0.0.1", 9))
     except OSError:
         return None
+def scan(): return [name for name in os.environ if name.startswith("SHOP_")]
+def samples(): return glob.glob("samples/*.csv")
+def rate():
+    try:
+        from local_rates import RATE
+    except ImportError:
+        RATE = 0
+    return RATE
+def double(n):
+    if os.getenv("SHOP_TOKEN"):
+        print(n)
+    return n + 2
 def width(): return os.getenv("COLUMNS", 80)
 def top(): return os.path.exists(".git")
 def refuse(): raise ConnectionRefusedError(111, "Connection refused")
@@ -28,8 +42,12 @@ BLOCKED = {
     "has_settings()": "--mount ~/.shoprc",
     "version()": "/.git",
     "is_up()": "port 9",
+    "scan()": "--env SHOP_KEPT",
+    "samples()": "--mount samples",
+    "rate()": "--mount local_rates.py",
 }
 BUGS = [
+    "double(3) == 6",
     "width() == 1",
     "top() == 3",
     "refuse()",
@@ -51,6 +69,7 @@ def user(tmp_path, monkeypatch):
 def test_only_what_the_user_has_and_the_test_uses_blocks_it(project, fix, user):
     checks = [*BLOCKED, *BUGS]
     tests = "".join(f"def test_{n}(monkeypatch):\n    assert {c}\n" for n, c in enumerate(checks))
+    lay_out(project, {".gitignore": "samples/\nlocal_*", "samples/a.csv": "", "local_rates.py": ""})
     commit_all(lay_out(project, {"app.py": APP, "test_app.py": "from app import *\n" + tests}))
     result = fix(project, GIVE_UP, **user)
     assert result.tests.blocked == [f"test_app.py::test_{n}" for n in range(len(BLOCKED))]
@@ -61,9 +80,11 @@ def test_only_what_the_user_has_and_the_test_uses_blocks_it(project, fix, user):
 def test_a_blocked_test_is_neither_clean_nor_proof(project, fix, user):
     test = "from app import *\ndef test_it():\n    assert allowed('100')\n"
     lay_out(project, {"app.py": APP, "test_app.py": test, "stats.py": FIXED})
-    assert (fix(project, GIVE_UP, **user).reason, fix.model.requests) == ("tests_blocked", [])
+    in_a_worker = {"test": "pytest -n 1", "python": sys.executable}  # It has xdist.
+    result = fix(project, GIVE_UP, **in_a_worker, **user)
+    assert (result.reason, fix.model.requests) == ("tests_blocked", [])
     bent = write("app.py", APP.replace("token == os", "token != os"))
-    assert fix(project, [bent, GIVE_UP], request="it fails", **user).reason == "no_reproduction"
+    assert fix(project, [bent, GIVE_UP], request="it fails", **user).reason == "tests_blocked"
 
 
 def test_a_test_that_is_skipped_only_here_is_named(project, fix, user):

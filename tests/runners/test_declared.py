@@ -1,9 +1,12 @@
 """The test commands that a project's own files declare."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from devassist.runners.command_files import is_one_runner
 from devassist.runners.declared import declared_commands
+from devassist_builtin.runners import PytestRunner
 
 WORKFLOW = """\
 jobs:
@@ -68,6 +71,32 @@ def test_a_declared_command(snapshot_of, path, saved):
     text, expected = DECLARATIONS[path]
     found = declared_commands(snapshot_of({path: saved(text)}))
     assert [(each.command, each.source) for each in found] == [(each, path) for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "chosen"),
+    [
+        (
+            "pytest --cov=app --cov-fail-under=95 -q",
+            "python -m pytest --cov=app --cov-fail-under=95",
+        ),
+        ("pytest --cov=app -q", "python -m pytest"),
+        ("pytest -q\n\tpython check_db.py", "python -m pytest && python check_db.py"),
+        ("mypy -v app\n\tpytest", "python -m mypy -v app && python -m pytest"),
+        ("pytest\n\tflake8 app", "python -m pytest"),
+        ("pytest\n\t-python check_db.py\n\tdocker compose down", "python -m pytest"),
+    ],
+)
+def test_a_recipes_gates_are_kept_if_they_can_run(snapshot_of, recipe, chosen):
+    snapshot = snapshot_of({"Makefile": f"test:\n\t{recipe}\n", "check_db.py": ""})
+    project = SimpleNamespace(
+        paths=snapshot.paths,
+        text=snapshot.text,
+        test_files=["test_app.py"],
+        declared=declared_commands(snapshot),
+        run=lambda *_: SimpleNamespace(output="pytest pytest_cov mypy"),
+    )
+    assert PytestRunner().detect(project)[0].command == chosen
 
 
 @pytest.mark.parametrize("text", ["[", "- 1\n", "jobs: {a: {steps: [3]}}", "\0", "", "a = 1"])

@@ -35,6 +35,8 @@ def hook(**options: Any) -> int:
     # pre-commit shows the output only at the end, when progress is of no use.
     with strays_to_stderr(), ProgressDisplay(quiet=not verbose, verbose=verbose) as progress:
         result = execute("fix", ".", None, options, [progress, imports])
+    if result.reason == "tests_blocked" and result.changed:  # Another test fails, and has a patch.
+        return show_result(result, as_json)
     # Blocked tests beside passing ones would stop every commit too.
     is_partly_tested = (result.status, result.reason) == (Status.UNVERIFIED, "tests_blocked")
     would_pass = result.status is Status.CLEAN or result.reason in NOTHING_TO_JUDGE_BY

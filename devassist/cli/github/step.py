@@ -28,7 +28,8 @@ def run_step() -> int:
     result_file = folder / "result.json"
     with commands_stopped():
         result, exit_code = _fix(patch_file)
-        if (result["status"], result["reason"]) == ("unverified", "tests_blocked"):
+        is_blocked = (result["status"], result["reason"]) == ("unverified", "tests_blocked")
+        if is_blocked and not result["changed"]:
             exit_code = 0  # `allow-blocked` decides.
         exit_code = exit_code or _fail_if_blocked(result)
         log(harmless(f"{result['patch']}\n{result['status']}: {result['summary']}"))

@@ -1,4 +1,4 @@
-"""pytest."""
+"""The runner for pytest."""
 
 import posixpath
 import re
@@ -12,22 +12,27 @@ from .python import (
     files_with_doctests,
     is_installed,
     needs_manage_py,
+    runnable,
     with_sources,
 )
 
 PLAIN = "python -m pytest"
 SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest[\].]")
 SETTINGS_FILE = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)")
-CHECKS_MORE = re.compile(r" (--doctest-|-W ?error)")
+CHECKS_MORE = re.compile(r" (--doctest-|-W ?error|--cov\b)|^(?!cd ).* && ")
 # These change what is printed or measured, not what is tested, and may need a plugin.
+VALUE = r"(=?[^-\s&]\S*| [^-\s&]\S*)?"
 COSMETIC = re.compile(
-    r" (-[vqsxl]+|-r\w+|--(verbose|quiet|showlocals|cov-(branch|append)|no-cov)"
-    r"|(-n|--(cov[\w-]*|tb|color|durations|junit-?xml|maxfail|numprocesses|dist))"
-    r"(=?[^-\s]\S*| [^-\s]\S*)?)(?= |$)"
+    r" (-[vqsxl]+|-r\w+|--(verbose|quiet|showlocals)"
+    rf"|(-n|--(tb|color|durations|junit-?xml|maxfail|numprocesses|dist)){VALUE})(?= |$)"
 )
+COVERAGE = re.compile(rf" (--(cov-(branch|append)|no-cov)|--cov[\w-]*{VALUE})(?= |$)")
+COVERAGE_GATE = re.compile(r"fail[-_]under *[= ] *[1-9]")
 
 
 class PytestRunner(PythonRunner):
+    """Finds the pytest command, preferring a declared one that checks more than the tests."""
+
     name = "pytest"
     priority = -10
 
@@ -35,8 +40,8 @@ class PytestRunner(PythonRunner):
         if not is_installed("pytest", project):
             return []
         declared = [
-            SuiteCommand(COSMETIC.sub("", each.command), each.source)
-            for each in project.declared
+            SuiteCommand(_essentials(each.command, project), each.source)
+            for each in runnable(project)
             if PLAIN in each.command
         ]
         if needs_manage_py(project):
@@ -56,3 +61,17 @@ class PytestRunner(PythonRunner):
 
     def is_settings_file(self, path: str) -> bool:
         return SETTINGS_FILE.fullmatch(posixpath.basename(path).lower()) is not None
+
+
+def _essentials(command: str, project: ProjectView) -> str:
+    """The command without pytest's cosmetic options. Coverage stays if it is a gate."""
+    settings = [project.text(name) for name in (*PYTEST_SETTINGS, ".coveragerc")]
+    is_gated = any(map(COVERAGE_GATE.search, [command, *settings]))
+    steps = []
+    for step in command.split(" && "):
+        if PLAIN in step:
+            step = COSMETIC.sub("", step)
+            if not (is_gated and is_installed("pytest_cov", project)):
+                step = COVERAGE.sub("", step)
+        steps.append(step)
+    return " && ".join(steps)

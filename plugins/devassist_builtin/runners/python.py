@@ -12,6 +12,7 @@ import importlib.util, sys
 print(*(name for name in sys.argv[1:] if importlib.util.find_spec(name)))
 """
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+STARTS_A_MODULE = re.compile(r"python -m (\w+)")
 TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
 
 
@@ -35,8 +36,25 @@ def _probe() -> dict[str, str]:
 
 
 def is_installed(module: str, project: ProjectView) -> bool:
-    answer = project.run("python", "-c", HAS_MODULES, "pytest", "pytest_django")
+    """Whether the tests' environment has pytest, or one of its two plugins that matter here."""
+    answer = project.run("python", "-c", HAS_MODULES, "pytest", "pytest_django", "pytest_cov")
     return module in answer.output.split()
+
+
+def runnable(project: ProjectView) -> list[SuiteCommand]:
+    """The declared commands, without the steps of a recipe whose module is not installed."""
+    commands = []
+    for each in project.declared:
+        steps = each.command.split(" && ")
+        if len(steps) > 1 and not each.command.startswith("cd "):
+            modules = STARTS_A_MODULE.findall(each.command)
+            absent = {*modules} - {
+                *project.run("python", "-c", HAS_MODULES, *modules).output.split()
+            }
+            steps = [step for step in steps if absent.isdisjoint(STARTS_A_MODULE.findall(step))]
+        if steps:
+            commands.append(SuiteCommand(" && ".join(steps), each.source, each.is_fallback))
+    return commands
 
 
 def needs_manage_py(project: ProjectView) -> bool:
@@ -61,13 +79,8 @@ def with_sources(commands: list[SuiteCommand], project: ProjectView) -> list[Sui
     if not sources or "src/__init__.py" in sources:
         return commands
     path = 'PYTHONPATH="$PWD/src:$PYTHONPATH"'
-    return [
-        SuiteCommand(
-            f"export {path}; {each.command}"
-            if each.command[:3] == "cd "
-            else f"{path} {each.command}",
-            each.source,
-            each.is_fallback,
-        )
-        for each in commands
-    ]
+    changed = []
+    for each in commands:
+        prefix = f"export {path};" if " && " in each.command else path
+        changed.append(SuiteCommand(f"{prefix} {each.command}", each.source, each.is_fallback))
+    return changed

@@ -7,18 +7,27 @@ from collections.abc import Collection
 
 from devassist import ProjectView, SuiteCommand
 
-from .python import PythonRunner, files_with_doctests, is_installed, needs_manage_py, with_sources
+from .python import (
+    PythonRunner,
+    files_with_doctests,
+    is_installed,
+    needs_manage_py,
+    runnable,
+    with_sources,
+)
 
 STARTS_PYTHON = re.compile(r"(^|\s)python ")
 STARTS_A_SCRIPT = re.compile(r"(^|&& )(bash |sh |make |\./)")
 
 
 class UnittestRunner(PythonRunner):
+    """Finds the command for unittest, for Django's runner or for a project's own script."""
+
     name = "unittest"
     priority = -20
 
     def detect(self, project: ProjectView) -> list[SuiteCommand]:
-        declared = [each for each in project.declared if "-m pytest" not in each.command]
+        declared = [each for each in runnable(project) if "-m pytest" not in each.command]
         commands = [each for each in declared if STARTS_PYTHON.search(each.command)]
         if needs_manage_py(project):
             commands.insert(0, SuiteCommand("python manage.py test --noinput", "manage.py"))

@@ -14,6 +14,7 @@ from typing import Any
 from .report import PROJECT, emit, reached, relative
 
 MOST_PER_TEST, MOST_IN_ALL = 100, 5000
+OF_VARIABLES = ("variable", "environment")
 STDLIB = os.path.dirname(os.__file__)
 HOME = os.environ.get("HOME", "/")
 # They open files, and look for them, on nobody's behalf.
@@ -22,15 +23,15 @@ MACHINERY = re.compile(
 )
 USES_THE_HISTORY = re.compile(r"(^|[ /])git (?!-C|--version|init|clone|version|config)")
 
-_stat, _lookup = os.stat, type(os.environ).__getitem__
+_stat, _lookup, _iterate = os.stat, type(os.environ).__getitem__, type(os.environ).__iter__
 _told: set[tuple[Any, ...]] = set()
 _chosen: set[str] = set()
 """The variables that the tests set or clear themselves."""
 
 
-def _note(kind: str, name: str) -> None:
-    """Keep it with the project's nearest line, and whether a library came between."""
-    frame: FrameType | None = sys._getframe(2)
+def _note(kind: str, name: str, start: FrameType | None = None) -> None:
+    """Record a reach, with the project's nearest line and whether a library came between."""
+    frame: FrameType | None = start or sys._getframe(2)
     place, line, is_direct, is_at_import = "", 0, True, False
     while frame:
         file = frame.f_code.co_filename
@@ -57,7 +58,7 @@ def _note(kind: str, name: str) -> None:
     if not is_at_import and len(reached) < MOST_PER_TEST:
         reached[note] = None
     # What it gave may be kept, in a constant or a cache, and serve any later test.
-    if note not in _told and len(_told) < MOST_IN_ALL and (is_direct or kind == "variable"):
+    if note not in _told and len(_told) < MOST_IN_ALL and (is_direct or kind in OF_VARIABLES):
         _told.add(note)
         emit("reached", note=note)
 
@@ -90,6 +91,36 @@ def _on_open(path: object, _mode: object, flags: int) -> None:
         _note("path", name)
     elif name[0] not in "/~":
         _note("read", name)
+
+
+def _on_listing(path: Any) -> None:
+    if isinstance(path, int):
+        return
+    name = "." if os.path.abspath(os.fsdecode(path or ".")) == PROJECT else _name_of(path)
+    if name and name[0] not in "/~":
+        _note("listing", name)
+    elif name and not os.access(path, os.F_OK):
+        _note("path", name)
+
+
+def _on_failed_import(module: str, folders: Any) -> None:
+    """Note where in the project the module would have been, if the project's code asked for it."""
+    frame: FrameType | None = sys._getframe()
+    while frame and re.search(r"importlib|devassist_probe/", frame.f_code.co_filename):
+        frame = frame.f_back
+    if not (frame and relative(frame.f_code.co_filename)):
+        return
+    for folder in sys.path if folders is None else folders:
+        if path := relative(os.path.abspath(os.path.join(folder, module.rpartition(".")[2]))):
+            _note("path", path + ".py", frame)
+            _note("path", path, frame)
+
+
+class _LastFinder:
+    """An import finder that is asked only for what no other has found. It finds nothing."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        _quietly(_on_failed_import, name, path)
 
 
 def _on_connect(socket: Any, address: Any) -> None:
@@ -142,6 +173,8 @@ def _is_listening(port: int, read: Any = open) -> bool:
 
 _WATCHERS: dict[str, Any] = {
     "open": _on_open,
+    "os.listdir": _on_listing,
+    "os.scandir": _on_listing,
     "socket.connect": _on_connect,
     "socket.getaddrinfo": _on_name_lookup,
     "socket.gethostbyname": _on_name_lookup,
@@ -173,6 +206,11 @@ def _variable(environ: Any, name: str) -> Any:
         raise
 
 
+def _variables(environ: Any) -> Any:
+    _quietly(_note, "environment", "*")
+    return _iterate(environ)
+
+
 def _on_absence(path: object) -> None:
     if name := _name_of(path):
         _note("path", name)
@@ -193,13 +231,17 @@ class _Stat:
 
 
 def begin_test() -> None:
+    """Forget the last test's notes."""
     reached.clear()
     _chosen.clear()
 
 
 def start() -> None:
+    """Begin watching this process."""
     sys.addaudithook(_audit)
     type(os.environ).__getitem__ = _variable  # type: ignore[method-assign]
+    type(os.environ).__iter__ = _variables  # type: ignore[method-assign]
+    sys.meta_path.append(_LastFinder())
     os.stat = _Stat()
     for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         functions.add(os.stat)

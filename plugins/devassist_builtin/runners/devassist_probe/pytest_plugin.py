@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import traceback
+from collections import Counter
 from fnmatch import fnmatch
 from typing import Any, Generator
 
@@ -15,7 +16,7 @@ from .repeat import Standby, repeat_if_asked
 from .report import emit, emit_result, ownership, plan, relative
 from .selection import IS_SHARED, IS_WHOLE, handed_out, is_wanted, need_not_load
 
-TESTS_FAILED, NO_TESTS = 1, 5
+TESTS_FAILED = 1
 
 _others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
 if any(_others):
@@ -45,7 +46,9 @@ def pytest_cmdline_main(config: Any) -> None:
     option.tbstyle, option.color = "short", "no"
     if plan["driver"] or not IS_WHOLE:
         option.numprocesses, option.dist, option.tx = 0, "no", []  # Selecting happens here.
-    config.pluginmanager.register(PytestReporter(config))
+    reporter = PytestReporter(config)
+    config.pluginmanager.register(reporter)
+    config.pluginmanager.register(FailureWithholder(reporter))
 
 
 def _ignores(path: object) -> bool | None:
@@ -67,7 +70,37 @@ def pytest_unconfigure() -> None:
     ownership.release()
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(specs: list[Any]) -> None:
+    """Have xdist's workers note what their tests reach for."""
+    plugins = [*filter(None, _others), f"{__package__}.xdist_worker"]
+    for spec in specs:
+        spec.env["PYTEST_PLUGINS"] = ",".join(plugins)
+
+
+class FailureWithholder:
+    """Keeps the reported failures out of pytest's exit status, so that it tells of gates alone.
+
+    It acts before the status is first worked out, since plugins such as syrupy hold on to that.
+    """
+
+    def __init__(self, reporter: PytestReporter) -> None:
+        self.reporter = reporter
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
+        yield
+        # A coverage gate counts itself as one more failure.
+        reported = len(self.reporter.failed) + len(self.reporter.collection_errors)
+        if session.testsfailed <= reported:
+            session.testsfailed = 0
+        if reported or not IS_WHOLE:  # The selection may lie in a later step of the command.
+            session.testscollected = session.testscollected or 1
+
+
 class PytestReporter:
+    """The plugin that reports pytest's listing and outcomes, and runs the tests as planned."""
+
     def __init__(self, config: Any) -> None:
         self.config = config
         self.collection_errors: list[str] = []
@@ -78,6 +111,7 @@ class PytestReporter:
         self.standby: Standby | None = None
         self.failed: list[str] = []
         self.durations: dict[str, float] = {}
+        self.subtests: Counter[str] = Counter()
 
     def file_of(self, test_id: str) -> str:
         name = test_id.split("::")[0]
@@ -149,12 +183,6 @@ class PytestReporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
-        # A coverage gate counts itself as one more failure. Other gates come after this.
-        reported = len(self.failed) + len(self.collection_errors)
-        if session.exitstatus == TESTS_FAILED and 0 < session.testsfailed <= reported:
-            session.exitstatus = 0
-        if not IS_WHOLE and session.exitstatus == NO_TESTS:
-            session.exitstatus = 0  # The selection may lie in a later step of the command.
         if session.exitstatus in (0, TESTS_FAILED):
             emit("failures_withheld")
         yield
@@ -168,14 +196,19 @@ class PytestReporter:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.durations[report.nodeid] = self.durations.get(report.nodeid, 0) + report.duration
-        self.failed += [report.nodeid] * report.failed
+        if report.failed:
+            self.failed.append(report.nodeid)
         is_subtest = hasattr(report, "context")
+        if is_subtest:
+            self.subtests[report.nodeid] += 1
         if report.failed or (report.skipped and not is_subtest):
             self.describe(report)
         elif report.when == "call" and report.passed and not is_subtest:
             self.called.add(report.nodeid)
         elif report.when == "teardown":
             emit_result(report.nodeid, "passed" if report.nodeid in self.called else "unreported")
+            if report.nodeid in self.subtests:
+                emit("subtests", id=report.nodeid, count=self.subtests.pop(report.nodeid))
 
     def describe(self, report: Any) -> None:
         crash = getattr(report.longrepr, "reprcrash", None)
@@ -188,14 +221,14 @@ class PytestReporter:
         is_marked = report.skipped and hasattr(report, "wasxfail") and origin == "/"
         printed = "".join(f"\n{title}:\n{text[-500:]}" for title, text in report.sections)
         detail = report.longreprtext + printed if report.failed else ""
-        unwatched = (
-            {"reached": None} if hasattr(report, "node") else {}
-        )  # It ran in xdist's worker.
+        from_worker = {}
+        if hasattr(report, "node"):  # It ran in a worker of xdist.
+            from_worker["reached"] = getattr(report, "devassist_reached", None)
         emit_result(
             report.nodeid,
             report.outcome,
             detail,
-            **unwatched,
+            **from_worker,
             message=message,
             origin=relative(origin),
             subtest=repr(report.context) if hasattr(report, "context") else "",

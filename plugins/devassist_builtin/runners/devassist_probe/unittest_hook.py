@@ -101,6 +101,7 @@ class UnittestReporter:
         self.failed: dict[str, float] = {}
         """How long each failed test took."""
         self.began = monotonic()
+        self.subtests = 0
         self.subtest_passed = False
         self.subtest_skip: str | None = None
 
@@ -134,7 +135,9 @@ class UnittestReporter:
         if self.subtest_skip is not None:
             outcome = "passed" if self.subtest_passed else "skipped"
             emit_result(id_of(test), outcome, message=self.subtest_skip)
-        self.subtest_passed, self.subtest_skip = False, None
+        if self.subtests:
+            emit("subtests", id=id_of(test), count=self.subtests)
+        self.subtests, self.subtest_passed, self.subtest_skip = 0, False, None
 
     def addSuccess(self, test: Any) -> None:
         emit_result(id_of(test), "passed")
@@ -158,6 +161,7 @@ class UnittestReporter:
     addFailure = addError
 
     def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
+        self.subtests += 1
         self.subtest_passed |= not error
         if error:
             self.addError(test, error, subtest.id()[len(test.id()) :])
