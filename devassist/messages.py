@@ -49,6 +49,12 @@ class ModelRequest:
     max_output_tokens: int
     timeout: float
 
+    @property
+    def max_reply_bytes(self) -> int:
+        """The most of a streamed reply to read. Past it, stop and return `Reply(cut_off=True)`."""
+        # A stream wraps each token in some hundred bytes, and its last event may repeat the tools.
+        return 1024**2 + 1024 * self.max_output_tokens
+
 
 @dataclass(frozen=True, kw_only=True)
 class TokenUsage:
@@ -79,7 +85,7 @@ class Reply:
 class ProviderError(Exception):
     """The model could not be reached, or refused. A `transient` error is tried again.
 
-    One that `may_be_billed` came after the service began work, so its room in the budget is spent.
+    One that `may_be_billed` keeps its room in the budget. `devassist.guard.may_be_billed` tells.
     """
 
     def __init__(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..result import VerifierOutcome
 from ..util.limits import Limits
+from .billing import may_be_billed
 from .breaker import Breaker, BreakerOpen, BreakerPolicy, BreakerState, BreakerStore
 from .budget import Budget, LimitReached
 from .prices import Price, listed_price, stated_price
@@ -44,6 +45,7 @@ __all__ = [
     "is_json_object",
     "listed_price",
     "matches_regex",
+    "may_be_billed",
     "non_empty",
     "stated_price",
     "verify",

@@ -89,7 +89,7 @@ class RedisStore:
         return state
 
 
-class Fallback:
+class FallbackStore:
     """Any store, with a local copy that takes over while it fails."""
 
     def __init__(

@@ -105,8 +105,11 @@ class Budget:
             self._held_cost += cost
             return Reservation(input_tokens, output_tokens, cost, price, cap)
 
-    def settle(self, reservation: Reservation, usage: TokenUsage | None) -> None:
-        """Book what the call used. If the service did not say, that is all that was reserved."""
+    def settle(self, reservation: Reservation, usage: TokenUsage | None) -> Decimal | None:
+        """Book what the call used, and return its cost if it has a price.
+
+        If the service gave no usage, all that was reserved is booked.
+        """
         price, cost = reservation.price, reservation.cost
         if price and usage:
             cost = price(usage)
@@ -119,6 +122,7 @@ class Budget:
             self.output_tokens += used.output_tokens
             self._cost += cost
             self._is_priced = self._is_priced and price is not None
+        return cost if price else None
 
     def release(self, reservation: Reservation) -> None:
         """The call was refused, and cost nothing."""

@@ -69,11 +69,16 @@ async def outcome_of_async(
     """An async check runs in the caller's event loop, to which its clients may be tied."""
     import asyncio
 
+    deadline = time.monotonic() + timeout
     if not inspect.iscoroutinefunction(verifier.check):
-        return await asyncio.to_thread(_outcome, verifier, candidate, time.monotonic() + timeout)
+        return await asyncio.to_thread(_outcome, verifier, candidate, deadline)
     try:
-        return _read(verifier, await asyncio.wait_for(verifier.check(candidate), timeout))
+        async with asyncio.timeout(timeout) as timer:
+            return _read(verifier, await verifier.check(candidate))
     except Exception as error:
+        # A loop's timer may fire early, and the caller tells a time cap by the clock.
+        while timer.expired() and time.monotonic() < deadline:
+            await asyncio.sleep(0)
         return _read(verifier, _failure(error))
 
 

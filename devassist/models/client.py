@@ -13,6 +13,7 @@ from typing import TypeVar
 from ..events.bus import Events
 from ..events.types import ModelReplied, ModelRetried, ModelStarted, Role
 from ..guard.budget import LimitReached, Reservation
+from ..guard.meter import MeteredRequest, with_margin
 from ..guard.time_budget import TimeBudget
 from ..messages import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
 from ..util.errors import described
@@ -148,21 +149,22 @@ class ModelClient:
 
     def _attempt(self, request: ModelRequest) -> Reply:
         reservation = self._reserve(request)
+        metered = MeteredRequest(self._budget, reservation, self.rung.spec, self._events.warn)
         request = dataclasses.replace(request, max_output_tokens=reservation.output_tokens)
         try:
             reply = within_limit(self._timed(self._complete, request), request.max_output_tokens)
         except LimitReached:
-            self._warn_of_unknown_bill(reservation)
+            metered.hold()
             raise
         except ProviderError as error:
             if error.may_be_billed:
-                self._warn_of_unknown_bill(reservation)
+                metered.hold()
             else:
-                self._budget.release(reservation)
+                metered.release()
             raise
-        self._budget.settle(reservation, reply.usage)
+        metered.settle(reply.usage)
         self._estimate.learn(request, reply.usage)
-        self._check_usage(request, reply.usage)
+        self._warn_of_dropped_context(request, reply.usage)
         if not (reply.text.strip() or reply.calls or reply.cut_off):
             raise ProviderError("its reply was empty", transient=True)
         return reply
@@ -183,8 +185,7 @@ class ModelClient:
                     return reservation
                 self._budget.release(reservation)
             with contextlib.suppress(ProviderError):
-                counted = self._timed(count_tokens, request)
-                tokens = counted + counted // 50  # The service calls its count an estimate.
+                tokens = with_margin(self._timed(count_tokens, request))
         return reserve(tokens)
 
     def _timed(self, method: Callable[[ModelRequest], T], request: ModelRequest) -> T:
@@ -203,17 +204,8 @@ class ModelClient:
             ) from None
         return answer
 
-    def _warn_of_unknown_bill(self, held: Reservation) -> None:
-        cost = f" (${held.cost:.4f})" if held.cost else ""
-        self._events.warn(
-            f"A request to {self.rung.spec} broke off and may be billed. The usage shown leaves it"
-            f" out; the caps count it as {held.input_tokens + held.output_tokens:,} tokens{cost}."
-        )
-
-    def _check_usage(self, request: ModelRequest, usage: TokenUsage | None) -> None:
-        if usage is None:
-            self._events.warn(f"{self.rung.spec} reports no usage; the figures are upper bounds.")
-        elif usage.input_tokens >= 1000 and seems_truncated(request, usage):
+    def _warn_of_dropped_context(self, request: ModelRequest, usage: TokenUsage | None) -> None:
+        if usage and usage.input_tokens >= 1000 and seems_truncated(request, usage):
             self._events.warn(
                 f"{self.rung.spec} read far fewer tokens than it was sent, so its server is dropping"
                 " context. Raise OLLAMA_CONTEXT_LENGTH (Ollama), --ctx-size (llama.cpp) or"

@@ -1,8 +1,9 @@
 """From `--model` and the usual key variables to a ladder of models."""
 
 import functools
+import ipaddress
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -25,6 +26,8 @@ class Rung:
     provider: Provider
     model: Model
     settings: Settings
+    base_url: str | None = None
+    """The endpoint that the user named for it."""
 
     @functools.cached_property
     def price(self) -> Price | None:
@@ -34,6 +37,12 @@ class Rung:
         if self.provider.is_free:
             return stated_price(input=0, output=0)
         return listed_price(self.provider.price_list, name) if self.provider.price_list else None
+
+    @property
+    def may_bill_unpriced(self) -> bool:
+        """Whether a service could bill for this model at a price that we do not know."""
+        url = self.base_url or getattr(self.model, "base_url", None)
+        return not _is_on_this_machine(url) and self.price is None
 
     @property
     def max_reply_tokens(self) -> int:
@@ -93,7 +102,7 @@ def choose_models(
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
         config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
         model = provider.create(config)
-        return Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings)
+        return Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings, url)
 
     ladder: list[Rung | PlannerRung] = []
     for source, name in wanted:
@@ -109,6 +118,16 @@ def choose_models(
     if settings.max_cost:
         _check_prices(filter(None, [*models.language_models, models.critic]))
     return models
+
+
+def warn_of_missing_prices(models: Models, warn: Callable[[str], None]) -> None:
+    """Name each model that could be billed for, and that the default cost cap cannot hold."""
+    for rung in filter(None, [*models.language_models, models.critic]):
+        if rung.may_bill_unpriced:
+            warn(
+                f"The price of {rung.spec} is unknown, so the cost cap does not apply to it; the"
+                f" caps on tokens and turns do. To cap its cost, {_how_to_price(rung)}."
+            )
 
 
 def _reviewer(
@@ -157,10 +176,25 @@ def _parsed(spec: str, sources: Mapping[str, Source], flag: str = "--model") -> 
 def _check_prices(rungs: Iterable[Rung]) -> None:
     for rung in rungs:
         if rung.price is None:
-            raise UsageError(
-                f"--max-cost needs the price of {rung.spec}: put input and output, in dollars per"
-                f' million tokens, under [prices."{rung.spec}"] in {user_config_path()}'
-            )
+            raise UsageError(f"--max-cost needs the price of {rung.spec}: {_how_to_price(rung)}")
+
+
+def _how_to_price(rung: Rung) -> str:
+    return (
+        "put input and output, in dollars per million tokens,"
+        f' under [prices."{rung.spec}"] in {user_config_path()}'
+    )
+
+
+def _is_on_this_machine(url: object) -> bool:
+    if not (isinstance(url, str) and is_http_url(url)):
+        return False
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
 
 
 def _check_url(url: str | None) -> None:

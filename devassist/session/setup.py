@@ -12,7 +12,7 @@ from ..events.bus import Events
 from ..events.secrets import Secrets
 from ..guard.verifiers import Verifier
 from ..models.keys import Keys
-from ..models.selection import Models, choose_models
+from ..models.selection import Models, choose_models, warn_of_missing_prices
 from ..plugins.manager import PluginManager
 from ..settings.schema import Settings
 from ..tools.absent import without_absent_tools
@@ -64,6 +64,7 @@ class Setup:
         else:
             sources = plugins.providers | plugins.planners
             models = choose_models(settings, sources, keys, command, assignment.request)
+            warn_of_missing_prices(models, events.warn)
         verifiers = chosen_verifiers(settings.verify, plugins.verifiers)
         if models.language_models:  # A planner would not know their tools.
             plugins.start_mcp_servers()

@@ -10,7 +10,7 @@ from devassist_sandbox import FileError, SandboxError
 
 from ..events.types import Decision, ToolRetried
 from ..guard.breaker import Breaker, BreakerOpen, Breakers, MemoryStore
-from ..guard.breaker_stores import Fallback, breaker_store_at
+from ..guard.breaker_stores import FallbackStore, breaker_store_at
 from ..guard.budget import LimitReached
 from ..messages import ToolCall, ToolSpec
 from ..settings.schema import Settings
@@ -57,7 +57,7 @@ class Toolbox:
         self.offered = self.permissions.offered
         for name in settings.breakers.keys() - tools.keys():
             known_name(name, "breakers", ["default", *tools])
-        store = Fallback(breaker_store_at(settings.breaker_store), warn)
+        store = FallbackStore(breaker_store_at(settings.breaker_store), warn)
         shared, own = (Breakers(settings.breakers, each) for each in (store, MemoryStore()))
         self._breakers: dict[str, Breaker] = {}
         self._retries: dict[str, int] = {}

@@ -20,7 +20,8 @@ NAMES = {
     " Planner PlannerKind PlannerView Launch ProjectView Runner Selection SuiteCommand SuiteOutput",
     "devassist.guard": "Breaker BreakerOpen BreakerPolicy Budget Candidate LimitReached Limits Price"
     " VerificationFailed Verifier VerifierOutcome is_json_object listed_price matches_regex"
-    " non_empty stated_price verify BreakerState BreakerStore Guard GuardContext GuardResult GuardUsage",
+    " non_empty stated_price verify BreakerState BreakerStore Guard GuardContext GuardResult GuardUsage"
+    " may_be_billed",
     "devassist.guard.langgraph": "guard_graph",
     "devassist.guard.openai_agents": "GuardedRunResult GuardedRunner GuardedStream",
     "devassist.testing": "ScriptedModel call temporary_sandbox",

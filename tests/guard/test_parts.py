@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import httpx2
 import pytest
 
 from devassist import TokenUsage
@@ -24,10 +25,13 @@ from devassist.guard import (
     is_json_object,
     listed_price,
     matches_regex,
+    may_be_billed,
     non_empty,
     stated_price,
     verify,
 )
+from devassist.guard.budget import unsettled
+from devassist.guard.meter import MeteredRequest
 
 PRICE = stated_price(input=1, output=10, cache_write=2, cache_read=0.1)
 
@@ -127,3 +131,34 @@ def test_verifiers_that_wait_raise_flood_or_hang():
     assert [outcome.passed for outcome in outcomes] == [True, False, False, False, False]
     assert "ZeroDivisionError" in outcomes[1].feedback and len(outcomes[2].feedback) < 5000
     assert "timed out" in outcomes[4].feedback
+
+
+def caused_by(cause):
+    error = RuntimeError()
+    error.__cause__ = cause
+    return error
+
+
+def test_only_a_request_that_was_not_sent_or_was_turned_away_is_free():
+    refusal = httpx2.HTTPStatusError("", request=None, response=httpx2.Response(429))
+    free = [307, 400, 500, 503, refusal, caused_by(httpx2.ConnectError(""))]
+    billed = [200, 408, 502, 504, 524, None, ValueError(), caused_by(httpx2.ReadTimeout(""))]
+    assert [failure for failure in free + billed if may_be_billed(failure)] == billed
+
+
+@pytest.mark.parametrize(
+    ("end", "used", "held", "warning"),
+    [
+        (lambda request: request.settle(TokenUsage(input_tokens=7)), 7, 0, ""),
+        (lambda request: request.settle(None), 100, 0, "no usage"),
+        (MeteredRequest.release, 0, 0, ""),
+        (MeteredRequest.hold, 0, 400, "400 tokens"),
+    ],
+)
+def test_only_a_requests_first_ending_counts(end, used, held, warning):
+    budget, warnings = Budget(Limits()), []
+    request = MeteredRequest(budget, budget.reserve(100, 300, PRICE), "m", warnings.append)
+    assert end(request)
+    assert not any([request.release(), request.hold(), request.settle(None)])
+    assert (budget.input_tokens, unsettled(budget)["tokens"]) == (used, held)
+    assert len(warnings) == bool(warning) and warning in "".join(warnings)

@@ -87,7 +87,12 @@ def test_a_server_error_is_transient(talk, vendor, status):
 )
 def test_half_a_stream_is_not_a_reply(talk, vendor, fault, cause):
     error = failure(talk(vendor, Turn("Reading.", [Call("read")], fault=fault)))
-    assert error.transient and cause in str(error)
+    assert error.transient and error.may_be_billed and cause in str(error)
+
+
+@pytest.mark.parametrize(("status", "is_billed"), [(429, False), (503, False), (504, True)])
+def test_an_error_status_may_be_billed_as_the_guards_table_says(talk, vendor, status, is_billed):
+    assert failure(talk(vendor, APIS[vendor].error(status, "No"))).may_be_billed is is_billed
 
 
 @pytest.mark.parametrize("fault", ["stalled", "kept_alive"])
@@ -116,4 +121,4 @@ def test_a_refused_connection_is_transient(providers, vendor):
         url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
         model = providers[vendor].create(ModelConfig(name="small", base_url=url, api_key=KEY))
         error = failure(Conversation(model, None))
-    assert error.transient and "cannot reach 127.0.0.1" in str(error)
+    assert error.transient and not error.may_be_billed and "cannot reach 127.0.0.1" in str(error)

@@ -23,36 +23,36 @@ Client = TypeVar("Client")
 class GuardContext:
     def __init__(
         self,
-        session: GuardedRun,
+        run: GuardedRun,
         tools: Mapping[str, Callable[..., Any]],
         clients: Sequence[object],
     ) -> None:
-        self._session, self._tools, self._clients = session, tools, clients
+        self._run, self._tools, self._clients = run, tools, clients
 
     @property
     def attempt(self) -> int:
         """From 1."""
-        return self._session.attempt
+        return self._run.attempt
 
     @property
     def retry_feedback(self) -> str | None:
         """Why the verifiers rejected the last output. None in the first attempt."""
-        return self._session.retry_feedback
+        return self._run.retry_feedback
 
     @property
     def circuit_breakers(self) -> Mapping[str, Breaker]:
         """By name, made on first use. They outlast the run."""
-        return self._session.breakers
+        return self._run.breakers
 
     @property
     def usage(self) -> GuardUsage:
-        return self._session.usage
+        return self._run.usage
 
     def guarded(self, client: Client) -> Client:
         """A copy of an OpenAI or Anthropic client, sync or async, under this run's caps."""
         from .clients import guarded
 
-        return guarded(client, self._session)
+        return guarded(client, self._run)
 
     @functools.cached_property
     def openai(self) -> "OpenAI":
@@ -80,27 +80,27 @@ class GuardContext:
         if _is_async(function):
             return self._awaited(name, call)
         with contextlib.ExitStack() as stack:
-            stack.enter_context(self._session.tool_call(name))
+            stack.enter_context(self._run.tool_call(name))
             result = self._called(name, call)
             if inspect.isawaitable(result):  # A lambda or a wrapper around an async function.
                 return self._finished(stack.pop_all(), result)
             return result
 
     def _called(self, name: str, call: Callable[[], Any]) -> Any:
-        session = self._session
-        if (timeout := session.rules.tool_timeout) is None:
+        run = self._run
+        if (timeout := run.rules.tool_timeout) is None:
             return call()  # In the caller's thread, to which its connections may be tied.
-        end = session.budget.seconds + timeout
+        end = run.budget.seconds + timeout
         try:
             # In a list, so that an awaitable is left for the caller's own loop.
             return call_within(
-                lambda: [call()], lambda: min(end - session.budget.seconds, session.seconds_left())
+                lambda: [call()], lambda: min(end - run.budget.seconds, run.seconds_left())
             )[0]
         except Abandoned:
             raise TimeoutError(f"{name} gave no result in {timeout:g} s") from None
 
     async def _awaited(self, name: str, call: Callable[[], Awaitable[Any]]) -> Any:
-        with self._session.tool_call(name):
+        with self._run.tool_call(name):
             return await self._within_timeout(call())
 
     async def _finished(self, stack: contextlib.ExitStack, begun: Awaitable[Any]) -> Any:
@@ -110,7 +110,7 @@ class GuardContext:
     def _within_timeout(self, call: Awaitable[Any]) -> Awaitable[Any]:
         import asyncio
 
-        return asyncio.wait_for(call, self._session.rules.tool_timeout)
+        return asyncio.wait_for(call, self._run.rules.tool_timeout)
 
     def _breaker_name(self, function: Callable[..., Any]) -> str:
         given = (name for name, tool in self._tools.items() if tool == function)

@@ -1,4 +1,8 @@
-"""Whether an open model call will end by itself, so that another may wait for its room."""
+"""Whether an open model call will end by itself, so that another may wait for its room.
+
+A time-out alone cannot tell. A sound call may be silent for minutes, so the time-out must be long,
+and an agent that holds one stream while it makes another call would then stall for all of it.
+"""
 
 import sys
 import threading
@@ -51,8 +55,14 @@ def caller() -> object:
 
 
 def _running_loop() -> "AbstractEventLoop | None":
-    find = getattr(sys.modules.get("asyncio"), "_get_running_loop", None)
-    return find() if find else None
+    if "asyncio" not in sys.modules:  # A sync agent need not pay for its import.
+        return None
+    import asyncio
+
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def _is_long_ago(moment: float | None) -> bool:

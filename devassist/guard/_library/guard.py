@@ -8,11 +8,11 @@ from typing import Any, Self, TypeVar, overload
 
 from ...util.errors import UsageError
 from ..breaker import Breaker, Breakers, BreakerStore
-from ..breaker_stores import Fallback, breaker_store_at
+from ..breaker_stores import FallbackStore, breaker_store_at
 from .context import GuardContext, name_of
 from .guarded_run import GuardedRun, log
 from .result import GuardResult
-from .rules import Check, one_or_many, options_in, rows_of, rules_of
+from .rules import Check, checked_rules, checked_table, one_or_many, read_options
 
 T = TypeVar("T")
 Table = Mapping[str, Mapping[str, float]]
@@ -41,20 +41,30 @@ class Guard:
         clients: Iterable[object] | object = (),
         on_event: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
-        self._rules = rules_of(locals())
+        numbers = {
+            "max_cost": max_cost,
+            "max_tokens": max_tokens,
+            "max_seconds": max_seconds,
+            "max_tool_calls": max_tool_calls,
+            "max_model_calls": max_model_calls,
+            "max_reply_tokens": max_reply_tokens,
+            "max_attempts": max_attempts,
+            "tool_timeout": tool_timeout,
+        }
+        self._rules = checked_rules(numbers, prices, verify, strict)
         self._tools, self._clients = _tools_in(tools), _clients_in(clients)
         if not (on_event is None or callable(on_event)):
             raise UsageError("on_event must be a function")
         self._on_event = on_event
         self._running: set[GuardedRun] = set()
         self._logged = ""
-        store = Fallback(_store_of(breaker_store), self._warn)
-        self._breakers = Breakers(rows_of("breakers", breakers), store)
+        store = FallbackStore(_store_of(breaker_store), self._warn)
+        self._breakers = Breakers(checked_table("breakers", breakers), store)
 
     @classmethod
     def from_config(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
         """From a TOML or YAML file whose keys are the arguments' names."""
-        return cls(**options_in(path) | overrides)
+        return cls(**read_options(path) | overrides)
 
     @property
     def circuit_breakers(self) -> Mapping[str, Breaker]:
@@ -76,29 +86,29 @@ class Guard:
         if inspect.iscoroutinefunction(agent):
             return self._run_async(agent)
         with contextlib.ExitStack() as stack:
-            session = stack.enter_context(self._session())
-            while session.begin_attempt():
-                with session.stoppable():
-                    output = agent(session.context)
+            run = stack.enter_context(self._new_run())
+            while run.begin_attempt():
+                with run.stoppable():
+                    output = agent(run.context)
                     if inspect.isawaitable(output):  # A lambda around an async function.
-                        return _go_on(agent, session, stack.pop_all(), output)
-                    session.judge(_finished(output))
-        return session.result()
+                        return _attempts_async(agent, run, stack.pop_all(), output)
+                    run.judge(_reject_generator(output))
+        return run.result()
 
     async def _run_async(self, agent: Callable[[GuardContext], Any]) -> GuardResult[Any]:
         stack = contextlib.ExitStack()
-        return await _go_on(agent, stack.enter_context(self._session()), stack, None)
+        return await _attempts_async(agent, stack.enter_context(self._new_run()), stack, None)
 
-    def _session(self) -> GuardedRun:
+    def _new_run(self) -> GuardedRun:
         """For the adapters too."""
-        session = GuardedRun(self._rules, self._breakers, self._on_event, self._running)
-        session.context = GuardContext(session, self._tools, self._clients)
-        return session
+        run = GuardedRun(self._rules, self._breakers, self._on_event, self._running)
+        run.context = GuardContext(run, self._tools, self._clients)
+        return run
 
     def _warn(self, message: str) -> None:
         """Every run under way is told. With none, it is only logged."""
-        for session in (running := list(self._running)):
-            session.events.warn(message)
+        for run in (running := list(self._running)):
+            run.events.warn(message)
         if not running and message != self._logged:
             self._logged = message
             log.warning("%s", message)
@@ -137,7 +147,7 @@ def _store_of(given: str | os.PathLike[str] | BreakerStore | None) -> BreakerSto
     return given
 
 
-def _finished(output: object) -> object:
+def _reject_generator(output: object) -> object:
     if inspect.isgenerator(output) or inspect.isasyncgen(output):
         raise UsageError(
             "the agent gave a generator, which would run after the guard; return a value"
@@ -145,17 +155,17 @@ def _finished(output: object) -> object:
     return output
 
 
-async def _go_on(
+async def _attempts_async(
     agent: Callable[[GuardContext], Any],
-    session: GuardedRun,
+    run: GuardedRun,
     stack: contextlib.ExitStack,
     begun: Awaitable[Any] | None,
 ) -> GuardResult[Any]:
     with stack:
-        while begun or session.begin_attempt():
-            with session.stoppable():
-                async with session.in_time():
-                    attempt, begun = begun or agent(session.context), None
-                    await session.judge_async(_finished(await attempt))
+        while begun or run.begin_attempt():
+            with run.stoppable():
+                async with run.in_time():
+                    attempt, begun = begun or agent(run.context), None
+                    await run.judge_async(_reject_generator(await attempt))
             begun = None
-    return session.result()
+    return run.result()

@@ -1,15 +1,16 @@
 """One guarded run, as `Guard.run`, the guarded clients and the adapters drive it.
 
-with guard._session() as session:
-    while session.begin_attempt():
-        with session.stoppable():
-            session.judge(agent(session.context))
-return session.result()
+with guard._new_run() as run:
+    while run.begin_attempt():
+        with run.stoppable():
+            run.judge(agent(run.context))
+return run.result()
 """
 
 import contextlib
 import itertools
 import logging
+import queue
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -31,8 +32,8 @@ from ...util.errors import ToolError, UsageError
 from ..breaker import Breaker, BreakerOpen
 from ..budget import Budget, LimitReached
 from ..verifiers import VerificationFailed, feedback_of
-from .deadlock import caller
-from .meter import POLL_SECONDS, Meter, ModelCall, PlannedCall
+from .deadlock import STALLED_SECONDS, caller
+from .model_calls import ModelCall, ModelCalls, PlannedCall
 from .output_checks import OutputChecks
 from .refusals import REFUSALS_TO_IGNORE, Runaway, refusal_in
 from .result import GuardResult, GuardUsage
@@ -63,10 +64,10 @@ class GuardedRun:
         """What verifiers are given."""
         self.attempt = 0
         self.retry_feedback: str | None = None
-        self.meter = Meter(rules, self.budget, self.events)
+        self.model_calls = ModelCalls(rules, self.budget, self.events)
         self._listener, self._running = listener, running
         self._exits = contextlib.ExitStack()
-        self._judge = OutputChecks(rules, self.budget, self.events)
+        self._checks = OutputChecks(rules, self.budget, self.events)
         self._ending: str | None = None
         self._cap: str | None = None
         self.refusals: dict[object, int] = {}
@@ -85,14 +86,14 @@ class GuardedRun:
     def __exit__(self, kind: object, *_: object) -> None:
         self._running.discard(self)
         with self._exits:
-            for call in list(self.meter.open_calls):
+            for call in self.model_calls.in_flight.copy():
                 call.broke_off("the run ended first")
             self._result = result = GuardResult(
-                output=self._judge.output,
+                output=self._checks.output,
                 stop_reason=self._cap or self._ending or "verifier_rejected",
                 usage=self.usage,
                 attempts=self.attempt,
-                verifiers=self._judge.outcomes,
+                verifiers=self._checks.outcomes,
                 warnings=self.events.warnings,
             )
             status = "error" if kind else STATUSES.get(result.stop_reason, "limit")
@@ -107,8 +108,8 @@ class GuardedRun:
         """Once the session has been left."""
         assert self._result
         is_unfinished = self._result.stop_reason in ("interrupted", "cancelled")
-        if self.rules.strict and not is_unfinished and feedback_of(self._judge.outcomes):
-            raise VerificationFailed(self._judge.outcomes, self._result)
+        if self.rules.strict and not is_unfinished and feedback_of(self._checks.outcomes):
+            raise VerificationFailed(self._checks.outcomes, self._result)
         return self._result
 
     @property
@@ -118,7 +119,7 @@ class GuardedRun:
             input_tokens=budget.input_tokens,
             output_tokens=budget.output_tokens,
             cost_usd=budget.cost_usd,
-            model_calls=self.meter.calls,
+            model_calls=self.model_calls.made,
             tool_calls=budget.tool_calls,
             seconds=round(budget.seconds, 3),
         )
@@ -135,7 +136,7 @@ class GuardedRun:
         """For a framework's own ways of stopping. `output` is kept, though no verifier saw it."""
         self._ending = reason
         if output is not None:
-            self._judge.keep(output)
+            self._checks.keep(output)
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
@@ -156,7 +157,7 @@ class GuardedRun:
         import asyncio
 
         try:
-            async with asyncio.timeout(self.budget.seconds_left()) as timer:
+            async with asyncio.timeout(self.seconds_left()) as timer:
                 yield
         except TimeoutError:
             if not timer.expired():
@@ -164,21 +165,33 @@ class GuardedRun:
             raise self.refused(LimitReached("max_seconds")) from None
 
     def begin_model_call(self, planned: PlannedCall) -> ModelCall:
-        """Waits while calls in flight hold the room."""
-        since = time.monotonic()
-        with self._refusing():
-            while not (call := self.meter.try_to_begin(planned, since, is_async=False)):
-                time.sleep(POLL_SECONDS)
+        """Reserve a model call, waiting while calls in flight hold the room."""
+        calls, since = self.model_calls, time.monotonic()
+        # Unlike an `Event`, this queue is safe to signal from a dropped stream's `__del__`.
+        woken: queue.SimpleQueue[None] = queue.SimpleQueue()
+        with self._refusing(), calls.notifying(lambda: woken.put(None)):
+            while not (call := calls.try_to_begin(planned, since, is_async=False)):
+                with contextlib.suppress(queue.Empty):
+                    woken.get(timeout=self._longest_sleep())
         return call
 
     async def begin_model_call_async(self, planned: PlannedCall) -> ModelCall:
+        """`begin_model_call`, for a task."""
         import asyncio
 
-        since = time.monotonic()
-        with self._refusing():
-            while not (call := self.meter.try_to_begin(planned, since, is_async=True)):
-                await asyncio.sleep(POLL_SECONDS)
+        calls, since = self.model_calls, time.monotonic()
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        with self._refusing(), calls.notifying(lambda: loop.call_soon_threadsafe(woken.set)):
+            while not (call := calls.try_to_begin(planned, since, is_async=True)):
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(self._longest_sleep()):
+                        await woken.wait()
+                woken.clear()
         return call
+
+    def _longest_sleep(self) -> float:
+        """How long a waiting call sleeps if no call ends. One that stalls wakes nobody."""
+        return min(STALLED_SECONDS / 4, self.budget.seconds_left())
 
     @contextlib.contextmanager
     def tool_call(self, name: str) -> Iterator[None]:
@@ -205,10 +218,10 @@ class GuardedRun:
 
     def judge(self, output: object, answer: str | None = None) -> None:
         """`answer` is the text that verifiers read; by default, the output as text or JSON."""
-        self._decide(self._judge.feedback_on(output, answer, self.context))
+        self._decide(self._checks.feedback_on(output, answer, self.context))
 
     async def judge_async(self, output: object, answer: str | None = None) -> None:
-        self._decide(await self._judge.feedback_on_async(output, answer, self.context))
+        self._decide(await self._checks.feedback_on_async(output, answer, self.context))
 
     def _decide(self, feedback: str | None) -> None:
         self.retry_feedback, self._ending = feedback, None if feedback else "completed"

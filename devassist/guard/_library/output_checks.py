@@ -11,6 +11,8 @@ from ..budget import Budget
 from ..verifiers import Candidate, Verifier, feedback_of, outcome_of_async, verify
 from .rules import Rules
 
+CHECK_SECONDS = 120
+
 
 class OutputChecks:
     def __init__(self, rules: Rules, budget: Budget, events: Events) -> None:
@@ -47,8 +49,7 @@ class OutputChecks:
         return Candidate(answer or "", context=context, output=output)
 
     def _time_for_a_check(self) -> float:
-        # A timer may fire a little early, and the time-out would not be known for the cap.
-        return min(self._budget.seconds_left() + 0.005, self._rules.tool_timeout or 120)
+        return min(self._budget.seconds_left(), self._rules.tool_timeout or CHECK_SECONDS)
 
     def _begin_check(self, verifier: Verifier) -> float:
         self._events.emit(VerifierStarted(name=verifier.name))

@@ -52,18 +52,20 @@ class Rules:
         return price
 
 
-def rules_of(given: Mapping[str, Any]) -> Rules:
+def checked_rules(given: Mapping[str, Any], prices: object, verify: object, strict: bool) -> Rules:
     values = {name: checked(name, given[name], name) for name in NUMBERS if given[name] is not None}
     counts = {
         n: int(number(given[n], n, Column(whole=True))) for n in COUNTS if given[n] is not None
     }
-    rates, warnings = rows_of("prices", given["prices"]), []
+    rates, warnings = checked_table("prices", prices), []
     policy = policy_values()
     for name in policy.keys() & NUMBERS:
         if values.setdefault(name, policy[name]) > policy[name]:
             warnings.append(f"{name} is lowered to {policy[name]:g}, the policy's ceiling.")
             values[name] = policy[name]
-    rates = ({} if "max_cost" in policy else rates) | policy.get("prices", {})
+    if "max_cost" in policy:  # The caller's own prices could get round that ceiling.
+        rates = {}
+    rates = rates | policy.get("prices", {})
     return Rules(
         limits=Limits(**{name: values[name] for name in CAPS if name in values}),
         needs_prices="max_cost" in values,
@@ -72,13 +74,13 @@ def rules_of(given: Mapping[str, Any]) -> Rules:
         max_reply_tokens=values.get("max_reply_tokens"),
         tool_timeout=values.get("tool_timeout"),
         prices={model: stated_price(**row) for model, row in rates.items()},
-        verifiers=tuple(map(_verifier, one_or_many(given["verify"]))),
-        strict=bool(given["strict"]),
+        verifiers=tuple(map(_verifier, one_or_many(verify))),
+        strict=bool(strict),
         warnings=tuple(warnings),
     )
 
 
-def rows_of(name: str, given: object) -> Any:
+def checked_table(name: str, given: object) -> Any:
     return checked(name, dict(given) if isinstance(given, Mapping) else given or {}, name)
 
 
@@ -88,7 +90,7 @@ def one_or_many(given: object) -> list[Any]:
     return [] if given is None else [given]
 
 
-def options_in(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_options(path: str | os.PathLike[str]) -> dict[str, Any]:
     file = Path(os.path.expanduser(path))
     table = versioned(read_table(file), file)
     options = {known_name(k, str(file), FILE_KEYS): v for k, v in table.items() if v is not None}

@@ -22,7 +22,7 @@ SETTINGS = (
 USUAL_TIERS = (None, "auto", "default", "flex", "standard_only", "on_demand")
 
 
-def extras_in(api: Api, body: Json, content: bytes = b"") -> Iterator[str]:
+def surcharges_in(api: Api, body: Json, content: bytes = b"") -> Iterator[str]:
     """What is billed beyond the request's own tokens at the model's usual price.
 
     `content` is the body as compact JSON, if that is at hand.

@@ -23,15 +23,15 @@ STEPS, STEPS_PER_TOOL_CALL = 1000, 4
 class Attempts:
     def __init__(
         self,
-        session: GuardedRun,
+        run: GuardedRun,
         graph: Graph,
         feedback: Feedback | None,
         input: Any,
         config: RunnableConfig | None,
     ) -> None:
-        self._session, self._graph, self._feedback = session, graph, feedback
+        self._run, self._graph, self._feedback = run, graph, feedback
         self._input, self._config = input, config or {}
-        self.gate = AttemptGate(session)
+        self.gate = AttemptGate(run)
 
     def clear_old_feedback(self) -> None:
         if thread := self._thread_with_feedback():
@@ -42,16 +42,16 @@ class Attempts:
             self._clear(await thread[0].aget(thread[1]))
 
     def __iter__(self) -> Iterator[tuple[Any, RunnableConfig]]:
-        session, input = self._session, copied(self._input)
-        while session.begin_attempt():
-            self.gate = AttemptGate(session)
+        run, input = self._run, copied(self._input)
+        while run.begin_attempt():
+            self.gate = AttemptGate(run)
             yield input, self._config_now()
-            if not session.retry_feedback or session.attempt >= session.rules.max_attempts:
+            if not run.retry_feedback or run.attempt >= run.rules.max_attempts:
                 return
             if self.gate.cap or self.gate.is_interrupted:
                 return
-            if (input := self._input_with(session.retry_feedback)) is None:
-                session.events.warn(
+            if (input := self._input_with(run.retry_feedback)) is None:
+                run.events.warn(
                     "The graph was not run again, since its state has no messages or"
                     " retry_feedback. Pass feedback= to guard_graph."
                 )
@@ -59,14 +59,14 @@ class Attempts:
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
-        with self._session.stoppable():
+        with self._run.stoppable():
             try:
                 yield
             except GraphRecursionError:
-                self._session.end("recursion_limit")
+                self._run.end("recursion_limit")
             finally:
                 if self.gate.cap:  # Even if a node caught the refusal.
-                    with self._session.stoppable():
+                    with self._run.stoppable():
                         raise LimitReached(self.gate.cap)
 
     @property
@@ -79,11 +79,11 @@ class Attempts:
 
     def judge(self, output: Any) -> None:
         if self._is_finished(output):
-            self._session.judge(output, answer_in(self.gate.state))
+            self._run.judge(output, answer_in(self.gate.state))
 
     async def judge_async(self, output: Any) -> None:
         if self._is_finished(output):
-            await self._session.judge_async(output, answer_in(self.gate.state))
+            await self._run.judge_async(output, answer_in(self.gate.state))
 
     def _thread_with_feedback(self) -> tuple[BaseCheckpointSaver[Any], RunnableConfig] | None:
         saver = self._graph.checkpointer
@@ -102,7 +102,7 @@ class Attempts:
 
     def _is_finished(self, output: Any) -> bool:
         if self.gate.is_interrupted:
-            self._session.end("interrupted", output)
+            self._run.end("interrupted", output)
         return not (self.gate.is_interrupted or self.gate.cap)
 
     def _input_with(self, feedback: str) -> Any:
@@ -117,9 +117,9 @@ class Attempts:
         own = merge_configs({"callbacks": config.get("callbacks")}, {"callbacks": [self.gate]})
         config["callbacks"] = own["callbacks"]
         if "recursion_limit" not in {**(self._graph.config or {}), **config}:
-            tool_calls = self._session.rules.limits.max_tool_calls
+            tool_calls = self._run.rules.limits.max_tool_calls
             config["recursion_limit"] = max(STEPS, STEPS_PER_TOOL_CALL * tool_calls)
-        if self._session.attempt > 1:
+        if self._run.attempt > 1:
             config.pop("run_id", None)
             # Go on from the rejected answer, not from where the first attempt began.
             given = config.get("configurable", {})

@@ -38,8 +38,8 @@ class CapMet(LimitReached, GraphBubbleUp):
 class AttemptGate(GraphCallbackHandler):
     raise_error = run_inline = True
 
-    def __init__(self, session: GuardedRun) -> None:
-        self.session = session
+    def __init__(self, run: GuardedRun) -> None:
+        self.run = run
         self.cap: str | None = None
         self.state: Any = None
         self.is_interrupted = False
@@ -48,7 +48,7 @@ class AttemptGate(GraphCallbackHandler):
 
     def entered(self) -> contextlib.AbstractContextManager[None]:
         """Reaches even a call whose own `callbacks` replace the graph's."""
-        return setting(_gates, (*_gates.get(), self))
+        return bound_to(_gates, (*_gates.get(), self))
 
     @contextlib.contextmanager
     def guarding(self) -> Iterator[None]:
@@ -58,7 +58,7 @@ class AttemptGate(GraphCallbackHandler):
         try:
             if self.cap:
                 raise LimitReached(self.cap)
-            self.session.budget.seconds_left()
+            self.run.budget.seconds_left()
             yield
         except LimitReached as limit:
             self.cap = self.cap or limit.reason
@@ -94,7 +94,7 @@ class AttemptGate(GraphCallbackHandler):
             sent.has_begun = True
         # A reply that is paid for may finish after another cap is met, but not after this one.
         try:
-            self.session.budget.seconds_left()
+            self.run.budget.seconds_left()
         except LimitReached:
             self.check()
 
@@ -107,7 +107,7 @@ def gates_of(callbacks: Callbacks) -> list[AttemptGate]:
 
 
 @contextlib.contextmanager
-def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+def bound_to(variable: ContextVar[Any], value: object) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield

@@ -11,7 +11,7 @@ from ...util.errors import UsageError
 from .._library.guard import Guard
 from .._library.result import GuardResult
 from .attempts import Attempts, Feedback, Graph
-from .patches import wrap_once
+from .patches import install
 from .streams import AsyncStream, Stream, StreamState
 
 _END = object()
@@ -24,7 +24,7 @@ def guard_graph(graph: Graph, guard: Guard, *, feedback: Feedback | None = None)
     """
     if not isinstance(graph, Pregel):
         raise UsageError(f"guard_graph needs a compiled graph, not a {type(graph).__name__}")
-    wrap_once()
+    install()
     return GuardedGraph(graph, guard, feedback)
 
 
@@ -35,29 +35,29 @@ class GuardedGraph:
     def invoke(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> GuardResult[Any]:
-        with self._guard._session() as session:
-            attempts = Attempts(session, self._graph, self._feedback, input, config)
+        with self._guard._new_run() as run:
+            attempts = Attempts(run, self._graph, self._feedback, input, config)
             attempts.clear_old_feedback()
             for given in attempts:
                 with attempts.stoppable():
                     with attempts.gate.entered():
                         output = self._graph.invoke(*given, **options)
                     attempts.judge(output)
-        return session.result()
+        return run.result()
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> GuardResult[Any]:
-        with self._guard._session() as session:
-            attempts = Attempts(session, self._graph, self._feedback, input, config)
+        with self._guard._new_run() as run:
+            attempts = Attempts(run, self._graph, self._feedback, input, config)
             await attempts.clear_old_feedback_async()
             for given in attempts:
                 with attempts.stoppable():
-                    async with session.in_time():
+                    async with run.in_time():
                         with attempts.gate.entered():
                             output = await self._graph.ainvoke(*given, **options)
                     await attempts.judge_async(output)
-        return session.result()
+        return run.result()
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Stream:
         """Read it to its end, then read its `result`."""
@@ -74,9 +74,9 @@ class GuardedGraph:
     def _chunks(
         self, state: StreamState, input: Any, config: RunnableConfig | None, options: Any
     ) -> Generator[Any, None, None]:
-        with self._guard._session() as session:
-            state.session = session
-            attempts = Attempts(session, self._graph, self._feedback, input, config)
+        with self._guard._new_run() as run:
+            state.run = run
+            attempts = Attempts(run, self._graph, self._feedback, input, config)
             attempts.clear_old_feedback()
             for given in attempts:
                 chunks: Any = self._graph.stream(*given, **options)
@@ -89,14 +89,14 @@ class GuardedGraph:
                             break
                         yield chunk
                     attempts.judge(attempts.streamed_output)
-        state.result = session.result()
+        state.result = run.result()
 
     async def _chunks_async(
         self, state: StreamState, input: Any, config: RunnableConfig | None, options: Any
     ) -> AsyncGenerator[Any, None]:
-        with self._guard._session() as session:
-            state.session = session
-            attempts = Attempts(session, self._graph, self._feedback, input, config)
+        with self._guard._new_run() as run:
+            state.run = run
+            attempts = Attempts(run, self._graph, self._feedback, input, config)
             await attempts.clear_old_feedback_async()
             for given in attempts:
                 chunks: Any = self._graph.astream(*given, **options)
@@ -104,11 +104,11 @@ class GuardedGraph:
                     async with contextlib.aclosing(chunks):
                         while True:
                             # Not across the yield, where the timer would cancel the reader.
-                            async with session.in_time():
+                            async with run.in_time():
                                 with attempts.gate.entered():
                                     chunk = await anext(chunks, _END)
                             if chunk is _END:
                                 break
                             yield chunk
                     await attempts.judge_async(attempts.streamed_output)
-        state.result = session.result()
+        state.result = run.result()

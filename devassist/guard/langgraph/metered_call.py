@@ -13,9 +13,9 @@ from langchain_core.messages.ai import UsageMetadata, add_usage
 
 from ...messages import TokenUsage
 from .._library.bodies import table
-from .._library.meter import ModelCall
-from ..billing import Retries
-from .gate import AttemptGate, ModelRequestState, sending, setting
+from .._library.model_calls import ModelCall
+from .._library.retries import Retries
+from .gate import AttemptGate, ModelRequestState, bound_to, sending
 from .request import ChatRequest
 
 ABOUT_THE_RUN = ("tags", "metadata", "run_name", "run_id")
@@ -64,7 +64,7 @@ class MeteredCall:
             time.sleep(self._backoff)
         for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
             with gate.guarding():
-                self._hold(gate, prompt, gate.session.begin_model_call(planned))
+                self._hold(gate, prompt, gate.run.begin_model_call(planned))
         return self._granted()
 
     async def reserve_async(self) -> tuple[BaseChatModel, dict[str, Any]]:
@@ -72,12 +72,12 @@ class MeteredCall:
             await asyncio.sleep(self._backoff)
         for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
             with gate.guarding():
-                self._hold(gate, prompt, await gate.session.begin_model_call_async(planned))
+                self._hold(gate, prompt, await gate.run.begin_model_call_async(planned))
         return self._granted()
 
     def sending(self) -> contextlib.AbstractContextManager[None]:
         """Around the model's own code, and never across a yield to the reader of a stream."""
-        return setting(sending, self._sent)
+        return bound_to(sending, self._sent)
 
     def next_chunk(self, chunks: Iterator[BaseMessage]) -> BaseMessage | None:
         self._resume()
@@ -128,7 +128,7 @@ class MeteredCall:
 
     def _cannot_bound(self, what: str) -> None:
         for gate in self._gates:
-            gate.session.cannot_bound(what)
+            gate.run.cannot_bound(what)
 
     def _book(self, gate: AttemptGate, prompt: int, call: ModelCall) -> None:
         usage = _token_usage(self._usage.get(prompt))
@@ -155,7 +155,7 @@ class MeteredCall:
         self._about.pop("run_id", None)  # That run has ended.
         for gate in self._gates:
             with gate.guarding():
-                seconds = min(seconds, gate.session.budget.seconds_left())
+                seconds = min(seconds, gate.run.budget.seconds_left())
         return seconds
 
     def _granted(self) -> tuple[BaseChatModel, dict[str, Any]]:

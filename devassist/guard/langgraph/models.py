@@ -28,7 +28,7 @@ def generate(original: Method) -> Method:
                 model, options = metered.reserve()
                 call = functools.partial(original, model, messages, stop, callbacks, **options)
                 with metered.sending(), gates[-1].guarding():
-                    result = call_within(call, gates[-1].session.budget.seconds_left)
+                    result = call_within(call, gates[-1].run.budget.seconds_left)
                 return metered.count_all(result)
 
     return guarded

@@ -9,8 +9,8 @@ from langchain_core.messages import BaseMessage
 from ...util.errors import UsageError
 from .._library.bodies import Api, table
 from .._library.input_bound import estimate_of
-from .._library.meter import PlannedCall
-from .._library.surcharges import SETTINGS, extras_in
+from .._library.model_calls import PlannedCall
+from .._library.surcharges import SETTINGS, surcharges_in
 from ..billing import price_list
 from .sdk_clients import SdkClients
 
@@ -72,7 +72,7 @@ class ChatRequest:
         api: Api = "messages" if self._provider == "anthropic" else "chat"
         tools = TOOL_PROMPT_TOKENS if api == "chat" and "tools" in body else 0
         settings = {name: value for name, value in self._fields.items() if name in SETTINGS}
-        for extra in extras_in(api, settings | self._passed_on | {"messages": sent}):
+        for extra in surcharges_in(api, settings | self._passed_on | {"messages": sent}):
             cannot_bound(extra)
         size = estimate_of(api, body, {}, cannot_bound) + tools
         return PlannedCall(self._provider, self._name, size, self._most_output, self._least_output)

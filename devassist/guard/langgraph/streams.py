@@ -11,7 +11,7 @@ from .._library.result import GuardResult
 
 @dataclass
 class StreamState:
-    session: GuardedRun | None = None
+    run: GuardedRun | None = None
     result: GuardResult[Any] | None = None
 
 
@@ -21,7 +21,7 @@ class _Stream:
     @property
     def attempt(self) -> int:
         """That the latest chunk belongs to, from 1."""
-        return self._state.session.attempt if self._state.session else 0
+        return self._state.run.attempt if self._state.run else 0
 
     @property
     def result(self) -> GuardResult[Any]:

@@ -16,11 +16,11 @@ from .gate import AttemptGate, gates_of
 Method = Callable[..., Any]
 
 
-class Reported(Exception):
+class ReportedFailure(Exception):
     """Shows the breaker a failure that the tool gave as its result."""
 
 
-class NotItsFault(ToolError):
+class ExcusedFailure(ToolError):
     """Takes an interrupt, or the model's bad arguments, past the breaker uncounted."""
 
 
@@ -46,43 +46,43 @@ def arun(original: Method) -> Method:
 
 def _call(gate: AttemptGate, name: str, call: Callable[[], Any]) -> Any:
     def tool() -> Any:
-        with _excusing():
+        with _excused_failures():
             return _unless_failed(call())
 
     tool.__name__ = name
     try:
         with gate.guarding():
-            return gate.session.context.call_tool(tool)
-    except (Reported, NotItsFault) as carrier:
+            return gate.run.context.call_tool(tool)
+    except (ReportedFailure, ExcusedFailure) as carrier:
         outcome = carrier.__cause__ or carrier.args[0]
     return _delivered(outcome)
 
 
 async def _call_async(gate: AttemptGate, name: str, call: Callable[[], Awaitable[Any]]) -> Any:
     async def tool() -> Any:
-        with _excusing():
+        with _excused_failures():
             return _unless_failed(await call())
 
     tool.__name__ = name
     try:
         with gate.guarding():
-            return await gate.session.context.call_tool(tool)
-    except (Reported, NotItsFault) as carrier:
+            return await gate.run.context.call_tool(tool)
+    except (ReportedFailure, ExcusedFailure) as carrier:
         outcome = carrier.__cause__ or carrier.args[0]
     return _delivered(outcome)
 
 
 @contextlib.contextmanager
-def _excusing() -> Iterator[None]:
+def _excused_failures() -> Iterator[None]:
     try:
         yield
     except (GraphBubbleUp, ValidationError) as error:
-        raise NotItsFault(type(error).__name__) from error
+        raise ExcusedFailure(type(error).__name__) from error
 
 
 def _unless_failed(result: object) -> object:
     if isinstance(result, ToolMessage) and result.status == "error":
-        raise Reported(result)
+        raise ReportedFailure(result)
     return result
 
 

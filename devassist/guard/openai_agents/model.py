@@ -12,8 +12,9 @@ from agents.retry import ModelRetryAdvice, ModelRetryAdviceRequest, ModelRetryNo
 
 from ...messages import TokenUsage
 from ...util.errors import UsageError
-from .._library.meter import ModelCall, PlannedCall
-from ..billing import Retries, is_openai_itself, price_list
+from .._library.model_calls import ModelCall, PlannedCall
+from .._library.retries import Retries
+from ..billing import is_openai_itself, price_list
 from ..budget import LimitReached
 from .request import AgentRequest
 from .state import AgentRunState
@@ -22,8 +23,8 @@ LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class GuardedModel:
-    def __init__(self, model: Model, run: AgentRunState) -> None:
-        self._inner, self._run = model, run
+    def __init__(self, model: Model, state: AgentRunState) -> None:
+        self._inner, self._state = model, state
         self._openai = getattr(model, "_client", None)
         self._name = str(getattr(model, "model", None) or type(model).__name__)
         if isinstance(self._openai, openai.AsyncOpenAI):
@@ -79,16 +80,16 @@ class GuardedModel:
         return Retries(0 if is_off else getattr(self._openai, "max_retries", 0))
 
     @contextlib.asynccontextmanager
-    async def _metered(self, request: AgentRequest) -> AsyncIterator["Sent"]:
-        run = self._run
-        with run.unless_stopped():
-            size = request.most_input_tokens(run, self._provider)
+    async def _metered(self, request: AgentRequest) -> AsyncIterator["SentRequest"]:
+        state = self._state
+        with state.unless_stopped():
+            size = request.most_input_tokens(state, self._provider)
             name = str(request.passed_on().get("model") or self._name)
             planned = PlannedCall(self._provider, name, size, request.reply_limit())
-            call = await run.session.begin_model_call_async(planned)
+            call = await state.run.begin_model_call_async(planned)
             is_chat = isinstance(self._inner, OpenAIChatCompletionsModel)
             limited = request.limited_to(call.max_output_tokens, is_chat and self._is_vendor)
-            sent = Sent(run, limited, call)
+            sent = SentRequest(state, limited, call)
             try:
                 yield sent
             except BaseException as error:
@@ -97,13 +98,13 @@ class GuardedModel:
             call.broke_off("the reply ended early")
 
 
-class Sent:
+class SentRequest:
     """One request, and how it is booked."""
 
-    def __init__(self, run: AgentRunState, arguments: dict[str, Any], call: ModelCall) -> None:
+    def __init__(self, state: AgentRunState, arguments: dict[str, Any], call: ModelCall) -> None:
         self.arguments = arguments
         self.has_begun = False
-        self._run, self._call = run, call
+        self._state, self._call = state, call
 
     def settle(self, usage: Any, response_id: str | None = None) -> None:
         if not getattr(usage, "input_tokens", None):  # The SDK gives zeros for a missing usage.
@@ -118,7 +119,7 @@ class Sent:
         )
         self._call.settle(used)
         for key in filter(None, (response_id, self.arguments["conversation_id"])):
-            self._run.remembered[key] = used.input_tokens + used.output_tokens
+            self._state.remembered[key] = used.input_tokens + used.output_tokens
         if cap := self._call.cap_that_cut(used):
             raise LimitReached(cap)
 

@@ -24,9 +24,9 @@ _installing = threading.Lock()
 
 
 @contextlib.contextmanager
-def guarding(run: AgentRunState) -> Iterator[None]:
+def guarding(state: AgentRunState) -> Iterator[None]:
     """For this task, and the tasks and threads that the SDK starts from it."""
-    token = _current.set(run)
+    token = _current.set(state)
     try:
         yield
     finally:
@@ -34,17 +34,17 @@ def guarding(run: AgentRunState) -> Iterator[None]:
 
 
 def _model(
-    run: AgentRunState, original: Callable[..., Any], *args: Any, **kwargs: Any
+    state: AgentRunState, original: Callable[..., Any], *args: Any, **kwargs: Any
 ) -> GuardedModel:
-    return GuardedModel(original(*args, **kwargs), run)
+    return GuardedModel(original(*args, **kwargs), state)
 
 
-def _tool_failed(run: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
+def _tool_failed(state: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
     note_failure(kwargs["error"])
     return original(**kwargs)
 
 
-def _mcp_answered(run: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
+def _mcp_answered(state: AgentRunState, original: Callable[..., Any], **kwargs: Any) -> Any:
     result = kwargs["result"]
     if getattr(result, "is_error", None) or getattr(result, "isError", None):  # mcp 2, mcp 1.
         note_failure(RuntimeError("the MCP server reported an error"))
@@ -59,8 +59,8 @@ def _wrap(owner: object, name: str, guarded: Callable[..., Any]) -> None:
 
     @functools.wraps(original)
     def either(*args: Any, **kwargs: Any) -> Any:
-        run = _current.get()
-        return guarded(run, original, *args, **kwargs) if run else original(*args, **kwargs)
+        state = _current.get()
+        return guarded(state, original, *args, **kwargs) if state else original(*args, **kwargs)
 
     setattr(owner, name, either)
 

@@ -9,7 +9,7 @@ from agents import FunctionTool, ModelSettings
 from ...util.errors import UsageError
 from .._library.bodies import Api, Json
 from .._library.input_bound import estimate_of
-from .._library.surcharges import SETTINGS, extras_in
+from .._library.surcharges import SETTINGS, surcharges_in
 from .state import AgentRunState
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -38,7 +38,7 @@ class AgentRequest:
     conversation_id: str | None = None
     prompt: Any = None
 
-    def most_input_tokens(self, run: AgentRunState, provider: str) -> int:
+    def most_input_tokens(self, state: AgentRunState, provider: str) -> int:
         """What cannot be bounded from here is refused or warned of."""
         settings, schema = self.model_settings, self.output_schema
         functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]
@@ -60,16 +60,16 @@ class AgentRequest:
             "tools": [{}] if self.tools or self.handoffs else [],
         }
         api: Api = "messages" if provider == "anthropic" else "responses"
-        session, others = run.session, [t for t in self.tools if not isinstance(t, FunctionTool)]
+        run, others = state.run, [t for t in self.tools if not isinstance(t, FunctionTool)]
         sent = {"input": self.input, "tools": list(map(_as_sent, others))}
-        for extra in (*extras_in(api, sent), *extras_in(api, self.passed_on())):
-            session.cannot_bound(extra)
+        for extra in (*surcharges_in(api, sent), *surcharges_in(api, self.passed_on())):
+            run.cannot_bound(extra)
         for tool in others:
-            session.events.warn(
+            run.events.warn(
                 f"{type(tool).__name__} is not a function tool: its calls and fees are outside"
                 " the caps and breakers."
             )
-        return estimate_of(api, body, run.remembered, session.cannot_bound) + CONVERSION_TOKENS
+        return estimate_of(api, body, state.remembered, run.cannot_bound) + CONVERSION_TOKENS
 
     def passed_on(self) -> Json:
         """Settings that reach the request's body as they are. They may name another model."""

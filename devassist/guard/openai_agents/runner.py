@@ -152,31 +152,31 @@ async def _attempts(
     checking: Callable[[], contextlib.AbstractAsyncContextManager[None]] = contextlib.nullcontext,
 ) -> GuardedRunResult:
     result: Result | None = None
-    with guard._session() as session, guarding(run := AgentRunState(session)):
-        while session.begin_attempt():
-            if result and session.retry_feedback:
-                arguments = _with_feedback(arguments, result, session.retry_feedback)
-            with session.stoppable():
-                async with session.in_time():
+    with guard._new_run() as run, guarding(state := AgentRunState(run)):
+        while run.begin_attempt():
+            if result and run.retry_feedback:
+                arguments = _with_feedback(arguments, result, run.retry_feedback)
+            with run.stoppable():
+                async with run.in_time():
                     try:
-                        result = await start(arguments, session.attempt)
+                        result = await start(arguments, run.attempt)
                         if result.interruptions:
-                            session.end("interrupted")
+                            run.end("interrupted")
                         else:
                             async with checking():
-                                await session.judge_async(result.final_output)
+                                await run.judge_async(result.final_output)
                     except _Cancelled as cancelled:
                         result = cancelled.stream or result
-                        session.end("cancelled")
+                        run.end("cancelled")
                     except Exception as error:
-                        if run.limit:
-                            raise run.limit from None
+                        if state.limit:
+                            raise state.limit from None
                         if not isinstance(error, MaxTurnsExceeded):
                             raise
-                        session.end("max_turns")
-                    if run.limit:
-                        raise run.limit
-    return GuardedRunResult(**vars(session.result()), run_result=result)
+                        run.end("max_turns")
+                    if state.limit:
+                        raise state.limit
+    return GuardedRunResult(**vars(run.result()), run_result=result)
 
 
 def _with_feedback(arguments: Arguments, result: Result, feedback: str) -> Arguments:

@@ -11,7 +11,7 @@ from ..budget import LimitReached
 
 @dataclass
 class AgentRunState:
-    session: GuardedRun
+    run: GuardedRun
     limit: LimitReached | None = None
     """The first cap met. It is kept because the SDK may swallow the exception, or redact it."""
     remembered: Counts = field(default_factory=dict)

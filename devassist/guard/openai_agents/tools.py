@@ -24,14 +24,16 @@ def note_failure(error: Exception) -> None:
 
 
 async def call_tool(
-    run: AgentRunState, invoke: Callable[..., Awaitable[_FunctionToolInvocationResult]], **call: Any
+    state: AgentRunState,
+    invoke: Callable[..., Awaitable[_FunctionToolInvocationResult]],
+    **call: Any,
 ) -> _FunctionToolInvocationResult:
     tool: FunctionTool = call["function_tool"]
-    name, timeout = tool.qualified_name, run.session.rules.tool_timeout
+    name, timeout = tool.qualified_name, state.run.rules.tool_timeout
     failures: list[Exception] = []
     result, raised, token = None, None, _failures.set(failures)
     try:
-        with run.unless_stopped(), run.session.tool_call(name):
+        with state.unless_stopped(), state.run.tool_call(name):
             began = time.monotonic()
             try:
                 async with asyncio.timeout(timeout) as timer:
@@ -44,8 +46,8 @@ async def call_tool(
                     raised = error
             if tool.timeout_seconds and time.monotonic() - began >= tool.timeout_seconds:
                 failures.append(TimeoutError())
-            if run.limit and failures:  # An agent inside it met the cap; the tool is sound.
-                raise LimitReached(run.limit.reason)
+            if state.limit and failures:  # An agent inside it met the cap; the tool is sound.
+                raise LimitReached(state.limit.reason)
             if failures:
                 is_misuse = _is_misuse(failures[0], tool, call["arguments"])
                 raise ToolError if is_misuse else failures[0]

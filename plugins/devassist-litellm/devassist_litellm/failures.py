@@ -4,6 +4,7 @@ import os
 import re
 
 from devassist import ContextOverflow, ProviderError
+from devassist.guard import may_be_billed
 
 LONGEST_QUOTE = 300
 SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET")
@@ -12,8 +13,23 @@ SPENT_QUOTA = re.compile(r"insufficient_quota|credit.balance|spend_limit|quotaid
 OVERFLOW = re.compile(r"ContextWindowExceeded|context_length_exceeded|exceed_context_size")
 
 
-def explained(error: Exception, key: str | None) -> ProviderError:
+def provider_error(error: Exception, key: str | None, has_begun: bool) -> ProviderError:
+    """The error to raise for one of LiteLLM's. `has_begun`: the reply's stream was open."""
     error = getattr(error, "original_exception", None) or error
+    explained = _explained(error, key)
+    # LiteLLM makes statuses up, such as 500 for a dropped connection, so its own errors are skipped.
+    causes = [link for link in _chain(error) if not _is_litellms(link)]
+    is_free = isinstance(error, ImportError) or (bool(causes) and not may_be_billed(causes[0]))
+    explained.may_be_billed = has_begun or not is_free
+    return explained
+
+
+def _is_litellms(error: BaseException) -> bool:
+    is_from_httpx = any(kind.__name__ == "HTTPStatusError" for kind in type(error).__mro__)
+    return type(error).__module__.startswith("litellm.") and not is_from_httpx
+
+
+def _explained(error: Exception, key: str | None) -> ProviderError:
     status = getattr(error, "status_code", None)
     cause = _quoted(error, key)
     everything = " ".join(repr(link) + str(getattr(link, "body", "")) for link in _chain(error))
@@ -28,9 +44,7 @@ def explained(error: Exception, key: str | None) -> ProviderError:
     is_refusal = isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429)
     if is_refusal or isinstance(error, ImportError):
         return ProviderError(cause)
-    # LiteLLM gives a broken stream a 5xx status too, so only a 429 is known to be free.
-    wait = _retry_after(error)
-    return ProviderError(cause, transient=True, retry_after=wait, may_be_billed=status != 429)
+    return ProviderError(cause, transient=True, retry_after=_retry_after(error))
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

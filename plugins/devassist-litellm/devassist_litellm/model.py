@@ -15,12 +15,11 @@ from devassist import (
     UsageError,
 )
 
-from .failures import explained
+from .failures import provider_error
 
 Json = dict[str, Any]
 REASONING = ("thinking_blocks", "reasoning_items", "reasoning_content", "provider_specific_fields")
 CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message", "index": -1})
-BYTES_A_TOKEN, SPARE_BYTES = 1024, 1024**2  # A chunk wraps each token in some hundred bytes.
 
 
 class LiteLlmModel:
@@ -30,22 +29,25 @@ class LiteLlmModel:
         self._config = config
 
     def complete(self, request: ModelRequest) -> Reply:
+        """Make one request, with no retries."""
+        deadline, stream = time.monotonic() + request.timeout, None
         try:
-            completion = self._completion(request)
+            from .sdk import litellm
+
+            stream = litellm.completion(**self._arguments(request))
+            completion = self._completion(stream, request, deadline)
             return Reply(cut_off=True) if completion is None else _reply(completion)
         except ProviderError as error:
             error.may_be_billed = True  # Ours come only once a reply has begun.
             raise
         except Exception as error:  # A bad reply can raise anything.
-            raise explained(error, self._config.api_key) from None
+            raise provider_error(error, self._config.api_key, stream is not None) from None
 
-    def _completion(self, request: ModelRequest) -> Json | None:
-        """None if the reply ran far past its limit."""
+    def _completion(self, stream: Any, request: ModelRequest, deadline: float) -> Json | None:
+        """The stream's chunks put together, or None if the reply ran far past its limit."""
         from .sdk import litellm
 
-        deadline = time.monotonic() + request.timeout
-        stream: Any = litellm.completion(**self._arguments(request))
-        chunks, room = [], SPARE_BYTES + request.max_output_tokens * BYTES_A_TOKEN
+        chunks, room = [], request.max_reply_bytes
         with contextlib.closing(stream):
             for chunk in stream:
                 if time.monotonic() > deadline:

@@ -120,6 +120,19 @@ def test_half_a_reply_or_nonsense_is_transient(talk, step):
     assert failure(talk(step)).transient
 
 
+@pytest.mark.parametrize(
+    ("step", "is_billed"),
+    [
+        *((Raw(status, {}), False) for status in (400, 401, 429, 503)),
+        *((Raw(status, {}), True) for status in (408, 504)),
+        (Turn("Reading.", fault="error"), True),
+        (None, True),
+    ],
+)
+def test_a_failure_may_be_billed_as_the_guards_table_says(talk, step, is_billed):
+    assert failure(talk(step)).may_be_billed is is_billed
+
+
 def test_a_stalled_reply_times_out(talk):
     assert failure(talk(Turn("Reading.", fault="stalled")), timeout=2).transient
 

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from devassist import ContextOverflow, ProviderError
+from devassist.guard import may_be_billed
 
 LONGEST_QUOTE = 300
 OVERFLOW = re.compile(
@@ -74,18 +75,8 @@ def as_provider_errors(endpoint: Endpoint) -> Iterator[None]:
         yield
     except Exception as error:  # The SDKs do not check replies, so a bad one can raise anything.
         explained = _explained(error, endpoint)
-        explained.may_be_billed = _may_have_begun(error)
+        explained.may_be_billed = not isinstance(error, ImportError) and may_be_billed(error)
         raise explained from None
-
-
-def _may_have_begun(error: Exception) -> bool:
-    """A request is free only if it never arrived, or was answered with an error status."""
-    import httpx2
-
-    never_sent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, ImportError)
-    if isinstance(error, never_sent) or isinstance(error.__cause__, never_sent):
-        return False
-    return getattr(getattr(error, "response", None), "status_code", 200) == 200
 
 
 def _explained(error: Exception, endpoint: Endpoint) -> ProviderError:

@@ -10,8 +10,7 @@ from ._failures import Overlong
 
 CONNECT_SECONDS = 10
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-# A stream wraps each token in some hundred bytes, and its last event may repeat the request's tools.
-BYTES_A_TOKEN, SPARE_BYTES = 1024, 1024**2
+MOST_ERROR_BYTES = 1024**2
 
 
 class _Bounded(httpx2.SyncByteStream):
@@ -21,7 +20,7 @@ class _Bounded(httpx2.SyncByteStream):
         assert isinstance(response.stream, httpx2.SyncByteStream)
         self._stream, self._deadline = response.stream, deadline
         self._is_reply = response.is_success
-        self._room = room if self._is_reply else SPARE_BYTES
+        self._room = room if self._is_reply else MOST_ERROR_BYTES
 
     def __iter__(self) -> Iterator[bytes]:
         for piece in self._stream:
@@ -38,7 +37,7 @@ class _Bounded(httpx2.SyncByteStream):
         self._stream.close()
 
 
-def client_for_one_request(url: str, seconds: float, reply_tokens: int) -> httpx2.Client:
+def client_for_one_request(url: str, seconds: float, reply_bytes: int) -> httpx2.Client:
     deadline = time.monotonic() + seconds
     timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
 
@@ -47,7 +46,7 @@ def client_for_one_request(url: str, seconds: float, reply_tokens: int) -> httpx
         request.headers["Accept-Encoding"] = "identity"  # Or the bytes counted are not its size.
 
     def limit_the_total(response: httpx2.Response) -> None:
-        response.stream = _Bounded(response, deadline, SPARE_BYTES + reply_tokens * BYTES_A_TOKEN)
+        response.stream = _Bounded(response, deadline, reply_bytes)
 
     return httpx2.Client(
         timeout=timeout,

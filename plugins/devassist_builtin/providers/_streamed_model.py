@@ -23,7 +23,7 @@ Events = Generator[Json, None, None]
 
 class StreamingModel(ABC):
     def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
+        self.endpoint, self.base_url = endpoint, endpoint.url
 
     @abstractmethod
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
@@ -56,7 +56,7 @@ class StreamingModel(ABC):
         with (
             as_provider_errors(self.endpoint),
             client_for_one_request(
-                self.endpoint.url, request.timeout, request.max_output_tokens
+                self.endpoint.url, request.timeout, request.max_reply_bytes
             ) as http,
         ):
             yield http

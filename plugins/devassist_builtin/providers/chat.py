@@ -40,7 +40,9 @@ class ChatModel(StreamingModel):
             return super().complete(request)
         except ProviderError as error:
             if not error.transient and self._adapt_to(str(error), request):
-                raise ProviderError(str(error), transient=True, retry_after=0) from None
+                raise ProviderError(
+                    str(error), transient=True, retry_after=0, may_be_billed=error.may_be_billed
+                ) from None
             raise
 
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:

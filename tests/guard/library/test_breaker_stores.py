@@ -11,7 +11,7 @@ from devassist import tool
 from devassist.environment.run_environment import RunEnvironment
 from devassist.events.bus import Events
 from devassist.guard import Breaker, BreakerOpen, BreakerPolicy, BreakerState, Guard
-from devassist.guard.breaker_stores import Fallback, breaker_store_at
+from devassist.guard.breaker_stores import FallbackStore, breaker_store_at
 from devassist.messages import ToolCall
 from devassist.settings.schema import Settings, for_the_record
 from devassist.tools.run_context import RunContext
@@ -100,7 +100,7 @@ def test_a_store_that_goes_down_leaves_its_last_state_and_a_warning(redis_server
 def test_a_store_that_comes_back_is_used_again(tmp_path):
     path, now, warnings = tmp_path / "b.sqlite", [0], []
     path.write_text("damaged" * 99)
-    store = Fallback(breaker_store_at(f"sqlite:{path}"), warnings.append, lambda: now[0])
+    store = FallbackStore(breaker_store_at(f"sqlite:{path}"), warnings.append, lambda: now[0])
     fail(Breaker(store=store))
     path.unlink()
     now[0] = 10

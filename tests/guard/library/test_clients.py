@@ -99,11 +99,11 @@ def tokens(result):
 def reserved(client, api, *requests):
     """The input tokens held for each."""
     held = []
-    with Guard(prices=PRICES)._session() as session:
-        begin = session.begin_model_call
-        session.begin_model_call = lambda call: held.append(call.input_tokens) or begin(call)
+    with Guard(prices=PRICES)._new_run() as guarded_run:
+        begin = guarded_run.begin_model_call
+        guarded_run.begin_model_call = lambda call: held.append(call.input_tokens) or begin(call)
         for request in requests:
-            ask(guarded(client, session), api, **request)
+            ask(guarded(client, guarded_run), api, **request)
     return held
 
 
@@ -200,11 +200,11 @@ def test_azure_with_the_older_http_library(model, stream):
     assert model.requests[0]["max_completion_tokens"] == 8192
 
 
-def test_a_getter_picks_the_session_at_each_request(model):
+def test_a_getter_picks_the_run_at_each_request(model):
     current = [None]
     client = guarded(client_of(model, "chat"), lambda: current[0])
     ask(client, "chat")
-    with Guard(max_reply_tokens=70)._session() as current[0]:
+    with Guard(max_reply_tokens=70)._new_run() as current[0]:
         ask(client, "chat")
     assert [made for _, made in model.bills] == [300, 70]
 
@@ -212,10 +212,10 @@ def test_a_getter_picks_the_session_at_each_request(model):
 @every_api
 def test_a_refusal_is_neither_wrapped_nor_retried(model, api):
     client = client_of(model, api, max_retries=5)
-    with Guard(max_tokens=100)._session() as session, pytest.raises(LimitReached) as caught:
-        ask(guarded(client, session), api)
+    with Guard(max_tokens=100)._new_run() as guarded_run, pytest.raises(LimitReached) as caught:
+        ask(guarded(client, guarded_run), api)
     assert type(caught.value) is LimitReached
-    assert (list(session.refusals.values()), model.requests) == ([1], [])
+    assert (list(guarded_run.refusals.values()), model.requests) == ([1], [])
 
 
 @every_api
@@ -235,12 +235,12 @@ def test_a_retry_after_a_gateway_time_out_does_not_get_the_same_room(model, api)
 
 @every_api
 def test_a_connection_that_failed_costs_nothing(model, api):
-    with socket.socket() as closed, Guard()._session() as session:
+    with socket.socket() as closed, Guard()._new_run() as guarded_run:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises((openai.APIConnectionError, anthropic.APIConnectionError)):
-            ask(guarded(client_of(model, api, base_url=url, max_retries=0), session), api)
-    assert (session.budget._held_tokens, session.result().warnings) == (0, [])
+            ask(guarded(client_of(model, api, base_url=url, max_retries=0), guarded_run), api)
+    assert (guarded_run.budget._held_tokens, guarded_run.result().warnings) == (0, [])
 
 
 @every_api
@@ -264,11 +264,11 @@ def test_a_slow_call_ends_at_the_time_cap(model, api, fault, stream, is_async):
     client = client_of(model, api, is_async)
     resource(client, api)  # Its import takes time.
     model.faults = [fault]
-    with Guard(max_seconds=0.3)._session() as session, pytest.raises(LimitReached):
-        reply = ask(guarded(client, session), api, stream=stream)
+    with Guard(max_seconds=0.3)._new_run() as guarded_run, pytest.raises(LimitReached):
+        reply = ask(guarded(client, guarded_run), api, stream=stream)
         asyncio.run(read_async(reply)) if is_async else read(reply)
     assert not model.has_outlasted_a_fault
-    assert session.result().stop_reason == "max_seconds"
+    assert guarded_run.result().stop_reason == "max_seconds"
 
 
 @every_api
@@ -281,22 +281,22 @@ def test_a_stream_that_ends_early_keeps_its_room(model, api, fault, is_async):
         async with await reply as stream:
             await anext(aiter(stream))
 
-    with Guard()._session() as session:
-        reply = ask(guarded(client_of(model, api, is_async), session), api, stream=True)
+    with Guard()._new_run() as guarded_run:
+        reply = ask(guarded(client_of(model, api, is_async), guarded_run), api, stream=True)
         if is_async:
             asyncio.run((read_async if fault == "cut" else leave)(reply))
         else:
             with reply:
                 list(reply) if fault == "cut" else next(reply)
-        assert not session.meter.open_calls
-        assert session.budget._held_tokens >= sum(model.billed)
+        assert not guarded_run.model_calls.in_flight
+        assert guarded_run.budget._held_tokens >= sum(model.billed)
 
 
 def test_a_stream_dropped_unread_is_no_longer_waited_for(model):
-    with Guard()._session() as session:
-        ask(guarded(client_of(model, "chat"), session), "chat", stream=True)
+    with Guard()._new_run() as guarded_run:
+        ask(guarded(client_of(model, "chat"), guarded_run), "chat", stream=True)
         gc.collect()
-        assert not session.meter.open_calls
+        assert not guarded_run.model_calls.in_flight
 
 
 @pytest.mark.parametrize("asked", [False, True])
@@ -448,6 +448,34 @@ def test_anthropics_own_span_is_off(model):
     assert not spans.get_finished_spans()
     ask(client, "messages")
     assert len(spans.get_finished_spans()) == 1
+
+
+@pytest.mark.parametrize(("api", "sdk"), [("chat", openai), ("messages", anthropic)])
+def test_an_sdk_that_has_changed_is_refused(model, monkeypatch, api, sdk):
+    client = client_of(model, api)
+    monkeypatch.delattr(client, "_client")
+    with pytest.raises(UsageError, match="cannot be guarded: its client has no _client"):
+        Guard(clients=client)
+    monkeypatch.setattr(sdk, "__version__", "99.0.0")
+    with pytest.raises(UsageError, match=r"99\.0\.0 cannot be guarded; upgrade"):
+        run(client, lambda c: ask(c, api))
+
+
+@every_api
+@both_ways
+def test_a_collected_copy_leaves_the_sdks_own_connections_open(model, api, is_async):
+    client = client_of(model, api, is_async, http_client=None)
+
+    async def agent(context):
+        for _ in range(2):
+            reply = ask(context.guarded(client), api)
+            if is_async:
+                await reply
+            gc.collect()
+            await asyncio.sleep(0)
+
+    assert asyncio.run(Guard().run(agent)).usage.model_calls == 2
+    assert not client.is_closed()
 
 
 def test_only_a_client_can_be_guarded():

@@ -11,7 +11,7 @@ import pytest
 
 from devassist import TokenUsage, ToolError, UsageError
 from devassist.guard import BreakerOpen, Guard, LimitReached, VerificationFailed, listed_price
-from devassist.guard._library.meter import PlannedCall
+from devassist.guard._library.model_calls import PlannedCall
 from devassist.guard.prices import cost_ceiling, worst_cost
 
 PRICES = {"m": {"input": 0, "output": 1000}}  # A tenth of a cent a token.
@@ -106,26 +106,29 @@ def test_a_breaker_outlasts_the_run_and_ignores_bad_calls():
 
 
 def test_parallel_calls_wait_for_room_that_others_give_back():
-    def one(session):
-        call = session.begin_model_call(PlannedCall("", "m", 10, 1000))
+    def one(guarded_run):
+        call = guarded_run.begin_model_call(PlannedCall("", "m", 10, 1000))
         time.sleep(0.002)
         call.settle(TokenUsage(input_tokens=10, output_tokens=2))
         return call.max_output_tokens
 
-    with Guard(max_cost=2.2, prices=PRICES)._session() as session, ThreadPoolExecutor(50) as pool:
-        assert list(pool.map(one, [session] * 50)) == [1000] * 50
-    assert session.result().usage.cost_usd == 0.1
+    with (
+        Guard(max_cost=2.2, prices=PRICES)._new_run() as guarded_run,
+        ThreadPoolExecutor(50) as pool,
+    ):
+        assert list(pool.map(one, [guarded_run] * 50)) == [1000] * 50
+    assert guarded_run.result().usage.cost_usd == 0.1
 
 
 def test_a_caller_never_waits_for_its_own_open_call():
-    with Guard(max_cost=1, prices=PRICES)._session() as session:
-        session.begin_model_call(PlannedCall("", "m", 10, 1000))
+    with Guard(max_cost=1, prices=PRICES)._new_run() as guarded_run:
+        guarded_run.begin_model_call(PlannedCall("", "m", 10, 1000))
         with pytest.raises(LimitReached):
-            session.begin_model_call(PlannedCall("", "m", 10, 1000))
+            guarded_run.begin_model_call(PlannedCall("", "m", 10, 1000))
         with pytest.raises(UsageError, match="the price of openai:unheard-of"):
-            session.begin_model_call(PlannedCall("openai", "unheard-of", 10, 10))
+            guarded_run.begin_model_call(PlannedCall("openai", "unheard-of", 10, 10))
     with pytest.raises(UsageError, match="is over"):
-        session.context.call_tool(print)
+        guarded_run.context.call_tool(print)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.language_models import FakeListChatModel, FakeListLLM
+from langchain_core.language_models import BaseChatModel, FakeListChatModel, FakeListLLM
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import ToolException, tool
@@ -27,7 +27,7 @@ from langgraph.types import Command, RetryPolicy, Send, interrupt
 from langsmith import tracing_context
 
 from devassist.guard import Guard
-from devassist.guard.langgraph import guard_graph
+from devassist.guard.langgraph import guard_graph, patches
 from devassist.util.errors import UsageError
 from support.client_server import GreedyModel
 from support.scripted import Fault, ScriptedModel, Turn, call
@@ -493,3 +493,18 @@ def test_an_input_may_hold_itself():
     notes.append({"parent": notes})
     result = guard_graph(single(lambda _: {}, Notes), Guard()).invoke({"notes": notes})
     assert result.ok and result.output["notes"][0] is not notes[0]
+
+
+def test_a_missing_method_is_not_skipped(monkeypatch):
+    monkeypatch.delattr(BaseChatModel, "_convert_cached_generations")
+    with pytest.raises(ImportError, match=r"has no BaseChatModel\._convert_cached_generations"):
+        patches.install()
+
+
+def test_a_refusal_is_not_logged_as_a_callbacks_error(caplog):
+    builder = StateGraph(MessagesState)
+    builder.add_node("ask", lambda _: FakeListLLM(responses=["No."]).invoke("Go."))
+    builder.add_edge(START, "ask")
+    with pytest.raises(UsageError, match="cannot bound"):
+        guard_graph(builder.compile(), Guard()).invoke(ASK)
+    assert caplog.text == ""

@@ -1,42 +1,41 @@
 """Sending for an async client. Every wait is cancelled at the time cap."""
 
-import asyncio
+import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
 import httpx2
 
-from .exchange import Exchange, Source, exchange_for
+from .exchange import Exchange, RunGetter, exchange_for
 
 T = TypeVar("T")
 Send = Callable[..., Awaitable[httpx2.Response]]
 
 
-def metered_async(send: Send, source: Source, provider: str) -> Send:
+def metered_async(send: Send, get_run: RunGetter, provider: str) -> Send:
     async def send_under_caps(request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if not (exchange := exchange_for(request, source, provider)):
+        if not (exchange := exchange_for(request, get_run, provider)):
             return await send(request, **options)
         with exchange.watching():
             if question := exchange.request_to_count():
-                answer = send(question, **options | {"stream": False})
-                exchange.counted(await _in_time(answer, exchange))
-            call = await exchange.session.begin_model_call_async(exchange.planned())
+                ask = functools.partial(send, question, **options | {"stream": False})
+                exchange.counted(await _in_time(exchange, ask))
+            call = await exchange.run.begin_model_call_async(exchange.planned())
             request = exchange.request_under(call)
-            response = await _in_time(send(request, **options | {"stream": True}), exchange)
+            response = await _in_time(exchange, lambda: send(request, **options | {"stream": True}))
             if exchange.is_streamed(response):
                 return exchange.shown(response, stream=_Stream(response, exchange))
             try:
-                return exchange.whole(response, await _in_time(response.aread(), exchange))
+                return exchange.whole(response, await _in_time(exchange, response.aread))
             finally:
                 await response.aclose()
 
     return send_under_caps
 
 
-async def _in_time(waiting: Awaitable[T], exchange: Exchange) -> T:
-    # A loop's timer may fire a little early, and the failure would not be known for the cap.
-    async with asyncio.timeout(exchange.seconds_left() + 0.002):
-        return await waiting
+async def _in_time(exchange: Exchange, start: Callable[[], Awaitable[T]]) -> T:
+    async with exchange.run.in_time():
+        return await start()
 
 
 class _Stream(httpx2.AsyncByteStream):
@@ -49,9 +48,7 @@ class _Stream(httpx2.AsyncByteStream):
         exchange.progress.resume()
         try:
             with exchange.watching():
-                while (chunk := await _in_time(anext(chunks, None), exchange)) is not None:
-                    if exchange.seconds_left() <= 0:
-                        raise TimeoutError
+                while (chunk := await _in_time(exchange, lambda: anext(chunks, None))) is not None:
                     for event in exchange.handed_over(tap.feed(chunk)):
                         yield event
                 for event in exchange.handed_over(tap.flush()):

@@ -13,7 +13,7 @@ BILLED: dict[str, Api] = {
     "/responses/compact": "compaction",
 }
 FREE = re.compile(
-    r"/(count_tokens|input_tokens|moderations|cancel|uploads(/[^/]+/(parts|complete))?"
+    r"/(count_tokens|input_tokens|moderations|cancel|oauth/token|uploads(/[^/]+/(parts|complete))?"
     r"|conversations(/[^/]+(/items)?)?|chat/completions/[^/]+)$|(^|/v1|/openai)/files$"
 )
 

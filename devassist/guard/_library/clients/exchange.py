@@ -9,8 +9,9 @@ from typing import Any
 
 import httpx2
 
-from ...billing import is_openai_itself, is_refusal, price_list
+from ...billing import is_openai_itself, may_be_billed, price_list
 from ...budget import LimitReached
+from ...meter import with_margin
 from ..bodies import Api, Json, table
 from ..deadlock import CallProgress
 from ..guarded_run import GuardedRun
@@ -23,35 +24,33 @@ from ..input_bound import (
     encode,
     question_for_the_counter,
 )
-from ..meter import ModelCall, PlannedCall
-from ..surcharges import extras_in
+from ..model_calls import ModelCall, PlannedCall
+from ..surcharges import surcharges_in
 from . import reply_limit
 from .endpoints import api_of, refusal
 from .replies import STOPPED_AT_LIMIT, EventTap, parsed, usage_in
 
-Source = Callable[[], GuardedRun | None]
+RunGetter = Callable[[], GuardedRun | None]
 OF_THE_ENCODED_BODY = ("content-encoding", "content-length", "transfer-encoding")
 METERED_BY = "devassist_metered_by"
 
 _counts: weakref.WeakKeyDictionary[GuardedRun, Counts] = weakref.WeakKeyDictionary()
 
 
-def exchange_for(request: httpx2.Request, source: Source, provider: str) -> "Exchange | None":
+def exchange_for(request: httpx2.Request, get_run: RunGetter, provider: str) -> "Exchange | None":
     """None if the request may go as it is."""
-    session = source()
-    if session is None or session in request.extensions.get(METERED_BY, ()):
+    run = get_run()
+    if run is None or run in request.extensions.get(METERED_BY, ()):
         return None
     api = api_of(request.method, request.url.path)
-    return Exchange(session, provider, api, request) if api else None
+    return Exchange(run, provider, api, request) if api else None
 
 
 class Exchange:
     _call: ModelCall
 
-    def __init__(
-        self, session: GuardedRun, provider: str, api: Api, request: httpx2.Request
-    ) -> None:
-        self.session, self._provider, self._api, self._request = session, provider, api, request
+    def __init__(self, run: GuardedRun, provider: str, api: Api, request: httpx2.Request) -> None:
+        self.run, self._provider, self._api, self._request = run, provider, api, request
         self._body = body = parsed(request.read())
         if body.get("background"):
             raise refusal("a response in background mode")
@@ -59,9 +58,9 @@ class Exchange:
             raise refusal("a signed request, whose reply limit cannot be lowered")
         if not isinstance(body.get("model"), str):
             raise refusal("a request that names no model")
-        for extra in extras_in(api, body, request.content):
-            session.cannot_bound(extra)
-        self._counts = _counts.setdefault(session, {})
+        for extra in surcharges_in(api, body, request.content):
+            run.cannot_bound(extra)
+        self._counts = _counts.setdefault(run, {})
         self._input = bound_of(api, body, self._counts)
         self._options = table(body.get("stream_options"))
         is_chat_stream = api == "chat" and bool(body.get("stream"))
@@ -80,12 +79,11 @@ class Exchange:
     def counted(self, response: httpx2.Response) -> None:
         count = parsed(response.content).get("input_tokens")
         if response.is_success and isinstance(count, int):
-            # Anthropic calls its count an estimate.
-            self._input.tokens, self._input.unseen = count + count // 20 + FRAMING_TOKENS, None
+            self._input.tokens, self._input.unseen = with_margin(count) + FRAMING_TOKENS, None
 
     def planned(self) -> PlannedCall:
         if self._input.unseen:
-            self.session.cannot_bound(self._input.unseen)
+            self.run.cannot_bound(self._input.unseen)
         asked = reply_limit.asked_for(self._api, self._body)
         provider = price_list(self._provider, self._request.url.host)
         least = reply_limit.least_for(self._body)
@@ -101,7 +99,7 @@ class Exchange:
         return self._with(body, self._request.url)
 
     def seconds_left(self) -> float:
-        return self.session.rules.limits.max_seconds - self.session.budget.seconds
+        return self.run.rules.limits.max_seconds - self.run.budget.seconds
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -113,7 +111,7 @@ class Exchange:
                 self._call.failed(error)
             is_ours = isinstance(error, LimitReached) or not isinstance(error, Exception)
             if not is_ours and self.seconds_left() <= 0:
-                raise self.session.refused(LimitReached("max_seconds")) from None
+                raise self.run.refused(LimitReached("max_seconds")) from None
             raise
 
     def is_streamed(self, response: httpx2.Response) -> bool:
@@ -146,8 +144,10 @@ class Exchange:
             self._settle(parsed(content))
             self._note_a_cut(content)
             return shown
-        end = self._call.refused if is_refusal(status) else self._call.broke_off
-        end(f"HTTP {status}")
+        if may_be_billed(status):
+            self._call.broke_off(f"HTTP {status}")
+        else:
+            self._call.refused(f"HTTP {status}")
         with contextlib.suppress(ValueError):
             # The SDK would sleep through the time cap.
             if float(response.headers.get("retry-after", "")) >= self.seconds_left():
@@ -172,7 +172,7 @@ class Exchange:
 
     def _note_a_cut(self, data: bytes) -> None:
         if self._call.lowered_by and STOPPED_AT_LIMIT.search(data):
-            self.session.note_cap(self._call.lowered_by)
+            self.run.note_cap(self._call.lowered_by)
 
     def _settle(self, reply: Json) -> None:
         usage = usage_in(self._api, reply)
@@ -181,9 +181,9 @@ class Exchange:
             if isinstance(reply.get("id"), str):
                 self._counts[reply["id"]] = usage.input_tokens + usage.output_tokens
         self._call.settle(usage)
-        self.session.note_cap(self._call.cap_that_cut(usage))
+        self.run.note_cap(self._call.cap_that_cut(usage))
         if usage and usage.output_tokens > self._call.max_output_tokens:
-            self.session.events.warn(
+            self.run.events.warn(
                 f"{self._body['model']} passed its reply limit, so a cap may be passed."
             )
 
@@ -194,7 +194,7 @@ class Exchange:
         timeouts = old.extensions.get("timeout", {})
         extensions = old.extensions | {
             "timeout": {name: min(value or longest, longest) for name, value in timeouts.items()},
-            METERED_BY: (*old.extensions.get(METERED_BY, ()), self.session),
+            METERED_BY: (*old.extensions.get(METERED_BY, ()), self.run),
         }
         headers = [pair for pair in old.headers.raw if pair[0].lower() != b"content-length"]
         content = encode(body).encode(errors="backslashreplace")

@@ -10,14 +10,14 @@ from typing import Any
 import httpx2
 
 from ....util.timeouts import call_within
-from .exchange import Exchange, Source, exchange_for
+from .exchange import Exchange, RunGetter, exchange_for
 
 Send = Callable[..., httpx2.Response]
 
 
-def metered(send: Send, source: Source, provider: str) -> Send:
+def metered(send: Send, get_run: RunGetter, provider: str) -> Send:
     def send_under_caps(request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if not (exchange := exchange_for(request, source, provider)):
+        if not (exchange := exchange_for(request, get_run, provider)):
             return send(request, **options)
 
         def fetch(request: httpx2.Request) -> tuple[httpx2.Response, bytes | None]:
@@ -30,7 +30,7 @@ def metered(send: Send, source: Source, provider: str) -> Send:
             if question := exchange.request_to_count():
                 ask = functools.partial(send, question, **options | {"stream": False})
                 exchange.counted(call_within(ask, exchange.seconds_left))
-            request = exchange.request_under(exchange.session.begin_model_call(exchange.planned()))
+            request = exchange.request_under(exchange.run.begin_model_call(exchange.planned()))
             response, content = call_within(lambda: fetch(request), exchange.seconds_left)
             if content is None:
                 return exchange.shown(response, stream=_Stream(response, exchange))
