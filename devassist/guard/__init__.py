@@ -51,7 +51,7 @@ __all__ = [
     "verify",
 ]
 
-_HOMES = {
+_LAZY_MODULES = {
     "Guard": "_library.guard",
     "GuardContext": "_library.context",
     "GuardResult": "_library.result",
@@ -61,7 +61,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Imported on first use, since the command needs none of them."""
-        if name not in _HOMES:
+        """Import the library's names on first use, since the command needs none of them."""
+        if name not in _LAZY_MODULES:
             raise AttributeError(f"module 'devassist.guard' has no attribute {name!r}")
-        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+        return getattr(importlib.import_module(f".{_LAZY_MODULES[name]}", __name__), name)

@@ -11,26 +11,33 @@ from typing import Any, Literal, Protocol
 
 @dataclass(frozen=True, kw_only=True)
 class BreakerPolicy:
+    """When a breaker opens, how long it rests, and when it closes."""
+
     failures: int = 3
-    """In a row, to open it."""
+    """The failures in a row that open the breaker."""
     seconds: float = 30
-    """That it stays open."""
+    """The seconds that the breaker stays open."""
     successes: int = 1
-    """In a row while half-open, to close it."""
+    """The successes in a row that close a half-open breaker."""
     probe_seconds: float = 120
     """After this long a probe is taken for dead, and another call may be one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class BreakerState:
+    """What a store keeps of one breaker. The default is a closed one."""
+
     failures: int = 0
     successes: int = 0
     opened: float | None = None
-    """When, by the breaker's clock. None while it is closed."""
+    """When it opened, by the breaker's clock. None while it is closed."""
     probe_until: float | None = None
+    """When the lease of the call that probes it ends, if one does."""
 
 
 class BreakerStore(Protocol):
+    """A place for breakers' states, by name, which several processes may share."""
+
     def update(self, name: str, change: Callable[[BreakerState], BreakerState]) -> BreakerState:
         """Replace the state with `change(state)`, atomically, and return the new one.
 
@@ -39,6 +46,8 @@ class BreakerStore(Protocol):
 
 
 class MemoryStore:
+    """A `BreakerStore` for the threads of one process."""
+
     def __init__(self) -> None:
         self._states: dict[str, BreakerState] = {}
         self._lock = threading.Lock()
@@ -50,10 +59,15 @@ class MemoryStore:
 
 
 class BreakerOpen(Exception):
-    pass
+    """A call was refused, because its breaker is open."""
 
 
 class Breaker:
+    """A circuit breaker: it refuses calls to something that keeps failing, until it has rested.
+
+    Breakers with the same `store` and `name` are one, in whichever process.
+    """
+
     def __init__(
         self,
         policy: BreakerPolicy | None = None,
@@ -62,13 +76,13 @@ class Breaker:
         store: BreakerStore | None = None,
         name: str = "default",
     ) -> None:
-        """Breakers with the same store and name are one, in whichever process."""
         self._policy, self._name = policy or BreakerPolicy(), name
         self._store = MemoryStore() if store is None else store
         self._clock = clock or (time.monotonic if store is None else time.time)
 
     @property
     def state(self) -> Literal["closed", "open", "half_open"]:
+        """Whether calls pass (`closed`), are refused (`open`), or one may probe (`half_open`)."""
         opened = self._store.update(self._name, lambda state: state).opened
         if opened is None:
             return "closed"
@@ -94,7 +108,10 @@ class Breaker:
             self._store.update(self._name, lambda state: self._after(state, succeeded, probe))
 
     def _admit(self) -> float | None:
-        """Gives the end of this call's lease, if it is the probe."""
+        """Let a call in, or raise `BreakerOpen`.
+
+        Returns the end of its lease, if it is the probe.
+        """
         now, policy = self._clock(), self._policy
         lease: float | None = None
 
@@ -130,7 +147,7 @@ class Breaker:
 
 
 class Breakers(dict[str, Breaker]):
-    """By name, each made on first use, from its own row of settings over the `default` row."""
+    """Breakers by name, each made on first use from its row of settings over the `default` row."""
 
     def __init__(self, rows: Mapping[str, Mapping[str, float]], store: BreakerStore) -> None:
         self._rows, self._store = rows, store

@@ -24,7 +24,10 @@ CHOICES = "memory, sqlite, sqlite:PATH or a redis:// address"
 
 
 def breaker_store_at(address: str) -> BreakerStore:
-    """Nothing is opened until it is used. No message quotes the address: it may hold a password."""
+    """The store that an address names. Nothing is opened until it is used.
+
+    No message quotes the address, since it may hold a password.
+    """
     kind, _, rest = address.strip().partition(":")
     match kind.lower():
         case "memory" if not rest:
@@ -38,11 +41,13 @@ def breaker_store_at(address: str) -> BreakerStore:
 
 
 class SqliteStore:
+    """A `BreakerStore` in a SQLite file, for the processes of one machine."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def update(self, name: str, change: Change) -> BreakerState:
-        """A connection a call, so that threads and forked children need no care."""
+        """Change a state, on a new connection, so that threads and forks need no care."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(private_database(self._path, WAIT_SECONDS)) as database:
             database.execute("PRAGMA synchronous = OFF")
@@ -61,6 +66,8 @@ class SqliteStore:
 
 
 class RedisStore:
+    """A `BreakerStore` in Redis, for several machines."""
+
     def __init__(self, url: str) -> None:
         try:
             from redis import Redis
@@ -75,6 +82,7 @@ class RedisStore:
             raise UsageError("breaker_store: write redis://HOST:PORT/DATABASE") from None
 
     def update(self, name: str, change: Change) -> BreakerState:
+        """Change a state, in a transaction unless it stays the same."""
         key = f"devassist:breaker:{name}"
         if change(state := _decoded(self._redis.get(key))) == state:
             return state
@@ -90,7 +98,7 @@ class RedisStore:
 
 
 class FallbackStore:
-    """Any store, with a local copy that takes over while it fails."""
+    """A wrapper for any store, with a local copy that takes over while the store fails."""
 
     def __init__(
         self,
@@ -103,6 +111,7 @@ class FallbackStore:
         self._next_try, self._cause = -math.inf, ""
 
     def update(self, name: str, change: Change) -> BreakerState:
+        """Change a state in the store or, with a warning, in the local copy."""
         if self._clock() >= self._next_try:
             try:
                 state = self._store.update(name, change)
@@ -120,7 +129,7 @@ def _encoded(state: BreakerState) -> str:
 
 
 def _decoded(text: Any) -> BreakerState:
-    """A damaged state is a closed breaker, which the next failure overwrites."""
+    """Parse a stored state. A damaged one is a closed breaker, which a failure overwrites."""
     try:
         fields = json.loads(text or "{}")
         version = int(fields.pop("version", VERSION))

@@ -14,7 +14,7 @@ SHORTEST_USEFUL_REPLY = 256
 
 
 class LimitReached(Exception):
-    """`reason` names the cap, as in `Limits`."""
+    """A call was refused, because it could pass a cap. `reason` names the cap, as in `Limits`."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -23,6 +23,8 @@ class LimitReached(Exception):
 
 @dataclass(frozen=True)
 class Reservation:
+    """The room in a budget that is held for one model call."""
+
     input_tokens: int
     output_tokens: int
     """The most that the reply may use: send it as the request's limit."""
@@ -33,7 +35,10 @@ class Reservation:
 
 
 class Budget:
-    """Safe to share between threads: what one call has reserved, no other can."""
+    """The tokens, money, time and tool calls that a run has used, and may still use.
+
+    It is safe to share between threads: what one call has reserved, no other can.
+    """
 
     def __init__(
         self,
@@ -52,26 +57,28 @@ class Budget:
 
     @property
     def cost_usd(self) -> float | None:
-        """None once a call with no known price was made."""
+        """The dollars spent, or None once a call with no known price was made."""
         return float(self._cost) if self._is_priced else None
 
     @property
     def known_cost(self) -> Decimal:
-        """Of the calls that had a price."""
+        """The dollars spent on the calls that had a price."""
         return self._cost
 
     @property
     def seconds(self) -> float:
+        """The time since the budget began."""
         return self._clock() - self._began
 
     def seconds_left(self, keeping: float = 0) -> float:
-        """With some kept back for later work. Raises `LimitReached` if that leaves none."""
+        """The time left, less `keeping` for later work. Raises `LimitReached` if there is none."""
         left = self.limits.max_seconds - keeping - self.seconds
         if left <= 0:
             raise LimitReached("max_seconds")
         return left
 
     def take_tool_call(self) -> None:
+        """Count one tool call. Raises `LimitReached` if no call or no time is left."""
         self.seconds_left()
         with self._lock:
             if self.tool_calls >= self.limits.max_tool_calls:
@@ -125,7 +132,7 @@ class Budget:
         return cost if price else None
 
     def release(self, reservation: Reservation) -> None:
-        """The call was refused, and cost nothing."""
+        """Give back the room of a call that cost nothing."""
         with self._lock:
             self._release(reservation)
 
@@ -142,7 +149,7 @@ def unsettled(budget: Budget) -> dict[str, float]:
 def _affordable_reply(
     price: Price, input_tokens: int, wanted: int, money: Decimal
 ) -> tuple[int, Decimal]:
-    """Its tokens, and the money to hold. Near the cap, nothing is rounded."""
+    """The longest reply that the money covers, and the money to hold for it."""
     for bound in (cost_ceiling, worst_cost):
         if (full := bound(price, input_tokens, wanted)) <= money:
             return wanted, full

@@ -9,6 +9,7 @@ from decimal import Decimal
 from ..messages import TokenUsage
 
 Price = Callable[[TokenUsage], Decimal]
+"""A function from a request's usage to its cost in dollars."""
 MILLION = 1_000_000
 
 
@@ -19,11 +20,9 @@ def stated_price(
     cache_read: float | None = None,
     cache_write: float | None = None,
 ) -> Price:
-    """From dollars per million tokens. A cache's rate that is left out is the input's."""
-    rates = [
-        Decimal(str(input if rate is None else rate))
-        for rate in (input, cache_read, cache_write, output)
-    ]
+    """A price from rates in dollars per million tokens. A cache's rate defaults to the input's."""
+    given = (input, cache_read, cache_write, output)
+    rates = [Decimal(str(input if rate is None else rate)) for rate in given]
 
     def price(usage: TokenUsage) -> Decimal:
         cached = (usage.cache_read_tokens, usage.cache_write_tokens)
@@ -47,7 +46,7 @@ class _Listed:
 
 
 def listed_price(provider: str, model: str) -> Price | None:
-    """From the installed genai-prices, with no request. None if it does not know the model."""
+    """A model's price in the installed genai-prices, or None if it has none. No request is made."""
     price = _Listed(provider, model)
     try:
         price(TokenUsage())
@@ -57,14 +56,18 @@ def listed_price(provider: str, model: str) -> Price | None:
 
 
 def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
-    """Writing to a cache usually costs more than plain input, and may happen unasked."""
+    """The most that these tokens can cost. Writing to a cache may be dearer, and happen unasked."""
     plain = TokenUsage(input_tokens=input_tokens, output_tokens=output_tokens)
     written = replace(plain, cache_write_tokens=input_tokens)
     return max(map(price, (plain, written, replace(plain, cache_read_tokens=input_tokens))))
 
 
 def cost_ceiling(price: Price, input_tokens: int, output_tokens: int) -> Decimal:
-    """Never below `worst_cost`. A listed price is slow, so its input is rounded up and cached."""
+    """A quick upper bound on `worst_cost`.
+
+    With a listed price that takes 0.6 ms, which would double what a guard adds to a call. So its
+    input is rounded up, and the answer cached.
+    """
     if not isinstance(price, _Listed):
         return worst_cost(price, input_tokens, output_tokens)
     step = max(256, 1 << input_tokens.bit_length() >> 4)
@@ -74,5 +77,5 @@ def cost_ceiling(price: Price, input_tokens: int, output_tokens: int) -> Decimal
 
 @functools.lru_cache(1024)
 def _worst_in_minute(price: _Listed, input_tokens: int, output_tokens: int, _: float) -> Decimal:
-    """Some prices change with the time of day."""
+    """`worst_cost`, cached for one minute, since some prices change with the time of day."""
     return worst_cost(price, input_tokens, output_tokens)

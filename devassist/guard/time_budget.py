@@ -9,7 +9,10 @@ CLEAN_UP_SECONDS = 1.0
 
 
 class TimeBudget:
-    """Each method gives the seconds left, and raises `LimitReached` if there are none."""
+    """The shares of a run's time cap.
+
+    A `for_` method raises `LimitReached` if its share is spent.
+    """
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
@@ -21,7 +24,7 @@ class TimeBudget:
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
-        """The room that was kept is now for use, by verifiers too."""
+        """Free the reserved time for the final check and its verifiers."""
         kept, self._for_check = self._for_check, 0.0
         try:
             yield
@@ -29,19 +32,21 @@ class TimeBudget:
             self._for_check = kept
 
     def for_check(self) -> float:
+        """The seconds left for the final check."""
         return self.budget.seconds_left(self._for_clean_up)
 
     def for_tests(self) -> float:
-        """For a run of the proof. Stopping it, and judging what it showed, take a moment too."""
+        """The seconds left for a test run of the proof, less a moment to stop and judge it."""
         return self.budget.seconds_left(2 * self._for_clean_up)
 
     def seconds_for_tests(self) -> float:
-        """The same, but 0 in place of an error."""
+        """`for_tests`, but 0 in place of an error."""
         with contextlib.suppress(LimitReached):
             return self.for_tests()
         return 0.0
 
     def for_work(self) -> float:
+        """The seconds left for model and tool calls."""
         return self.budget.seconds_left(self._for_clean_up + self._for_check)
 
     @property

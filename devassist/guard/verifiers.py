@@ -18,26 +18,31 @@ MAX_FEEDBACK_CHARACTERS = 4000
 
 @dataclass(frozen=True)
 class Candidate:
+    """A final answer, as a verifier is shown it."""
+
     answer: str
+    """The answer, as text."""
     changed: Sequence[str] = ()
     """The files that the patch touches."""
     context: Any = None
     """In a DevAssist run, its `ToolContext`; under a `Guard`, its `GuardContext`."""
     patch: str = ""
-    """As a unified diff."""
+    """The patch, as a unified diff."""
     output: Any = None
     """Under a `Guard`, what the agent returned. `answer` is that as text."""
 
 
 @dataclass(frozen=True)
 class Verifier:
+    """A named check on a final answer."""
+
     name: str
     check: Callable[[Candidate], bool | str | Awaitable[bool | str]]
-    """Gives True to accept. To reject, it gives False, or text that says what is wrong."""
+    """The function, which gives True to accept. To reject, it gives False, or text that says what is wrong."""
 
 
 class VerificationFailed(Exception):
-    """Raised in strict mode. `result` is the run's, where there was a run."""
+    """A verifier rejected the answer, in strict mode. `result` is the run's, if there was a run."""
 
     def __init__(self, outcomes: Sequence[VerifierOutcome], result: Any = None) -> None:
         super().__init__(feedback_of(outcomes))
@@ -51,7 +56,11 @@ def verify(
     timeout: float = 120,
     strict: bool = False,
 ) -> list[VerifierOutcome]:
-    """Run them all, sync or async, within `timeout`. One that raises or hangs has not accepted."""
+    """Run verifiers, sync or async, within `timeout` seconds in all, and return their outcomes.
+
+    One that raises or hangs has not accepted. With `strict`, a rejection raises
+    `VerificationFailed`.
+    """
     deadline = time.monotonic() + timeout
     outcomes = [_outcome(verifier, candidate, deadline) for verifier in verifiers]
     if strict and not all(outcome.passed for outcome in outcomes):
@@ -60,13 +69,14 @@ def verify(
 
 
 def feedback_of(outcomes: Iterable[VerifierOutcome]) -> str:
+    """The rejections as text, one a line. It is empty if all passed."""
     return "\n".join(f"{each.name}: {each.feedback}" for each in outcomes if not each.passed)
 
 
 async def outcome_of_async(
     verifier: Verifier, candidate: Candidate, timeout: float
 ) -> VerifierOutcome:
-    """An async check runs in the caller's event loop, to which its clients may be tied."""
+    """Run one verifier, an async one in the caller's loop, to which its clients may be tied."""
     import asyncio
 
     deadline = time.monotonic() + timeout
@@ -106,7 +116,7 @@ def _read(verifier: Verifier, answer: object) -> VerifierOutcome:
 
 
 def matches_regex(pattern: str) -> Verifier:
-    """The pattern may match anywhere in the answer."""
+    """A verifier that accepts an answer in which the pattern matches anywhere."""
     search = re.compile(pattern).search
     feedback = f"the answer must match the regular expression {pattern}"
     return Verifier("matches_regex", lambda candidate: bool(search(candidate.answer)) or feedback)
@@ -123,4 +133,6 @@ def _is_json_object(candidate: Candidate) -> bool | str:
 
 
 is_json_object = Verifier("is_json_object", _is_json_object)
+"""Accepts an answer that is one JSON object and nothing else."""
 non_empty = Verifier("non_empty", lambda each: bool(each.answer.strip()) or "the answer is empty")
+"""Accepts an answer that is not blank."""

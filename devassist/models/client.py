@@ -33,7 +33,7 @@ LONGEST_WAIT_SECONDS = 120
 
 
 def sleep_before_retry(seconds: float) -> None:
-    """The wait between two attempts. Tests replace it, since a run builds its own clients."""
+    """Wait between two attempts. Tests replace it, since a run builds its own clients."""
     time.sleep(seconds)
 
 
@@ -54,7 +54,7 @@ class ModelClient:
         self._role: Role = "planner"
         self._recorded = RecordedReplies() if recorded is None else recorded
         self.rungs_above = rungs_above
-        """While there are any, waiting for this one must leave time for them."""
+        """How many models follow on the ladder. Waiting for this one must leave them time."""
         self.max_reply_tokens = rung.max_reply_tokens
         self._time_budget, self._budget, self._events = time_budget, time_budget.budget, events
         self._sleep = sleep or sleep_before_retry
@@ -173,7 +173,7 @@ class ModelClient:
         return checked_reply(self.rung.model.complete(request))
 
     def _reserve(self, request: ModelRequest) -> Reservation:
-        """Near a cap, a service that can count replaces our cautious bound."""
+        """Reserve a request. Near a cap, a service that can count replaces our cautious bound."""
         reserve = functools.partial(
             self._budget.reserve, output_tokens=request.max_output_tokens, price=self.rung.price
         )
@@ -215,7 +215,7 @@ class ModelClient:
 
 @contextlib.contextmanager
 def _as_provider_error() -> Iterator[None]:
-    """Around every call of a model's methods, a built-in's too."""
+    """Turn whatever a model's method raises into a `ProviderError`."""
     try:
         yield
     except (ProviderError, Abandoned):

@@ -11,16 +11,20 @@ OWN_KEY = "DEVASSIST_API_KEY"
 
 
 class Keys:
+    """The API keys of every provider."""
+
     def __init__(self, providers: Mapping[str, Provider]) -> None:
         theirs = (name for provider in providers.values() for name in provider.key_variables)
         self.variables = {OWN_KEY, *theirs}
         self._sources = (os.environ, dotenv_in(Path.cwd()))
 
     def find(self, *variables: str) -> str | None:
+        """The first of these variables that is set, in the environment or else in `.env`."""
         found = (source.get(name, "").strip() for source in self._sources for name in variables)
         return next(filter(None, found), None)
 
     def values(self) -> set[str]:
+        """Every key that is set, so that it can be hidden."""
         found = (
             source.get(name, "").strip() for source in self._sources for name in self.variables
         )

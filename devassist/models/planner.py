@@ -12,7 +12,7 @@ class PlannerView:
     """What a planner knows at the start of a turn."""
 
     tools: Collection[str]
-    """The names of those that the run offers."""
+    """The names of the tools that the run offers."""
     results: Sequence[Message]
     """The result of each of its calls so far, oldest first. `answers` is the call."""
     state: Mapping[str, Any]

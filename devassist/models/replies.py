@@ -38,11 +38,12 @@ def swapped_message(message: Message, swap: Callable[[str], str]) -> Message:
 
 
 def swapped_call(call: ToolCall, swap: Callable[[str], str]) -> ToolCall:
+    """The call with a function applied to its arguments."""
     return dataclasses.replace(call, arguments=swap(call.arguments))
 
 
 def tidied(reply: Reply, history: Sequence[Message], tools: Collection[str]) -> Reply:
-    """With every call given an id of its own, and calls that were written as text made real."""
+    """The reply with an id for each call, and with calls that were written as text made real."""
     text, calls = well_formed(reply.text), reply.calls
     if not calls and (calls := _calls_written_in(text, tools)):
         reply, text = dataclasses.replace(reply, raw=None), ""
@@ -58,6 +59,7 @@ def tidied(reply: Reply, history: Sequence[Message], tools: Collection[str]) -> 
 
 
 def as_history(reply: Reply) -> Message:
+    """The reply as a message, with names and arguments that a strict server takes back."""
     calls = tuple(
         ToolCall(
             call.id,
@@ -71,7 +73,7 @@ def as_history(reply: Reply) -> Message:
 
 
 def _json_object(text: str) -> dict[str, object]:
-    """Empty unless the text is an object that can be sent again."""
+    """The object in a text, or an empty one unless it can be sent again."""
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
@@ -81,7 +83,7 @@ def _json_object(text: str) -> dict[str, object]:
 
 
 def _calls_written_in(text: str, tools: Collection[str]) -> tuple[ToolCall, ...]:
-    """Small models do this. An answer that merely quotes a call is left alone."""
+    """The calls that a small model wrote as text. An answer that merely quotes one has none."""
     blocks = WRAPPED.findall(text)
     has_prose = bool(WRAPPED.sub("", text).strip())
     pieces = [tagged or fenced for tagged, fenced in blocks if tagged or not has_prose]

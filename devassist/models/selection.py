@@ -31,6 +31,7 @@ class Rung:
 
     @functools.cached_property
     def price(self) -> Price | None:
+        """The model's price: the user's, or free, or the listed one. None if it is unknown."""
         name = self.spec.partition(":")[2]
         if rates := self.settings.prices.get(self.spec) or self.settings.prices.get(name):
             return stated_price(**rates)
@@ -46,6 +47,7 @@ class Rung:
 
     @property
     def max_reply_tokens(self) -> int:
+        """The limit on one reply: the user's, or the default for its kind of provider."""
         usual = VENDOR_REPLY_TOKENS if self.provider.price_list else OTHER_REPLY_TOKENS
         return self.settings.max_reply_tokens or usual
 
@@ -65,11 +67,12 @@ class Models(NamedTuple):
 
     @property
     def spec(self) -> str:
+        """The ladder, as `--model` would name it."""
         return ",".join(rung.spec for rung in self.ladder)
 
     @property
     def language_models(self) -> list[Rung]:
-        """Those of the ladder."""
+        """The rungs of the ladder that are not planners."""
         return [rung for rung in self.ladder if isinstance(rung, Rung)]
 
 

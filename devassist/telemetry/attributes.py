@@ -17,7 +17,7 @@ MAX_LABEL_CHARACTERS = 200
 PROVIDER_NAMES = {"gemini": "gcp.gemini"}
 SUCCESSES = ("fixed", "clean", "done")
 PHOENIX_KIND = "openinference.span.kind"
-"""For the spans that the GenAI conventions have no operation for."""
+"""The attribute that gives a kind to the spans that the GenAI conventions have no operation for."""
 
 
 def of_run(event: types.SegmentStarted | types.GuardStarted) -> Attributes:
@@ -68,6 +68,7 @@ def of_verdict(event: types.Verified) -> Attributes:
 
 
 def of_tests(counts: Counts | types.SuiteCounted | None) -> Attributes:
+    """The attributes for the counts of a test run."""
     if counts is None:
         return {}
     return {"devassist.tests.passed": counts.passed, "devassist.tests.failed": counts.failed}

@@ -1,4 +1,7 @@
-"""What the standard variables ask for. The SDK reads the rest of them itself."""
+"""Which exporters the standard variables ask for. The SDK reads their other settings itself.
+
+The SDK's own choice of exporters is private, sets global providers and sends to localhost unasked.
+"""
 
 import importlib.util
 from collections.abc import Mapping
@@ -13,11 +16,13 @@ CONTENT_OFF = ("", "false", "no_content", "event_only")
 
 @dataclass(frozen=True)
 class TelemetryConfig:
+    """What to export, and what was wrong with the variables."""
+
     traces: tuple[str, ...] = ()
-    """Exporters: `console`, `http` or `grpc`."""
+    """The exporters: `console`, `http` or `grpc`."""
     metrics: tuple[str, ...] = ()
     metrics_are_optional: bool = False
-    """They only follow the traces to their endpoint, which may not take metrics."""
+    """Whether metrics only follow the traces to their endpoint, which may not take metrics."""
     captures_content: bool = False
     problems: tuple[str, ...] = ()
 
@@ -27,6 +32,7 @@ class Unusable(Exception):
 
 
 def read_variables(environment: Mapping[str, str]) -> TelemetryConfig:
+    """Read the `OTEL_*` variables, without importing the SDK."""
     values = {
         name: value.strip()
         for name, value in environment.items()

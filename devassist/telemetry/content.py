@@ -10,7 +10,7 @@ from ..util.text import clip, well_formed
 from .attributes import Attributes
 
 MAX_CHARACTERS = 16_000
-"""Of each text, so that a batch of spans stays a size that collectors take."""
+"""The limit on each text, so that a batch of spans stays a size that collectors take."""
 
 
 def content_of(event: Event) -> Attributes:
@@ -49,7 +49,9 @@ def _reply(text: str, calls: Sequence[ToolCall], cut_off: bool) -> Attributes:
         {"type": "tool_call"} | {name: _text(value) for name, value in vars(call).items()}
         for call in calls
     ]
-    reason = "length" if cut_off else "tool_call" if calls else "stop"
+    reason = "tool_call" if calls else "stop"
+    if cut_off:
+        reason = "length"
     return _messages("output", role="assistant", parts=parts, finish_reason=reason) if parts else {}
 
 

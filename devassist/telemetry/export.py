@@ -31,6 +31,8 @@ OTLP = "opentelemetry.exporter.otlp.proto"
 
 
 class Export:
+    """A run's tracer and meter providers, with the listener that feeds them."""
+
     def __init__(self, config: TelemetryConfig) -> None:
         self.problems: list[str] = []
         self._config, self._resource = config, _resource()
@@ -49,13 +51,14 @@ class Export:
         )
 
     def listen(self, event: Event) -> None:
+        """Add an event to the trace. It never raises."""
         try:
             self._tree(event)
         except Exception as error:  # Watching a run must never end it.
             self._fault = f"a {type(event).__name__} event was left out ({type(error).__name__})"
 
     def close(self, seconds: float) -> str | None:
-        """Waits that long at most, and says what was lost, if anything."""
+        """Send what is left, waiting that long at most, and say what was lost, if anything."""
         self._tree.close()
         # The SDK's time-outs are per read, and its shutdown takes none, so the clock is ours.
         senders = [
@@ -107,7 +110,7 @@ class Export:
         return MeterProvider(readers, resource=self._resource, shutdown_on_exit=False)
 
     def _watched(self, signal: str, exporter: Any) -> Any:
-        """The SDK throws an export's result away."""
+        """Make an exporter note its failures, since the SDK throws an export's result away."""
         export = exporter.export
 
         def export_and_note(*arguments: Any, **options: Any) -> Any:

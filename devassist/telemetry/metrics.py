@@ -24,10 +24,12 @@ LABELS = {
     "tool_call": ("gen_ai.tool.name", "devassist.tool.decision"),
     "verifier_run": ("devassist.verifier.name", "devassist.verifier.passed"),
 }
-"""Only attributes with few values, since each combination is a series."""
+"""The attributes that label a span's metrics. They have few values, since each combination is a series."""
 
 
 class Metrics:
+    """The instruments of one meter."""
+
     def __init__(self, meter: Meter) -> None:
         def histogram(name: str, unit: str, buckets: Sequence[float]) -> Histogram:
             return meter.create_histogram(name, unit, explicit_bucket_boundaries_advisory=buckets)
@@ -52,6 +54,7 @@ class Metrics:
         self._call_cost = histogram("devassist.model.cost", "{USD}", DOLLARS)
 
     def record(self, span_name: str, attributes: Attributes, seconds: float) -> None:
+        """Count a finished span, with its time, tokens and cost."""
         names = (*LABELS[span_name], "error.type")
         labels = {name: attributes[name] for name in names if name in attributes}
         self._counts[span_name].add(1, labels)

@@ -1,4 +1,7 @@
-"""The SDK tells of bad settings and refusals only in its log, which Python would print."""
+"""Collects the SDK's log, where alone it tells of bad settings and refusals.
+
+Left to Python, those lines would be printed with tracebacks, and some quote a header's key.
+"""
 
 import contextlib
 import logging
@@ -8,7 +11,7 @@ from contextvars import ContextVar
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
-class _Ear(logging.Handler):
+class _Collector(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (heard := _heard.get()) is None:
             return
@@ -18,14 +21,14 @@ class _Ear(logging.Handler):
             heard.append(record.getMessage().partition("\n")[0].rstrip("."))
 
 
-_EAR = _Ear(logging.WARNING)
+_COLLECTOR = _Collector(logging.WARNING)
 
 
 @contextlib.contextmanager
 def complaints() -> Iterator[list[str]]:
-    """What the SDK logs in this thread. An application's own handlers still get it too."""
+    """Collect what the SDK logs in this thread. An application's own handlers still get it too."""
     # It stays, because an export that we stopped waiting for may complain much later.
-    logging.getLogger("opentelemetry").addHandler(_EAR)
+    logging.getLogger("opentelemetry").addHandler(_COLLECTOR)
     heard: list[str] = []
     token = _heard.set(heard)
     try:

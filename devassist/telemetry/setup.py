@@ -11,16 +11,17 @@ from .config import read_variables
 from .sdk_log import complaints
 
 ALLOWED_SECONDS = 1.5
-"""For starting the SDK and for the last export together, which leaves room under the promised 2."""
+"""The time for starting the SDK and for the last export together, within the promised 2 s."""
 SHORTEST_WAIT_SECONDS = 0.7
-"""So that a slow start does not cost a healthy collector its trace."""
+"""The least wait, so that a slow start does not cost a healthy collector its trace."""
 
 
 @contextlib.contextmanager
 def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
-    """Gives None when it is off. Leaving it ends the open spans and sends what is left.
+    """Yield the listener that exports a run, or None if export is off.
 
-    `warn` is called on the way in and on the way out, never from another thread.
+    Leaving it ends the open spans and sends what is left. `warn` is called on the way in and on the
+    way out, never from another thread.
     """
     began = time.monotonic()
     config = read_variables(os.environ)
@@ -47,7 +48,7 @@ def telemetry(warn: Callable[[str], None]) -> Iterator[Listener | None]:
 
 @contextlib.contextmanager
 def tracing_for_a_library(warn: Callable[[str], None]) -> Iterator[Listener | None]:
-    """Into the application's own tracer provider, if it has set one."""
+    """`telemetry`, but into the application's own tracer provider if it has set one."""
     trace = sys.modules.get("opentelemetry.trace")
     if trace is None or isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         with telemetry(warn) as listener:

@@ -43,7 +43,7 @@ class Node:
 
 
 class SpanTree:
-    """A listener for one run at a time. Providers default to the global ones.
+    """A listener that turns one run at a time into spans. Providers default to the global ones.
 
     The run is a child of `parent`, or else of the span that is current when it starts.
     """

@@ -7,8 +7,12 @@ Json = dict[str, Any]
 
 
 def listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """A value as a list: itself, nothing for None, or else its one item."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def table(value: object) -> Json:
+    """A value if it is a dict, or else an empty one."""
     return value if isinstance(value, dict) else {}

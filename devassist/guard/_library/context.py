@@ -21,6 +21,8 @@ Client = TypeVar("Client")
 
 
 class GuardContext:
+    """A guarded agent's access to its run: clients and tools under the caps, and feedback."""
+
     def __init__(
         self,
         run: GuardedRun,
@@ -31,7 +33,7 @@ class GuardContext:
 
     @property
     def attempt(self) -> int:
-        """From 1."""
+        """The number of this attempt, from 1."""
         return self._run.attempt
 
     @property
@@ -41,11 +43,12 @@ class GuardContext:
 
     @property
     def circuit_breakers(self) -> Mapping[str, Breaker]:
-        """By name, made on first use. They outlast the run."""
+        """The guard's breakers by name, made on first use. They outlast the run."""
         return self._run.breakers
 
     @property
     def usage(self) -> GuardUsage:
+        """What the run has used so far."""
         return self._run.usage
 
     def guarded(self, client: Client) -> Client:
@@ -56,22 +59,29 @@ class GuardContext:
 
     @functools.cached_property
     def openai(self) -> "OpenAI":
+        """A guarded `OpenAI`: a copy of the one in `clients`, or else made from the environment."""
         return cast("OpenAI", self._client("openai", "OpenAI"))
 
     @functools.cached_property
     def async_openai(self) -> "AsyncOpenAI":
+        """A guarded `AsyncOpenAI`, found as `openai` is."""
         return cast("AsyncOpenAI", self._client("openai", "AsyncOpenAI"))
 
     @functools.cached_property
     def anthropic(self) -> "Anthropic":
+        """A guarded `Anthropic`, found as `openai` is."""
         return cast("Anthropic", self._client("anthropic", "Anthropic"))
 
     @functools.cached_property
     def async_anthropic(self) -> "AsyncAnthropic":
+        """A guarded `AsyncAnthropic`, found as `openai` is."""
         return cast("AsyncAnthropic", self._client("anthropic", "AsyncAnthropic"))
 
     def call_tool(self, tool: str | Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Call a function, or one of the guard's `tools` by name. Await it if it is async."""
+        """Call a function, or one of the guard's `tools` by name. Await it if it is async.
+
+        Raises `LimitReached` at a cap, and `BreakerOpen` while the tool's breaker is open.
+        """
         if isinstance(tool, str) and tool not in self._tools:
             raise ToolError(f"{tool!r} is no tool. Use one of: {', '.join(self._tools)}.")
         function = self._tools[tool] if isinstance(tool, str) else tool
@@ -129,12 +139,13 @@ class GuardContext:
 
 
 def name_of(function: Callable[..., Any]) -> str:
+    """The plain name of any callable."""
     inner = function.func if isinstance(function, functools.partial) else function
     return str(getattr(inner, "__name__", type(inner).__name__))
 
 
 def _qualified_name(function: Any) -> str:
-    """With a method's class, or a lambda's place. It is the same in every process."""
+    """A name that holds a method's class or a lambda's place, and is the same in every process."""
     function = function.func if isinstance(function, functools.partial) else function
     name, owner = name_of(function), getattr(function, "__self__", None)
     if name == "<lambda>":

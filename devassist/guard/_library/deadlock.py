@@ -16,6 +16,8 @@ STALLED_SECONDS = 1
 
 
 class CallProgress:
+    """Who drives an open call, and whether they still do."""
+
     def __init__(self, is_async: bool) -> None:
         self._owner = caller()
         self._loop = _running_loop() if is_async else None
@@ -23,14 +25,15 @@ class CallProgress:
         self._pinged: float | None = None
 
     def pause(self) -> None:
-        """Until `resume`, it is up to its holder, as an open stream is between two reads."""
+        """Note that the call waits for its holder, as an open stream does between two reads."""
         self._paused = time.monotonic()
 
     def resume(self) -> None:
+        """Note that the current task or thread drives the call again."""
         self._owner, self._paused = caller(), None
 
     def is_worth_waiting_for(self, is_async: bool) -> bool:
-        """For the current task or thread. Unless `is_async`, its wait blocks the thread."""
+        """Whether the call can end while the caller waits. A sync wait blocks its thread."""
         if self._owner is caller() or _is_long_ago(self._paused):
             return False
         if self._loop is None:
@@ -38,7 +41,10 @@ class CallProgress:
         return is_async if self._loop is _running_loop() else self._answers(self._loop)
 
     def _answers(self, loop: "AbstractEventLoop") -> bool:
-        """Another thread's loop may have stopped, or be blocked on the very thread that waits."""
+        """Whether another thread's loop still runs.
+
+        It may be blocked on the very thread that waits.
+        """
         if self._pinged is None:
             self._pinged = time.monotonic()
             try:
@@ -49,7 +55,7 @@ class CallProgress:
 
 
 def caller() -> object:
-    """The task, or with no event loop the thread."""
+    """The current task or, with no event loop, the current thread."""
     task = _running_loop() and sys.modules["asyncio"].current_task()
     return task or threading.current_thread()
 

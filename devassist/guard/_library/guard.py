@@ -19,7 +19,11 @@ Table = Mapping[str, Mapping[str, float]]
 
 
 class Guard:
-    """Each run has a budget of its own. The breakers are shared by all. A bad setting raises `UsageError`."""
+    """Caps, circuit breakers, verifiers and traces around any agent.
+
+    Each run has a budget of its own, and all share the breakers. A bad setting raises `UsageError`.
+    docs/library.md describes each argument.
+    """
 
     def __init__(
         self,
@@ -63,11 +67,12 @@ class Guard:
 
     @classmethod
     def from_config(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
-        """From a TOML or YAML file whose keys are the arguments' names."""
+        """Make a guard from a TOML or YAML file whose keys are the arguments' names."""
         return cls(**read_options(path) | overrides)
 
     @property
     def circuit_breakers(self) -> Mapping[str, Breaker]:
+        """The breakers by name, each made on first use."""
         return self._breakers
 
     @overload
@@ -100,13 +105,13 @@ class Guard:
         return await _attempts_async(agent, stack.enter_context(self._new_run()), stack, None)
 
     def _new_run(self) -> GuardedRun:
-        """For the adapters too."""
+        """A run that has yet to be entered. The adapters use it too."""
         run = GuardedRun(self._rules, self._breakers, self._on_event, self._running)
         run.context = GuardContext(run, self._tools, self._clients)
         return run
 
     def _warn(self, message: str) -> None:
-        """Every run under way is told. With none, it is only logged."""
+        """Warn every run under way or, with none, the log."""
         for run in (running := list(self._running)):
             run.events.warn(message)
         if not running and message != self._logged:
@@ -161,6 +166,7 @@ async def _attempts_async(
     stack: contextlib.ExitStack,
     begun: Awaitable[Any] | None,
 ) -> GuardResult[Any]:
+    """Make an async agent's attempts. `begun` is the first, if it has been started."""
     with stack:
         while begun or run.begin_attempt():
             with run.stoppable():

@@ -46,11 +46,13 @@ STATUSES = {
     "verifier_rejected": "not_fixed",
     "breaker_open": "not_fixed",
 }
-"""For events and traces, by stop reason. Any other is a limit, ours or a framework's."""
+"""The status in events and traces, by stop reason. Any other is a limit, ours or a framework's."""
 log = logging.getLogger("devassist.guard")
 
 
 class GuardedRun:
+    """The budget, events, attempts and result of one run under a `Guard`."""
+
     def __init__(
         self,
         rules: Rules,
@@ -105,7 +107,7 @@ class GuardedRun:
             )
 
     def result(self) -> GuardResult[Any]:
-        """Once the session has been left."""
+        """How the run ended, once it has been left. In strict mode a rejection is raised."""
         assert self._result
         is_unfinished = self._result.stop_reason in ("interrupted", "cancelled")
         if self.rules.strict and not is_unfinished and feedback_of(self._checks.outcomes):
@@ -114,6 +116,7 @@ class GuardedRun:
 
     @property
     def usage(self) -> GuardUsage:
+        """What the run has used so far."""
         budget = self.budget
         return GuardUsage(
             input_tokens=budget.input_tokens,
@@ -125,6 +128,7 @@ class GuardedRun:
         )
 
     def begin_attempt(self) -> bool:
+        """Start the next attempt. Returns False if the run is over."""
         if self._ending or self._cap or self.attempt >= self.rules.max_attempts:
             return False
         with self.stoppable():
@@ -133,14 +137,14 @@ class GuardedRun:
         return not self._cap
 
     def end(self, reason: str, output: object = None) -> None:
-        """For a framework's own ways of stopping. `output` is kept, though no verifier saw it."""
+        """End the run for a framework's own reason. `output` is kept, though no verifier saw it."""
         self._ending = reason
         if output is not None:
             self._checks.keep(output)
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
-        """Our own refusals end the run quietly, however a framework has wrapped them."""
+        """Turn our own refusals into the run's ending, however a framework has wrapped them."""
         try:
             yield
         except BaseException as error:
@@ -153,7 +157,7 @@ class GuardedRun:
 
     @contextlib.asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:
-        """Cancels what is inside at the time cap."""
+        """Cancel what is inside at the time cap, and raise `LimitReached`."""
         import asyncio
 
         try:
@@ -195,7 +199,10 @@ class GuardedRun:
 
     @contextlib.contextmanager
     def tool_call(self, name: str) -> Iterator[None]:
-        """Around one call of a tool. Entering raises `LimitReached` or `BreakerOpen`."""
+        """Count one tool call, behind its breaker.
+
+        Entering raises `LimitReached` or `BreakerOpen`.
+        """
         call_id = f"tool-{next(self._tool_ids)}"
         began, is_error = self.budget.seconds, True
         decision: Decision = "limit"
@@ -217,14 +224,16 @@ class GuardedRun:
             )
 
     def judge(self, output: object, answer: str | None = None) -> None:
-        """`answer` is the text that verifiers read; by default, the output as text or JSON."""
+        """Run the verifiers. They read `answer`, which by default is the output as text or JSON."""
         self._decide(self._checks.feedback_on(output, answer, self.context))
 
     async def judge_async(self, output: object, answer: str | None = None) -> None:
+        """`judge`, for a task."""
         self._decide(await self._checks.feedback_on_async(output, answer, self.context))
 
     def _decide(self, feedback: str | None) -> None:
-        self.retry_feedback, self._ending = feedback, None if feedback else "completed"
+        self.retry_feedback = feedback
+        self._ending = None if feedback else "completed"
 
     @contextlib.contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -236,24 +245,24 @@ class GuardedRun:
             raise self.refused(limit) from None
 
     def note_cap(self, cap: str | None) -> None:
-        """The result names the first."""
+        """Record that a cap was met. The result names the first."""
         self._cap = self._cap or cap
 
     def cannot_bound(self, what: str) -> None:
-        """The one rule of clients and adapters for a request that may cost more than it reserves."""
+        """Refuse, under `max_cost`, or else warn of a request that may cost more than it reserves."""
         if self.rules.needs_prices:
             raise UsageError(f"max_cost cannot be kept with {what}, whose cost has no known bound")
         self.events.warn(f"The cost of {what} has no known bound, so a call may pass a cap.")
 
     def seconds_left(self) -> float:
-        """Raises `LimitReached` if there are none."""
+        """The time left. Raises `LimitReached` if there is none."""
         try:
             return self.budget.seconds_left()
         except LimitReached as limit:
             raise self.refused(limit) from None
 
     def refused(self, limit: LimitReached) -> BaseException:
-        """The result names the cap even if the agent catches the exception."""
+        """Record a refusal, which the agent may catch, and return the exception to raise."""
         self.note_cap(limit.reason)
         me = caller()
         self.refusals[me] = self.refusals.get(me, 0) + 1

@@ -39,7 +39,7 @@ MAY_HOLD_MEDIA = re.compile(rb'"type":"(?:%s)"' % "|".join((*IMAGES, *OPAQUE, "d
 
 
 def _plain(value: Any) -> object:
-    """A framework's request may hold what is not JSON yet."""
+    """A JSON form for an object that a framework has not converted yet."""
     return value.model_json_schema() if hasattr(value, "model_json_schema") else str(value)
 
 
@@ -52,6 +52,8 @@ Counts = dict[bytes | str, int]
 
 @dataclass
 class InputBound:
+    """An upper bound on a request's input, and what it leaves out."""
+
     tokens: int = FRAMING_TOKENS
     digest: bytes = b""
     unseen: str | None = None
@@ -61,7 +63,7 @@ class InputBound:
 
 
 def estimate_of(api: Api, body: Json, counts: Counts, cannot_bound: Callable[[str], None]) -> int:
-    """For an adapter, which cannot ask the service to count what the request does not show."""
+    """The input to reserve, for an adapter, which cannot ask the service to count it."""
     bound = bound_of(api, body, counts)
     if bound.unseen:
         cannot_bound(bound.unseen)
@@ -69,7 +71,7 @@ def estimate_of(api: Api, body: Json, counts: Counts, cannot_bound: Callable[[st
 
 
 def bound_of(api: Api, body: Json, counts: Counts) -> InputBound:
-    """A token a byte, except for a prefix that the service has already counted."""
+    """Bound a request's input at a token a byte, except for a prefix that the service has counted."""
     field = "messages" if api in ("chat", "messages") else "input"
     head = {name: value for name, value in body.items() if name != field and name not in NOT_INPUT}
     bound, digest = InputBound(), hashlib.sha256(api.encode())
@@ -96,6 +98,7 @@ def can_be_reused(body: Json) -> bool:
 
 
 def question_for_the_counter(api: Api, body: Json) -> Json:
+    """The body for the API's free token counter."""
     return {name: body[name] for name in COUNTED[api].split() if name in body}
 
 
@@ -123,7 +126,8 @@ def _add_media(api: Api, value: object, bound: InputBound) -> None:
         bound.tokens += IMAGE_TOKENS.get(api, OPENAI_IMAGE_TOKENS) - _inline_bytes(value)
     elif kind in OPAQUE or (kind == "document" and not is_plain):
         bound.unseen = f"input of type {kind}"
-        bound.files += kind not in ("item_reference", "compaction")
+        if kind not in ("item_reference", "compaction"):
+            bound.files += 1
     elif isinstance(value, list):
         for each in value:
             _add_media(api, each, bound)

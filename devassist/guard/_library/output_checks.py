@@ -15,16 +15,19 @@ CHECK_SECONDS = 120
 
 
 class OutputChecks:
+    """Runs the verifiers, and keeps the latest output with their outcomes."""
+
     def __init__(self, rules: Rules, budget: Budget, events: Events) -> None:
         self._rules, self._budget, self._events = rules, budget, events
         self.output: Any = None
         self.outcomes: list[VerifierOutcome] = []
 
     def keep(self, output: object) -> None:
+        """Make this the latest output, as yet unchecked."""
         self.output, self.outcomes = output, []
 
     def feedback_on(self, output: object, answer: str | None, context: object) -> str | None:
-        """None if the output is accepted."""
+        """Run the verifiers, and return their feedback, or None if they accept."""
         candidate = self._candidate(output, answer, context)
         for verifier in self._rules.verifiers:
             began = self._begin_check(verifier)
@@ -35,6 +38,7 @@ class OutputChecks:
     async def feedback_on_async(
         self, output: object, answer: str | None, context: object
     ) -> str | None:
+        """`feedback_on`, for a task."""
         candidate = self._candidate(output, answer, context)
         for verifier in self._rules.verifiers:
             began = self._begin_check(verifier)
@@ -71,6 +75,8 @@ class OutputChecks:
 
 
 def as_text(output: object) -> str:
+    """An output as verifiers read it: text as it is, and anything else as JSON if it can be."""
+
     def plain(value: Any) -> object:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return vars(value)

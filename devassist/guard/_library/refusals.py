@@ -4,15 +4,19 @@ from ..breaker import BreakerOpen
 from ..budget import LimitReached
 
 REFUSALS_TO_IGNORE = 200
+MOST_CAUSES = 20
 
 
 class Runaway(BaseException):
-    """For an agent that catches every `Exception` and would try again for ever."""
+    """Stops an agent that catches every `Exception`, and would try again for ever."""
 
 
 def refusal_in(error: BaseException | None, depth: int = 0) -> BaseException | None:
-    if error is None or depth > 20 or isinstance(error, LimitReached | BreakerOpen | Runaway):
-        return error if depth <= 20 else None
+    """The guard's own exception inside an error's causes or group, if there is one."""
+    if error is None or depth > MOST_CAUSES:
+        return None
+    if isinstance(error, LimitReached | BreakerOpen | Runaway):
+        return error
     if isinstance(error, BaseExceptionGroup):
         found = [refusal_in(each, depth + 1) for each in error.exceptions]
         return found[0] if all(found) else None

@@ -29,9 +29,11 @@ Check = Verifier | Callable[[Candidate], Any] | str
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    """A guard's settings, checked and held under the policy's ceilings."""
+
     limits: Limits
     needs_prices: bool
-    """A cost cap was asked for, so a model with no price cannot be called."""
+    """Whether a cost cap was asked for, so that a model with no price cannot be called."""
     max_model_calls: int | None
     max_attempts: int
     max_reply_tokens: int | None
@@ -42,6 +44,7 @@ class Rules:
     warnings: tuple[str, ...]
 
     def price_of(self, provider: str, model: str) -> Price | None:
+        """A model's stated or listed price. Raises `UsageError` if `max_cost` needs one in vain."""
         stated = self.prices.get(f"{provider}:{model}") or self.prices.get(model)
         price = stated or _listed(provider, model)
         if price is None and self.needs_prices:
@@ -53,6 +56,7 @@ class Rules:
 
 
 def checked_rules(given: Mapping[str, Any], prices: object, verify: object, strict: bool) -> Rules:
+    """Check a guard's arguments, of which `given` holds the numbers. Raises `UsageError`."""
     values = {name: checked(name, given[name], name) for name in NUMBERS if given[name] is not None}
     counts = {
         n: int(number(given[n], n, Column(whole=True))) for n in COUNTS if given[n] is not None
@@ -81,16 +85,19 @@ def checked_rules(given: Mapping[str, Any], prices: object, verify: object, stri
 
 
 def checked_table(name: str, given: object) -> Any:
+    """Check the `prices` or `breakers` argument. Raises `UsageError`."""
     return checked(name, dict(given) if isinstance(given, Mapping) else given or {}, name)
 
 
 def one_or_many(given: object) -> list[Any]:
+    """An argument that takes None, one value or several, as a list."""
     if isinstance(given, Iterable) and not (isinstance(given, str) or callable(given)):
         return list(given)
     return [] if given is None else [given]
 
 
 def read_options(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read a guard's arguments from a TOML or YAML file."""
     file = Path(os.path.expanduser(path))
     table = versioned(read_table(file), file)
     options = {known_name(k, str(file), FILE_KEYS): v for k, v in table.items() if v is not None}

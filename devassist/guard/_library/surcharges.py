@@ -18,7 +18,7 @@ SETTINGS = (
     "inference_geo",
     "background",
 )
-"""Those that `extras_in` reads, and that a framework may keep in fields of the same name."""
+"""The settings that `surcharges_in` reads, which a framework may keep in fields of the same name."""
 USUAL_TIERS = (None, "auto", "default", "flex", "standard_only", "on_demand")
 
 

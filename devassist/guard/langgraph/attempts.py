@@ -21,6 +21,8 @@ STEPS, STEPS_PER_TOOL_CALL = 1000, 4
 
 
 class Attempts:
+    """An iterator over the input and config of each attempt, with the verdict on each."""
+
     def __init__(
         self,
         run: GuardedRun,
@@ -34,10 +36,12 @@ class Attempts:
         self.gate = AttemptGate(run)
 
     def clear_old_feedback(self) -> None:
+        """Make the input clear any `retry_feedback` that an earlier turn left in the thread."""
         if thread := self._thread_with_feedback():
             self._clear(thread[0].get(thread[1]))
 
     async def clear_old_feedback_async(self) -> None:
+        """`clear_old_feedback`, for a task."""
         if thread := self._thread_with_feedback():
             self._clear(await thread[0].aget(thread[1]))
 
@@ -59,6 +63,7 @@ class Attempts:
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:
+        """Turn a cap or the recursion limit into the run's ending."""
         with self._run.stoppable():
             try:
                 yield
@@ -78,10 +83,12 @@ class Attempts:
         return {key: state[key] for key in keys if key in state}
 
     def judge(self, output: Any) -> None:
+        """Run the verifiers, unless the attempt was interrupted or met a cap."""
         if self._is_finished(output):
             self._run.judge(output, answer_in(self.gate.state))
 
     async def judge_async(self, output: Any) -> None:
+        """`judge`, for a task."""
         if self._is_finished(output):
             await self._run.judge_async(output, answer_in(self.gate.state))
 

@@ -15,7 +15,10 @@ from .._library.output_checks import as_text
 
 
 def copied(value: Any) -> Any:
-    """Data is copied, since nodes and reducers change it in place. Clients and the like are not."""
+    """A deep copy of the data in a value, which nodes change in place.
+
+    Clients and the like are shared.
+    """
     try:
         return _copied(value, {})
     except RecursionError:
@@ -23,7 +26,7 @@ def copied(value: Any) -> Any:
 
 
 def _copied(value: Any, copies: dict[int, Any]) -> Any:
-    """A copy is noted before it is filled, since it may hold itself."""
+    """Copy one value. The copy is noted before it is filled, since it may hold itself."""
     if id(value) in copies:
         return copies[id(value)]
     is_record = dataclasses.is_dataclass(value) and not isinstance(value, type | Command)
@@ -51,7 +54,10 @@ def without_feedback(graph: Pregel[Any, Any, Any, Any], input: Any) -> Any:
 
 
 def answer_in(state: Any) -> str | None:
-    """None for the whole state."""
+    """The structured response or last message, as text.
+
+    None means that the whole state is the answer.
+    """
     if isinstance(state, Mapping) and state.get("structured_response") is not None:
         return as_text(state["structured_response"])
     if not (messages := _messages_in(state)):
@@ -65,11 +71,11 @@ def answer_in(state: Any) -> str | None:
 def with_feedback(
     graph: Pregel[Any, Any, Any, Any], input: Any, state: Any, feedback: str, has_thread: bool
 ) -> Any:
-    """None if there is no place for it."""
+    """The input of the next attempt, or None if the graph has no place for feedback."""
     if isinstance(input, str):
         return f"{input}\n\n{feedback}"
     is_resumed = input is None or isinstance(input, Command)
-    fields = {} if is_resumed else input if isinstance(input, Mapping) else _fields_of(input)
+    fields = {} if is_resumed else _fields_of(input)
     if "retry_feedback" in graph.channels:
         return ({} if has_thread else dict(fields)) | {"retry_feedback": feedback}
     message = HumanMessage(feedback)
@@ -86,9 +92,9 @@ def with_feedback(
 
 
 def _messages_in(state: Any) -> list[Any]:
-    messages = (state if isinstance(state, Mapping) else _fields_of(state)).get("messages")
+    messages = _fields_of(state).get("messages")
     return messages if isinstance(messages, list) else []
 
 
 def _fields_of(record: object) -> Mapping[str, Any]:
-    return getattr(record, "__dict__", {})
+    return record if isinstance(record, Mapping) else getattr(record, "__dict__", {})

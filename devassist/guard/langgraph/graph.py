@@ -18,9 +18,10 @@ _END = object()
 
 
 def guard_graph(graph: Graph, guard: Guard, *, feedback: Feedback | None = None) -> "GuardedGraph":
-    """Gives `invoke`, `ainvoke`, `stream` and `astream`, which take what the graph's own take.
+    """Put a compiled graph under a guard.
 
-    `feedback(copy_of_input, text)` makes the input of the attempt after a rejected one.
+    The result has `invoke`, `ainvoke`, `stream` and `astream`, which take what the graph's own
+    take. `feedback(copy_of_input, text)` makes the input of the attempt after a rejected one.
     """
     if not isinstance(graph, Pregel):
         raise UsageError(f"guard_graph needs a compiled graph, not a {type(graph).__name__}")
@@ -29,12 +30,15 @@ def guard_graph(graph: Graph, guard: Guard, *, feedback: Feedback | None = None)
 
 
 class GuardedGraph:
+    """A compiled graph under a guard, as `guard_graph` returns it. Each call is one guarded run."""
+
     def __init__(self, graph: Graph, guard: Guard, feedback: Feedback | None) -> None:
         self._graph, self._guard, self._feedback = graph, guard, feedback
 
     def invoke(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> GuardResult[Any]:
+        """Run the graph, and again while the verifiers reject its output."""
         with self._guard._new_run() as run:
             attempts = Attempts(run, self._graph, self._feedback, input, config)
             attempts.clear_old_feedback()
@@ -48,6 +52,7 @@ class GuardedGraph:
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> GuardResult[Any]:
+        """`invoke`, for a task. It is cancelled at the time cap."""
         with self._guard._new_run() as run:
             attempts = Attempts(run, self._graph, self._feedback, input, config)
             await attempts.clear_old_feedback_async()
@@ -60,14 +65,17 @@ class GuardedGraph:
         return run.result()
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Stream:
-        """Read it to its end, then read its `result`."""
+        """Stream the chunks of every attempt.
+
+        Read the stream to its end, then read its `result`.
+        """
         state = StreamState()
         return Stream(self._chunks(state, input, config, options), state)
 
     def astream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> AsyncStream:
-        """Read it to its end, then read its `result`."""
+        """`stream`, for a task."""
         state = StreamState()
         return AsyncStream(self._chunks_async(state, input, config, options), state)
 

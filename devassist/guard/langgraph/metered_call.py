@@ -41,7 +41,7 @@ class MeteredCall:
 
     @contextlib.contextmanager
     def one_try(self) -> Iterator[None]:
-        """Books what is reserved inside. It swallows a failure that is worth another try."""
+        """Book what is reserved inside, and swallow a failure that is worth another try."""
         self._calls: list[tuple[AttemptGate, int, ModelCall]] = []
         self._usage: dict[int, UsageMetadata] = {}
         self._cached: set[int] = set()
@@ -59,7 +59,7 @@ class MeteredCall:
                 self._book(gate, prompt, call)
 
     def reserve(self) -> tuple[BaseChatModel, dict[str, Any]]:
-        """The model to call, and its options. After a failed try, it waits first."""
+        """Reserve one try, after any back-off, and return the model to call with its options."""
         if self._backoff:
             time.sleep(self._backoff)
         for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
@@ -68,6 +68,7 @@ class MeteredCall:
         return self._granted()
 
     async def reserve_async(self) -> tuple[BaseChatModel, dict[str, Any]]:
+        """`reserve`, for a task."""
         if self._backoff:
             await asyncio.sleep(self._backoff)
         for gate, (prompt, planned) in itertools.product(self._gates, enumerate(self._planned)):
@@ -76,20 +77,26 @@ class MeteredCall:
         return self._granted()
 
     def sending(self) -> contextlib.AbstractContextManager[None]:
-        """Around the model's own code, and never across a yield to the reader of a stream."""
+        """Mark the model's own code as metered.
+
+        Never hold it across a yield to a stream's reader.
+        """
         return bound_to(sending, self._sent)
 
     def next_chunk(self, chunks: Iterator[BaseMessage]) -> BaseMessage | None:
+        """Read and count a stream's next chunk. Returns None at its end."""
         self._resume()
         with self.sending():
             return self._handed_over(next(chunks, None))
 
     async def next_chunk_async(self, chunks: AsyncIterator[BaseMessage]) -> BaseMessage | None:
+        """`next_chunk`, for a task."""
         self._resume()
         with self.sending():
             return self._handed_over(await anext(chunks, None))
 
     def count_all(self, result: Any) -> Any:
+        """Note the usage in a result of `generate`, and return the result."""
         for prompt, replies in enumerate(result.generations):
             if any(_stopped_at_limit(reply.message) for reply in replies):
                 self._cut.add(prompt)
@@ -110,7 +117,7 @@ class MeteredCall:
             self._cut.add(prompt)
 
     def _handed_over(self, chunk: BaseMessage | None) -> BaseMessage | None:
-        """While the reader has it, nothing reads the stream."""
+        """Count a chunk, and mark the calls as paused while the reader has it."""
         if chunk is not None:
             self._count(chunk)
             for _, _, call in self._calls:

@@ -17,6 +17,8 @@ Method = Callable[..., Any]
 
 
 def generate(original: Method) -> Method:
+    """Wrap `BaseChatModel.generate`."""
+
     def guarded(
         self: BaseChatModel, messages: Any, stop: Any = None, callbacks: Any = None, **options: Any
     ) -> Any:
@@ -35,6 +37,8 @@ def generate(original: Method) -> Method:
 
 
 def agenerate(original: Method) -> Method:
+    """Wrap `BaseChatModel.agenerate`."""
+
     async def guarded(
         self: BaseChatModel, messages: Any, stop: Any = None, callbacks: Any = None, **options: Any
     ) -> Any:
@@ -52,6 +56,8 @@ def agenerate(original: Method) -> Method:
 
 
 def stream(original: Method) -> Method:
+    """Wrap `BaseChatModel.stream`."""
+
     def guarded(
         self: BaseChatModel, input: Any, config: Any = None, **options: Any
     ) -> Iterator[BaseMessage]:
@@ -71,6 +77,8 @@ def stream(original: Method) -> Method:
 
 
 def astream(original: Method) -> Method:
+    """Wrap `BaseChatModel.astream`."""
+
     async def guarded(
         self: BaseChatModel, input: Any, config: Any = None, **options: Any
     ) -> AsyncIterator[BaseMessage]:
@@ -92,7 +100,7 @@ def astream(original: Method) -> Method:
 
 
 def _convert_cached_generations(original: Method) -> Method:
-    """LangChain calls it once for each hit in its cache."""
+    """Wrap the method that LangChain calls once for each hit in its cache."""
 
     def noted(self: BaseChatModel, *args: Any, **options: Any) -> Any:
         if (sent := sending.get()) and sent.model is self:
@@ -103,6 +111,6 @@ def _convert_cached_generations(original: Method) -> Method:
 
 
 def _gates_for(model: BaseChatModel, callbacks: Any) -> list[AttemptGate]:
-    """A model that cannot stream answers `stream` with `generate`, which is the same call."""
+    """The gates for a call, or none if it is metered already, as when `stream` calls `generate`."""
     sent = sending.get()
     return [] if sent and sent.model is model else gates_of(callbacks)

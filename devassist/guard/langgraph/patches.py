@@ -48,5 +48,5 @@ def install() -> None:
 
 
 def _is_not_a_refusal(record: logging.LogRecord) -> bool:
-    """LangChain logs our callback's way of stopping a run as an error."""
+    """A log filter, since LangChain logs our callback's way of stopping a run as an error."""
     return not record.getMessage().startswith(f"Error in {AttemptGate.__name__}.")

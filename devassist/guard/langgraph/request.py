@@ -27,6 +27,8 @@ TOOL_PROMPT_TOKENS = 600  # A service or a chat template may add instructions fo
 
 
 class ChatRequest:
+    """A chat model and a call's options, with the settings of both that decide its cost."""
+
     def __init__(self, model: BaseChatModel, options: dict[str, Any]) -> None:
         # A limit of None would override the one that is set on the copy.
         options = {k: v for k, v in options.items() if v is not None or k not in LIMITS}
@@ -35,7 +37,7 @@ class ChatRequest:
         provider = names.get("ls_provider", "")
         self._clients = SdkClients(model)
         self.retries = self._clients.retries
-        """That the model's SDK would make. They are turned off, and left to the caller."""
+        """The retries that the model's SDK would make. They are turned off, and left to the caller."""
         self._provider = price_list(PROVIDERS.get(provider, provider), self._clients.host)
         self._fields = {name: getattr(model, name, None) for name in type(model).model_fields}
         passed_on = {**table(self._fields.get("model_kwargs")), **options}
@@ -50,7 +52,7 @@ class ChatRequest:
         self._can_lower = any(name in self._fields for name in LIMITS)
         own = self._own_limit()
         self._most_output = own and own * self._replies
-        """None if the model sets no limit."""
+        """The model's own limit over all its replies, if it sets one."""
         # Anthropic refuses a limit that is not above the budget for thinking.
         thinking = self._setting("thinking")
         floor = thinking.get("budget_tokens", 0) + 1 if isinstance(thinking, dict) else 1
@@ -59,6 +61,7 @@ class ChatRequest:
     def planned(
         self, messages: Sequence[BaseMessage], cannot_bound: Callable[[str], None]
     ) -> PlannedCall:
+        """The most that a call with these messages could use."""
         sent = [
             {
                 "content": m.content,

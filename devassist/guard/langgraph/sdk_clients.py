@@ -6,6 +6,8 @@ PLACES = ("root_client", "root_async_client", "client", "async_client", "_client
 
 
 class SdkClients:
+    """The host and the retries of a model's SDK clients, and copies of them that never retry."""
+
     def __init__(self, model: object) -> None:
         self.host, self.retries = "", 0
         self.without_retries: dict[str, Any] = {}

@@ -11,6 +11,8 @@ from .._library.result import GuardResult
 
 @dataclass
 class StreamState:
+    """What a stream and the generator behind it share."""
+
     run: GuardedRun | None = None
     result: GuardResult[Any] | None = None
 
@@ -20,17 +22,20 @@ class _Stream:
 
     @property
     def attempt(self) -> int:
-        """That the latest chunk belongs to, from 1."""
+        """The attempt that the latest chunk belongs to, from 1."""
         return self._state.run.attempt if self._state.run else 0
 
     @property
     def result(self) -> GuardResult[Any]:
+        """The run's result. Raises `UsageError` until the stream has been read to its end."""
         if self._state.result is None:
             raise UsageError("a stream has a result only once it has been read to its end")
         return self._state.result
 
 
 class Stream(_Stream):
+    """An iterator over a guarded graph's chunks, with `attempt` and `result`."""
+
     def __init__(self, chunks: Generator[Any, None, None], state: StreamState) -> None:
         self._chunks, self._state = chunks, state
 
@@ -41,10 +46,13 @@ class Stream(_Stream):
         return next(self._chunks)
 
     def close(self) -> None:
+        """Stop the run early."""
         self._chunks.close()
 
 
 class AsyncStream(_Stream):
+    """An async iterator over a guarded graph's chunks, with `attempt` and `result`."""
+
     def __init__(self, chunks: AsyncGenerator[Any, None], state: StreamState) -> None:
         self._chunks, self._state = chunks, state
 
@@ -55,4 +63,5 @@ class AsyncStream(_Stream):
         return await anext(self._chunks)
 
     async def aclose(self) -> None:
+        """Stop the run early."""
         await self._chunks.aclose()

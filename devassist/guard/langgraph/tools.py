@@ -25,6 +25,8 @@ class ExcusedFailure(ToolError):
 
 
 def run(original: Method) -> Method:
+    """Wrap `BaseTool.run`."""
+
     def guarded(self: BaseTool, *args: Any, **options: Any) -> Any:
         call: Callable[[], Any] = functools.partial(original, self, *args, **options)
         for gate in reversed(gates_of(options.get("callbacks"))):
@@ -35,6 +37,8 @@ def run(original: Method) -> Method:
 
 
 def arun(original: Method) -> Method:
+    """Wrap `BaseTool.arun`."""
+
     async def guarded(self: BaseTool, *args: Any, **options: Any) -> Any:
         call: Callable[[], Any] = functools.partial(original, self, *args, **options)
         for gate in reversed(gates_of(options.get("callbacks"))):

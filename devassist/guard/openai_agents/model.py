@@ -23,6 +23,8 @@ LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class GuardedModel:
+    """A proxy for one of the SDK's models that meters its requests."""
+
     def __init__(self, model: Model, state: AgentRunState) -> None:
         self._inner, self._state = model, state
         self._openai = getattr(model, "_client", None)
@@ -39,11 +41,13 @@ class GuardedModel:
         return getattr(self._inner, name)
 
     def get_retry_advice(self, request: ModelRetryAdviceRequest) -> ModelRetryAdvice | None:
+        """The model's own advice, except that our refusals are never retried."""
         if isinstance(request.error, LimitReached | UsageError):
             return ModelRetryAdvice(normalized=ModelRetryNormalizedError(is_abort=True))
         return self._inner.get_retry_advice(request)
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        """Get a whole reply, with a reservation for each try."""
         request, retries = AgentRequest(*args, **kwargs), self._retries()
         while True:
             try:
@@ -56,6 +60,7 @@ class GuardedModel:
                 await asyncio.sleep(retries.pause_after(error))
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        """Stream a reply, with a reservation for each try. One that has begun is not retried."""
         request, retries = AgentRequest(*args, **kwargs), self._retries()
         while True:
             try:
@@ -75,7 +80,7 @@ class GuardedModel:
                 await asyncio.sleep(retries.pause_after(error))
 
     def _retries(self) -> Retries:
-        """The client's own retries are made here, so that each has a reservation."""
+        """The client's own retries, which are made here so that each has a reservation."""
         is_off = self._openai is None or retrying.should_disable_provider_managed_retries()
         return Retries(0 if is_off else getattr(self._openai, "max_retries", 0))
 
@@ -107,6 +112,7 @@ class SentRequest:
         self._state, self._call = state, call
 
     def settle(self, usage: Any, response_id: str | None = None) -> None:
+        """Book the reply. Raises `LimitReached` if a cap cut it short."""
         if not getattr(usage, "input_tokens", None):  # The SDK gives zeros for a missing usage.
             self._call.settle(None)
             return
@@ -124,6 +130,7 @@ class SentRequest:
             raise LimitReached(cap)
 
     def fail(self, error: BaseException) -> None:
+        """Book a failure, with its usage if the error has one."""
         if usage := getattr(error, "_terminal_usage", None):
             self.settle(usage)
         else:

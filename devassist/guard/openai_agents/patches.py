@@ -25,7 +25,7 @@ _installing = threading.Lock()
 
 @contextlib.contextmanager
 def guarding(state: AgentRunState) -> Iterator[None]:
-    """For this task, and the tasks and threads that the SDK starts from it."""
+    """Guard this task, and the tasks and threads that the SDK starts from it."""
     token = _current.set(state)
     try:
         yield
@@ -66,6 +66,7 @@ def _wrap(owner: object, name: str, guarded: Callable[..., Any]) -> None:
 
 
 def install() -> None:
+    """Wrap the SDK's functions, once. Raises `ImportError` if it lacks one."""
     with _installing:  # Wrapped twice, each call would be counted twice.
         _install()
 

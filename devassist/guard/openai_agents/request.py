@@ -39,7 +39,7 @@ class AgentRequest:
     prompt: Any = None
 
     def most_input_tokens(self, state: AgentRunState, provider: str) -> int:
-        """What cannot be bounded from here is refused or warned of."""
+        """Bound the input. What cannot be bounded from here is refused or warned of."""
         settings, schema = self.model_settings, self.output_schema
         functions = [tool for tool in self.tools if isinstance(tool, FunctionTool)]
         parts = [
@@ -79,7 +79,7 @@ class AgentRequest:
         return body
 
     def reply_limit(self) -> int | None:
-        """The agent's own, wherever it has put it."""
+        """The agent's own limit on the reply, wherever it has put it."""
         extras = self._extras().values()
         if any((extra.get("n") or 1) > 1 for extra in extras):
             raise UsageError("n above 1 multiplies a reply's limit, so it cannot be guarded")
@@ -87,7 +87,7 @@ class AgentRequest:
         return min(filter(None, [self.model_settings.max_tokens, *limits]), default=None)
 
     def limited_to(self, tokens: int, is_openai_chat: bool) -> dict[str, Any]:
-        """The arguments, with a copy of the settings."""
+        """The arguments, with a copy of the settings that limits the reply to `tokens`."""
         settings = self.model_settings
         changes: dict[str, Any] = {
             place: extra | dict.fromkeys(named, tokens)
@@ -110,7 +110,7 @@ class AgentRequest:
 
 
 def _as_sent(tool: object) -> Json:
-    """Enough of it to tell whether the service runs it."""
+    """Enough of a tool's wire form to tell whether the service runs it."""
     known = (TOOL_TYPES.get(kind.__name__) for kind in type(tool).__mro__)
     fields = {name: getattr(tool, name, None) for name in ("environment", "execution")}
     return fields | {"type": next(filter(None, known), type(tool).__name__)}

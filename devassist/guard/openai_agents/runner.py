@@ -30,14 +30,20 @@ Arguments = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class GuardedRunResult(GuardResult[Any]):
-    """`output` is the final output. More stop reasons: `max_turns`, `interrupted`, `cancelled`."""
+    """A `GuardResult` whose `output` is the agent's final output.
+
+    Its `stop_reason` may also be `max_turns`, `interrupted` or `cancelled`.
+    """
 
     run_result: Result | None = None
-    """The SDK's own, of the last attempt that returned one."""
+    """The SDK's own result, of the last attempt that returned one."""
 
 
 class GuardedRunner:
-    """Each method takes the arguments of `agents.Runner`'s, the options by keyword."""
+    """`agents.Runner` under a guard.
+
+    Each method takes the same arguments, the options by keyword.
+    """
 
     def __init__(self, guard: Guard) -> None:
         install()
@@ -46,12 +52,14 @@ class GuardedRunner:
     async def run(
         self, starting_agent: Agent[Any], input: Input, **options: Any
     ) -> GuardedRunResult:
+        """Run the agent, and again while the verifiers reject its final output."""
         arguments = options | {"starting_agent": starting_agent, "input": input}
         return await _attempts(self._guard, arguments, lambda given, _: Runner.run(**given))
 
     def run_sync(
         self, starting_agent: Agent[Any], input: Input, **options: Any
     ) -> GuardedRunResult:
+        """`run`, for a caller that has no running event loop."""
         loop = _idle_loop()
         task = loop.create_task(self.run(starting_agent, input, **options))
         try:
@@ -63,18 +71,18 @@ class GuardedRunner:
     def run_streamed(
         self, starting_agent: Agent[Any], input: Input, **options: Any
     ) -> "GuardedStream":
-        """The run begins at once, so this needs a running event loop."""
+        """Start a streamed run. It begins at once, so this needs a running event loop."""
         arguments = options | {"starting_agent": starting_agent, "input": input}
         return GuardedStream(self._guard, arguments)
 
 
 class GuardedStream:
-    """Made by `GuardedRunner.run_streamed`."""
+    """A streamed run under way, as `GuardedRunner.run_streamed` returns it."""
 
     def __init__(self, guard: Guard, arguments: Arguments) -> None:
         loop = asyncio.get_running_loop()
         self.attempt = 1
-        """That the latest event belongs to. When it rises, the answer before was rejected."""
+        """The attempt of the latest event. When it rises, the answer before was rejected."""
         self._events: asyncio.Queue[tuple[int, StreamEvent] | None] = asyncio.Queue()
         self._current: RunResultStreaming | None = None
         self._is_cancelled = False
@@ -95,13 +103,14 @@ class GuardedStream:
         await self.result()
 
     async def result(self) -> GuardedRunResult:
-        """Waits for the run to end, whether or not its events are read.
+        """Wait for the run to end, whether or not its events are read.
 
         To give up waiting does not end the run; `cancel` does.
         """
         return await asyncio.shield(self._task)
 
     def cancel(self, mode: Literal["immediate", "after_turn"] = "immediate") -> None:
+        """End the run as `cancelled`, at once or after the current turn."""
         self._is_cancelled = True
         if self._current:
             self._current.cancel(mode)
@@ -110,7 +119,7 @@ class GuardedStream:
 
     @contextlib.asynccontextmanager
     async def _checking(self) -> AsyncIterator[None]:
-        """Around the verifiers, so that `cancel` stops them."""
+        """Let `cancel` stop the verifiers that run inside."""
         try:
             async with asyncio.timeout(None) as self._check:
                 yield
@@ -180,7 +189,7 @@ async def _attempts(
 
 
 def _with_feedback(arguments: Arguments, result: Result, feedback: str) -> Arguments:
-    """The conversation goes on with the agent that answered, so no tool need run twice."""
+    """The next attempt's arguments. The agent that answered goes on, so no tool need run twice."""
     message = {"role": "user", "content": feedback}
     changes: Arguments = {"starting_agent": result.last_agent, "input": [message]}
     if isinstance(arguments["input"], RunState):

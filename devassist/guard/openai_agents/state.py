@@ -11,6 +11,8 @@ from ..budget import LimitReached
 
 @dataclass
 class AgentRunState:
+    """A guarded run, with what the adapter must remember between its calls."""
+
     run: GuardedRun
     limit: LimitReached | None = None
     """The first cap met. It is kept because the SDK may swallow the exception, or redact it."""
@@ -19,6 +21,7 @@ class AgentRunState:
 
     @contextlib.contextmanager
     def unless_stopped(self) -> Iterator[None]:
+        """Refuse a call once a cap has been met, and record a cap that is met inside."""
         if self.limit:
             raise LimitReached(self.limit.reason)
         try:

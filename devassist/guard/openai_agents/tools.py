@@ -19,7 +19,7 @@ _failures: ContextVar[list[Exception]] = ContextVar("devassist_tool_failures")
 
 
 def note_failure(error: Exception) -> None:
-    """For a failure that the SDK is about to turn into a message."""
+    """Record a tool's failure that the SDK is about to turn into a message."""
     _failures.get([]).append(error)
 
 
@@ -28,6 +28,7 @@ async def call_tool(
     invoke: Callable[..., Awaitable[_FunctionToolInvocationResult]],
     **call: Any,
 ) -> _FunctionToolInvocationResult:
+    """Invoke a tool as the SDK would, and let its breaker see a failure that the SDK hides."""
     tool: FunctionTool = call["function_tool"]
     name, timeout = tool.qualified_name, state.run.rules.tool_timeout
     failures: list[Exception] = []

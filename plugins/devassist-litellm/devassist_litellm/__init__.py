@@ -7,4 +7,5 @@ from .model import LiteLlmModel
 
 @hookimpl
 def devassist_providers() -> list[Provider]:
+    """Offer the `litellm` provider."""
     return [Provider(name="litellm", create=LiteLlmModel, imports=("devassist_litellm.sdk",))]

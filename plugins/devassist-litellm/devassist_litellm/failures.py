@@ -48,7 +48,7 @@ def _explained(error: Exception, key: str | None) -> ProviderError:
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:
-    """LiteLLM drops the vendor's error code and headers as it wraps an error."""
+    """An error and its causes, which hold the vendor's code and headers that LiteLLM drops."""
     links: list[BaseException] = []
     while error and error not in links:
         links.append(error)

@@ -23,6 +23,8 @@ CACHE_POINTS = ({"location": "message", "role": "system"}, {"location": "message
 
 
 class LiteLlmModel:
+    """A model that is reached through LiteLLM."""
+
     def __init__(self, config: ModelConfig) -> None:
         if not config.name:
             raise UsageError("litellm needs a model: --model litellm:VENDOR/MODEL")

@@ -13,6 +13,7 @@ REASONING_TEXTS = ("text", "summary")
 
 
 def read_chunks(chunks: Iterator[Json]) -> Reply:
+    """Put a reply together. Raises `Unfinished`, `Declined` or `ErrorReply`."""
     deltas: list[Json] = []
     usage: Json = {}
     reason = None
@@ -75,7 +76,7 @@ def _calls(deltas: list[Json]) -> list[Json]:
 
 
 def _reasoning_details(deltas: list[Json]) -> list[Json]:
-    """OpenRouter streams a signed block in pieces, and wants it back whole."""
+    """Join the signed blocks that OpenRouter streams in pieces, and wants back whole."""
     blocks: list[Json] = []
     for piece in (piece for delta in deltas for piece in delta.get("reasoning_details") or ()):
         last = blocks[-1] if blocks else {}

@@ -63,7 +63,7 @@ class Endpoint:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     def quote(self, text: object) -> str:
-        """Servers echo keys, and send whole pages."""
+        """A server's text as one short line without the key. Servers echo keys, and send pages."""
         words = str(text).replace(self.key, "[key]") if self.key else str(text)
         words = "".join(c if c.isprintable() else " " for c in words)
         return " ".join(words.split())[:LONGEST_QUOTE].rstrip(".")
@@ -71,6 +71,7 @@ class Endpoint:
 
 @contextlib.contextmanager
 def as_provider_errors(endpoint: Endpoint) -> Iterator[None]:
+    """Turn whatever is raised inside into a `ProviderError`."""
     try:
         yield
     except Exception as error:  # The SDKs do not check replies, so a bad one can raise anything.
@@ -135,7 +136,7 @@ def _innermost(body: Any) -> Any:
 
 
 def _status(error: Any, response: Any) -> int:
-    """Zero for an error in mid-stream that names no status of its own."""
+    """An error's HTTP status, or zero for one in mid-stream that names none."""
     status: int = getattr(response, "status_code", 200)
     if status != 200:
         return status

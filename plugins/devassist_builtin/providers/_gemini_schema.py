@@ -22,6 +22,7 @@ PLAIN_KEYWORDS = (
 
 
 def gemini_schema(schema: Mapping[str, Any]) -> Json:
+    """The schema with its references inlined, and without the keywords that Gemini refuses."""
     return _reduced(schema, schema, inlining=("#",))
 
 
@@ -69,7 +70,7 @@ def _merged(parts: list[Json]) -> Json:
 
 
 def _target(reference: str, root: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Empty, which allows anything, unless it is a pointer into this schema."""
+    """What a reference points to in this schema, or else an empty schema, which allows anything."""
     start, *steps = unquote(reference).split("/")
     node: Any = root if start == "#" else None
     for step in steps:

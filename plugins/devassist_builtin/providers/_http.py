@@ -14,7 +14,10 @@ MOST_ERROR_BYTES = 1024**2
 
 
 class _Bounded(httpx2.SyncByteStream):
-    """Checks bytes, not events: the SDKs hide the keep-alives that reset a read timeout."""
+    """A response's bytes, up to a deadline and a size.
+
+    It checks bytes, not events: the SDKs hide the keep-alives that reset a read time-out.
+    """
 
     def __init__(self, response: httpx2.Response, deadline: float, room: int) -> None:
         assert isinstance(response.stream, httpx2.SyncByteStream)
@@ -38,6 +41,7 @@ class _Bounded(httpx2.SyncByteStream):
 
 
 def client_for_one_request(url: str, seconds: float, reply_bytes: int) -> httpx2.Client:
+    """An HTTP client that gives up after `seconds` in all, or `reply_bytes` of reply."""
     deadline = time.monotonic() + seconds
     timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
 

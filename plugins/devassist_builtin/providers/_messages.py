@@ -37,11 +37,12 @@ def in_turns(
 
 
 def as_function(tool: ToolSpec) -> Json:
+    """A tool as a function definition."""
     return {"name": tool.name, "description": tool.description, "parameters": dict(tool.schema)}
 
 
 def received_call(call_id: object, name: object, arguments: object) -> ToolCall:
-    """Servers send arguments as text, as an object, or not at all."""
+    """A `ToolCall` from a server's, whose arguments may be text, an object or missing."""
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments or {}, ensure_ascii=False)
     return ToolCall(str(call_id or ""), str(name or ""), arguments or "{}")

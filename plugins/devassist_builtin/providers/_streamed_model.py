@@ -22,6 +22,8 @@ Events = Generator[Json, None, None]
 
 
 class StreamingModel(ABC):
+    """The base of the built-in models. A subclass sends the request and reads its events."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint, self.base_url = endpoint, endpoint.url
 
@@ -31,9 +33,10 @@ class StreamingModel(ABC):
 
     @abstractmethod
     def read(self, events: Iterator[Json]) -> Reply:
-        """Raise `Unfinished` if the events end before the terminal one."""
+        """Put the reply together. Raise `Unfinished` if the events end before the terminal one."""
 
     def complete(self, request: ModelRequest) -> Reply:
+        """Make one request, with no retries. Raises `ProviderError`."""
         with (
             self.connection(request) as http,
             contextlib.closing(self.send(request, http)) as events,
@@ -51,6 +54,7 @@ class StreamingModel(ABC):
 
     @contextlib.contextmanager
     def connection(self, request: ModelRequest) -> Iterator["httpx2.Client"]:
+        """Yield a bounded HTTP client, and turn any failure inside into a `ProviderError`."""
         from ._http import client_for_one_request
 
         with (
@@ -65,6 +69,7 @@ class StreamingModel(ABC):
 def vendor_endpoint(
     config: ModelConfig, *, key_variable: str, url_variable: str, default_url: str
 ) -> Endpoint:
+    """A vendor's endpoint: `--base-url`, its own variable, or its default. It needs a key."""
     if not config.api_key:
         raise UsageError(f"{config.name} needs a key: set {key_variable}")
     url = config.base_url or checked_url(os.environ.get(url_variable) or default_url, url_variable)
@@ -72,6 +77,7 @@ def vendor_endpoint(
 
 
 def checked_url(url: str, variable: str) -> str:
+    """A variable's URL, if it is an HTTP one. Raises `UsageError` if not."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
@@ -82,7 +88,7 @@ def checked_url(url: str, variable: str) -> str:
 def token_usage(
     input_tokens: Any, output_tokens: Any, cache_read: Any = None, cache_write: Any = None
 ) -> TokenUsage | None:
-    """No request is empty, so a server that reports no input has not counted."""
+    """A server's counts as usage, or None if they are unsound. No request has zero input."""
     counts = (input_tokens, output_tokens, cache_read or 0, cache_write or 0)
     if not input_tokens or not all(isinstance(count, int) and count >= 0 for count in counts):
         return None

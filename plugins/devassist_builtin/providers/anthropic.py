@@ -21,6 +21,8 @@ STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 
 class AnthropicModel(StreamingModel):
+    """A model behind the Messages API."""
+
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         with self._client(http).messages.create(
             **self._prompt(request), **CACHED, max_tokens=request.max_output_tokens, stream=True
@@ -125,7 +127,7 @@ def _reply(blocks: list[Json], stop_reason: str, usage: Json) -> Reply:
 
 
 def _may_be_sent_back(block: Json) -> bool:
-    """The API refuses blank text, and thinking that was cut off before it was signed."""
+    """Whether the API takes a block back. It refuses blank text, and unsigned thinking."""
     if block["type"] == "thinking":
         return bool(block.get("signature"))
     return block["type"] != "text" or bool(block["text"].strip())
@@ -138,6 +140,7 @@ def _usage(usage: Json) -> TokenUsage | None:
 
 
 def create(config: ModelConfig) -> AnthropicModel:
+    """Make the model. Raises `UsageError` without a key."""
     return AnthropicModel(
         vendor_endpoint(
             config,

@@ -27,6 +27,8 @@ PLAIN_HEADERS = {
 
 
 class ChatModel(StreamingModel):
+    """A model behind Chat Completions, which adapts to what its server refuses."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._limit_name = "max_tokens"  # Some servers silently ignore the newer name.
@@ -36,6 +38,7 @@ class ChatModel(StreamingModel):
             self._optional["cache_control"] = {"type": "ephemeral"}
 
     def complete(self, request: ModelRequest) -> Reply:
+        """Make one request. A refusal that the next can avoid is raised as transient."""
         try:
             return super().complete(request)
         except ProviderError as error:
@@ -72,7 +75,7 @@ class ChatModel(StreamingModel):
         return read_chunks(events)
 
     def _set_headers(self, request: "httpx2.Request") -> None:
-        """The SDK adds credentials from OPENAI_* variables, which are not this server's to see."""
+        """Drop the credentials that the SDK adds from OPENAI_* variables, and set this server's."""
         for name in set(request.headers) - PLAIN_HEADERS:
             del request.headers[name]
         if self.endpoint.key:
@@ -82,7 +85,7 @@ class ChatModel(StreamingModel):
         return min(request.max_output_tokens, self._longest_reply or request.max_output_tokens)
 
     def _adapt_to(self, refusal: str, request: ModelRequest) -> bool:
-        """Servers differ in what they take. True if the next request will avoid this refusal."""
+        """Change what is sent, if that avoids this refusal. Returns whether it did."""
         if refused := next((name for name in self._optional if name in refusal), None):
             del self._optional[refused]
         elif REPLY_LIMIT_TOO_HIGH.search(refusal):
@@ -116,6 +119,7 @@ def _message(message: Message) -> Json:
 
 
 def create(config: ModelConfig) -> ChatModel:
+    """Make the model. Raises `UsageError` without a name and a server."""
     if not (config.name and config.base_url):
         raise UsageError("chat needs a model and a server: --model chat:NAME --base-url URL")
     return ChatModel(

@@ -32,6 +32,8 @@ WORTH_ANOTHER_TURN = (
 
 
 class GeminiModel(StreamingModel):
+    """A model behind the Gemini API."""
+
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         from google.genai import Client, types
 
@@ -124,6 +126,7 @@ def _usage(usage: Json) -> TokenUsage | None:
 
 
 def create(config: ModelConfig) -> GeminiModel:
+    """Make the model. Raises `UsageError` without a key."""
     return GeminiModel(
         vendor_endpoint(
             config,

@@ -24,6 +24,8 @@ CONTEXT_LENGTH = 32_768
 
 
 class OllamaModel(StreamingModel):
+    """A model behind Ollama's own API."""
+
     def __init__(self, endpoint: Endpoint, context_length: int) -> None:
         super().__init__(endpoint)
         self._context_length = context_length
@@ -97,7 +99,7 @@ def _reply(pieces: list[Json], end: Json) -> Reply:
 
 
 def _url_from_environment() -> str:
-    """OLLAMA_HOST is also the address that the server listens on, so it may be `0.0.0.0`."""
+    """The URL for OLLAMA_HOST, which the server listens on too, so it may be `0.0.0.0`."""
     host = os.environ.get("OLLAMA_HOST", "").strip()
     if "://" in host:
         return checked_url(host.replace("//0.0.0.0", "//localhost"), "OLLAMA_HOST")
@@ -108,6 +110,7 @@ def _url_from_environment() -> str:
 
 
 def create(config: ModelConfig) -> OllamaModel:
+    """Make the model. Raises `UsageError` without a name."""
     if not config.name:
         raise UsageError("ollama needs a model: --model ollama:NAME, as `ollama list` shows it")
     length = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip() or "0"

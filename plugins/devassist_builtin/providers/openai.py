@@ -17,6 +17,8 @@ KEY = "OPENAI_API_KEY"
 
 
 class ResponsesModel(StreamingModel):
+    """A model behind the Responses API."""
+
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         import openai
 
@@ -105,7 +107,7 @@ def _reply(response: Json, items: list[Json]) -> Reply:
 
 
 def _to_send_back(items: list[Json]) -> list[Json]:
-    """The API refuses reasoning that leads to nothing, or that it would have to look up."""
+    """The items that the API takes back: no reasoning that leads nowhere, or must be looked up."""
     items = list(items)
     while items and items[-1]["type"] == "reasoning":
         items.pop()
@@ -117,6 +119,7 @@ def _to_send_back(items: list[Json]) -> list[Json]:
 
 
 def create(config: ModelConfig) -> ResponsesModel:
+    """Make the model. Raises `UsageError` without a key."""
     return ResponsesModel(
         vendor_endpoint(
             config,

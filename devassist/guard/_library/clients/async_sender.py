@@ -13,6 +13,8 @@ Send = Callable[..., Awaitable[httpx2.Response]]
 
 
 def metered_async(send: Send, get_run: RunGetter, provider: str) -> Send:
+    """Wrap an async HTTP client's `send`, so that each billed request is reserved and booked."""
+
     async def send_under_caps(request: httpx2.Request, **options: Any) -> httpx2.Response:
         if not (exchange := exchange_for(request, get_run, provider)):
             return await send(request, **options)
@@ -61,5 +63,5 @@ class _Stream(httpx2.AsyncByteStream):
         await self._response.aclose()
 
     def __del__(self) -> None:
-        """A stream dropped unread must not keep other calls waiting for its room."""
+        """End the call, so that a stream dropped unread keeps no other waiting for its room."""
         self._exchange.abandon()

@@ -19,7 +19,7 @@ FREE = re.compile(
 
 
 def api_of(method: str, path: str) -> Api | None:
-    """None if the request is free. An endpoint that is not known to be free is refused."""
+    """The billed API that a request is for, or None if it is free. Any other is refused."""
     if method in ("GET", "HEAD", "DELETE"):
         return None
     for ending, api in BILLED.items():
@@ -31,4 +31,5 @@ def api_of(method: str, path: str) -> Api | None:
 
 
 def refusal(what: str) -> UsageError:
+    """The error for a request that cannot be metered."""
     return UsageError(f"the guard cannot bound the cost of {what}; use an unguarded client for it")

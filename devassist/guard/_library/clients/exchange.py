@@ -38,7 +38,7 @@ _counts: weakref.WeakKeyDictionary[GuardedRun, Counts] = weakref.WeakKeyDictiona
 
 
 def exchange_for(request: httpx2.Request, get_run: RunGetter, provider: str) -> "Exchange | None":
-    """None if the request may go as it is."""
+    """The exchange that meters a request, or None if it may go as it is."""
     run = get_run()
     if run is None or run in request.extensions.get(METERED_BY, ()):
         return None
@@ -47,6 +47,8 @@ def exchange_for(request: httpx2.Request, get_run: RunGetter, provider: str) -> 
 
 
 class Exchange:
+    """A billed request and its reply, as the sync and the async sender both handle them."""
+
     _call: ModelCall
 
     def __init__(self, run: GuardedRun, provider: str, api: Api, request: httpx2.Request) -> None:
@@ -77,11 +79,13 @@ class Exchange:
         return request
 
     def counted(self, response: httpx2.Response) -> None:
+        """Take the input's size from the answer to `request_to_count`."""
         count = parsed(response.content).get("input_tokens")
         if response.is_success and isinstance(count, int):
             self._input.tokens, self._input.unseen = with_margin(count) + FRAMING_TOKENS, None
 
     def planned(self) -> PlannedCall:
+        """The most that the request could use."""
         if self._input.unseen:
             self.run.cannot_bound(self._input.unseen)
         asked = reply_limit.asked_for(self._api, self._body)
@@ -90,7 +94,7 @@ class Exchange:
         return PlannedCall(provider, self._body["model"], self._input.tokens, asked, least)
 
     def request_under(self, call: ModelCall) -> httpx2.Request:
-        """Call it inside `watching`."""
+        """The request to send, with its reply limited to the call's. Call it inside `watching`."""
         self._call, self._began = call, time.monotonic()
         is_vendor = is_openai_itself(self._provider, self._request.url.host)
         body = reply_limit.lowered(self._api, self._body, call.max_output_tokens, is_vendor)
@@ -99,11 +103,12 @@ class Exchange:
         return self._with(body, self._request.url)
 
     def seconds_left(self) -> float:
+        """The time until the cap. It is negative once that has passed."""
         return self.run.rules.limits.max_seconds - self.run.budget.seconds
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        """Ends the call if what is inside fails. After the time cap, the failure is the cap."""
+        """End the call if what is inside fails. After the time cap, the failure is the cap."""
         try:
             yield
         except BaseException as error:
@@ -115,14 +120,16 @@ class Exchange:
             raise
 
     def is_streamed(self, response: httpx2.Response) -> bool:
+        """Whether the response is a stream of events."""
         is_json = "json" in response.headers.get("content-type", "")
         return response.is_success and bool(self._body.get("stream")) and not is_json
 
     def tap(self) -> EventTap:
+        """A reader of the stream that books its usage."""
         return EventTap(self._settle, hides_usage=self._adds_usage)
 
     def handed_over(self, events: Iterable[bytes]) -> Iterator[bytes]:
-        """While the caller has one, nothing reads the stream."""
+        """Yield events to the caller, with the call marked as paused while the caller has one."""
         for event in events:
             self._note_a_cut(event)
             self.progress.pause()
@@ -134,11 +141,11 @@ class Exchange:
         return self._call.progress
 
     def abandon(self) -> None:
-        """Does nothing once the reply has been booked."""
+        """End the call as broken off, unless its reply has been booked."""
         self._call.broke_off("the stream ended early")
 
     def whole(self, response: httpx2.Response, content: bytes) -> httpx2.Response:
-        """Books the reply, and gives it as the SDK is to see it."""
+        """Book a reply that is not streamed, and return it as the SDK is to see it."""
         status, shown = response.status_code, self.shown(response, content=content)
         if response.is_success:
             self._settle(parsed(content))

@@ -16,6 +16,7 @@ LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "res
 
 
 def parsed(data: bytes) -> Json:
+    """The JSON object in the bytes, or an empty one."""
     try:
         return table(json.loads(data))
     except ValueError:
@@ -23,7 +24,7 @@ def parsed(data: bytes) -> Json:
 
 
 def usage_in(api: Api, reply: Json) -> TokenUsage | None:
-    """None unless it is all there: missing usage must not be booked as nothing."""
+    """A reply's usage, or None unless it is all there: missing usage must not be booked as nothing."""
     usage = table(reply.get("usage"))
     is_chat = api in ("chat", "embeddings")
     given, made = (
@@ -66,6 +67,7 @@ class EventTap:
         self._reply: Json = {"usage": {}}
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """Take the next bytes, and yield the events that they complete."""
         data, start = self._rest + chunk, 0
         for end in EVENT_END.finditer(data, max(0, len(self._rest) - 3)):
             event, start = data[start : end.end()], end.end()
@@ -74,6 +76,7 @@ class EventTap:
         self._rest = data[start:]
 
     def flush(self) -> Iterator[bytes]:
+        """Yield a last event that had no blank line after it."""
         if self._rest and self._is_shown(self._rest):
             yield self._rest
 

@@ -12,7 +12,7 @@ FIELDS = {
 
 
 def asked_for(api: Api, body: Json) -> int | None:
-    """Over all the choices. Never 0, which the meter would read as no limit."""
+    """The request's own limit over all its choices, if any. Never 0, which would read as none."""
     if api == "embeddings":
         return 1
     given = _given(api, body)
@@ -20,16 +20,18 @@ def asked_for(api: Api, body: Json) -> int | None:
 
 
 def least_for(body: Json) -> int:
-    """With less, the service would turn the request away."""
+    """The lowest limit with which the service would take the request."""
     return LEAST_THINKING + 1 if _thinking(body) else _choices(body)
 
 
 def lowered(api: Api, body: Json, allowed: int, is_vendor: bool) -> Json:
+    """The body, with its reply limited to `allowed` tokens over all its choices."""
     if api not in FIELDS:
         return body
     each = allowed // _choices(body)
     # OpenAI's reasoning models refuse the old name, and some compatible servers heed no other.
-    given = _given(api, body) or {FIELDS[api][0 if is_vendor else -1]: each}
+    usual_name = FIELDS[api][0] if is_vendor else FIELDS[api][-1]
+    given = _given(api, body) or {usual_name: each}
     changes: Json = {name: min(value, each) for name, value in given.items()}
     if changes != given and _thinking(body) >= each:
         # It must stay below the limit, and should leave room for an answer.

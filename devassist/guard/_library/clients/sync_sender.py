@@ -16,6 +16,8 @@ Send = Callable[..., httpx2.Response]
 
 
 def metered(send: Send, get_run: RunGetter, provider: str) -> Send:
+    """Wrap a sync HTTP client's `send`, so that each billed request is reserved and booked."""
+
     def send_under_caps(request: httpx2.Request, **options: Any) -> httpx2.Response:
         if not (exchange := exchange_for(request, get_run, provider)):
             return send(request, **options)
@@ -74,7 +76,7 @@ class _Stream(httpx2.SyncByteStream):
             self._response.close()
 
     def __del__(self) -> None:
-        """A stream dropped unread must not keep other calls waiting for its room."""
+        """End the call, so that a stream dropped unread keeps no other waiting for its room."""
         self._exchange.abandon()
 
     def _pump(self) -> None:
