@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from devassist import Reply, ToolCall
 from devassist.models import client
-from support.projects import FIXED, tree
+from devassist.models.replies import tidied
+from support.projects import tree
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, call, shell
 
 READ = call("get_file_content", file_path="stats.py")
@@ -30,11 +32,10 @@ def test_broken_json_and_ids_are_mended_before_they_join_the_history(project, fi
 
 
 @pytest.mark.parametrize("wrapping", ["{}", "```json\n{}\n```", "Sure.\n<tool_call>{}</tool_call>"])
-def test_a_call_written_as_text_is_run(project, fix, wrapping):
-    text = json.dumps(
-        {"name": "write_file", "arguments": {"file_path": "stats.py", "content": FIXED}}
-    )
-    assert fix(project, wrapping.format(text), FINISH).status == "fixed"
+def test_a_call_written_as_text_becomes_a_call(wrapping):
+    text = json.dumps({"name": "read", "arguments": {"path": "a"}})
+    reply = tidied(Reply(text=wrapping.format(text)), [], ["read"])
+    assert (reply.text, reply.calls) == ("", (ToolCall("call00000", "read", '{"path": "a"}'),))
 
 
 def test_empty_replies_are_retried_and_paid_for_then_fail(project, fix, waits):
