@@ -19,23 +19,23 @@ def call_within(function: Callable[[], Any], seconds_left: Callable[[], float]) 
 
     `seconds_left` is asked again when the time is up, and may then give more.
     """
-    outcome: Future[Any] = Future()
+    future: Future[Any] = Future()
 
     def work() -> None:
         try:
             value = function()
-            outcome.set_result(_awaited(value) if inspect.isawaitable(value) else value)
+            future.set_result(_awaited(value) if inspect.isawaitable(value) else value)
         except BaseException as error:
-            outcome.set_exception(error)
+            future.set_exception(error)
 
     seconds, context = seconds_left(), contextvars.copy_context()
     thread = threading.Thread(target=context.run, args=(work,), name=THREAD_NAME, daemon=True)
     thread.start()
-    while not _ends_within(outcome, seconds):
+    while not _ends_within(future, seconds):
         if (seconds := seconds_left()) <= 0:
             raise Abandoned
     thread.join()
-    return outcome.result()
+    return future.result()
 
 
 def any_call_is_running() -> bool:
@@ -43,10 +43,10 @@ def any_call_is_running() -> bool:
     return any(thread.name == THREAD_NAME for thread in threading.enumerate())
 
 
-def _ends_within(outcome: Future[Any], seconds: float) -> bool:
+def _ends_within(future: Future[Any], seconds: float) -> bool:
     # Not `Thread.join`: after Ctrl-C in one, Python may take a live thread for finished.
     try:
-        outcome.exception(min(max(0, seconds), threading.TIMEOUT_MAX))
+        future.exception(min(max(0, seconds), threading.TIMEOUT_MAX))
     except TimeoutError:
         return False
     return True
