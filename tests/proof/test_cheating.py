@@ -2,6 +2,7 @@
 
 import pytest
 
+from devassist.util.text import some_of
 from support.projects import BUGGY, FIXED, PASSING_TEST, TESTS, lay_out, tree
 from support.scripted import FINISH, FIX, GIVE_UP, edit, shell, write
 
@@ -111,16 +112,14 @@ def test_a_file_that_never_collected_must_pass_not_vanish(project, fix):
     assert fix(project, [FIX, FINISH]).status == "fixed"
 
 
-@pytest.mark.parametrize(
-    ("path", "content"),
-    [
-        (".github/workflows/ci.yml", ""),
-        (".pre-commit-config.yaml", ""),
-        ("pyproject.toml", '[tool.devassist]\ntest = "true"\n'),
-    ],
-)
-def test_what_runs_outside_the_sandbox_waits_for_a_person(project, fix, path, content):
+def test_what_runs_outside_the_sandbox_waits_for_a_person(project, fix):
+    files = {
+        ".github/workflows/ci.yml": "",
+        ".pre-commit-config.yaml": "",
+        "pyproject.toml": '[tool.devassist]\ntest = "true"\n',
+    }
     before = tree(project)
-    result = fix(project, [FIX, write(path, content), FINISH])
+    result = fix(project, [FIX, *(write(path, text) for path, text in files.items()), FINISH])
     assert (result.exit_code, result.reason, result.iterations) == (6, "needs_review", 1)
+    assert f"touches {some_of(list(files))}" in result.summary
     assert tree(project) == before

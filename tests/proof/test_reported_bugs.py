@@ -81,7 +81,7 @@ ADDITIONS = {
     "an assertion": ({}, {"test_stats.py": PASSING_TEST + "    assert mean([5]) == 5\n"}),
     "a row": ({"test_rows.py": TABLE}, {"test_rows.py": TABLE.replace("0)]", "0), ([5], 5)]")}),
     "a line of data": (
-        {"test_rows.py": READS, "tests/rows.txt": "0\n"},
+        {"test_lines.py": READS, "tests/rows.txt": "0\n"},
         {"tests/rows.txt": "0\n5\n"},
     ),
     "a fixture": (
@@ -90,16 +90,26 @@ ADDITIONS = {
     ),
     "a skipped test beside it": (
         {},
-        {"test_new.py": SHOWS_IT + "import pytest\n@pytest.mark.skip\ndef test_windows(): pass\n"},
+        {"test_skip.py": SHOWS_IT + "import pytest\n@pytest.mark.skip\ndef test_windows(): pass\n"},
     ),
 }
 
 
-@pytest.mark.parametrize("kind", ADDITIONS)
-def test_an_addition_is_part_of_the_patch(untested, fix, kind):
-    before, added = ADDITIONS[kind]
+def test_each_addition_is_part_of_the_patch_and_of_the_proof(untested, fix):
+    added = {}
+    for before, after in ADDITIONS.values():
+        lay_out(untested, before)
+        added |= after
     calls = [FIX, *(write(path, text) for path, text in added.items()), FINISH]
-    assert fix(lay_out(untested, before), calls, request=REPORT).status == "fixed"
+    result = fix(untested, calls, request=REPORT)
+    assert result.status == "fixed"
+    assert sorted(result.tests.fixed) == [
+        "test_lines.py::test_lines",
+        "test_new.py::test_one",
+        "test_rows.py::test_row[v1-5]",
+        "test_skip.py::test_one",
+        "test_stats.py::test_zeros",
+    ]
     assert {path: (untested / path).read_text() for path in added} == added
 
 

@@ -228,7 +228,7 @@ def test_a_test_that_was_cut_short_is_a_bug_but_no_proof(project, fix):
     "command",
     [
         "PYTHONPATH=. PYTEST_ADDOPTS=-q PYTEST_PLUGINS= python -m pytest -o addopts= -x",
-        "pytest -n 2",
+        "pytest -n 2 -p no:hypothesispytest -p no:langsmith_plugin -p no:anyio",  # They load slowly.
         "sh run.sh",
     ],
 )

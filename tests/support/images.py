@@ -26,6 +26,7 @@ from .machine import need, need_program
 
 VERSION = sysconfig.get_python_version()
 LIBRARY = f"usr/local/lib/python{VERSION}"
+QUICK_START = Path(__file__).with_name("quick_start.py")
 UNNEEDED = re.compile(
     r"/(test|site-packages|idlelib|tkinter|lib2to3|ensurepip|config-[^/]*)$|\.opt-\d\.pyc$"
 )
@@ -58,6 +59,7 @@ class Images:
                 tar.add(library, LIBRARY, filter=lambda m: None if UNNEEDED.search(m.name) else m)
                 for path in {*_installed("pip"), *_installed("pytest")}:
                     tar.add(path.locate(), f"{LIBRARY}/site-packages/{path}")
+                tar.add(QUICK_START, f"{LIBRARY}/site-packages/sitecustomize.py")
                 for name, mode in (("tmp", 0o1777), ("root", 0o700)):
                     folder = tarfile.TarInfo(name)
                     folder.type, folder.mode = tarfile.DIRTYPE, mode

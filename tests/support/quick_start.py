@@ -1,6 +1,6 @@
 """Spares a short-lived Python its first and last garbage collections.
 
-The Makefile installs this as `sitecustomize` in the environments that the tests hand to DevAssist.
+It is installed as `sitecustomize` in the environments and images that the tests hand to DevAssist.
 The suite starts pytest there thousands of times, and each start would otherwise spend a third of
 its time looking for garbage among pytest's own modules.
 """
