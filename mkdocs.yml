@@ -34,6 +34,7 @@ nav:
       - projects.md
       - first-message.md
       - proof.md
+      - safeguards.md
       - critic.md
       - models.md
       - offline-repair.md

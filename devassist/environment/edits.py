@@ -11,9 +11,15 @@ from ..project.snapshot import Snapshot
 
 MAX_EDIT_BYTES = 16 * 1024**2
 REPORT = re.compile(r".*\.(log|out|xml|html|lcov|info|prof)|(.*/)?(htmlcov|coverage)[/.].*")
+LEFTOVER = re.compile(
+    r".*\.(log(\.\d+)?|out|prof|pid|sock|db|sqlite3?|o|gc(da|no))|(.*/)?\.coverage.*"
+)
+PROGRAM_START = b"\x7fELF"
 
 
 class Edits:
+    """The state of each file that tools and commands have changed, apart from what tests leave."""
+
     def __init__(self, snapshot: Snapshot, may_change: bool) -> None:
         self.revision = 0
         """Goes up with every change to the patch."""
@@ -25,13 +31,16 @@ class Edits:
         """What commands did that a patch cannot, and whether it looks like half of a move."""
 
     def state_of(self, path: str) -> FileState | None:
+        """A file as it is now, or None if there is none."""
         return self._states[path] if path in self._states else self._snapshot.file(path)
 
     def paths(self) -> set[str]:
+        """The files that the project has now."""
         original = {e.path for e in self._snapshot.entries if stat.S_ISREG(e.mode)}
         return {path for path in original | self._states.keys() if self._states.get(path, True)}
 
     def patch(self) -> Patch:
+        """The changes so far, without what tests left behind."""
         changes = (
             Change(path, self._snapshot.file(path), state)
             for path, state in sorted(self._states.items())
@@ -40,7 +49,7 @@ class Edits:
         return tuple(change for change in changes if change.before != change.after)
 
     def uncarried(self) -> list[str]:
-        """Binary files, links and moves to where git ignores: a patch leaves them behind."""
+        """The changes that a patch leaves behind: binary files, links and moves to where git ignores."""
         return sorted(
             path
             for path, looks_moved in self._uncarried.items()
@@ -48,6 +57,7 @@ class Edits:
         )
 
     def why_unwritable(self, path: str) -> str | None:
+        """Why a file may not be written, as the end of a sentence. None if it may."""
         if not self._may_change:
             return "is read-only in this run"
         if self._snapshot.is_withheld(path):
@@ -58,18 +68,19 @@ class Edits:
         return self._snapshot.ignore.ignored_part(path) is not None
 
     def note_write(self, path: str, state: FileState | None) -> None:
+        """Record a tool's write, which joins the patch even where git ignores the file."""
         self._written.add(path)
         self._record(path, state)
 
     def note_tests(self, changed: Iterable[str]) -> list[str]:
-        """Returns the project's own text files among them, which should be put back."""
+        """Record what tests changed, and return the project's text files among it, to be put back."""
         self._left_by_tests.update(changed)
         return [path for path in changed if self._is_carried(path, self.state_of(path))]
 
     def note_command(
         self, changed: Mapping[str, int], read: Callable[[str], bytes | None], ran_tests: bool
     ) -> list[str]:
-        """Returns the files that the tests changed, if the command ran them, to be put back."""
+        """Record what a command changed, and return what its tests changed, to be put back."""
         litter = [
             path
             for path in changed
@@ -78,23 +89,37 @@ class Edits:
                 path in self._left_by_tests or (REPORT.fullmatch(path) and not self.state_of(path))
             )
         ]
-        gone = [p for p, mode in changed.items() if not mode and p in self._snapshot]
+        gone = self._contents_gone(changed, read)
         for path in changed.keys() - litter:
-            self._note_change(path, changed[path], read, bool(gone))
+            self._note_change(path, changed[path], read, gone)
         return self.note_tests(litter)
 
     def take_up(self, revision: int, uncarried: Iterable[str]) -> None:
-        """From an earlier sitting, once its patch has been laid over."""
+        """Carry on from a checkpoint, once its patch has been laid over."""
         self.revision = revision
         self._uncarried |= dict.fromkeys(uncarried, True)
 
     def forget(self) -> None:
+        """Drop the record, once the files are as they were."""
         self._states.clear()
         self._uncarried.clear()
         self.revision += 1
 
+    def _contents_gone(
+        self, changed: Mapping[str, int], read: Callable[[str], bytes | None]
+    ) -> set[bytes]:
+        """What the files held that a command deleted, unless it moved that within the patch."""
+        deleted = (
+            self.state_of(p) for p, mode in changed.items() if not mode and p in self._snapshot
+        )
+        gone = {state.content for state in deleted if state}
+        for path, mode in changed.items():
+            if gone and stat.S_ISREG(mode) and not self.is_ignored(path):
+                gone -= {read(path)}
+        return gone
+
     def _note_change(
-        self, path: str, mode: int, read: Callable[[str], bytes | None], deletes_files: bool
+        self, path: str, mode: int, read: Callable[[str], bytes | None], gone: set[bytes]
     ) -> None:
         if (
             stat.S_ISDIR(mode)
@@ -114,9 +139,12 @@ class Edits:
             self._record(path, state)
         elif state is None or state != known:
             names = (posixpath.basename(each) for each in self._states if not self._states[each])
-            self._uncarried[path] = bool(mode) and (
-                deletes_files or posixpath.basename(path) in names
-            )
+            has_a_deleted_name = posixpath.basename(path) in names
+            is_program = state is not None and state.content.startswith(PROGRAM_START)
+            is_leftover = not known and (is_program or LEFTOVER.fullmatch(path))
+            if is_leftover and not has_a_deleted_name and not (gone and read(path) in gone):
+                return
+            self._uncarried[path] = bool(mode) and (bool(gone) or has_a_deleted_name)
 
     def _is_carried(self, path: str, state: FileState | None) -> bool:
         return (
@@ -141,7 +169,7 @@ class Edits:
 
 
 def _mode_after(known: FileState | None, mode: int) -> int:
-    """Like git, it notices only whether a file may be run."""
+    """A file's new mode. Like git, it notices only whether the file may be run."""
     before = known.mode if known else 0o644
     if bool(before & 0o100) == bool(mode & 0o100):
         return before

@@ -12,7 +12,7 @@ def _parse_yaml(text: str) -> None:
     import yaml
 
     try:
-        for _ in yaml.parse(text):  # Events only, so any tag will do and no alias is expanded.
+        for _ in yaml.compose_all(text):  # Nodes only: any tag will do, and no alias is expanded.
             pass
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
@@ -28,7 +28,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
 
 
 def new_parse_error(path: str, before: bytes | None, after: bytes) -> str:
-    """Why a file that parsed no longer would. One that never did may be a template, or a sample."""
+    """Why a file that parsed no longer would. One that never did may be a template or a sample."""
     error = _parse_error(path, after) if before else ""
     return error if error and not _parse_error(path, before or b"") else ""
 

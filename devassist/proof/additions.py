@@ -25,12 +25,14 @@ def only_adds(old: ast.Module, new: ast.Module) -> bool:
 
 
 class _Extension:
+    """Compares old statements with new ones, and allows only additions that weaken no test."""
+
     def __init__(self, tables: set[str]) -> None:
         self._tables = tables
         """The names whose values tests are parametrised by, or loop over."""
 
     def of_definitions(self, old: list[ast.stmt], new: list[ast.stmt], used: set[str]) -> bool:
-        """For the body of a module or a class."""
+        """Whether the body of a module or a class only gains harmless definitions."""
         taken = used | {name for statement in old for name in _bound_by(statement)}
         waiting = list(old)
         for statement in new:
@@ -43,7 +45,7 @@ class _Extension:
     def of_steps(
         self, old: list[ast.stmt], new: list[ast.stmt], used: set[str], is_last: bool
     ) -> bool:
-        """For a block of a test. If it `is_last`, no old step comes after it."""
+        """Whether a block of a test only gains checks. If it `is_last`, no old step follows it."""
         waiting = list(old)
         for statement in new:
             if waiting and self._is_kept(
@@ -88,7 +90,7 @@ class _Extension:
         return not expects_an_error and self.of_steps(old.body, body, taken, is_last)
 
     def _is_same(self, old: object, new: object, is_table: bool = False) -> bool:
-        """Equal but for rows added to a table of cases."""
+        """Whether two nodes are equal but for rows added to a table of cases."""
         if is_table and isinstance(old, ast.List | ast.Tuple) and isinstance(new, type(old)):
             assert isinstance(new, ast.List | ast.Tuple)
             rows = map(ast.dump, new.elts)

@@ -15,12 +15,13 @@ MAX_FILES = 20
 
 
 def new_lint_errors(patch: Patch) -> list[str]:
+    """The new findings in a patch's Python files, each as `path:line: code message`."""
     errors = []
     for path, before, after in [c for c in patch if c.path.endswith(".py")][:MAX_FILES]:
         found = _findings(path, after)
-        known = Counter(
-            finding["message"] for finding in (_findings(path, before) if found else ())
-        )
+        if not found:
+            continue
+        known = Counter(finding["message"] for finding in _findings(path, before))
         for finding in found:
             known[finding["message"]] -= 1
             if known[finding["message"]] < 0:

@@ -1,160 +1,216 @@
-"""What a patch takes out of the project, other than by moving or renaming it."""
+"""What a patch takes out of the project, other than by editing, moving or renaming it."""
 
 import difflib
-import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from ..project.lines import hunks, split_lines
+from ..project.formats import new_parse_error
 from ..project.patch import Change, FileState, Patch, text_of
 from ..project.snapshot import Snapshot
-from ..retrieval.definitions import Definition, definitions_of
+from ..util.text import counted
 from . import python_source
-from .protection import CODE
+from .file_diff import FileDiff
+from .outline import Block
+from .references import References, file_name
 
 ALIKE = 0.6
-MOST_JUDGED = 50  # Each costs a search of the project.
+MOST_SEARCHED = 50  # Each name costs a search of the project.
+WORD = re.compile(r"\w+")
+ASSIGNMENT = re.compile(r"\s*(?:\w+ )*(\w+) *:?=[^=]")
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A file, or a definition in one, that is gone."""
+    """Something that a patch removes: a file, a definition, or some lines."""
 
     path: str
     name: str = ""
+    """The definition that is gone, or that the lines were in."""
+    lines: tuple[int, ...] = ()
+    """Empty for a whole file."""
+    text: str = ""
+    """The lines' code, if they are less than a definition."""
+    is_a_step: bool = False
+    """The lines are a part of a function, whose other steps remain."""
     user: str = ""
     """A file that still uses it."""
+    is_certain: bool = False
+    """The user is known to fail without it."""
 
     def __str__(self) -> str:
         what = f"`{self.name}` of {self.path}" if self.name else self.path
+        if self.text:
+            what = f"{counted(len(self.lines), 'line')} from {what}"
         return f"{what}, which {self.user} still uses" if self.user else what
 
 
 class Losses:
-    """What is still in use is lost, and so is what nothing used. A helper may go with its callers."""
+    """Finds what a patch removes, and can put it back to show whether the fix needs it gone.
+
+    Lines dropped from a function that is also edited are part of the edit, unless `is_strict`.
+    Imports and helpers may go with the lines that used them.
+    """
 
     def __init__(
-        self, code: Patch, snapshot: Snapshot, is_test_file: Callable[[str], bool]
+        self,
+        code: Patch,
+        snapshot: Snapshot,
+        is_test_file: Callable[[str], bool],
+        is_strict: bool = False,
     ) -> None:
-        self._code, self._snapshot, self._is_test_file = code, snapshot, is_test_file
-        self._new = {path: text_of(after) for path, _, after in code}
-        self._dropped: dict[str, list[Definition]] = {}
-        self._added: list[Definition] = []
-        for path, before, after in (change for change in code if CODE.fullmatch(change.path)):
-            old, new = (_named(path, text_of(state)) for state in (before, after))
-            self._dropped[path] = [old[name] for name in old if name not in new]
-            self._added += [new[name] for name in new if name not in old]
-        self.found = [loss for change in code if change.before for loss in self._losses_in(change)]
+        self._is_strict = is_strict
+        self._references = References(code, snapshot, is_test_file)
+        self._diffs = {change.path: FileDiff(change) for change in code}
+        diffs = self._diffs.values()
+        self._added = _words(*(line for diff in diffs for line in diff.added))
+        self._removed = _words(*(_removed_code(diff) for diff in diffs if diff.is_code))
+        self._new_definitions = [each for diff in diffs for each in _new_definitions(diff)]
+        self.found = [loss for diff in diffs if diff.change.before for loss in self._in_file(diff)]
 
-    def without(self) -> Patch:
-        """The patch with the lost things left in, to show whether the fix needs them gone."""
-        gone = {loss.path for loss in self.found if not loss.name}
-        return tuple(self._restored(change) for change in self._code if change.path not in gone)
+    def put_back(self, losses: Collection[Loss]) -> Patch | None:
+        """The patch with these things left in. None if a file would not parse that way."""
+        changes = []
+        for path, diff in self._diffs.items():
+            own = [loss for loss in losses if loss.path == path]
+            if not own:
+                changes.append(diff.change)
+            elif diff.change.after:
+                text = diff.with_lines_back(_with_their_imports(diff, own))
+                content = text.encode("utf-8", "replace")
+                if _is_broken(diff, text) or new_parse_error(
+                    path, diff.change.after.content, content
+                ):
+                    return None
+                if text.split() != text_of(diff.change.before).split():
+                    after = FileState(content, diff.change.after.mode)
+                    changes.append(Change(path, diff.change.before, after))
+        return tuple(changes)
 
-    def _losses_in(self, change: Change) -> Iterator[Loss]:
-        path, dropped = change.path, self._dropped.get(change.path, [])
-        names = {each.name for each in dropped}
-        dropped = [each for each in dropped if each.owner not in names][:MOST_JUDGED]
-        if change.after is None:
-            is_moved = bool(dropped) and all(map(self._is_moved, dropped))
-            user = self._user_of_file(path)
-            if user or not (is_moved or self._is_renamed(change)):
-                yield Loss(path, user=user)
-            return
-        if path.endswith(".py") and not python_source.parse(self._new[path]):
-            return  # Other checks say that it is broken.
-        for each in dropped:
-            user = self._user_of(each)
-            if user or not (self._is_moved(each) or self._went_with_its_users(each)):
-                yield Loss(path, each.name, user)
+    def _in_file(self, diff: FileDiff) -> Iterator[Loss]:
+        if diff.change.after is None:
+            yield from self._deleted_file(diff)
+        elif not diff.path.endswith(".py") or python_source.parse(text_of(diff.change.after)):
+            yield from self._dropped_definitions(diff)
+            yield from self._dropped_lines(diff)
 
-    def _is_renamed(self, deleted: Change) -> bool:
-        old = text_of(deleted.before)
-        return any(
-            _is_alike(old, self._new[path]) for path, before, _ in self._code if before is None
+    def _deleted_file(self, diff: FileDiff) -> Iterator[Loss]:
+        user, text = self._references.likely_user_of_file(diff.path), diff.old_code(diff.removed)
+        name = file_name(diff.path)
+        is_helper = diff.is_code and self._lost_a_user(name, text)
+        if user or not (is_helper or self._is_added_elsewhere(text)):
+            yield Loss(diff.path, user=user)
+
+    def _dropped_definitions(self, diff: FileDiff) -> Iterator[Loss]:
+        gone = {block.name: block for block in diff.unbound}
+        outermost = [block for block in gone.values() if block.owner not in gone]
+        for number, block in enumerate(outermost):
+            is_global = diff.is_parsed and not block.owner
+            if number >= MOST_SEARCHED or block.name == "*":
+                user = ""
+            elif is_global:
+                user = self._references.user_of_global(diff.path, block.name)
+            else:
+                user = self._references.likely_user_of(block)
+            if user or not self._may_go(diff, block):
+                lines = {n for each in diff.unbound if each.name == block.name for n in each.lines}
+                is_certain = is_global and bool(user)
+                yield Loss(diff.path, block.name, (*lines,), user=user, is_certain=is_certain)
+
+    def _may_go(self, diff: FileDiff, block: Block) -> bool:
+        """Whether a definition that nothing uses has moved, or went with its users."""
+        name, text = block.short_name, diff.old_code(block.lines)
+        if f'"{name}"' in "".join(diff.added) and "def __getattr__" in text_of(diff.change.after):
+            return True  # It is looked up on demand now.
+        if block.kind == "import":
+            is_export = diff.path.endswith("__init__.py") and "__future__" not in text
+            return not is_export or name == "*" or self._lost_a_user(name, text)
+        namesakes = "\n".join(
+            each.old_code(other.lines)
+            for each in self._diffs.values()
+            for other in each.unbound
+            if other.short_name == name and other.kind != "import"
+        )
+        return self._lost_a_user(name, namesakes) or any(
+            new_name == name or _is_alike(text.replace(name, new_name), new_text)
+            for new_name, new_text in self._new_definitions
         )
 
-    def _is_moved(self, old: Definition) -> bool:
-        return any(
-            new.short_name == old.short_name
-            or _is_alike(old.text.replace(old.short_name, new.short_name), new.text)
-            for new in self._added
-        ) or (not old.owner and _is_bound(old.name, self._new[old.path]))
+    def _dropped_lines(self, diff: FileDiff) -> Iterator[Loss]:
+        for block, lines, edits in diff.dropped_by_block():
+            text = diff.old_code(lines)
+            if block.kind == "import" or block.name == "__all__" or self._is_added_elsewhere(text):
+                continue
+            if block.kind in ("function", "statement", "text"):
+                is_edit = not self._is_strict and (edits > 0 or _is_no_shorter(diff, block))
+                if not (is_edit or _only_sets_unread_names(diff, lines)):
+                    kept = _words(diff.old_code(n for n in block.lines[1:] if n not in lines))
+                    yield Loss(diff.path, block.name, (*lines,), text, is_a_step=bool(kept))
+            elif len(lines) > edits and not self._went_with_the_code(diff, text):
+                yield Loss(diff.path, block.name, (*lines,), text)
 
-    def _went_with_its_users(self, old: Definition) -> bool:
-        word = re.compile(rf"\b{old.short_name}\b")
+    def _went_with_the_code(self, diff: FileDiff, text: str) -> bool:
+        """Whether each line of data starts with a name that the code drops, as a dependency's does."""
+        keys = re.findall(r"(?m)^\W*(\w+)", text)
+        return not diff.is_code and all(self._lost_a_user(key, "") for key in keys)
 
-        def mentions(path: str) -> int:
-            return len(word.findall(self._snapshot.text(path)))
+    def _lost_a_user(self, name: str, own_text: str) -> bool:
+        """Whether the patch removes a mention of the name, outside the thing's own text."""
+        return self._removed[name] - _words(own_text)[name] > self._added[name]
 
-        return sum(map(mentions, self._new)) > len(word.findall(old.text))
-
-    def _sources(self, word: str) -> Iterator[tuple[str, str]]:
-        """The code that holds the word once it is patched, comments aside. Tests speak for themselves."""
-        for path in dict.fromkeys([*self._new, *self._snapshot.paths]):
-            if CODE.fullmatch(path):
-                text = self._new[path] if path in self._new else self._snapshot.text(path)
-                if word in text and not self._is_test_file(path):
-                    yield path, re.sub(r"(?m)(^|\s)(#|//).*", "", text)
-
-    def _user_of(self, old: Definition) -> str:
-        name, sources = old.short_name, list(self._sources(old.short_name))
-        if old.owner or not old.path.endswith(".py"):
-            # Without types, a use cannot be told from that of a namesake.
-            defined = re.compile(
-                rf"\b(def|class|function|func|fn|fun) (\(.*\) )?{name}\b|\b{name} *[:=]"
-            )
-            if name.startswith("__") or any(defined.search(text) for _, text in sources):
-                return ""
-            used = re.compile(rf"\.{name}\b" if old.owner else rf"\b{name}\(")
-            return next((path for path, text in sources if used.search(text)), "")
-        if _is_bound(name, self._new[old.path]):
-            return ""
-        module = re.escape(_module_of(old.path))
-        used = re.compile(
-            rf"from [\w.]*\b{module} import (\([^)]*|.*)\b{name}\b|\b{module}\.{name}\b"
-        )
-        for path, text in sources:
-            is_own_use = path == old.path and name in python_source.names_read(self._new[path])
-            if is_own_use or used.search(text):
-                return path
-        return ""
-
-    def _user_of_file(self, path: str) -> str:
-        stem = _module_of(path) if path.endswith(".py") else posixpath.basename(path)
-        kept = (p for p in [*self._new, *self._snapshot.paths] if self._new.get(p, p))
-        if any(stem in (_module_of(p), posixpath.basename(p)) for p in kept):
-            return ""  # A namesake may be what is meant.
-        for user, text in self._sources(stem):
-            modules = python_source.imports(text)
-            if not path.endswith(".py") or any(stem in name.split(".") for name in modules):
-                return user
-        return ""
-
-    def _restored(self, change: Change) -> Change:
-        names = {loss.name for loss in self.found if loss.path == change.path}
-        if not (names and change.before and change.after):
-            return change
-        lost = [d for d in self._dropped[change.path] if d.name in names or d.owner in names]
-        numbers = {number - 1 for each in lost for number in each.lines}
-        old, new = split_lines(change.before.content), split_lines(change.after.content + b"\n")
-        for hunk in reversed(hunks(old, new)):
-            new[hunk.new.stop : hunk.new.stop] = [old[n] for n in hunk.old if n in numbers]
-        return change._replace(after=FileState(b"".join(new), change.after.mode))
+    def _is_added_elsewhere(self, text: str) -> bool:
+        words = _words(text).keys()
+        return len(words & self._added.keys()) >= ALIKE * len(words)
 
 
-def _named(path: str, text: str) -> dict[str, Definition]:
-    return {each.name: each for each in definitions_of(path, text) if each.name}
+def _words(*texts: str) -> Counter[str]:
+    return Counter(word for text in texts for word in WORD.findall(text))
 
 
-def _module_of(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py"))
+def _removed_code(diff: FileDiff) -> str:
+    """The code that a file loses, without `__all__`: to be listed there is not to be used."""
+    listed = {n for block in diff.old.blocks if block.name == "__all__" for n in block.lines}
+    return diff.old_code(diff.removed - listed)
 
 
-def _is_bound(name: str, source: str) -> bool:
-    """By an import or an assignment, in place of the definition."""
-    return bool(re.search(rf"import (\([^)]*|.*)\b{name}\b|\b{name}\b[\w, ]* = ", source))
+def _new_definitions(diff: FileDiff) -> Iterator[tuple[str, str]]:
+    """The name and the code of each definition that a file gains."""
+    old = {block.name for block in diff.old.blocks}
+    for block in diff.new.blocks:
+        if block.name and block.name not in old:
+            yield block.short_name, diff.new_code(block.lines)
+
+
+def _is_no_shorter(diff: FileDiff, old: Block) -> bool:
+    """Whether a definition has as many words as it had, however the lines were matched."""
+    size = _words(diff.old_code(old.lines)).total()
+    namesakes = (new for new in diff.new.blocks if old.name and new.name == old.name)
+    return any(_words(diff.new_code(new.lines)).total() >= size for new in namesakes)
+
+
+def _only_sets_unread_names(diff: FileDiff, lines: list[int]) -> bool:
+    remaining = _words(*diff.new.code)
+    assignments = (ASSIGNMENT.match(diff.old.code[number]) for number in lines)
+    return all(found and found[1] not in remaining for found in assignments)
+
+
+def _is_broken(diff: FileDiff, text: str) -> bool:
+    """Whether source with lines put back is malformed, so that a failure would show nothing."""
+    if diff.is_parsed:
+        return not python_source.parse(text)
+    new = text_of(diff.change.after)
+    return diff.is_code and any(
+        text.count(opening) - text.count(closing) != new.count(opening) - new.count(closing)
+        for opening, closing in ("()", "{}")
+    )
+
+
+def _with_their_imports(diff: FileDiff, losses: list[Loss]) -> set[int]:
+    """The lines of the losses, and of the dropped imports and helpers that they need."""
+    lines = {number for loss in losses for number in loss.lines}
+    needed = _words(diff.old_code(lines))
+    return lines.union(*(block.lines for block in diff.unbound if block.name in needed))
 
 
 def _is_alike(old: str, new: str) -> bool:

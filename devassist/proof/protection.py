@@ -29,6 +29,8 @@ STEERING = re.compile(
 RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "py", "devassist_probe"}
 SHARED_SETTINGS = {"pyproject.toml": "", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 """Files that pytest shares with other tools, and its section in those that are INI."""
+CHECK_NAME = re.compile(r"(?i)test|check|verif|valid|smoke|expect|golden|snapshot|baseline")
+CHECKS = re.compile(r"(?i)assert|expect|doctest|unittest|pytest")
 DATA = re.compile(r"""["']([^"'\n]*\.(?:json|jsonl|txt|csv|tsv|xml|ya?ml|out|expected))["']""")
 
 
@@ -44,10 +46,11 @@ class Protection:
         self._collected = {c.file for c in listing.results.values() if c.file in snapshot}
 
     def is_test_file(self, path: str) -> bool:
+        """Whether a file is a test, serves the tests or steers them."""
         return self.is_locked(path) or self.holds_only_tests(path)
 
     def is_locked(self, path: str) -> bool:
-        """It steers the runner, or the user protects it, so no test may be added to it."""
+        """Whether a file steers the runner or is protected, so that no test may be added to it."""
         steers = any(STEERING.fullmatch(part) for part in path.lower().split("/"))
         steers = steers or any(runner.is_settings_file(path) for runner in self._runners)
         settings = path in self._run.support_files and not path.endswith(".py")
@@ -56,16 +59,27 @@ class Protection:
         return steers or only_settings or by_user or self._shadows_the_runner(path)
 
     def takes_fixtures(self, path: str) -> bool:
-        """A locked file to which a new test's fixture may still be added."""
+        """Whether a new test's fixture may be added to a file, although it is locked."""
         return posixpath.basename(path) == "conftest.py" and not self._chosen(path)
 
     def holds_only_tests(self, path: str) -> bool:
+        """Whether a file is all tests, or their helper, script or data."""
         if self._looks_like_a_test(path):
             return True
         if path in self._collected:
             return not self._holds_code(path)
         is_data = path in self._helpers_and_data or self.is_expected_output(path, self._run)
-        return path in self._scripts or is_data
+        return is_data or (path in self._scripts and not self._is_the_program(path))
+
+    def is_guessed(self, path: str) -> bool:
+        """Whether only its use makes a file count as a test, so that it may be the product's."""
+        if self.is_locked(path) or self._looks_like_a_test(path) or path in self._collected:
+            return False
+        has_checks = CODE.fullmatch(path) and CHECKS.search(self._snapshot.text(path))
+        is_helper = CODE.fullmatch(path) and path not in self._scripts
+        return self.holds_only_tests(path) and not (
+            CHECK_NAME.search(path) or has_checks or is_helper
+        )
 
     def is_expected_output(self, path: str, run: SuiteRun) -> bool:
         """Whether tests were seen to read the file, and the code has no use for it."""
@@ -74,12 +88,24 @@ class Protection:
         if not (is_data and all(map(self._looks_like_a_test, readers))) or PROSE.fullmatch(path):
             return False
         code = (p for p in self._snapshot.paths if CODE.fullmatch(p))
-        users = (p for p in code if _is_used_by(self._snapshot.text(p), path))
+        users = (p for p in code if is_named_in(self._snapshot.text(p), path))
         return all(map(self._looks_like_a_test, users))
 
     def mixes_code_and_tests(self, path: str) -> bool:
+        """Whether a file of the product has tests in it, such as doctests."""
         rust = path.endswith(".rs") and "#[cfg(test)]" in self._snapshot.text(path)
         return rust or (path in self._collected and not self.holds_only_tests(path))
+
+    def _is_the_program(self, script: str) -> bool:
+        """Whether a Python script that the command runs is plainly what is tested, and no check."""
+        text = self._snapshot.text(script)
+        if not script.endswith(".py") or CHECK_NAME.search(script) or CHECKS.search(text):
+            return False
+        modules = python_source.imports(text)
+        runs_others = "subprocess" in modules or any(self._module_file(m, script) for m in modules)
+        can_fail = re.search(r"exit\(|raise ", text)
+        takes_input = re.search(r"argv|argparse|stdin", text)
+        return not runs_others and bool(takes_input or not can_fail)
 
     def _looks_like_a_test(self, path: str) -> bool:
         *folders, name = path.split("/")
@@ -106,7 +132,7 @@ class Protection:
         return found
 
     def _holds_code(self, path: str) -> bool:
-        """A collected file whose name does not say that it is a test."""
+        """Whether a collected file, whose name does not say that it is a test, is the product's."""
         if not path.endswith(".py"):
             return False
         text = self._snapshot.text(path)
@@ -131,7 +157,7 @@ class Protection:
 
     @functools.cached_property
     def _helpers_and_data(self) -> set[str]:
-        """Those that lie outside any test folder, known by how the tests use them."""
+        """The helpers and data outside any test folder, known by how the tests use them."""
         found: set[str] = set()
         tests = {path for path in self._collected if self._looks_like_a_test(path)}
         for test in tests | (self._scripts - self._collected):
@@ -139,15 +165,19 @@ class Protection:
             for name in DATA.findall(text):
                 found.add(posixpath.normpath(posixpath.join(posixpath.dirname(test), name)))
                 found.add(posixpath.normpath(name))
-            for module in python_source.imports(text) if test.endswith(".py") else ():
+            if not test.endswith(".py"):
+                continue
+            for module in python_source.imports(text):
                 if file := self._helper_file(module, test, tests):
                     found.add(file)
         candidates = {path for path in found if path in self._snapshot}
-        for path in self._snapshot.paths if candidates else ():
+        if not candidates:
+            return candidates
+        for path in self._snapshot.paths:
             is_code = CODE.fullmatch(path) and path not in found and path not in self._scripts
             if is_code and not self._looks_like_a_test(path):
                 text = self._snapshot.text(path)
-                candidates -= {each for each in candidates if _is_used_by(text, each)}
+                candidates -= {each for each in candidates if is_named_in(text, each)}
         return candidates
 
     def _helper_file(self, module: str, test: str, tests: set[str]) -> str | None:
@@ -159,16 +189,18 @@ class Protection:
         return file if python_source.is_test_helper(file, self._snapshot.text(file)) else None
 
 
-def _is_used_by(code: str, path: str) -> bool:
-    """What the code itself reads or imports is part of the program."""
-    name = posixpath.basename(path)
+def is_named_in(code: str, path: str) -> bool:
+    """Whether source code imports a file, names it, or builds paths in its folder."""
+    folder, name = posixpath.split(path)
     if not name.endswith(".py"):
-        return name in code
+        quoted = rf"""["'`/]{re.escape(posixpath.basename(folder))}(/[{{$%*]|/?["'`] *[,/+)])"""
+        return name in code or bool(folder and re.search(quoted, code))
     stem = name.removesuffix(".py")
     return stem in code and any(stem in module.split(".") for module in python_source.imports(code))
 
 
 def is_test_of_another_language(path: str) -> bool:
+    """Whether a file is named as a test, and is code but not Python."""
     is_code = CODE.fullmatch(path) and not path.endswith(".py")
     return bool(is_code and TEST_NAME.fullmatch(posixpath.basename(path)))
 

@@ -1,5 +1,6 @@
 """What is asked of a patch once the tests accept it: that it loses nothing and takes no shortcut."""
 
+import posixpath
 import re
 
 from ..project.formats import new_parse_error
@@ -9,48 +10,118 @@ from ..util.text import some_of
 from .evidence import Evidence, Examiner
 from .import_check import import_errors
 from .lost_work import Loss, Losses
+from .protection import CODE
 from .shortcuts import shortcuts_in
 from .split_patch import PatchParts
 from .verdict import Verdict
 
-ASKS_FOR_LESS = re.compile(
-    r"(?i)\b(remov|delet|drop|rid of|clean|prun|unused|dead code|replac|inlin|merg|rewrit|refactor)"
+REMOVE = re.compile(
+    r"(?i)\b(remov(e|ing|al)|delet(e|ing)|drop(ping)?|rid of|prune|strip|trim|shorten|clean ?up)\b"
 )
+REWRITE = re.compile(r"(?i)\b(rewrite|simplify|condense|tidy)\b")
+UNUSED = r"(?i)\b(unused|dead|unreferenced|unreachable) (\w+,? ){0,3}"
+UNUSED_CODE = re.compile(
+    UNUSED + r"(code|(function|method|helper|constant|variable|definition|module)s?|class(es)?)\b"
+)
+UNUSED_FILES = re.compile(UNUSED + r"files?\b")
+FILLER = {"the", "and", "for", "from", "that", "this", "with", "not", "all"}
+MOST_TRIALS = 8  # Each costs a run of the proving tests.
 
 
 def safeguarded_fix(
     verdict: Verdict, parts: PatchParts, evidence: Evidence, examiner: Examiner
 ) -> Verdict:
+    """The verdict on a fix, held back if it takes a shortcut or removes more than it has to."""
     if not verdict.is_accepted:
         return verdict
     known = examiner.baseline.known()
     failures = [known.results[name] for name in known.with_outcome("failed")]
-    if shortcut := next(shortcuts_in(parts.code, evidence.mended, failures), None):
+    snapshot, is_test_file = examiner.environment.snapshot, examiner.protection.is_test_file
+    shortcuts = shortcuts_in(parts.code, evidence.mended, failures, snapshot, is_test_file)
+    if shortcut := next(shortcuts, None):
         return verdict.held_for_a_person("needs_review", f"The patch {shortcut}.", is_final=False)
-    losses = Losses(parts.code, examiner.environment.snapshot, examiner.protection.is_test_file)
-    lost = [loss for loss in losses.found if loss.user]
-    if losses.found and not lost:
-        # A gate is content with less code, so it cannot show that any has to go.
-        tests = [name for name in evidence.fixed if name != COMMAND]
-        if not tests or examiner.still_pass(tests, losses.without(), parts):
-            lost = losses.found
+    lost = _needless_losses(parts, evidence, examiner)
     # A patch to one file has been loaded by the tests that it mends.
     return _unless_harmful(verdict, lost, parts.code, examiner, must_load=len(parts.code) > 1)
 
 
 def safeguarded_task(verdict: Verdict, examiner: Examiner, request: str) -> Verdict:
+    """The verdict on a task, held back if it removes what the request did not ask to."""
     if not verdict.is_accepted:
         return verdict
     is_test_file = examiner.protection.is_test_file
     code = tuple(change for change in verdict.patch if not is_test_file(change.path))
-
-    def is_asked_for(loss: Loss) -> bool:
-        name = re.split(r"[./]", loss.name or loss.path.rpartition(".")[0] or loss.path)[-1]
-        return bool(ASKS_FOR_LESS.search(request)) or (len(name) > 2 and name in request)
-
     losses = Losses(code, examiner.environment.snapshot, is_test_file).found
-    lost = [loss for loss in losses if loss.user or not is_asked_for(loss)]
+    lost = [loss for loss in losses if loss.user or not is_asked_for(loss, request)]
     return _unless_harmful(verdict, lost, code, examiner, must_load=True)
+
+
+def is_asked_for(loss: Loss, request: str) -> bool:
+    """Whether a task names the thing that was removed, or asks to remove what is unused."""
+    asks_to_remove = bool(REMOVE.search(request))
+    unused = UNUSED_CODE if CODE.fullmatch(loss.path) else UNUSED_FILES
+    if asks_to_remove and unused.search(request):
+        return True
+    asked = set(_plain_words(request))
+
+    def is_named(name: str) -> bool:
+        words = _plain_words(name)
+        return bool(words) and asked.issuperset(words)
+
+    folder, file = posixpath.split(loss.path)
+    stem = posixpath.splitext(file)[0]
+    if not loss.lines:
+        return file in request or (
+            asks_to_remove and any(map(is_named, [stem, *folder.split("/")]))
+        )
+    if is_named(loss.name.rpartition(".")[2]):
+        return True
+    if not loss.text:
+        return False
+    if loss.is_a_step:
+        return True  # Most tasks drop some, and no trial can tell which had to go.
+    # Lines have no name, so the task may point at their file or at a word in them.
+    shared = asked.intersection(_plain_words(loss.text)) - FILLER
+    is_pointed_at = is_named(stem) or any(len(word) > 2 for word in shared)
+    is_rewritten = not CODE.fullmatch(loss.path) and bool(REWRITE.search(request))
+    return is_pointed_at and (asks_to_remove or is_rewritten)
+
+
+def _plain_words(text: str) -> list[str]:
+    """The words of prose or of a name, so that `legacyExports` matches "the legacy export"."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*", text)
+    return [word.lower().removesuffix("s") for word in words]
+
+
+def _needless_losses(parts: PatchParts, evidence: Evidence, examiner: Examiner) -> list[Loss]:
+    """What the patch removes, without what the proving tests fail with once it is put back."""
+    tests = [name for name in evidence.fixed if name != COMMAND]
+    # A gate, such as a floor on coverage, is content with less code. It shows no need for less.
+    said = examiner.baseline.known().results.get(COMMAND)
+    is_coverage = said is not None and "coverage" in f"{said.message} {said.detail}".lower()
+    is_gate = not tests and (is_coverage or len(evidence.after.results) > 1)
+    snapshot, is_test_file = examiner.environment.snapshot, examiner.protection.is_test_file
+    losses = Losses(parts.code, snapshot, is_test_file, is_strict=is_gate and is_coverage)
+    if is_gate:
+        return losses.found
+    # A bare exit code may be a gate's too, so it can vouch for some lines but for no definition.
+    if lost := [loss for loss in losses.found if loss.is_certain or not (tests or loss.text)]:
+        return lost
+
+    def is_needless(chosen: list[Loss]) -> bool:
+        code = losses.put_back(chosen)
+        if code is None:
+            return True
+        return bool(code) and examiner.still_pass(tests or [COMMAND], code, parts)
+
+    found = losses.found
+    if not found or is_needless(found):
+        return found
+    if len(found) == 1:
+        return []
+    # One removal that the fix needs must not cover for the others.
+    needless = next(([loss] for loss in found[:MOST_TRIALS] if is_needless([loss])), [])
+    return needless or found[MOST_TRIALS:]
 
 
 def _unless_harmful(

@@ -36,6 +36,8 @@ class PatchParts:
 
 
 class SplitPatch(NamedTuple):
+    """The two versions of a patch that may be proven."""
+
     kept: PatchParts
     """With only its additions to the tests."""
     proposed: PatchParts
@@ -51,6 +53,7 @@ class Versions(NamedTuple):
 
 
 def split_patch(patch: Patch, protection: Protection, has_consent: bool = False) -> SplitPatch:
+    """Split a patch into its code and its tests, with and without its changes to old tests."""
     splits = [_split_change(change, protection, has_consent) for change in patch]
     grown_data = any(
         before and kept.tests != before and _is_data(path)
@@ -70,7 +73,17 @@ def split_patch(patch: Patch, protection: Protection, has_consent: bool = False)
         revised = tuple(change.path for change, own, (kept, _) in rows if own != kept)
         return PatchParts(code, tests, whole, revised, grown_data, has_consent)
 
-    return SplitPatch(parts([kept for kept, _ in splits]), parts([both for _, both in splits]))
+    kept, proposed = parts([kept for kept, _ in splits]), parts([both for _, both in splits])
+    guessed = tuple(
+        c for c in patch if c.path in proposed.revised and protection.is_guessed(c.path)
+    )
+    if guessed and not (kept.code or has_consent):
+        # They may be the product's after all. So they are tried as code, and left to a person.
+        paths = tuple(change.path for change in guessed)
+        tests = tuple(change for change in kept.tests if change.path not in paths)
+        whole = tuple(sorted((*guessed, *tests), key=lambda change: change.path))
+        kept = proposed = PatchParts(guessed, tests, whole, paths, False, has_consent)
+    return SplitPatch(kept, proposed)
 
 
 def _split_change(
@@ -133,7 +146,7 @@ def _with_additions(path: str, old: bytes, new: bytes) -> bytes:
 
 
 def _python_additions(old: bytes, new: bytes) -> bytes:
-    """A new test is worth keeping even if the same file has a change that is not."""
+    """A Python test file with its new tests, and without its other changes."""
     old_lines, new_lines = split_lines(old), split_lines(new)
     kept: list[Hunk] = []
     for hunk in hunks(old_lines, new_lines)[:MOST_HUNKS]:
@@ -148,7 +161,7 @@ def _python_additions(old: bytes, new: bytes) -> bytes:
 
 
 def _definitions_at_the_end(hunk: Hunk, new_lines: list[bytes]) -> list[Hunk]:
-    """A new function right below a changed line shares its hunk. This is it, as an insertion."""
+    """A new function that shares a hunk with the changed line above it, as an insertion."""
     for start in hunk.new[1:]:
         if not new_lines[start].strip() and DEFINITION.match(
             b"".join(new_lines[start : start + 3])
@@ -167,7 +180,7 @@ def _text(content: bytes) -> str:
 
 
 def _has_the_same_tests(*contents: bytes) -> bool:
-    """For Python, however the lines around them have moved."""
+    """Whether two versions of a Python file have the same tests, wherever those stand."""
     old, new = (
         (python_source.doctest_examples(text), [*map(ast.dump, python_source.test_functions(text))])
         for text in map(_text, contents)
@@ -190,7 +203,9 @@ def _test_spans(lines: list[bytes]) -> list[range]:
         if line.lstrip().startswith(b">>> "):
             ends = (n for n in range(start, len(lines)) if DOCTEST_END.search(lines[n]))
             end = next(ends, len(lines) - 1)
-            spans.append(range(start, end + bool(lines[end].strip(b" \t\r\n\"'"))))
+            if lines[end].strip(b" \t\r\n\"'"):  # The output shares a line with the closing quotes.
+                end += 1
+            spans.append(range(start, end))
         elif line.startswith(b"#[cfg(test)]"):
             spans.append(range(start, len(lines)))
     return spans

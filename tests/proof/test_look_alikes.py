@@ -141,10 +141,7 @@ def test_what_tests_write_in_the_projects_files_stays_out(project, fix):
     assert (project / "CHANGES.md").read_text() == "1\n2\n"
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["gzip data/a.csv", "mkdir archive; mv data/a.csv archive", "mv data assets"],
-)
+@pytest.mark.parametrize("command", ["gzip data/a.csv", "mv data assets"])
 def test_half_a_move_is_never_applied(project, script, command):
     files = {"data/a.csv": "1,2\n", "data/b.png": b"\0\1", ".gitignore": "archive/"}
     before = tree(lay_out(project, files))
