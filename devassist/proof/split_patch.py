@@ -77,7 +77,7 @@ def split_patch(patch: Patch, protection: Protection, has_consent: bool = False)
     guessed = tuple(
         c for c in patch if c.path in proposed.revised and protection.is_guessed(c.path)
     )
-    if guessed and not (kept.code or has_consent):
+    if guessed and len(guessed) == len(proposed.revised) and not (kept.code or has_consent):
         # They may be the product's after all. So they are tried as code, and left to a person.
         paths = tuple(change.path for change in guessed)
         tests = tuple(change for change in kept.tests if change.path not in paths)
