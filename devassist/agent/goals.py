@@ -37,19 +37,18 @@ class Goal:
         self, context: RunContext, suspects: Callable[[], str], starts_with_a_model: bool
     ) -> None:
         self.request, self.environment = context.request, context.environment
-        self.checks, self.suspects, self.starts_with_a_model = (
-            context.checks,
-            suspects,
-            starts_with_a_model,
-        )
+        self.checks, self.suspects = context.checks, suspects
+        self.starts_with_a_model = starts_with_a_model
         self.observer = Observer(self.environment, self.checks, context.events)
         self.system = prompt(self.command)
         self._context = context
 
     def settled_without_a_model(self) -> Verdict | None:
+        """The verdict, if the run needs no turn at all."""
         return None
 
     def briefing(self) -> str:
+        """The first message to the model."""
         return briefing.compose(
             self.environment, {"Question": self.request}, about=self.request or ""
         )
@@ -59,9 +58,11 @@ class Goal:
         return ""
 
     def after_edits(self) -> str:
+        """What to tell the model after a turn that changed files."""
         return ""
 
     def check(self, claim: Claim | None) -> Verdict:
+        """Judge the work so far. `claim` is None if a limit ended it."""
         if claim and not claim.gave_up:
             return Verdict(Status.DONE, "answered")
         return Verdict(Status.NOT_FIXED, "gave_up")
@@ -71,6 +72,7 @@ class Goal:
         return ()
 
     def untested_summary(self) -> SuiteSummary | None:
+        """What is known of the original's tests; None if nothing is."""
         baseline = self.checks.baseline
         try:
             has_tests = baseline and baseline.known().results
@@ -105,6 +107,7 @@ class FixGoal(Goal):
     is_a_repair = runs_tests = True
 
     def settled_without_a_model(self) -> Verdict | None:
+        """Take a first look at the tests, and give a verdict if there is nothing to mend."""
         checks = self.checks
         # A planner tries edits against all the tests, so it needs their outcomes.
         needs = "whole"
@@ -147,6 +150,7 @@ class FixGoal(Goal):
         return dataclasses.replace(verdict, is_final=True)
 
     def briefing(self) -> str:
+        """The request, the state of the tests, and the suspect lines."""
         checks, baseline = self.checks, self.checks.start()
         # In a suite that is still running, a failure that nobody asked about is likely an old one.
         is_worth_tracing = checks.plan.asked_for(baseline.failures()) or baseline.is_whole
@@ -160,6 +164,7 @@ class FixGoal(Goal):
         )
 
     def after_an_edit(self) -> str:
+        """A note, if the edit changes tests that are protected."""
         return (
             "" if self.environment.settings.allow_test_edits else self.observer.on_protected_edits()
         )
@@ -169,6 +174,7 @@ class FixGoal(Goal):
         return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
+        """Put the patch to the proof, whatever the model claims."""
         patch, gave_up = self.environment.patch(), bool(claim and claim.gave_up)
         proof = self.checks.proof(may_wait=bool(patch or self.checks.problem()))
         return self._unless_narrow(
@@ -176,6 +182,7 @@ class FixGoal(Goal):
         )
 
     def unchecked_patch(self) -> Patch:
+        """The patch without the changes to old tests that lack consent."""
         if not (patch := self.environment.patch()):
             return ()
         has_consent = self.environment.settings.allow_test_edits
@@ -190,10 +197,11 @@ class TaskGoal(Goal):
     runs_tests = trusts_the_claim = True
 
     def briefing(self) -> str:
+        """The task, and the state of the tests."""
         self._first_look()
         tests = suite_status.for_a_task(self.checks)
         return briefing.compose(
-            self.environment, {"TaskGoal": self.request, "Tests": tests}, about=self.request or ""
+            self.environment, {"Task": self.request, "Tests": tests}, about=self.request or ""
         )
 
     def after_edits(self) -> str:
@@ -201,6 +209,7 @@ class TaskGoal(Goal):
         return self.observer.report()
 
     def check(self, claim: Claim | None) -> Verdict:
+        """Accept a finished task that leaves no to-do open and breaks nothing."""
         patch, tests = self.environment.patch(), self.untested_summary()
         if not claim or claim.gave_up:
             # Unbroken tests do not show that a task was finished.

@@ -21,9 +21,10 @@ LABEL = "tests on the original"
 
 
 class Baseline:
-    """A plain, ordered run in the background, with a listing and runs of single files beside it.
+    """The tests' outcomes on the unchanged project, gathered in the background.
 
-    Where they disagree, the ordered run is right: it is the one that the user would make.
+    A plain, ordered run goes on, with a listing and runs of single files beside it. Where they
+    disagree, the ordered run is right: it is the one that the user would make.
     """
 
     def __init__(
@@ -61,16 +62,17 @@ class Baseline:
 
     @property
     def can_select(self) -> bool:
+        """Whether the runner can run chosen tests alone."""
         runner = self.suite.runner_named(self.known().runner)
         return bool(runner and runner.can_select)
 
     def ordered(self) -> SuiteRun:
-        """As far as any ordered run has got."""
+        """The outcomes of the ordered runs, as far as any has got."""
         runs = [self.trial.so_far(), *self._earlier]
         return runs[0] if self.is_whole else _merged(runs)
 
     def known(self) -> SuiteRun:
-        """All that is known now. It never waits."""
+        """All the outcomes that are known now. It never waits."""
         others = [*self._parts, *filter(None, [self._listing])]
         state = [
             (t, t.is_over, t.report.done, t.report.total, t.report.runner)
@@ -97,7 +99,7 @@ class Baseline:
         self._trials.wait(LABEL, self.trial, until=until, seconds=seconds)
 
     def wait_for_listing(self, has_steps: bool = False) -> None:
-        """Until every test's id and file is known, which takes a whole run only if it must.
+        """Wait until every test's id and file is known, which takes a whole run only if it must.
 
         `has_steps` says that the command starts several runners, although it looks like one.
         """
@@ -108,7 +110,7 @@ class Baseline:
             self._trials.wait("listing the tests", listing, until=lambda: self.is_whole)
 
     def start_listing(self) -> Trial | None:
-        """None if the ordered run must serve as the listing."""
+        """Start a run that only lists the tests; None if the ordered run must serve for that."""
         is_listed = self.trial.report.listings or not self.trial.is_over
         if self.is_whole or not self.can_select or (is_listed and not self._has_steps):
             return None
@@ -128,7 +130,7 @@ class Baseline:
             self.wait(until=is_reached)
 
     def go_on(self, tests: Collection[str]) -> None:
-        """The same, in the background."""
+        """Keep an ordered run going toward these tests, without waiting for it."""
         if self.is_whole or has_outcomes(self.ordered(), tests):
             return
         self.trial.stops_at = math.inf

@@ -49,7 +49,7 @@ DEPENDENCY_LISTS = re.compile(r"(.*/)?(requirements.*\.(txt|in)|pyproject\.toml|
 
 
 class Obstacles:
-    """What keeps tests from running here, although the code may be right."""
+    """Finds what keeps a test from running in the sandbox, although the code may be right."""
 
     def __init__(self, snapshot: Snapshot, spec: SandboxSpec) -> None:
         self._snapshot, self._spec = snapshot, spec
@@ -77,7 +77,7 @@ class Obstacles:
         return [case for case in cases if self._code.is_used_by(case, users)]
 
     def skipped_for_want(self, run: SuiteRun) -> dict[str, list[str]]:
-        """By what they lack, the tests that may well run for the user."""
+        """The skipped tests that may well run for the user, grouped by what they lack."""
         found: dict[str, list[str]] = {}
         for name in run.with_outcome("skipped"):
             case = run.results[name]
@@ -86,7 +86,10 @@ class Obstacles:
         return found
 
     def _said_to_lack(self, case: CaseResult) -> str | None:
-        """For what nothing could watch: another language, a child process, a driver in C."""
+        """What the error's text says the test lacks.
+
+        This serves where the probe cannot see: another language, a child process, a driver in C.
+        """
         said = case.detail if case.id == COMMAND else case.message
         is_unwatched = case.reached is None or any(r.kind == "process" for r in case.reached)
         is_a_check = re.search(r"(?m)^assert |AssertionError", said) or "/mock.py" in case.detail
@@ -123,12 +126,13 @@ class Obstacles:
 
     @property
     def how_to_install(self) -> str:
+        """Advice on getting a missing package into the sandbox."""
         if self._spec.image or self._spec.build_image:
             return "declare it as a dependency, and pass --build-image"
         return "install it in the project's .venv, or name an environment with --python"
 
     def missing_dependency(self, case: CaseResult) -> str | None:
-        """A module that is not the project's own, nor a slip in typing one's name."""
+        """The package that the test cannot import, unless the name is stale or mistyped."""
         match = MISSING_MODULE.search(case.detail if case.id == COMMAND else case.message)
         if not match:
             return None
@@ -157,7 +161,9 @@ class Obstacles:
         taking = re.compile(rf"from {name} import (\([^)]*|.*)|(?<![\w.]){name}\.(\w+)")
         wanted: set[str] = set()
         for text in map(self._snapshot.text, sources):
-            for names, attribute in taking.findall(text) if module in text else ():
+            if module not in text:
+                continue
+            for names, attribute in taking.findall(text):
                 wanted.update(re.findall(r"\w+", re.sub(r" as \w+|#.*", "", names) or attribute))
         return bool(wanted) and any(
             wanted <= {*TOP_LEVEL_NAME.findall(self._snapshot.text(path))} for path in sources
@@ -170,6 +176,7 @@ class Obstacles:
         return {part for part in parts if not part.startswith("test_")}
 
     def why_nothing_can_start(self, run: SuiteRun) -> str | None:
+        """The line that says why the command could not start, if no test ran."""
         command = run.results.get(COMMAND)
         if not command or command.outcome != "failed" or len(run.results) > 1:
             return None

@@ -37,7 +37,7 @@ BY_THE_USER, BY_THE_MODEL = "--test", "the model"
 
 
 class Checks:
-    """One run's access to the tests."""
+    """A run's way to the project's tests: it picks the command, keeps the baseline, makes proofs."""
 
     def __init__(
         self,
@@ -65,6 +65,7 @@ class Checks:
 
     @functools.cached_property
     def plan(self) -> Plan:
+        """Which of the original's failures must turn green."""
         request, snapshot = self._request, self._environment.snapshot
         named = named_in(request, snapshot, self.test_files) if request else None
         return Plan(self._environment.settings.target, named)
@@ -135,10 +136,8 @@ class Checks:
         """
         self.start()
         # Beside a run that may hold a real database no other may start, nor may it be cut short.
-        budget, is_alone = (
-            self._environment.time_budget.budget,
-            self._environment.shares_the_network,
-        )
+        is_alone = self._environment.shares_the_network
+        budget = self._environment.time_budget.budget
         deadline = max(FIRST_TURN_SECONDS, budget.seconds + LEAST_WAIT_SECONDS)
         baseline = self.settled(math.inf if needs or is_alone else deadline - budget.seconds)
         baseline.wait(seconds=HEAD_START_SECONDS)
@@ -230,7 +229,7 @@ class Checks:
         return problem_with(self.start(), self.plan, self._obstacles, snapshot, self.test_files)
 
     def narrow_reach(self) -> Reach | None:
-        """Set if the command is known to miss most of the test files."""
+        """What the command finds, if it is known to miss most of the test files."""
         baseline = self.start()
         if not (baseline.is_whole or baseline.trial.report.listings):
             return None
@@ -314,7 +313,7 @@ class Checks:
         return self._protection[1]
 
     def proof(self, may_wait: bool = True) -> Proof:
-        """The final check. Without `may_wait`, it is good only for a summary of what is known."""
+        """Make the final check. Without `may_wait`, it can only sum up what is known."""
         baseline = self.settled() if may_wait else self.start()
         if may_wait:
             baseline.wait_for_listing()

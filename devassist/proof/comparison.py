@@ -31,7 +31,7 @@ class Comparison:
     new_failing: Cases = field(default_factory=dict)
     """The patch added them."""
     uncovered: Cases = field(default_factory=dict)
-    """They fail in a part that the original never gets to, such as a later step."""
+    """They fail in a part that the original never gets to, or with a new complaint."""
     doubtful: Cases = field(default_factory=dict)
     """They do not pass, and how they end on the original is not known."""
     blocked: dict[str, str] = field(default_factory=dict)
@@ -41,13 +41,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Comparer:
-    """Compares runs of one patch."""
+    """Sorts the tests of a run with one patch by how they differ from the original's."""
 
     patch: Patch
     is_test_file: Callable[[str], bool]
     need_of: Callable[[CaseResult, Patch], str | None]
     may_remove_tests: bool = False
-    """From the test files that the patch edits."""
+    """Whether tests may go from the test files that the patch edits."""
 
     def compare(
         self,
@@ -58,6 +58,7 @@ class Comparer:
         flaky: Collection[str] = (),
         blocked: Collection[str] = (),
     ) -> Comparison:
+        """Compare the selected tests, leaving out the flaky and blocked ones."""
         old = {name: case for name, case in before.results.items() if selection.holds(case)}
         now, renamed = under_old_names(old, after.results), new_names(old, after.results)
         self._undo_shifts(old, now)
@@ -80,7 +81,7 @@ class Comparer:
         return found
 
     def _undo_shifts(self, old: Cases, now: Cases) -> None:
-        """A row added to a table gives an old failing row below it another's id."""
+        """Give old failing rows their ids back, where a row added to the table has shifted them."""
         failed = (case for case in now.values() if case.outcome == "failed" and "[" in case.id)
         fresh = [c for c in failed if c.id not in old or old[c.id].outcome == "passed"]
         for case in (case for case in fresh if self._is_edited(case.file)):
@@ -134,7 +135,8 @@ class Comparer:
             if "passed" in ran or (is_loaded and "failed" not in ran):
                 found.mended.append(was.id)
             elif "failed" not in ran:
-                (found.not_run if is_cut_off(after) else found.old_failures)[was.id] = gone
+                group = found.not_run if is_cut_off(after) else found.old_failures
+                group[was.id] = gone
         elif was.outcome == "skipped" or (was.id == COMMAND and was.outcome == "unreported"):
             return
         elif is_cut_off(after) and not error:
@@ -207,6 +209,7 @@ def _complaints(run: SuiteRun) -> Counter[str]:
 
 
 def under_old_names(before: Cases, after: Cases) -> Cases:
+    """The later results, with each renamed case under its earlier id."""
     renamed = dict(after)
     for old, new in new_names(before, after).items():
         renamed[old] = dataclasses.replace(renamed.pop(new), id=old)
@@ -214,7 +217,10 @@ def under_old_names(before: Cases, after: Cases) -> Cases:
 
 
 def new_names(before: Cases, after: Cases) -> dict[str, str]:
-    """A parameter's id may hold a time, or the very value that was fixed. They pair in order."""
+    """Map the old id of each renamed case to its new one, pairing them in order.
+
+    A parameter's id may hold a time, or the very value that was fixed.
+    """
     lost: defaultdict[str, list[str]] = defaultdict(list)
     gained: defaultdict[str, list[str]] = defaultdict(list)
     for names, others, groups in ((before, after, lost), (after, before, gained)):

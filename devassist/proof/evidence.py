@@ -74,7 +74,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Examiner:
-    """Runs the tests that a verdict needs, and no others."""
+    """Gathers the `Evidence` on a patch, running the tests that a verdict needs and no others."""
 
     environment: RunEnvironment
     trials: Trials
@@ -85,6 +85,7 @@ class Examiner:
     test_files: Sequence[str]
 
     def of_no_change(self) -> Evidence:
+        """What the baseline shows by itself. It runs nothing."""
         known = self.baseline.known()
         found = Comparison(
             old_failures={case.id: case for case in self.baseline.failures()},
@@ -93,13 +94,14 @@ class Examiner:
         return self._weighed(Evidence(EVERYTHING, known, found))
 
     def of_task(self, patch: Patch) -> Evidence:
+        """Run every test with a task's patch, the nearest first."""
         suite = WholeSuite(self.baseline, self.trials, self._comparer(patch, True))
         first = [*(change.path for change in patch), *self.files_near(patch)]
         after, found = suite.run(first, in_order=False, counts=lambda _: False)
         return Evidence(EVERYTHING, after, found, mended=found.mended)
 
     def of_proving_tests(self, parts: PatchParts, may_wait: bool) -> Evidence:
-        """The tests that could show a fix. With `may_wait`, it looks further if none does."""
+        """Run the tests that could show a fix. With `may_wait`, look further if none does."""
         evidence = self._of_selection(parts, self._proving_selection(parts))
         found = evidence.found
         is_settled = (
@@ -115,6 +117,8 @@ class Examiner:
         return self._of_selection(parts, Selection(files=tuple(sorted(files))))
 
     def of_all_tests(self, parts: PatchParts, evidence: Evidence) -> Evidence:
+        """Run every test with the patch, and add that to what the proving tests showed."""
+
         def counts(case: CaseResult) -> bool:
             return case in self._required([case], bool(evidence.reproduced))
 
@@ -224,6 +228,7 @@ class Examiner:
         return {}
 
     def files_near(self, patch: Patch) -> list[str]:
+        """The test files that are most likely to use the changed code."""
         return nearest_files((c.path for c in patch), self.environment.snapshot, self.test_files)
 
     def _proving_selection(self, parts: PatchParts) -> Selection:

@@ -21,13 +21,21 @@ NO_REPRODUCTION = (
 
 
 class Proof:
-    """Turns the evidence on a patch into a verdict."""
+    """The final check of a patch: it has the tests run, and gives the verdict.
+
+    An `Examiner` gathers the `Evidence`, `_judge` turns that into a `Verdict`, and the safeguards
+    may then hold a patch that the tests accept.
+    """
 
     def __init__(self, examiner: Examiner) -> None:
         self._examiner, self._baseline = examiner, examiner.baseline
         self._protection, self._plan = examiner.protection, examiner.plan
 
     def of_fix(self, patch: Patch, tests_may_change: bool, gave_up: bool = False) -> Verdict:
+        """Judge a fix: it must turn the required tests green, and break none.
+
+        Its changes to old tests are kept only if the user consents, or the code needs them.
+        """
         split = split_patch(patch, self._protection, tests_may_change)
         parts = split.proposed if tests_may_change else split.kept
         verdict = self._check(parts, gave_up)
@@ -47,7 +55,7 @@ class Proof:
         return verdict
 
     def of_task(self, patch: Patch, request: str, tests_may_change: bool) -> Verdict:
-        """A task may edit or remove tests, but must not break one that passed."""
+        """Judge a task's patch: it may edit or remove tests, but must not break one that passed."""
         evidence = self._examiner.of_task(patch)
         found = evidence.found
         edited = [change.path for change in patch if self._protection.is_test_file(change.path)]
@@ -77,15 +85,19 @@ class Proof:
         return safeguarded_task(verdict, self._examiner, request)
 
     def of_untested_task(self, verdict: Verdict, request: str) -> Verdict:
+        """Put the safeguards to a task in a project that has no tests."""
         return safeguarded_task(verdict, self._examiner, request)
 
     def of_no_change(self, verdict: Verdict) -> Verdict:
+        """Add what is known of the tests to a verdict that has no patch."""
         return self._completed(verdict, (), self._examiner.of_no_change())
 
     def untested_summary(self) -> SuiteSummary:
+        """Sum up the original's tests, for a run whose patch was not checked."""
         return self._summary(self._examiner.of_no_change(), ())
 
     def _check(self, parts: PatchParts, gave_up: bool) -> Verdict:
+        """Judge one version of a fix: by the proving tests, and if they allow, by all."""
         if not parts.code:
             evidence = self._examiner.of_no_change()
             failing = evidence.still_failing
@@ -127,6 +139,7 @@ class Proof:
         return verdict.held_for_a_person("tests_blocked", why, is_final=verdict.is_accepted)
 
     def _judge(self, parts: PatchParts, evidence: Evidence) -> Verdict:
+        """The verdict that this evidence supports. The worst finding comes first."""
         found = evidence.found
         if found.broken and all(case.is_expected_failure for case in found.broken.values()):
             marked = f"{some_of(found.broken)} now passes, but is marked as bound to fail."
@@ -189,6 +202,7 @@ class Proof:
         )
 
     def _completed(self, verdict: Verdict, patch: Patch, evidence: Evidence) -> Verdict:
+        """The verdict with its patch, its summary of the tests, and a word on those not run."""
         needs = [
             f"{n} is blocked, for want of {need}." for n, need in evidence.found.blocked.items()
         ]

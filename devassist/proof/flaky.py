@@ -26,7 +26,10 @@ def flaky_among(
     patch: Patch,
     selection: Selection,
 ) -> set[str]:
-    """Those whose outcome is not always as in `first`, which ran this selection with this patch."""
+    """Repeat the suspects, and return those whose outcome is not always as in `first`.
+
+    `first` is a run of this selection with this patch.
+    """
     seen: dict[str, list[str]] = {
         name: [case.outcome]
         for name in suspects

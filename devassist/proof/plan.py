@@ -20,17 +20,21 @@ class Plan:
         return self.named is not None
 
     def asked_for(self, failures: Iterable[CaseResult]) -> list[CaseResult]:
-        """Those that the user pointed at: by `--target`, by name, or all by giving no request."""
+        """The failures that the user pointed at: by `--target`, by name, or by giving no request."""
         if self.targets:
             return [case for case in failures if self.is_targeted(case)]
         return [case for case in failures if not self.named or self.named.includes(case)]
 
     def required(self, failures: list[CaseResult], is_reproduced: bool = False) -> list[CaseResult]:
-        """With nothing pointed at, only a test that reproduces the request excuses the others."""
+        """The failures that must turn green.
+
+        With none pointed at, only a test that reproduces the request excuses them.
+        """
         asked = self.asked_for(failures)
         return asked if asked or self.targets or is_reproduced else failures
 
     def is_targeted(self, case: CaseResult) -> bool:
+        """Whether `--target` takes in the test. With no target, it takes in all."""
         if not self.targets or (case.id == COMMAND and not case.covers):
             return True
         return any(is_selected(target, case) for target in self.targets)

@@ -28,7 +28,9 @@ class FileQueue:
         self.files = files
         blocks, start = [], 0
         for _, same in itertools.groupby(files):
-            blocks.append((start, start := start + len(list(same))))
+            stop = start + len(list(same))
+            blocks.append((start, stop))
+            start = stop
         # A runner that splits a file has its reasons (Django's tests that empty the database come
         # last), so only a file's first block moves up.
         leading = {files[block[0]]: block for block in reversed(blocks)}
@@ -36,6 +38,7 @@ class FileQueue:
         self._blocks = deque(dict.fromkeys([*moved, *blocks]))
 
     def take(self) -> list[tuple[int, int]]:
+        """The next ranges of the listing to run; none at the end."""
         taken: list[tuple[int, int]] = []
         size = 0
         while self._blocks and size <= len(self.files) // PORTIONS:
@@ -45,7 +48,7 @@ class FileQueue:
 
 
 class SharedRun:
-    """It reads like one run, under the ids that the first sandbox listed."""
+    """A run of the suite in several sandboxes that reads like one, under the first one's ids."""
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class SharedRun:
         first: Sequence[str],
         everywhere: Collection[str] = (),
     ) -> None:
-        """Each sandbox starts with the tests of `everywhere`, so that any other meets their traces."""
+        """Start the sandboxes. Each runs `everywhere` first, so that other tests meet its traces."""
         self.has_several_steps = False
         """The command started a runner twice, so it cannot be shared."""
         self._first, self._everywhere = first, everywhere
@@ -104,11 +107,13 @@ class SharedRun:
             trial.stop()
 
     def tally(self) -> Tally:
+        """The progress of all the sandboxes together."""
         tallies = [trial.tally() for trial in self._trials]
         seconds = max(each.seconds for each in tallies)
         return Tally(sum(each.done for each in tallies), len(self._listing), seconds)
 
     def so_far(self) -> SuiteRun:
+        """The outcomes of all the sandboxes so far, as one run."""
         runs = [trial.so_far() for trial in self._trials]
         whole = dataclasses.replace(
             max(runs, key=lambda run: (bool(run.runner), run.exit_code != 0)),

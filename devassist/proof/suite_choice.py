@@ -22,6 +22,7 @@ DESELECTS = re.compile(
 
 
 def finds_the_tests(run: SuiteRun, test_files: Sequence[str]) -> bool:
+    """Whether the run lists tests from at least half of the test files."""
     tests = (case for case in run.results.values() if case.covers is None)
     return any(tests) and reach_of(run, test_files).is_broad
 
@@ -33,7 +34,7 @@ def best_suite(
     obstacles: Obstacles,
     test_files: Sequence[str],
 ) -> Suite:
-    """The first that lists most test files. Failing that, the earliest of those that list most."""
+    """Pick the first command that lists most test files, or else the one that comes closest."""
     tried = [(first.suite, first.known())]
     for suite in others:
         if finds_the_tests(tried[-1][1], test_files):
@@ -106,6 +107,7 @@ def _lack_of(what: str, obstacles: Obstacles) -> EnvironmentProblem:
 
 
 def check_targets(run: SuiteRun, targets: tuple[str, ...]) -> None:
+    """Raise `UsageError` for a `--target` that selects no test."""
     for target in targets:
         if run.runner == "exit_code" and not run.with_outcome("failed"):
             raise UsageError("--target needs pytest, unittest or JUnit XML from the test command")

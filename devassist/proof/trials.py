@@ -27,6 +27,8 @@ POLL_SECONDS, PROGRESS_SECONDS = 0.05, 1.0
 
 
 class Tally(NamedTuple):
+    """How far a run of the tests has got."""
+
     done: int
     total: int
     """0 until the tests are collected."""
@@ -35,6 +37,7 @@ class Tally(NamedTuple):
 
     @property
     def seconds_left(self) -> float | None:
+        """An estimate of the time that remains; None until a test has ended."""
         if not (self.done and self.total):
             return None
         return max(0, self.total - self.done) * self.seconds / self.done
@@ -113,7 +116,10 @@ class Trials:
         workspace: Workspace | None = None,
         timeout: float = math.inf,
     ) -> Trial:
-        """With `until`, it stops once those tests have ended. A given workspace is left open."""
+        """Start a run of the selection, with the patch, in the background.
+
+        With `until`, it stops once those tests have ended. A given workspace is left open.
+        """
         trial = Trial()
 
         def steered(report: LiveReport) -> str | None:
@@ -182,7 +188,7 @@ class Trials:
         until: Callable[[], object] = lambda: False,
         seconds: float = math.inf,
     ) -> None:
-        """Until all are over. Each ends by itself when the run's time does."""
+        """Wait until all the runs are over, showing progress. Each ends when the time does."""
         if all(run.is_over for run in runs) or until():
             return
         began = time.monotonic()
@@ -200,6 +206,7 @@ class Trials:
             self._news.clear()
 
     def result(self, label: str, run: Ongoing) -> SuiteRun:
+        """Wait for a run, and return its outcomes."""
         self.wait(label, run)
         return run.so_far()
 

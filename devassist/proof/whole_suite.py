@@ -42,9 +42,10 @@ class WholeSuite:
         counts: Callable[[CaseResult], bool],
         added: Collection[str] = (),
     ) -> tuple[SuiteRun, Comparison]:
-        """`first` holds the files to start with, and `added` the patch's own tests.
+        """Run every test with the patch, and compare the outcomes with the original's.
 
-        `counts` tells an old failure that must pass.
+        `first` holds the files to start with, and `added` the patch's own tests. `counts` tells
+        an old failure that must pass.
         """
         run = None if in_order or not self._can_share() else self._shared(first, counts, added)
         after, found = self._compared(run or self._plain())
@@ -67,7 +68,7 @@ class WholeSuite:
         return is_worth_it and is_possible
 
     def _plain(self) -> SuiteRun:
-        """The user's command as it is."""
+        """Run the user's command as it is, in one sandbox."""
         trial = self._trials.once(self._suite, self._patch, EVERYTHING)
         # With one run at a time, the tests may hold a real database, and are left to tidy up.
         may_stop = self._trials.cores > 1 and not self._baseline.takes_under(QUICK_SECONDS)
@@ -83,7 +84,7 @@ class WholeSuite:
     def _shared(
         self, first: Sequence[str], counts: Callable[[CaseResult], bool], added: Collection[str]
     ) -> SuiteRun | None:
-        """None if the command turns out not to be one that can be shared."""
+        """Share the suite among sandboxes; None if the command turns out not to allow that."""
         self._baseline.stop_at_age(BASELINE_SECONDS)
         shared = SharedRun(self._trials, self._suite, self._patch, first, added)
         if self._follow(shared, first):
@@ -171,7 +172,7 @@ class WholeSuite:
         return bool(broken)
 
     def _only_confirmed(self, after: SuiteRun) -> SuiteRun:
-        """For a run that stops early: a failure that had no second look has not been shown."""
+        """Drop the failures of a stopped run that had no second look."""
         found = self._compare(after)
         suspects = found.broken | found.doubtful | found.new_failing | found.uncovered
         self._take({}, suspects.keys() - self._broken_alone, after)
@@ -190,7 +191,7 @@ class WholeSuite:
         )
 
     def _in_order(self, after: SuiteRun) -> Comparison:
-        """A failure in an ordered run is held only against an ordered run of the original."""
+        """Compare an ordered run, once the original has been run in order as far as its failures."""
         found, known = self._compare(after), self._baseline.known().results
         names = [name for name in found.broken if name not in self._broken_alone]
         if self._baseline.trial.stops_at == math.inf:  # It is going anyway.
@@ -247,7 +248,7 @@ class WholeSuite:
     def _with_cut_tests_settled(
         self, after: SuiteRun, found: Comparison, counts: Callable[[CaseResult], bool]
     ) -> tuple[SuiteRun, Comparison]:
-        """A test that we cut short on both sides is no old failure: it may only be slow."""
+        """Look again at the tests that were cut short on both sides, which may only be slow."""
 
         def cut_short(*kinds: str) -> list[CaseResult]:
             return [c for c in found.old_failures.values() if c.cut in kinds and not counts(c)]

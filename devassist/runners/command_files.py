@@ -59,7 +59,10 @@ def simple_commands(command: str) -> Iterator[tuple[str, str, list[str]]]:
     commands: list[list[str]] = [[]]
     with contextlib.suppress(ValueError):  # The shell will say what is wrong with it.
         for word in lexer:
-            commands.append([]) if re.fullmatch(r"[;&|()]+", word) else commands[-1].append(word)
+            if re.fullmatch(r"[;&|()]+", word):
+                commands.append([])
+            else:
+                commands[-1].append(word)
     folder = ""
     for words in commands:
         while words and (words[0] in WRAPPERS or re.fullmatch(r"\w+=.*|-.*|\d+s?", words[0])):

@@ -41,6 +41,7 @@ class DetectedProject:
         return declared_commands(self._snapshot)
 
     def run(self, *arguments: str) -> CommandResult:
+        """Run a program in the sandbox, once for each list of arguments."""
         if arguments not in self._answers:
             self._answers[arguments] = self._sandbox.run(arguments, timeout=60)
         return self._answers[arguments]
@@ -78,6 +79,7 @@ class Reach:
 
 
 def reach_of(run: SuiteRun, test_files: Sequence[str]) -> Reach:
+    """Count the test files that a run found, and name those that it missed."""
     cases = run.results.values()
     files = {case.file for case in cases if case.covers is None}
     covers = [case for case in cases if case.covers is not None]

@@ -54,7 +54,10 @@ class CaseResult:
     """How many of its subtests ran."""
 
     def fails_in_more_parts_than(self, other: "CaseResult") -> bool:
-        """A test that fails outside its subtests may not have reached them."""
+        """Whether it fails in a step or a subtest in which the other did not.
+
+        A test that fails outside its subtests may not have reached them.
+        """
         steps = {step for step, _ in other.failed_parts}
         return bool(steps) and any(
             step not in steps or (subtest and (step, "") not in other.failed_parts)
@@ -80,6 +83,7 @@ class CaseResult:
 
     @property
     def headline(self) -> str:
+        """The failure in one line."""
         lines = self.message.strip().splitlines() or [self.outcome]
         return clip(lines[0 if self.covers is None else -1], 200).replace("\n", " ")
 
@@ -111,6 +115,7 @@ class SuiteRun:
         return [name for name, result in self.results.items() if result.outcome == outcome]
 
     def counts(self) -> dict[str, int]:
+        """How many tests passed, failed and were skipped."""
         count = Counter(result.outcome for result in self.results.values())
         return {outcome: count[outcome] for outcome in ("passed", "failed", "skipped")}
 

@@ -62,6 +62,7 @@ class LiveReport:
         self._unread, self._size = b"", 0
 
     def read(self, news: bytes) -> None:
+        """Take in the next bytes of the report. A line that makes no sense is passed over."""
         self._size += len(news)
         if not news or self._size > MAX_BYTES:
             return
@@ -124,6 +125,7 @@ class LiveReport:
                 self.driver_error = str(fields["text"])
 
     def has_result(self, test: str) -> bool:
+        """Whether the test has ended."""
         case = self._run.results.get(test)
         return case is not None and case.outcome != "unreported"
 

@@ -52,6 +52,7 @@ class NamedTests:
     """By file, the functions that are named; none if the whole file is meant."""
 
     def includes(self, case: CaseResult) -> bool:
+        """Whether the request names this test, its file, or the file that failed to load."""
         if MORE_FAILED in self.request:
             return True  # Any failure may be one whose name was cut.
         if case.covers is not None:
@@ -71,7 +72,7 @@ class NamedTests:
 
 
 def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> NamedTests:
-    """A path may have another machine's prefix, or be only the file's name."""
+    """Find the tests that a request names. A path may have another prefix, or none."""
     request = PASSED_LINE.sub("", request)
     mentions = {
         "/" + word.replace("\\", "/").removeprefix("./") for word in MENTION.findall(request)
@@ -92,8 +93,8 @@ def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> N
     names = {path: functions_in(path) for path in files}
     # A function that none of the named files defines is looked for everywhere.
     words.difference_update(*names.values(), (posixpath.splitext(n)[0] for n in base_names))
-    for path in test_files if words else ():
-        if path not in names and (found := functions_in(path)):
+    for path in test_files:
+        if words and path not in names and (found := functions_in(path)):
             names[path] = found
     return NamedTests(request, names)
 

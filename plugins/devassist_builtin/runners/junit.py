@@ -10,10 +10,13 @@ MAX_DETAIL = 6000
 
 
 class JUnitRunner(Runner):
+    """Reads outcomes from the JUnit XML that any command leaves."""
+
     name = "junit"
     priority = -30
 
     def parse(self, output: SuiteOutput) -> Iterator[CaseResult]:
+        """Yield each test case of the written files and of the printed output."""
         printed = output.text[output.text.find("<?xml") :].encode()
         for document in (*output.xml_files, printed):
             # junitparser passes over test cases outside a suite, which is where Node puts them.

@@ -37,6 +37,7 @@ class PytestRunner(PythonRunner):
     priority = -10
 
     def detect(self, project: ProjectView) -> list[SuiteCommand]:
+        """The declared commands that check more, then plain pytest, then the other declared ones."""
         if not is_installed("pytest", project):
             return []
         declared = [

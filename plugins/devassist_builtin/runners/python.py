@@ -66,7 +66,7 @@ def needs_manage_py(project: ProjectView) -> bool:
 
 
 def files_with_doctests(project: ProjectView) -> list[str]:
-    """For a library whose only tests are in its docstrings."""
+    """The modules that hold doctests, if the project has no other tests."""
     if project.test_files:
         return []
     example = re.compile(r"^\s*>>> ", re.MULTILINE)

@@ -27,6 +27,7 @@ class UnittestRunner(PythonRunner):
     priority = -20
 
     def detect(self, project: ProjectView) -> list[SuiteCommand]:
+        """Django's or the declared commands, then discovery, then shell scripts."""
         declared = [each for each in runnable(project) if "-m pytest" not in each.command]
         commands = [each for each in declared if STARTS_PYTHON.search(each.command)]
         if needs_manage_py(project):

@@ -20,6 +20,8 @@ from .report import emit, plan
 
 
 class DrivenSession(Protocol):
+    """The collected tests, as a driver sees them."""
+
     tests: dict[str, str]
     """Each collected test's id and file, in running order."""
     collection_errors: list[str]
@@ -29,6 +31,7 @@ class DrivenSession(Protocol):
 
 
 def hand_over(session: DrivenSession) -> None:
+    """Give the tests to the plan's driver and exit, if it names one."""
     if plan["driver"]:
         try:
             sys.modules[plan["driver"]].drive(session)
@@ -44,7 +47,7 @@ def tell_host(**fields: Any) -> None:
 
 
 def fall_silent() -> None:
-    """For a fork that goes on to collect the tests again: nothing it reports reaches the host."""
+    """Stop reporting to the host, in a fork that goes on to collect the tests again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), report._report, inheritable=False)
 
 

@@ -33,7 +33,7 @@ PURE_SYNTAX = (
 
 
 class EndlessLoop(BaseException):
-    """Not an `Exception`, which the loop itself may catch."""
+    """Ends a test in a loop. It is no `Exception`, which the loop itself may catch."""
 
 
 class Sightings:
@@ -48,6 +48,8 @@ class Sightings:
 
 
 class Watch:
+    """Samples the running test on a timer, and ends it if it stays in one `while` loop."""
+
     def __init__(self) -> None:
         self._runner: set[tuple[int, CodeType]] = set()
         self._ended: set[tuple[str, int]] = set()
@@ -58,6 +60,7 @@ class Watch:
         self._ages: dict[tuple[int, CodeType], int] = {}
 
     def begin_test(self) -> None:
+        """Start counting afresh, and start the timer if it is not yet going."""
         cut_loops.clear()
         access_watch.begin_test()
         self._ages = {}

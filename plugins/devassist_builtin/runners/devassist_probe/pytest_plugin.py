@@ -26,6 +26,7 @@ ownership.take("pytest")
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    """Report a `conftest.py` that cannot load as a failure of its folder."""
     outcome = yield
     error = outcome.excinfo and outcome.excinfo[1]
     if type(error).__name__ == "ConftestImportFailure":
@@ -40,6 +41,7 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: Any) -> None:
+    """Turn off the options that stop a run early, and register the reporter."""
     option = config.option
     option.maxfail, option.continue_on_collection_errors = 0, True
     option.stepwise = option.stepwise_skip = option.usepdb = False
@@ -114,6 +116,7 @@ class PytestReporter:
         self.subtests: Counter[str] = Counter()
 
     def file_of(self, test_id: str) -> str:
+        """The test's file, as a path within the project."""
         name = test_id.split("::")[0]
         if name not in self.files:
             self.files[name] = relative(os.path.join(str(self.config.rootdir), name))
@@ -155,6 +158,7 @@ class PytestReporter:
             self.collected(ids)
 
     def collected(self, ids: list[str]) -> None:
+        """Report the listing, with the project's files that steer pytest."""
         tests = {test: self.file_of(test) for test in ids}
         manager = self.config.pluginmanager
         # An installed plugin whose code is in the project is what the project makes.
@@ -168,7 +172,7 @@ class PytestReporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool | None:
-        """True keeps pytest's own loop from running."""
+        """Run the tests as the plan says. True keeps pytest's own loop from running."""
         if plan["list_only"]:
             return True
         if IS_SHARED:
@@ -183,6 +187,7 @@ class PytestReporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
+        """Say that the exit status holds no reported failure, and repeat the quick failures."""
         if session.exitstatus in (0, TESTS_FAILED):
             emit("failures_withheld")
         yield
@@ -211,6 +216,7 @@ class PytestReporter:
                 emit("subtests", id=report.nodeid, count=self.subtests.pop(report.nodeid))
 
     def describe(self, report: Any) -> None:
+        """Report a failure or a skip in full."""
         crash = getattr(report.longrepr, "reprcrash", None)
         if isinstance(report.longrepr, (tuple, list)):
             origin, _, message = report.longrepr
@@ -247,6 +253,8 @@ def run_handed_out(session: Any) -> None:
 
 
 class DrivenPytest:
+    """pytest's collected tests as a `DrivenSession`."""
+
     def __init__(self, session: Any, reporter: PytestReporter) -> None:
         self.items = {item.nodeid: item for item in session.items}
         self.tests = {test: reporter.file_of(test) for test in self.items}

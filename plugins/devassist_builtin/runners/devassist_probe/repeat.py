@@ -61,13 +61,14 @@ class Standby:
 
     @classmethod
     def if_wanted(cls, make_session: Callable[[], DrivenSession]) -> Standby | None:
+        """Fork a standby, if the plan asks for repeats and forking is safe."""
         with contextlib.suppress(OSError):
             if plan["repeats"] and len(sys._current_frames()) == 1:  # A fork has no other thread.
                 return cls(make_session)
         return None
 
     def repeat(self, durations: dict[str, float]) -> None:
-        """Slow failures are left to the host, which first drops those that cannot count."""
+        """Repeat these failures if they are quick. Slow ones are left to the host."""
         with contextlib.suppress(OSError):
             if durations and sum(durations.values()) < QUICK_SECONDS:
                 with open(self._orders, "w") as pipe:

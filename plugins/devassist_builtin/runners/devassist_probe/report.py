@@ -25,6 +25,7 @@ def emit(event: str, **fields: Any) -> None:
 
 
 def emit_result(test_id: str, outcome: str, detail: str = "", **fields: Any) -> None:
+    """Report how a test ended, with what it reached for if it did not pass."""
     if len(detail) > MAX_DETAIL:
         detail = f"{detail[: MAX_DETAIL // 3]}\n[...]\n{detail[-MAX_DETAIL * 2 // 3 :]}"
     if "message" in fields:
@@ -49,18 +50,20 @@ def relative(path: object) -> str:
 
 
 class Ownership:
-    """Only the outermost runner reports. Tests may start runners of their own."""
+    """Lets only the outermost runner report, since tests may start runners of their own."""
 
     def __init__(self) -> None:
         self.is_taken = False
         self._startup = os.environ.get("DEVASSIST_STARTUP", "")
 
     def take(self, runner: str) -> None:
+        """Become the runner that reports, and keep the probe out of child processes."""
         self.is_taken = True
         os.environ.pop("DEVASSIST_STARTUP", None)
         emit("runner", name=runner)
 
     def release(self) -> None:
+        """Let the next runner in this process report."""
         self.is_taken = False
         os.environ["DEVASSIST_STARTUP"] = self._startup
 

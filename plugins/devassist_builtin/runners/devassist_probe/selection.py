@@ -22,6 +22,7 @@ _folders = {path[: end.start()] for path in _to_load for end in re.finditer("/",
 
 
 def is_wanted(test_id: str, file: str) -> bool:
+    """Whether the plan selects the test."""
     if plan["files"] is not None and file not in _files and test_id not in plan["tests"]:
         return False
     return any(re.search(plan["pattern"], text) for text in (test_id, file))

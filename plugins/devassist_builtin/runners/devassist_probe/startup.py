@@ -17,10 +17,13 @@ PYTEST_PLUGIN = f"{__package__}.pytest_plugin"
 
 
 class AfterImport:
+    """An import finder that calls a function once a given module has loaded."""
+
     def __init__(self, actions: dict[str, Callable[[ModuleType], None]]) -> None:
         self.actions = actions
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        """Wrap the loader of a module that is waited for."""
         action = self.actions.pop(name, None)
         spec = importlib.util.find_spec(name) if action else None
         if action and spec and spec.loader:
@@ -35,12 +38,14 @@ class AfterImport:
 
 
 def join_pytest(_: ModuleType) -> None:
+    """Have pytest load the probe's plugin."""
     if not ownership.is_taken:
         theirs = os.environ.get("PYTEST_PLUGINS")
         os.environ["PYTEST_PLUGINS"] = f"{PYTEST_PLUGIN},{theirs}" if theirs else PYTEST_PLUGIN
 
 
 def join_unittest(runner_module: ModuleType) -> None:
+    """Have unittest's text runner report each test."""
     run = runner_module.TextTestRunner.run
 
     def run_and_report(runner: Any, suite: Any) -> Any:

@@ -20,6 +20,7 @@ IMPORT_FAILURE = "unittest.loader._FailedTest."
 
 
 def each_test(suite: Any) -> Iterator[Any]:
+    """Yield the tests of a suite, however it is nested."""
     if isinstance(suite, unittest.TestSuite):
         for member in suite:
             yield from each_test(member)
@@ -28,23 +29,26 @@ def each_test(suite: Any) -> Iterator[Any]:
 
 
 def file_of(test: Any) -> str:
+    """The project's file that defines the test."""
     doctest = getattr(test, "_dt_test", None)
     module = sys.modules.get(type(test).__module__)
     return relative((doctest.filename if doctest else getattr(module, "__file__", None)) or "/")
 
 
 def id_of(test: Any) -> str:
-    """Every script calls itself `__main__`, so its file tells it from the others."""
+    """The test's id. For a script, which always calls itself `__main__`, it names the file."""
     name = str(test.id())
     return f"{file_of(test)}::{name[9:]}" if name.startswith("__main__.") else name
 
 
 def origin_of(error: Any) -> str:
+    """The project's file that raised the error."""
     frames = traceback.extract_tb(error[2])
     return relative(frames[-1].filename) if frames else ""
 
 
 def run_reported(run: Callable[[Any, Any], Any], runner: Any, suite: Any) -> Any:
+    """Run the planned tests with unittest's own runner, and report them to the host."""
     ownership.take("unittest")
     tests = [
         test
@@ -94,7 +98,7 @@ class LazySuite(unittest.TestSuite):
 
 
 class UnittestReporter:
-    """Its methods are named as the result's, and each is called just before its namesake."""
+    """Reports each outcome. Its methods are called just before the result's namesakes."""
 
     def __init__(self, tests: dict[str, str]) -> None:
         self.tests = tests
@@ -106,6 +110,8 @@ class UnittestReporter:
         self.subtest_skip: str | None = None
 
     def attach(self, result: Any) -> Any:
+        """Join a result object, and return it."""
+
         def both(ours: Any, theirs: Any) -> Any:
             return lambda *arguments: (ours(*arguments), theirs(*arguments))[1]
 
@@ -115,7 +121,7 @@ class UnittestReporter:
         return result
 
     def affected(self, test: Any) -> list[str]:
-        """A class's or a module's set-up stands for all the tests in it."""
+        """The tests that an outcome is for. A class's or module's set-up stands for all in it."""
         name = id_of(test)
         group = re.fullmatch(r"\w+(?:Class|Module) \((.+)\)", name)
         if not group:
@@ -131,7 +137,7 @@ class UnittestReporter:
             watch.begin_test()
 
     def stopTest(self, test: Any) -> None:
-        """After a skipped subtest, unittest gives the test no outcome."""
+        """Report what unittest leaves unsaid: a skipped subtest's outcome, and how many ran."""
         if self.subtest_skip is not None:
             outcome = "passed" if self.subtest_passed else "skipped"
             emit_result(id_of(test), outcome, message=self.subtest_skip)
@@ -183,6 +189,8 @@ class UnittestReporter:
 
 
 class DrivenUnittest:
+    """unittest's tests as a `DrivenSession`."""
+
     def __init__(self, tests: list[Any]) -> None:
         names = {id_of(test): test for test in tests}
         self.cases = {name: t for name, t in names.items() if not name.startswith(IMPORT_FAILURE)}
