@@ -7,7 +7,7 @@ import ast
 import functools
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..project.patch import Change, Patch, text_of
@@ -20,6 +20,7 @@ WORD = re.compile(r"\w+")
 ASSIGNED = re.compile(r"(?m)^\s*(\w+)\s*(?::[^=\n]+)?=(?!=)")
 IMPORT = re.compile(r"(?m)^(?:from \S+ )?import .*")
 ONLY_LOGS = re.compile(r"(?i)p?print|(.*\.)?_*(log\w*|warnings|stderr|stdout)\.\w+")
+PROSE = re.compile(r"(?s)\"\"\".*?\"\"\"|\"[^\"{\n]*\"|'[^'{\n]*'|#[^\n]*")
 MOST_USERS = 30  # A name that more files hold says nothing of any one of them.
 MOST_NAMES = 300
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -74,17 +75,23 @@ class DataFlow:
         return flow
 
     def users_of(self, patch: Patch) -> set[Name]:
-        """What the patch changes, and all that uses it, directly or not."""
-        found = [(c.path, name) for c in patch for name in sorted(changed_names(c))]
+        """What the patch changes, and all that uses it, directly or not.
+
+        A class counts whole, since a caller need not name the method that it ends up in.
+        """
+        found = [(c.path, name) for c in patch for name in sorted(_changed(c, _top_name_of))]
         for change in patch:
             if not change.path.endswith(".py"):  # Data, or a module of another language.
                 found += self._mentions_of(change.path)
         for path, name in found:  # It grows as users are found.
             for user in self._files_that_use(path, name):
                 for each in self.definitions(user):
-                    is_new = (user, _name_of(each)) not in found and len(found) < MOST_NAMES
-                    if is_new and each.name and re.search(rf"\b{name}\b", each.text):
-                        found.append((user, _name_of(each)))
+                    is_test = each.short_name.startswith("test")  # `is_used_by` reads those.
+                    if is_test or not each.name or name not in each.text:
+                        continue
+                    is_new = (user, _top_name_of(each)) not in found and len(found) < MOST_NAMES
+                    if is_new and name in WORD.findall(PROSE.sub("", each.text)):
+                        found.append((user, _top_name_of(each)))
         return set(found)
 
     def is_used_by(self, case: CaseResult, names: Collection[Name]) -> bool:
@@ -103,7 +110,7 @@ class DataFlow:
         name = posixpath.basename(path)
         files = self._snapshot.files_holding([name]).get(name, [])[:MOST_USERS]
         users = (each for file in files for each in self.definitions(file) if name in each.text)
-        return [(each.path, _name_of(each)) for each in users if each.name]
+        return [(each.path, _top_name_of(each)) for each in users if each.name]
 
     def _files_that_use(self, path: str, name: str) -> list[str]:
         suffix = posixpath.splitext(path)[1]
@@ -115,15 +122,19 @@ class DataFlow:
         """Whether a file, or the `conftest.py` beside it, names the other's module or package."""
         if user == path or posixpath.basename(path) == "conftest.py":
             return True
-        parts = {*WORD.findall(posixpath.splitext(path)[0])} - {"src", "__init__"}
+        parts = {*WORD.findall(posixpath.splitext(path)[0])} - {"src", "tests", "__init__"}
         conftest = posixpath.join(posixpath.dirname(user), "conftest.py")
         return any(not parts.isdisjoint(self._words(file)) for file in (user, conftest))
 
 
 def changed_names(change: Change) -> set[str]:
     """The functions, classes, constants and imports that a change adds, removes or edits."""
+    return _changed(change, _name_of)
+
+
+def _changed(change: Change, name_of: Callable[[Definition], str]) -> set[str]:
     old, new = (
-        {(_name_of(each), each.text) for each in definitions_of(change.path, text)}
+        {(name_of(each), each.text) for each in definitions_of(change.path, text)}
         | {("", line) for line in IMPORT.findall(text)}
         for text in (text_of(change.before), text_of(change.after))
     )
@@ -136,6 +147,10 @@ def changed_names(change: Change) -> set[str]:
         else:
             names.update(ASSIGNED.findall(text))
     return names
+
+
+def _top_name_of(definition: Definition) -> str:
+    return definition.name.partition(".")[0]
 
 
 def _name_of(definition: Definition) -> str:

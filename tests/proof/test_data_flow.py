@@ -94,6 +94,17 @@ def test_which_changes_a_test_uses(obstacles_in, old, is_used):
     assert bool(users) == is_used
 
 
+def test_a_namesake_in_another_class_or_in_prose_is_no_use(obstacles_in):
+    source = (
+        "class Url:\n    def check(self): return 5\n"
+        "class Sum:\n    def check(self): return 'no Url'\n"
+        "def total(n): return Sum().check()\n"
+    )
+    obstacles, cases = obstacles_in(source), [CaseResult(**FAILED)]
+    assert not obstacles.tests_that_use(edit(source, "5", "6"), cases)
+    assert obstacles.tests_that_use(edit(source, "no Url", "none"), cases)
+
+
 def test_an_unwatched_command_may_lack_a_program(obstacles_in, tmp_path, monkeypatch):
     (lay_out(tmp_path / "bin", {"shopctl": ""}) / "shopctl").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")

@@ -69,12 +69,21 @@ def user(tmp_path, monkeypatch):
 def test_only_what_the_user_has_and_the_test_uses_blocks_it(project, fix, user):
     checks = [*BLOCKED, *BUGS]
     tests = "".join(f"def test_{n}(monkeypatch):\n    assert {c}\n" for n, c in enumerate(checks))
-    lay_out(project, {".gitignore": "samples/\nlocal_*", "samples/a.csv": "", "local_rates.py": ""})
+    lay_out(
+        project,
+        {
+            ".gitignore": "samples/\nlocal_*\nconftest.py",
+            "conftest.py": "",
+            "samples/a.csv": "",
+            "local_rates.py": "",
+        },
+    )
     commit_all(lay_out(project, {"app.py": APP, "test_app.py": "from app import *\n" + tests}))
     result = fix(project, GIVE_UP, **user)
     assert result.tests.blocked == [f"test_app.py::test_{n}" for n in range(len(BLOCKED))]
     assert len(result.tests.still_failing) == len(BUGS) + 1
     assert all(flag in " ".join(result.warnings) for flag in BLOCKED.values())
+    assert any("--mount conftest.py" in warning for warning in result.warnings)
 
 
 def test_a_blocked_test_is_neither_clean_nor_proof(project, fix, user):

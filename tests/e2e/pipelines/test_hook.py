@@ -63,6 +63,10 @@ def test_a_blocked_test_among_passing_ones_is_named(cli, project, monkeypatch):
     monkeypatch.setenv("SHOP_ACCOUNT", "1")
     done = cli("hook", cwd=lay_out(project, {"stats.py": FIXED, "test_account.py": BLOCKED}))
     assert done.returncode == 0 and "1 blocked test" in done.stderr
+    # A real failure stops the commit, although its fix is held for the blocked test's sake.
+    uses_mean = "import os, stats\ndef test_it():\n    stats.mean([os.environ['SHOP_ACCOUNT']])\n"
+    done = cli("hook", cwd=lay_out(project, {"stats.py": BUGGY, "test_account.py": uses_mean}))
+    assert done.returncode == 6
 
 
 @pytest.mark.parametrize(
