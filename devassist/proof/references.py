@@ -65,11 +65,12 @@ class References:
         name = file_name(path)
         if name in sys.stdlib_module_names or name in map(file_name, self._paths()):
             return ""  # A namesake may be what is meant.
+        stem = re.escape(name)
         for user, text in self._sources_with(name):
             if path.endswith(".py"):
                 is_used = any(name in each.split(".") for each in python_source.imports(text))
             elif CODE.fullmatch(path):
-                is_used = bool(re.search(rf"""[/"']{re.escape(name)}(\.\w+)?["']""", text))
+                is_used = bool(re.search(rf"""(/{stem}|["'/]{stem}\.\w+)["']""", text))
             else:
                 is_used = True
             if is_used:

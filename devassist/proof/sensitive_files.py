@@ -28,6 +28,8 @@ GENERATED = re.compile(
     r"(?im)^\W*(this (file|code|module) (is|was|has been) |code |file )?"
     r"(auto-?|automatically )?generated (by|from|with|file|code|automatically)\b"
 )
+WRAPPED = re.compile(r"\b(this|the|an?|are|be)\r?\n\W*")
+"""A line break within a sentence, after which "generated" is no statement about the file."""
 SCAFFOLD = re.compile(
     r"(?i)generated (by|with) \W?django|quickstart|cookiecutter|scaffold|\w init\b|(free to|you can) edit"
 )
@@ -72,7 +74,7 @@ def edits_generated_file(change: Change, patch: Patch) -> bool:
     start = text_of(change.before)[:LONGEST_HEADER]
     comments = HEADER.match(start)
     header = start[: max(SHORTEST_HEADER, comments.end() if comments else 0)]
-    says_so = GENERATED.search(header) and not SCAFFOLD.search(header)
+    says_so = GENERATED.search(WRAPPED.sub(r"\1 ", header)) and not SCAFFOLD.search(header)
     if not (says_so or FORBIDS_EDITS.search(header)):
         return False
     return not any(_is_source_of(other, change.path, header) for other in patch if other != change)
