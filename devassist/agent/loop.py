@@ -22,7 +22,6 @@ MAX_REJECTIONS = 3
 OWN_TURNS = "Your own earlier turns, which no longer fit your context."
 REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
 WEAK = "The tests pass, but the evidence for the edit is weak: {doubt}."
-SANDBOX_HEAD_START = 0.15  # Its own imports share the interpreter, and more waits on them.
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
@@ -71,7 +70,7 @@ class Loop:
     def perceive(self, state: State) -> Phase:
         """Brief the model, unless the run can be settled without one."""
         if model := self.ladder.model(state):
-            model.warm_up(after=SANDBOX_HEAD_START)
+            model.warm_up()
         if not state.history and (verdict := self.settled(state)):
             state.best = state.latest = verdict
             return Phase.DONE if verdict.is_accepted else Phase.ESCALATED

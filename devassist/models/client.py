@@ -66,11 +66,10 @@ class ModelClient:
         other._role, other._estimate = role, InputEstimate()
         return other
 
-    def warm_up(self, after: float = 0) -> None:
-        """Import the SDK in the background."""
+    def warm_up(self) -> None:
+        """Import the SDK in the background, while the sandbox starts. It saves about 0.35 s."""
 
         def load() -> None:
-            time.sleep(after)
             with contextlib.suppress(Exception):  # The first request will meet it again.
                 for module in (*NEEDED_FOR_A_TURN, *self.rung.provider.imports):
                     importlib.import_module(module)

@@ -4,12 +4,12 @@ import importlib
 import json
 import os
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from support.machine import for_tests
 from support.projects import BUGGY, FIXED, TESTS, lay_out
 from support.scripted import FINISH
 
@@ -52,7 +52,12 @@ def moved_here(name, tmp_path):
 
 
 def on_this_machine():
-    return ["--python", sys.executable, "--sandbox", os.environ["DEVASSIST_SANDBOX"]]
+    return [
+        "--python",
+        for_tests("plain") / "bin/python",
+        "--sandbox",
+        os.environ["DEVASSIST_SANDBOX"],
+    ]
 
 
 @pytest.fixture
