@@ -68,7 +68,7 @@ $(FOR_TESTS)/installed: .venv/installed tests/support/quick_start.py
 	$(PYTHON) -m venv $(FOR_TESTS)/plain
 	$(FOR_TESTS)/plain/bin/pip install --quiet pytest
 	$(PYTHON) -m venv $(FOR_TESTS)/django
-	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django
+	$(FOR_TESTS)/django/bin/pip install --quiet django 'psycopg[binary]' pytest-django coverage
 	$(PYTHON) -m venv $(FOR_TESTS)/tools
 	$(FOR_TESTS)/tools/bin/pip install --quiet poetry
 	for packages in $(FOR_TESTS)/plain/lib/*/site-packages $(FOR_TESTS)/django/lib/*/site-packages; \

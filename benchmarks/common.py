@@ -14,7 +14,10 @@ COMMAND = str(Path(sys.executable).with_name("devassist"))
 sys.path.insert(0, str(CHECKOUT / "tests"))  # For the scripted model.
 _PLAIN = Path(sys.prefix, "for-tests/plain/bin/python")
 PROJECT_PYTHON = _PLAIN if _PLAIN.exists() else sys.executable
-"""For the measured projects' tests: with pytest, and none of the plugins that we develop with."""
+"""For the measured projects' tests: with pytest, and none of the plugins that we develop with.
+
+It also has `tests/support/quick_start.py`, which takes about 0.1 s off each start of pytest.
+"""
 
 
 def measure(*command):

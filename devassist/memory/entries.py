@@ -79,6 +79,8 @@ class Episode:
     """An excerpt, to be read."""
     edits: tuple[FileEdit, ...] = ()
     """The patch, to be applied. Empty if it was too large, held a key or was only a guess."""
+    may_be_a_guess: bool = True
+    """Set in episodes from releases that stored an offline search's edits however weak they were."""
     marks: tuple[str, ...] = ()
     applied: bool = False
     rejected: tuple[Attempt, ...] = ()

@@ -48,6 +48,8 @@ def fixes_among(episodes: list[Episode], undone: set[str], now: RunSummary) -> l
 
 def is_on_offer(episode: Episode, asked: str, model: str) -> bool:
     """Whether an episode's patch may be reused for this request key and model."""
+    if episode.may_be_a_guess and "offline" in episode.model.split(","):
+        return False
     # With more hunks, some may serve only the earlier request.
     answers_this = episode.asked == asked or (not asked and is_one_hunk(episode.edits))
     # Someone who saw a fix, left it, and comes back with another model wants another.

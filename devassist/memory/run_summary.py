@@ -109,6 +109,7 @@ class RunSummary:
             changed=self._names([change.path for change in patch]),
             diff=self._diff(patch),
             edits=self._edits(patch) if self.command == "fix" and not is_a_guess else (),
+            may_be_a_guess=False,
             marks=marks_of(patch)[:MOST_MARKS],
             applied=result.applied,
             rejected=rejected,

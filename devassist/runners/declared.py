@@ -40,6 +40,11 @@ LINTER = re.compile(
     r"(python -m )?(?P<call>(ruff check|flake8|mypy|pylint)\b(?!.*--fix)[\w ./=,-]*"
     r"|(ruff format|black|isort) [\w ./=,-]*--check[\w ./=,-]*)"
 )
+COVERAGE_STEP = re.compile(
+    r"(python[\d.]* -m )?(?P<call>coverage (run|combine|report)\b[\w ./=,*-]*)"
+)
+COVERAGE_GATE = re.compile(r"fail[-_]under *[= ] *[1-9]")
+COVERAGE_SETTINGS = (".coveragerc", "pyproject.toml", "setup.cfg", "tox.ini")
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
 
 
@@ -83,7 +88,7 @@ def _sources(snapshot: Snapshot) -> Iterator[tuple[str, Callable[[str], Iterator
 
 
 def _whole_recipe(source: str, read: Callable[[str], Iterator[str]], snapshot: Snapshot) -> str:
-    """The Python steps of tox's or make's test recipe as one command, if tests are not all of it."""
+    """The checking steps of tox's or make's test recipe as one command, if tests are not all of it."""
     text = snapshot.text(source).replace("\r\n", "\n")
     if read in (_from_workflow, _from_nox):  # Their steps may belong to different jobs.
         return ""
@@ -92,22 +97,33 @@ def _whole_recipe(source: str, read: Callable[[str], Iterator[str]], snapshot: S
         lines = _from_makefile(text, targets[:1])
     else:
         lines = read(text)
+    calls = [WRAPPER.sub("", line.strip()) for line in lines if not line.startswith(MAY_FAIL)]
+    keeps_coverage = _has_coverage_gate(calls, snapshot)
     tests, steps = [], []
-    for line in lines:
-        if line.startswith(MAY_FAIL):
-            continue
-        if linter := LINTER.fullmatch(WRAPPER.sub("", line.strip())):
+    for call in calls:
+        if linter := LINTER.fullmatch(call):
             steps.append(f"python -m {linter['call']}")
-        elif (step := _test_step(line)) and _starts_python(step, snapshot):
+        elif keeps_coverage and (coverage := COVERAGE_STEP.fullmatch(call)):
+            steps.append(f"python -m {coverage['call']}")
+            tests += filter(None, [_test_step(call)])
+        elif (step := _test_step(call)) and _can_start(step, snapshot):
             steps.append(step)
             tests.append(step)
     is_only_pytest = all("-m pytest" in step for step in steps)
     return " && ".join(steps) if tests and len(steps) > 1 and not is_only_pytest else ""
 
 
-def _starts_python(step: str, snapshot: Snapshot) -> bool:
-    """Whether the step runs a module, or a script that the project has, from the top folder."""
-    started = re.match(r"(?:\w+=\S* )*python (\S+)", step)
+def _has_coverage_gate(calls: list[str], snapshot: Snapshot) -> bool:
+    """Whether the recipe measures with `coverage run`, and its report can fail."""
+    steps = [step["call"] for call in calls if (step := COVERAGE_STEP.fullmatch(call))]
+    settings = map(snapshot.text, COVERAGE_SETTINGS)
+    is_measured = {"run", "report"} <= {step.split()[1] for step in steps}
+    return is_measured and any(map(COVERAGE_GATE.search, [*steps, *settings]))
+
+
+def _can_start(step: str, snapshot: Snapshot) -> bool:
+    """Whether the step runs a Python module, or a script that the project has, from the top folder."""
+    started = re.match(r"(?:\w+=\S* )*(?:(?:python|sh|bash) )?(\S+)", step)
     return bool(started and (started[1] == "-m" or posixpath.normpath(started[1]) in snapshot))
 
 

@@ -37,6 +37,7 @@ def episode():
 
     def make(run, **fields):
         usual = {"time": next(clock), "command": "fix", "model": "offline", "status": "fixed"}
+        usual["may_be_a_guess"] = False
         return Episode(run=run, **usual | fields)
 
     return make

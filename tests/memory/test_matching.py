@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from devassist.memory.edits import _change_from, edits_of, marks_of, patch_from
-from devassist.memory.entries import FileEdit, Replacement
+from devassist.memory.entries import Episode, FileEdit, Replacement
 from devassist.memory.reuse import is_on_offer
 from devassist.memory.signature import signature_of
 from devassist.project.excluded_files import why_unwritable
@@ -169,3 +169,9 @@ def test_a_stored_path_is_not_trusted(tmp_path):
     for path in [*outside, "pkg", "a.py/x", "x\0", "\ud800", "x" * 300]:
         assert creating("pkg/new.py", path) == (), path
     assert creating("x", "x") == creating("x", "x/y") == ()
+
+
+@pytest.mark.parametrize(("model", "is_offered"), [("offline", False), ("chat:any", True)])
+def test_an_earlier_releases_offline_edit_is_not_reused(model, is_offered):
+    stored = Episode(run="1", time=1, command="fix", model=model, status="fixed", applied=True)
+    assert is_on_offer(stored, "", model) == is_offered

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from devassist.testing import temporary_sandbox
+from support.machine import for_tests
 from support.projects import BUGGY, lay_out, make_venv
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, call, write
 
@@ -102,3 +104,14 @@ def test_a_narrow_command_of_the_users_is_named_and_kept(project, fix):
     result = fix(project, *steps, test="python -m pytest test_stats.py")
     assert result.status == "fixed" and "narrow" in result.warnings[0]
     assert "71" in fix.model.results[0]
+
+
+@pytest.mark.slow
+def test_our_own_files_do_not_count_toward_a_floor_on_coverage():
+    files = {
+        "test_app.py": "def test_it():\n    assert True\n",
+        "Makefile": "test:\n\tcoverage run -m pytest\n\tcoverage report --fail-under=100\n",
+    }
+    with temporary_sandbox(files, python=str(for_tests("django") / "bin/python")) as context:
+        run = context.tests.run()
+    assert "100%" in run.output and run.exit_code == 0

@@ -82,19 +82,25 @@ def test_a_declared_command(snapshot_of, path, saved):
         ),
         ("pytest --cov=app -q", "python -m pytest"),
         ("pytest -q\n\tpython check_db.py", "python -m pytest && python check_db.py"),
+        ("pytest\n\tsh ./check.sh", "python -m pytest && sh ./check.sh"),
+        (
+            "coverage run -m pytest\n\tcoverage report --fail-under=95",
+            "python -m coverage run -m pytest && python -m coverage report --fail-under=95",
+        ),
+        ("coverage run -m pytest\n\tcoverage report", "python -m pytest"),
         ("mypy -v app\n\tpytest", "python -m mypy -v app && python -m pytest"),
         ("pytest\n\tflake8 app", "python -m pytest"),
         ("pytest\n\t-python check_db.py\n\tdocker compose down", "python -m pytest"),
     ],
 )
 def test_a_recipes_gates_are_kept_if_they_can_run(snapshot_of, recipe, chosen):
-    snapshot = snapshot_of({"Makefile": f"test:\n\t{recipe}\n", "check_db.py": ""})
+    snapshot = snapshot_of({"Makefile": f"test:\n\t{recipe}\n", "check_db.py": "", "check.sh": ""})
     project = SimpleNamespace(
         paths=snapshot.paths,
         text=snapshot.text,
         test_files=["test_app.py"],
         declared=declared_commands(snapshot),
-        run=lambda *_: SimpleNamespace(output="pytest pytest_cov mypy"),
+        run=lambda *_: SimpleNamespace(output="pytest pytest_cov mypy coverage"),
     )
     assert PytestRunner().detect(project)[0].command == chosen
 

@@ -43,7 +43,7 @@ class PytestRunner(PythonRunner):
         declared = [
             SuiteCommand(_essentials(each.command, project), each.source)
             for each in runnable(project)
-            if PLAIN in each.command
+            if " -m pytest" in each.command
         ]
         if needs_manage_py(project):
             return with_sources([each for each in declared if each.command != PLAIN], project)

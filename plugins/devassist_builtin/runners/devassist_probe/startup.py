@@ -14,6 +14,7 @@ from . import access_watch
 from .report import ownership, plan
 
 PYTEST_PLUGIN = f"{__package__}.pytest_plugin"
+OURS = os.path.dirname(os.path.dirname(os.path.realpath(__file__))) + os.sep
 
 
 class AfterImport:
@@ -58,10 +59,32 @@ def join_unittest(runner_module: ModuleType) -> None:
     runner_module.TextTestRunner.run = run_and_report
 
 
+def hide_from_coverage(module: ModuleType) -> None:
+    """Keep our files out of coverage.py's figures, or they would sink a floor that the user meets."""
+    chooser = getattr(module, "InOrOut", None)
+    reason_to_omit = getattr(chooser, "check_include_omit_etc", None)
+    if reason_to_omit is None:
+        return
+
+    def omit_ours_too(self: Any, filename: str, *rest: Any) -> Any:
+        return (
+            "is DevAssist's" if filename.startswith(OURS) else reason_to_omit(self, filename, *rest)
+        )
+
+    chooser.check_include_omit_etc = omit_ours_too  # type: ignore[union-attr]
+
+
 if "unittest.runner" in sys.modules:
     join_unittest(sys.modules["unittest.runner"])
 sys.meta_path.insert(
-    0, AfterImport({"_pytest.config": join_pytest, "unittest.runner": join_unittest})
+    0,
+    AfterImport(
+        {
+            "_pytest.config": join_pytest,
+            "unittest.runner": join_unittest,
+            "coverage.inorout": hide_from_coverage,
+        }
+    ),
 )
 if plan["driver"]:
     importlib.import_module(plan["driver"])
