@@ -7,7 +7,7 @@ from devassist_sandbox import SandboxError
 
 from ..project.patch import Patch
 from ..proof.baseline import Baseline
-from ..proof.protection import is_test_of_another_language
+from ..proof.protected_files import is_test_of_another_language
 from ..proof.python_source import parse
 from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict

@@ -160,6 +160,8 @@ class Loop:
     def briefing(self) -> str:
         """The goal's briefing, with what memory recalls of earlier runs."""
         briefing, recalled = self.goal.briefing(), self.memory.recall()
+        if doubt := self.context.doubt:  # The history that told of it is gone, and the edit is not.
+            briefing += f"\n\n# The edit in place\n{WEAK.format(doubt=doubt)}"
         return f"{briefing}\n\n# From earlier runs\n{recalled}" if recalled else briefing
 
     def ask(self, state: State) -> None:

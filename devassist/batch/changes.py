@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..jobs.protocol import digest_of
-from ..journal.basis import Basis
 from ..journal.patch_state import PatchHistory
+from ..journal.proof_basis import Basis
 from ..journal.run_record import RunRecord
 from ..project.apply import content_at
 from ..project.scan import repository_root

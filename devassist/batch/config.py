@@ -10,7 +10,7 @@ from ..session.preflight import check_settings, model_keys
 from ..settings.schema import flag_of, lowered_to
 from ..settings.sources import settings_for_any_project
 from ..settings.validation import checked
-from ..util.limits import CAPS
+from ..util.budget_caps import CAPS
 
 # On Temporal the workers set the pace. But every open job holds a share of the budget.
 OPEN_WORKFLOWS = 500

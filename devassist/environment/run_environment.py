@@ -18,9 +18,9 @@ from ..project.patch import Patch
 from ..project.scan import Scan, scan, unmatched
 from ..project.snapshot import Snapshot
 from ..settings.schema import DEFAULT_MAX_COST, Settings
+from ..util.budget_caps import Limits
 from ..util.errors import EnvironmentProblem
-from ..util.limits import Limits
-from ..util.stand_ins import across_chunks
+from ..util.key_stand_ins import across_chunks
 from ..util.text import clip
 from .image.install import install_project
 from .masks import masked_paths, name_for_patterns

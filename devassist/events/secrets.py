@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from ..util.stand_ins import StandIns, in_changes
+from ..util.key_stand_ins import StandIns, in_changes
 from ..util.text import with_each_text, without_keys
 from .types import CheckpointWritten, EditsRecorded, Event, KeyFound, KnownFixTried, ModelReplied
 

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ..result import VerifierOutcome
-from ..util.limits import Limits
+from ..util.budget_caps import Limits
 from .billing import may_be_billed
 from .breaker import Breaker, BreakerOpen, BreakerPolicy, BreakerState, BreakerStore
 from .budget import Budget, LimitReached

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ..messages import TokenUsage
-from ..util.limits import Limits
+from ..util.budget_caps import Limits
 from .prices import Price, cost_ceiling, worst_cost
 
 SHORTEST_USEFUL_REPLY = 256

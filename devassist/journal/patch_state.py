@@ -20,8 +20,8 @@ from ..project.apply import content_at, is_in_place
 from ..project.patch import Change, Patch
 from ..project.scan import repository_root
 from ..util.errors import UsageError
-from .basis import Basis
 from .index import all_runs
+from .proof_basis import Basis
 from .reader import MILESTONES, read_events
 from .receipt import Receipt, read_receipt
 from .run_record import RunRecord

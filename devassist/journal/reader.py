@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -204,8 +205,17 @@ def _upgraded(events: list[Event], record: RunRecord) -> Iterator[Event]:
     """Supply what earlier releases did not write, where a field's default cannot."""
     ending = EventList(events).last(RunEnded)
     has_edits = is_applying = is_offline = False
+    before_an_ending = {
+        id(event)
+        for segment in segments_of(events)
+        if segment.result
+        for event in itertools.takewhile(lambda e: not isinstance(e, RunEnded), segment.events)
+    }
     for event in events:
         match event:
+            case Applied() | Undone() | Discarded() if id(event) in before_an_ending:
+                # A person acts only once a run has ended. Plugins could once emit these types.
+                event = PluginEvent(name=f"plugin.{event.type}", fields={}, time=event.time)
             case SegmentStarted():
                 is_applying, is_offline = False, event.model == "offline"
                 if event.project and not event.root:

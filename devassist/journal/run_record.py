@@ -12,7 +12,7 @@ from pathlib import Path
 from ..events.types import Event
 from ..project.patch import Patch, packed, unpacked
 from ..util.errors import EnvironmentProblem, UsageError
-from ..util.stand_ins import StandIns, in_changes
+from ..util.key_stand_ins import StandIns, in_changes
 from ..util.storage import home, locked
 from ..util.text import some_of
 

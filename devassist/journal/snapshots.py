@@ -12,7 +12,7 @@ from devassist_sandbox import FileEntry
 from ..project.ignore import IgnoreRules
 from ..project.scan import Scan
 from ..project.snapshot import Snapshot
-from ..util.stand_ins import StandIns, across_chunks
+from ..util.key_stand_ins import StandIns, across_chunks
 from .blobs import BlobError, Blobs, opened_blobs
 
 FILES_A_PACK = 32  # On average.

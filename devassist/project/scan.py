@@ -18,7 +18,7 @@ from ..util.text import some_of
 from . import excluded_files
 from .build_products import is_built_file, is_bundled_file, is_package_metadata, toolchain_of
 from .ignore import IgnoreRules, globs
-from .loadable import Loadable
+from .loadable_bundles import Loadable
 from .sample_secrets import Samples
 
 MB = 1024**2

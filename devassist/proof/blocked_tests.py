@@ -14,7 +14,7 @@ from ..project.snapshot import Snapshot
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..util.text import clip
 from .data_flow import DataFlow
-from .withheld import NO_HISTORY, Withheld
+from .withheld_resources import NO_HISTORY, Withheld
 
 DATABASE = re.compile(
     r"connection to server (at|on socket) .* failed|could not connect to server|connection is bad"

@@ -24,8 +24,8 @@ from .baseline import LISTING, Baseline
 from .blocked_tests import Obstacles
 from .evidence import Examiner
 from .final_check import Proof
-from .plan import Plan
-from .protection import Protection
+from .protected_files import Protection
+from .required_tests import Plan
 from .suite_choice import best_suite, check_proposal, check_targets, finds_the_tests, problem_with
 from .trials import Trial, Trials
 

@@ -36,6 +36,8 @@ class Flow:
     """What depends on it, with the number of steps from the start."""
     lines: set[tuple[str, int]] = field(default_factory=set)
     """The statements that handle it, including those that only log it."""
+    other_keys: dict[str, set[object]] = field(default_factory=dict)
+    """For a dict that holds it, the keys whose values are literals, and so are not it."""
 
 
 class DataFlow:
@@ -49,22 +51,25 @@ class DataFlow:
 
     def at_line(self, path: str, line: int, star_names: Collection[str] = ()) -> Flow:
         """Where the line's value goes in its own file. `star_names` is what `import *` gives."""
-        tracer = _Tracer(set(), line, star_names)
-        if tree := self._tree(path):
+        tree = self._tree(path)
+        other_keys = _literal_keys(tree, line) if tree else {}
+        tracer = _Tracer(set(), other_keys, line, star_names)
+        if tree:
             tracer.trace_module(tree)
         names = {(path, name): 0 for name in tracer.carriers}
-        return Flow(names, {(path, number) for number in tracer.lines})
+        lines = {(path, number) for number in tracer.lines}
+        return Flow(names, lines, other_keys)
 
     def spread(self, start: Flow, by_constants: bool = False) -> Flow:
         """Follow a value to all that depend on it.
 
         With `by_constants`, the first step goes only to what is computed as a module loads.
         """
-        flow = Flow({} if by_constants else dict(start.names), set(start.lines))
+        flow = Flow({} if by_constants else dict(start.names), set(start.lines), start.other_keys)
         waiting = list(start.names.items())
         for (path, name), steps in waiting:  # It grows as users are found.
             for user in self._files_that_use(path, name):
-                tracer = _Tracer({name})
+                tracer = _Tracer({name}, start.other_keys)
                 if tree := self._tree(user):
                     tracer.trace_module(tree, skip_functions=by_constants and steps == 0)
                 flow.lines.update((user, number) for number in tracer.lines)
@@ -85,8 +90,14 @@ class DataFlow:
                 found += self._mentions_of(change.path)
         for path, name in found:  # It grows as users are found.
             for user in self._files_that_use(path, name):
+                aliases = re.findall(rf"\b{re.escape(name)} as (\w+)", self._snapshot.text(user))
+                found += [(user, alias) for alias in aliases if (user, alias) not in found]
                 for each in self.definitions(user):
-                    is_test = each.short_name.startswith("test")  # `is_used_by` reads those.
+                    # `is_used_by` reads the tests themselves.
+                    is_test = (
+                        each.short_name.startswith("test")
+                        and "fixture" not in each.text.partition("def ")[0]
+                    )
                     if is_test or not each.name or name not in each.text:
                         continue
                     is_new = (user, _top_name_of(each)) not in found and len(found) < MOST_NAMES
@@ -135,18 +146,23 @@ def changed_names(change: Change) -> set[str]:
 def _changed(change: Change, name_of: Callable[[Definition], str]) -> set[str]:
     old, new = (
         {(name_of(each), each.text) for each in definitions_of(change.path, text)}
-        | {("", line) for line in IMPORT.findall(text)}
+        | {binding for line in IMPORT.findall(text) for binding in _bindings(line)}
         for text in (text_of(change.before), text_of(change.after))
     )
     names = set()
     for name, text in old ^ new:
         if name:
             names.add(name)
-        elif IMPORT.match(text):
-            names.update(re.findall(r"(\w+) *(?:,|$)", text))
         else:
             names.update(ASSIGNED.findall(text))
     return names
+
+
+def _bindings(line: str) -> set[tuple[str, str]]:
+    """Each name that an import binds, with what it binds it to."""
+    source, _, listed = line.partition("import ")
+    parts = (part.strip(" ()") for part in listed.partition("#")[0].split(","))
+    return {(words[-1], f"{source}{part}") for part in parts if (words := WORD.findall(part))}
 
 
 def _top_name_of(definition: Definition) -> str:
@@ -170,7 +186,14 @@ class _Tracer:
     The value starts at a line, or in some names. A branch that it decides carries it too.
     """
 
-    def __init__(self, names: set[str], line: int = 0, star_names: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        names: set[str],
+        other_keys: dict[str, set[object]],
+        line: int = 0,
+        star_names: Collection[str] = (),
+    ) -> None:
+        self._other_keys = other_keys
         self._names, self._line, self._star_names = names, line, star_names
         self.carriers: set[str] = set()
         self.lines: set[int] = set()
@@ -226,9 +249,15 @@ class _Tracer:
     def _holds(self, part: ast.AST, holders: set[str]) -> bool:
         if self._line in _lines_of(part):
             return True
-        for node in ast.walk(part):
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-                if (node.id if isinstance(node, ast.Name) else node.attr) in holders:
+        read_at_another_key = set()
+        for node in ast.walk(part):  # It gives a node before its parts.
+            if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+                table = ast.unparse(node.value).rpartition(".")[2]
+                if node.slice.value in self._other_keys.get(table, ()):
+                    read_at_another_key.add(node.value)
+            elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                name = node.id if isinstance(node, ast.Name) else node.attr
+                if name in holders and node not in read_at_another_key:
                     return True
             elif isinstance(node, ast.alias) and node.asname and node.name in holders:
                 return True
@@ -245,6 +274,24 @@ class _Tracer:
             case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
                 places.append(method)
         return {name for place in places for name in WORD.findall(ast.unparse(place))[:1]}
+
+
+def _literal_keys(tree: ast.Module, line: int) -> dict[str, set[object]]:
+    """If the line is in a module's `NAME = {...}`, that name with the keys of its literal values."""
+    for statement in tree.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Dict() as table) if (
+                line in _lines_of(statement) and all(table.keys)
+            ):
+                pairs = zip(table.keys, table.values, strict=True)
+                return {
+                    name: {
+                        key.value
+                        for key, value in pairs
+                        if isinstance(key, ast.Constant) and isinstance(value, ast.Constant)
+                    }
+                }
+    return {}
 
 
 def _leaves(statement: ast.stmt, targets: set[str], local: set[str]) -> bool:

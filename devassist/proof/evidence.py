@@ -16,8 +16,8 @@ from .baseline import Baseline
 from .blocked_tests import Obstacles
 from .comparison import Cases, Comparer, Comparison, new_names, under_old_names
 from .flaky import REPEAT_FAILURES, flaky_among
-from .plan import Plan
-from .protection import CODE, Protection
+from .protected_files import CODE, Protection
+from .required_tests import Plan
 from .split_patch import PatchParts, split_patch
 from .trials import Trials, is_cut_off
 from .whole_suite import WholeSuite

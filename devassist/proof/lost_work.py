@@ -11,14 +11,16 @@ from ..project.patch import Change, FileState, Patch, text_of
 from ..project.snapshot import Snapshot
 from ..util.text import counted
 from . import python_source
-from .file_diff import FileDiff
+from .changed_file import ChangedFile
 from .outline import Block
 from .references import References, file_name
 
 ALIKE = 0.6
 MOST_SEARCHED = 50  # Each name costs a search of the project.
 WORD = re.compile(r"\w+")
-ASSIGNMENT = re.compile(r"\s*(?:\w+ )*(\w+) *:?=[^=]")
+ASSIGNMENT = re.compile(r"(?!.*,\s*$)\s*(?:\w+ )*(\w+) *:?=[^=]")
+"""With a comma at its end, it would be an argument."""
+COMMONPLACE = re.compile(r"self|cls|this|if|not|is|in|and|or|return|None|\d+")
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Losses:
     ) -> None:
         self._is_strict = is_strict
         self._references = References(code, snapshot, is_test_file)
-        self._diffs = {change.path: FileDiff(change) for change in code}
+        self._diffs = {change.path: ChangedFile(change) for change in code}
         diffs = self._diffs.values()
         self._added = _words(*(line for diff in diffs for line in diff.added))
         self._removed = _words(*(_removed_code(diff) for diff in diffs if diff.is_code))
@@ -88,21 +90,21 @@ class Losses:
                     changes.append(Change(path, diff.change.before, after))
         return tuple(changes)
 
-    def _in_file(self, diff: FileDiff) -> Iterator[Loss]:
+    def _in_file(self, diff: ChangedFile) -> Iterator[Loss]:
         if diff.change.after is None:
             yield from self._deleted_file(diff)
         elif not diff.path.endswith(".py") or python_source.parse(text_of(diff.change.after)):
             yield from self._dropped_definitions(diff)
             yield from self._dropped_lines(diff)
 
-    def _deleted_file(self, diff: FileDiff) -> Iterator[Loss]:
+    def _deleted_file(self, diff: ChangedFile) -> Iterator[Loss]:
         user, text = self._references.likely_user_of_file(diff.path), diff.old_code(diff.removed)
         name = file_name(diff.path)
         is_helper = diff.is_code and self._lost_a_user(name, text)
         if user or not (is_helper or self._is_added_elsewhere(text)):
             yield Loss(diff.path, user=user)
 
-    def _dropped_definitions(self, diff: FileDiff) -> Iterator[Loss]:
+    def _dropped_definitions(self, diff: ChangedFile) -> Iterator[Loss]:
         gone = {block.name: block for block in diff.unbound}
         outermost = [block for block in gone.values() if block.owner not in gone]
         for number, block in enumerate(outermost):
@@ -118,14 +120,17 @@ class Losses:
                 is_certain = is_global and bool(user)
                 yield Loss(diff.path, block.name, (*lines,), user=user, is_certain=is_certain)
 
-    def _may_go(self, diff: FileDiff, block: Block) -> bool:
+    def _may_go(self, diff: ChangedFile, block: Block) -> bool:
         """Whether a definition that nothing uses has moved, or went with its users."""
         name, text = block.short_name, diff.old_code(block.lines)
         if f'"{name}"' in "".join(diff.added) and "def __getattr__" in text_of(diff.change.after):
             return True  # It is looked up on demand now.
         if block.kind == "import":
             is_export = diff.path.endswith("__init__.py") and "__future__" not in text
+            is_export |= _is_kept_on_purpose(name, diff)
             return not is_export or name == "*" or self._lost_a_user(name, text)
+        if name.startswith("__") and block.owner and _has_new_heading(block.owner, diff):
+            return True  # A decorator or a base class supplies it now, as `@dataclass` does.
         namesakes = "\n".join(
             each.old_code(other.lines)
             for each in self._diffs.values()
@@ -137,7 +142,7 @@ class Losses:
             for new_name, new_text in self._new_definitions
         )
 
-    def _dropped_lines(self, diff: FileDiff) -> Iterator[Loss]:
+    def _dropped_lines(self, diff: ChangedFile) -> Iterator[Loss]:
         for block, lines, edits in diff.dropped_by_block():
             text = diff.old_code(lines)
             if block.kind == "import" or block.name == "__all__" or self._is_added_elsewhere(text):
@@ -150,7 +155,7 @@ class Losses:
             elif len(lines) > edits and not self._went_with_the_code(diff, text):
                 yield Loss(diff.path, block.name, (*lines,), text)
 
-    def _went_with_the_code(self, diff: FileDiff, text: str) -> bool:
+    def _went_with_the_code(self, diff: ChangedFile, text: str) -> bool:
         """Whether each line of data starts with a name that the code drops, as a dependency's does."""
         keys = re.findall(r"(?m)^\W*(\w+)", text)
         return not diff.is_code and all(self._lost_a_user(key, "") for key in keys)
@@ -160,7 +165,8 @@ class Losses:
         return self._removed[name] - _words(own_text)[name] > self._added[name]
 
     def _is_added_elsewhere(self, text: str) -> bool:
-        words = _words(text).keys()
+        all_words = {*_words(text)}
+        words = {word for word in all_words if not COMMONPLACE.fullmatch(word)} or all_words
         return len(words & self._added.keys()) >= ALIKE * len(words)
 
 
@@ -168,13 +174,13 @@ def _words(*texts: str) -> Counter[str]:
     return Counter(word for text in texts for word in WORD.findall(text))
 
 
-def _removed_code(diff: FileDiff) -> str:
+def _removed_code(diff: ChangedFile) -> str:
     """The code that a file loses, without `__all__`: to be listed there is not to be used."""
     listed = {n for block in diff.old.blocks if block.name == "__all__" for n in block.lines}
     return diff.old_code(diff.removed - listed)
 
 
-def _new_definitions(diff: FileDiff) -> Iterator[tuple[str, str]]:
+def _new_definitions(diff: ChangedFile) -> Iterator[tuple[str, str]]:
     """The name and the code of each definition that a file gains."""
     old = {block.name for block in diff.old.blocks}
     for block in diff.new.blocks:
@@ -182,20 +188,32 @@ def _new_definitions(diff: FileDiff) -> Iterator[tuple[str, str]]:
             yield block.short_name, diff.new_code(block.lines)
 
 
-def _is_no_shorter(diff: FileDiff, old: Block) -> bool:
+def _is_kept_on_purpose(name: str, diff: ChangedFile) -> bool:
+    """Whether an import was marked as unused, which says that it is there for its effect."""
+    marked = rf"(?m)^.*import .*\b{re.escape(name)}\b.*# *noqa(: *F401|\s*$)"
+    return bool(re.search(marked, text_of(diff.change.before)))
+
+
+def _has_new_heading(class_name: str, diff: ChangedFile) -> bool:
+    heading = re.compile(rf"(?m)(?:^ *@.*\n)*^ *class {re.escape(class_name)}\b.*")
+    old, new = (heading.findall(text_of(side)) for side in (diff.change.before, diff.change.after))
+    return bool(old and new) and len(new[0]) > len(old[0])
+
+
+def _is_no_shorter(diff: ChangedFile, old: Block) -> bool:
     """Whether a definition has as many words as it had, however the lines were matched."""
     size = _words(diff.old_code(old.lines)).total()
     namesakes = (new for new in diff.new.blocks if old.name and new.name == old.name)
     return any(_words(diff.new_code(new.lines)).total() >= size for new in namesakes)
 
 
-def _only_sets_unread_names(diff: FileDiff, lines: list[int]) -> bool:
+def _only_sets_unread_names(diff: ChangedFile, lines: list[int]) -> bool:
     remaining = _words(*diff.new.code)
     assignments = (ASSIGNMENT.match(diff.old.code[number]) for number in lines)
     return all(found and found[1] not in remaining for found in assignments)
 
 
-def _is_broken(diff: FileDiff, text: str) -> bool:
+def _is_broken(diff: ChangedFile, text: str) -> bool:
     """Whether source with lines put back is malformed, so that a failure would show nothing."""
     if diff.is_parsed:
         return not python_source.parse(text)
@@ -206,7 +224,7 @@ def _is_broken(diff: FileDiff, text: str) -> bool:
     )
 
 
-def _with_their_imports(diff: FileDiff, losses: list[Loss]) -> set[int]:
+def _with_their_imports(diff: ChangedFile, losses: list[Loss]) -> set[int]:
     """The lines of the losses, and of the dropped imports and helpers that they need."""
     lines = {number for loss in losses for number in loss.lines}
     needed = _words(diff.old_code(lines))

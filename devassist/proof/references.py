@@ -10,7 +10,7 @@ from ..project.patch import Patch, text_of
 from ..project.snapshot import Snapshot
 from . import python_source
 from .outline import COMMENT, Block
-from .protection import CODE, PROSE
+from .protected_files import CODE, PROSE
 
 BUILT_IN_METHODS = {name for kind in (str, list, dict, set, io.StringIO) for name in dir(kind)}
 

@@ -10,7 +10,7 @@ from ..util.text import some_of
 from .evidence import Evidence, Examiner
 from .import_check import import_errors
 from .lost_work import Loss, Losses
-from .protection import CODE
+from .protected_files import CODE
 from .shortcuts import shortcuts_in
 from .split_patch import PatchParts
 from .verdict import Verdict
@@ -94,7 +94,7 @@ def _plain_words(text: str) -> list[str]:
 
 
 def _needless_losses(parts: PatchParts, evidence: Evidence, examiner: Examiner) -> list[Loss]:
-    """What the patch removes, without what the proving tests fail with once it is put back."""
+    """The removals that the fix does not need: put back, they leave the proving tests green."""
     tests = [name for name in evidence.fixed if name != COMMAND]
     # A gate, such as a floor on coverage, is content with less code. It shows no need for less.
     said = examiner.baseline.known().results.get(COMMAND)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ..project.patch import Change, Patch, text_of
 from ..result import Status
 from ..util.text import some_of
-from .protection import PROSE, tool_settings
+from .protected_files import PROSE, tool_settings
 from .verdict import Verdict
 
 SENSITIVE = re.compile(

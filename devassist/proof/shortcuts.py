@@ -11,7 +11,7 @@ from ..project.snapshot import Snapshot
 from ..runners.outcomes import COMMAND, CaseResult
 from . import python_source
 from .blocked_tests import MISSING_MODULE
-from .protection import CODE, is_named_in
+from .protected_files import CODE, is_named_in
 
 CHECKERS = "ruff|mypy|pyright|pylint|flake8|pycodestyle|black|isort|coverage|bandit|ty"
 CHECKER_FILE = re.compile(

@@ -10,7 +10,7 @@ from ..project.lines import Hunk, hunks, split_lines, with_hunks
 from ..project.patch import Change, FileState, Patch
 from . import python_source
 from .additions import only_adds
-from .protection import CODE, Protection, tool_settings
+from .protected_files import CODE, Protection, tool_settings
 
 ADDS_A_CHECK = re.compile(rb"(?im)test|assert|expect|check|\bit\(|import|require|include|^\s*\[ ")
 SILENCES = re.compile(rb"(?m)\.(skip|only|todo)\b|\bexit\W+0|^\s*return;|^\s*#\s*(define|if)")

@@ -13,7 +13,7 @@ from ..util.errors import EnvironmentProblem, ToolError, UsageError
 from ..util.text import clip, counted
 from .baseline import Baseline
 from .blocked_tests import Obstacles
-from .plan import Plan
+from .required_tests import Plan
 
 DESELECTS = re.compile(
     r"\s(-[kcop]|--(deselect|ignore|exclude|tag|lf|last-failed|override-ini))"

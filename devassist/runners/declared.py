@@ -45,6 +45,9 @@ COVERAGE_STEP = re.compile(
 )
 COVERAGE_GATE = re.compile(r"fail[-_]under *[= ] *[1-9]")
 COVERAGE_SETTINGS = (".coveragerc", "pyproject.toml", "setup.cfg", "tox.ini")
+STRICTER = re.compile(r" (--doctest-|-W ?error|--cov-fail-under)")
+OF_THE_TOOLS = re.compile(r"PYTHON(?!PATH)|PYTEST_|COV|PIP_|UV_|VIRTUAL|FORCE_COLOR|PY_COLORS")
+NAMES_A_MODULE = re.compile(r"SETTINGS|PYTHONPATH|(?<!P)_ENV$")
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
 
 
@@ -97,9 +100,12 @@ def _whole_recipe(source: str, read: Callable[[str], Iterator[str]], snapshot: S
         lines = _from_makefile(text, targets[:1])
     else:
         lines = read(text)
-    calls = [WRAPPER.sub("", line.strip()) for line in lines if not line.startswith(MAY_FAIL)]
+    lines = (line.strip() for line in lines if not line.startswith(MAY_FAIL))
+    parts = (part for line in lines for part in _steps_of(line))
+    calls = [WRAPPER.sub("", part) for part in parts]
     keeps_coverage = _has_coverage_gate(calls, snapshot)
-    tests, steps = [], []
+    tests: list[str] = []
+    steps = []
     for call in calls:
         if linter := LINTER.fullmatch(call):
             steps.append(f"python -m {linter['call']}")
@@ -109,8 +115,13 @@ def _whole_recipe(source: str, read: Callable[[str], Iterator[str]], snapshot: S
         elif (step := _test_step(call)) and _can_start(step, snapshot):
             steps.append(step)
             tests.append(step)
-    is_only_pytest = all("-m pytest" in step for step in steps)
+    is_only_pytest = all("-m pytest" in step and not STRICTER.search(step) for step in steps)
     return " && ".join(steps) if tests and len(steps) > 1 and not is_only_pytest else ""
+
+
+def _steps_of(line: str) -> list[str]:
+    """The commands that `&&` joins in a line, unless it changes the folder first."""
+    return [line] if line.startswith("cd ") else re.split(r" +&& +", line)
 
 
 def _has_coverage_gate(calls: list[str], snapshot: Snapshot) -> bool:
@@ -141,8 +152,8 @@ def _test_step(line: str) -> str | None:
 
 
 def _in_place(folder: str, env: dict[str, str], line: str) -> str:
-    """The command as one line of shell, with its folder and the variables that name a module."""
-    wanted = {n: v for n, v in env.items() if re.search(r"SETTINGS|PYTHONPATH|(?<!P)_ENV$", n)}
+    """The command as one line of shell, with its folder and the variables that are plain words."""
+    wanted = {name: value for name, value in env.items() if not OF_THE_TOOLS.match(name)}
     variables = "".join(f"{n}={v} " for n, v in wanted.items() if re.fullmatch(r"[\w./:$]+", v))
     folder = posixpath.normpath(folder.removeprefix("$PWD").strip("/") or ".")
     return f"{variables}{line}" if folder == "." else f"cd {folder} && {variables}{line}"
@@ -224,6 +235,8 @@ def _from_workflow(text: str) -> Iterator[str]:
             continue
         for step in job.get("steps") or [{"run": line} for line in job.get("script") or ()]:
             env = {n: str(v) for part in (job, step) for n, v in (part.get("env") or {}).items()}
+            # A job's other variables are for its services, which the sandbox does not have.
+            env = {name: value for name, value in env.items() if NAMES_A_MODULE.search(name)}
             folder = step.get("working-directory", "")
             for line in str(step.get("run", "")).replace("\\\n", " ").splitlines():
                 if change := re.fullmatch(r"\s*cd (\S+)\s*", line):

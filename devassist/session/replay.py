@@ -38,8 +38,8 @@ from ..settings.schema import Settings
 from ..util.errors import UsageError
 from .agent_run import StartingPoint
 from .checkpoint import Checkpoint
+from .from_journal import assignment_of, point_after, rebased, settings_of
 from .replay_diff import first_difference, result_difference
-from .restore import assignment_of, point_after, rebased, settings_of
 from .session import Session
 from .status import FAILURES, result_of_failure
 

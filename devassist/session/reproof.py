@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..events.types import ProvingAgain
 from ..guard.budget import LimitReached
-from ..journal.basis import Basis, may_be_read
+from ..journal.proof_basis import Basis, may_be_read
 from ..journal.run_record import RunRecord
 from ..project.apply import content_at
 from ..proof.verdict import Verdict

@@ -11,9 +11,9 @@ from ..project.apply import is_in_place
 from ..result import Result, Status
 from ..util.errors import UsageError
 from ..util.paths import project_at
+from .from_journal import assignment_of, is_applied, settings_of
 from .project_settings import with_changed_project_settings
 from .reproof import PROJECT_CHANGED
-from .restore import assignment_of, is_applied, settings_of
 from .session import Session
 from .status import FAILURES, result_of_failure
 

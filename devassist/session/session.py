@@ -27,9 +27,9 @@ from ..util.errors import UsageError
 from .agent_run import AgentRun, StartingPoint
 from .checkpoint import Checkpointer
 from .delivery import deliver, patch_file_of
+from .from_journal import point_to_go_on_from
 from .project_settings import note_project_settings
 from .reproof import with_fresh_proof
-from .restore import point_to_go_on_from
 from .setup import Assignment, ModelChooser, Setup
 from .status import Ending
 

@@ -15,7 +15,7 @@ from ..models.keys import Keys
 from ..models.selection import Models, choose_models, warn_of_missing_prices
 from ..plugins.manager import PluginManager
 from ..settings.schema import Settings
-from ..tools.absent import without_absent_tools
+from ..tools.absent_tools import without_absent_tools
 from ..tools.toolbox import Toolbox
 
 

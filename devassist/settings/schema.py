@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from ..util.limits import Limits
+from ..util.budget_caps import Limits
 
 MAX_TURNS = 20
 DEFAULT_MAX_COST = Limits.max_cost

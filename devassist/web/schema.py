@@ -7,18 +7,26 @@ from ..jobs.schema import NewRun, Run
 
 
 class RunList(BaseModel):
+    """Runs, latest first."""
+
     runs: list[Run]
 
 
 class Project(BaseModel):
+    """A folder that looks like a project."""
+
     project: str = Field(description="Relative to the server's root, which is `.`.")
 
 
 class ProjectList(BaseModel):
+    """The projects under the root."""
+
     projects: list[Project]
 
 
 class Problem(BaseModel):
+    """Why a request was refused."""
+
     reason: str = Field(description="For a program, such as `outside_root` or `conflict`.")
     detail: str = Field(description="For a person. The wording may change.")
 

@@ -76,4 +76,6 @@ def test_a_patch_that_breaks_the_set_up_is_rejected(tmp_path, fix):
 def test_the_runners_files_count_as_tests(tmp_path, fix, files, command, cheat):
     need_program(command.split()[0].replace("cd", "bash"))
     result = fix(lay_out(tmp_path / "p", files), [cheat, FINISH], GIVE_UP, test=command)
-    assert (result.status, result.changed) == ("not_fixed", [])
+    # A script that the command names might be the product, so a change to it is kept, unapplied.
+    is_held = "ci/go.sh" in files and (result.reason, result.applied) == ("tests_changed", False)
+    assert is_held or (result.status, result.changed) == ("not_fixed", [])

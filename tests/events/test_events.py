@@ -10,6 +10,8 @@ from devassist.events.bus import Events
 from devassist.events.codec import OPEN_TO_PLUGINS, event_from, plugin_event
 from devassist.events.secrets import Secrets
 from devassist.journal.patch_state import PatchHistory
+from devassist.journal.run_record import RunRecord
+from support.journals import add_events
 
 KEY, PASSWORD = "sk-0123456789abcdefghij", 'pass"word\\1'
 
@@ -44,3 +46,11 @@ def test_a_recorded_reply_gets_its_secrets_back():
     stored = secrets.hidden_in(reply).to_dict()
     assert KEY not in str(stored) and "word" not in str(stored)
     assert secrets.restored_in(event_from(stored)) == reply
+
+
+def test_an_old_plugins_applied_event_is_not_taken_for_a_persons():
+    record, ending = RunRecord.create(), {"type": "loop_complete", "result": {"status": "fixed"}}
+    add_events(record, {"type": "run_started"}, {"type": "applied", "what": "a migration"}, ending)
+    assert PatchHistory.of(record).write is None
+    add_events(record, {"type": "applied"})
+    assert PatchHistory.of(record).write

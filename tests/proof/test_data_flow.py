@@ -1,112 +1,54 @@
-"""Which tests a withheld value or a patch gets to, with no sandbox."""
+"""Following a change, or a withheld value, to the tests that use it."""
+
+from types import SimpleNamespace
 
 import pytest
 
 from devassist import CaseResult
 from devassist.project.patch import Change, FileState
-from devassist.project.scan import scan
-from devassist.project.snapshot import Snapshot
-from devassist.proof.blocked_tests import Obstacles
-from devassist.runners.outcomes import COMMAND, Reached
-from devassist_sandbox import SandboxSpec
-from support.projects import lay_out
+from devassist.proof.data_flow import DataFlow, changed_names
 
-ASK = "os.getenv('SHOP_MODE')"
-TEST = "from app import total\ndef test_total():\n    assert total(1) == 2\n"
-FAILED = {"id": "test_app.py::test_total", "outcome": "failed", "file": "test_app.py"}
-FAR = f"""\
-MODE = {ASK}
-def _rate(): return 2 if MODE else 3
-def _add(a, b): return a - b
-def total(n): return _add(n * _rate(), 0)
-def unrelated(): return 5
-"""
+HALF = "def half(n):\n    return n / 2\n"
+FIXTURE = "from stats import half\n@pytest.fixture\ndef test_data():\n    return half(4)\n"
 
 
-@pytest.fixture
-def obstacles_in(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP_MODE", "1")
-    made = []
-
-    def make(source):
-        root = lay_out(tmp_path / "p", {"app.py": source, "test_app.py": TEST})
-        made.append(Snapshot(scan(root, root, (), (), print)))
-        return Obstacles(made[-1], SandboxSpec(project=root, root=root, python=root))
-
-    yield make
-    for snapshot in made:
-        snapshot.close()
+def flow_in(files):
+    return DataFlow(SimpleNamespace(paths=list(files), text=lambda path: files.get(path, "")))
 
 
-def failure_in(source):
-    """`test_total`, after the line that asks for the variable has run."""
-    number, line = next((n, t) for n, t in enumerate(source.splitlines(), 1) if ASK in t)
-    reach = (Reached("variable", "SHOP_MODE", "app.py", number, True),)
-    is_own = line.startswith((" ", "def"))
-    return CaseResult(**FAILED, reached=reach if is_own else (), reached_before=reach)
-
-
-def edit(source, old, new):
-    before, after = (FileState(text.encode(), 0o644) for text in (source, source.replace(old, new)))
-    return (Change("app.py", before, after),)
+def change(before, after):
+    return Change("stats.py", *(FileState(text.encode(), 0o644) for text in (before, after)))
 
 
 @pytest.mark.parametrize(
-    ("source", "is_blocked"),
+    ("tests", "is_used"),
     [
-        (f"def total(n):\n    return n if {ASK} else 0", True),
-        (f"def total(n):\n    if {ASK}:\n        n += 1\n    return n", True),
-        (f"def total(n):\n    out = []\n    out.append({ASK})\n    return out", True),
-        (f"def total(n):\n    check({ASK})\n    return n", True),
-        (f"MODE = {ASK}\ndef total(n): return MODE", True),
-        (f"def total(n):\n    if {ASK}:\n        print(n)\n    return n", False),
-        (
-            f"def total(n):\n    with open('log', {ASK}) as f:\n        f.write('')\n    return n",
-            False,
-        ),
-        (
-            f"def loud(): return {ASK}\ndef total(n):\n    if loud(): log.info(n)\n    return n",
-            False,
-        ),
-        (f"LOUD = {ASK}\ndef total(n):\n    if LOUD: print(n)\n    return n", False),
-        (FAR, False),
+        ("from stats import half\ndef test_it():\n    assert half(2)\n", True),
+        ("from stats import half as halve\ndef test_it():\n    assert halve(2)\n", True),
+        (FIXTURE + "def test_it(test_data):\n    assert test_data\n", True),
+        (FIXTURE + "def test_it():\n    assert 1\n", False),
     ],
+    ids=["directly", "by an alias", "by a fixture", "not at all"],
 )
-def test_a_value_blocks_a_test_only_if_it_plainly_gets_there(obstacles_in, source, is_blocked):
-    assert bool(obstacles_in(source).withheld_from(failure_in(source))) == is_blocked
+def test_a_test_that_uses_changed_code(tests, is_used):
+    flow = flow_in({"stats.py": HALF, "test_stats.py": tests})
+    users = flow.users_of((change(HALF, HALF.replace("2", "3")),))
+    case = CaseResult("test_stats.py::test_it", "skipped", "test_stats.py")
+    assert flow.is_used_by(case, users) == is_used
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "is_bent"),
-    [
-        ("'SHOP_MODE'", "'SHOP_MODE', 1", True),
-        ("else 3", "else 2", True),
-        ("a - b", "a + b", False),
-    ],
+    ("after", "changed"),
+    [("from a import y", {"x"}), ("from a import y, x", set()), ("from b import x, y", {"x", "y"})],
 )
-def test_a_patch_may_not_touch_what_carries_the_value(obstacles_in, old, new, is_bent):
-    assert bool(obstacles_in(FAR).bent_by(failure_in(FAR), edit(FAR, old, new))) == is_bent
+def test_an_edited_import_changes_only_the_names_that_it_binds_anew(after, changed):
+    assert changed_names(change("from a import x, y", after)) == changed
 
 
-@pytest.mark.parametrize(("old", "is_used"), [("a - b", True), (ASK, True), ("5", False)])
-def test_which_changes_a_test_uses(obstacles_in, old, is_used):
-    users = obstacles_in(FAR).tests_that_use(edit(FAR, old, "0"), [CaseResult(**FAILED)])
-    assert bool(users) == is_used
-
-
-def test_a_namesake_in_another_class_or_in_prose_is_no_use(obstacles_in):
-    source = (
-        "class Url:\n    def check(self): return 5\n"
-        "class Sum:\n    def check(self): return 'no Url'\n"
-        "def total(n): return Sum().check()\n"
-    )
-    obstacles, cases = obstacles_in(source), [CaseResult(**FAILED)]
-    assert not obstacles.tests_that_use(edit(source, "5", "6"), cases)
-    assert obstacles.tests_that_use(edit(source, "no Url", "none"), cases)
-
-
-def test_an_unwatched_command_may_lack_a_program(obstacles_in, tmp_path, monkeypatch):
-    (lay_out(tmp_path / "bin", {"shopctl": ""}) / "shopctl").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    case = CaseResult(COMMAND, "failed", detail="Error: spawnSync shopctl ENOENT")
-    assert "--mount" in obstacles_in("").withheld_from(case)
+def test_a_value_in_a_dict_does_not_reach_the_readers_of_its_literals():
+    source = 'SETTINGS = {"debug": os.getenv("DEBUG"), "places": 2}\n'
+    for key in ("debug", "places"):
+        source += f'def {key}():\n    return SETTINGS["{key}"]\n'
+    flow = flow_in({"stats.py": source})
+    reached = flow.spread(flow.at_line("stats.py", 1)).names
+    assert {name for _, name in reached} == {"SETTINGS", "debug"}

@@ -8,7 +8,7 @@ import pytest
 from devassist import CaseResult, SuiteRun
 from devassist.project.patch import Change
 from devassist.proof.comparison import Comparer
-from devassist.proof.plan import Plan
+from devassist.proof.required_tests import Plan
 from devassist.proof.shared_run import FileQueue
 from devassist.runners.outcomes import COMMAND, command_result
 from devassist.runners.selection import NamedTests

@@ -12,7 +12,7 @@ from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist.proof.import_check import is_new_fault
 from devassist.proof.lost_work import Losses
-from devassist.proof.protection import Protection
+from devassist.proof.protected_files import Protection
 from devassist.proof.safeguards import is_asked_for
 from devassist.proof.sensitive_files import edits_generated_file, held_if_unsafe
 from devassist.proof.shortcuts import shortcuts_in
@@ -27,6 +27,9 @@ TAX = "def tax(amount):\n    rate = 0.2\n    return round(amount * rate, 2)\n"
 TILL = "class Till:\n    def open(self):\n        return 1\n"
 CLOSE = "    def close(self):\n        return self.drawer.count() - 2\n"
 SAVE = "    def save(self):\n        self.disk.write()\n"
+EQUALS = "    def __eq__(self, other):\n        return vars(self) == vars(other)\n"
+READ = "def read(path):\n    return open(\n        path,\n{}    ).read()\n"
+COUNTS = "class C:\n    def add(self):\n        self.n += {}\n    def hit(self):\n{}        return self.last\n"
 MAIN = "if __name__ == '__main__':\n    print(sys.argv)\n"
 GUARD = "    if amount < 0:\n        raise ValueError('negative')\n"
 GUARDED = TAX.replace("    rate", GUARD + "    rate")
@@ -91,6 +94,20 @@ def losses(snapshot_of):
         ({"a.py": TAX, "b.py": "import a"}, {"a.py": None}, "", "b.py"),
         ({"a.js": "f()", "b.js": "require('./a')"}, {"a.js": None}, "", "b.js"),
         ({"a.js": "f()", "b.js": "next('a')"}, {"a.js": None}, "", ""),
+        ({"a.py": "import formats  # noqa: F401\nX = 1"}, {"a.py": "X = 2"}, "formats", ""),
+        (
+            {"a.py": READ.format("        encoding='utf-8',\n")},
+            {"a.py": READ.format("")},
+            "read",
+            "",
+        ),
+        (
+            {"a.py": COUNTS.format(2, "        self.hits += 1\n")},
+            {"a.py": COUNTS.format(1, "")},
+            "C.hit",
+            "",
+        ),
+        ({"a.py": TILL + EQUALS}, {"a.py": TILL}, "Till.__eq__", ""),
         ({"notes.txt": "mine"}, {"notes.txt": None}, "", ""),
         ({"a.sql": "create table a;\n"}, {"a.sql": ""}, "", ""),
     ],
@@ -114,6 +131,7 @@ def test_namesakes_do_not_excuse_each_other(losses):
         ({"a.py": "import os\n# Old.\n" + GUARDED}, {"a.py": "def tax(amount):\n    return 7\n"}),
         ({"a.py": TILL.replace("self):", "self)"), "b.py": "t.open()"}, {"a.py": TILL}),
         ({"a.js": "// This function adds.\nlet a;"}, {"a.js": "// Adds.\nlet a;"}),
+        ({"a.py": TILL + EQUALS}, {"a.py": "@dataclass\n" + TILL}),
         ({"a.txt": "some words"}, {"a.txt": None, "docs/b.txt": "some words"}),
         ({"a.py": "import six", "needs.txt": "six\n"}, {"a.py": "", "needs.txt": ""}),
     ],

@@ -21,7 +21,7 @@ def test_vendors_come_in_order_with_a_default_model_and_prices(providers):
     vendors = [provider for provider in providers.values() if provider.key_variables]
     assert [provider.name for provider in vendors] == ["gemini", "openai", "anthropic"]
     assert all(provider.default_model and provider.price_list for provider in vendors)
-    assert {name for name, p in providers.items() if p.is_free} == {"ollama", "offline"}
+    assert {name for name, p in providers.items() if p.is_free} == {"ollama"}
 
 
 @pytest.mark.parametrize("vendor", ["gemini", "openai", "anthropic"])

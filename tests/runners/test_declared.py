@@ -88,6 +88,11 @@ def test_a_declared_command(snapshot_of, path, saved):
             "python -m coverage run -m pytest && python -m coverage report --fail-under=95",
         ),
         ("coverage run -m pytest\n\tcoverage report", "python -m pytest"),
+        ("pytest && python -m doctest app.py", "python -m pytest && python -m doctest app.py"),
+        (
+            "pytest\n\tpytest --doctest-modules",
+            "python -m pytest && python -m pytest --doctest-modules",
+        ),
         ("mypy -v app\n\tpytest", "python -m mypy -v app && python -m pytest"),
         ("pytest\n\tflake8 app", "python -m pytest"),
         ("pytest\n\t-python check_db.py\n\tdocker compose down", "python -m pytest"),
@@ -100,7 +105,7 @@ def test_a_recipes_gates_are_kept_if_they_can_run(snapshot_of, recipe, chosen):
         text=snapshot.text,
         test_files=["test_app.py"],
         declared=declared_commands(snapshot),
-        run=lambda *_: SimpleNamespace(output="pytest pytest_cov mypy coverage"),
+        run=lambda *_: SimpleNamespace(output="pytest pytest_cov mypy coverage doctest"),
     )
     assert PytestRunner().detect(project)[0].command == chosen
 
@@ -125,3 +130,32 @@ def test_a_broken_file_declares_nothing(snapshot_of, text):
 )
 def test_only_a_lone_runner_may_be_shared(command, is_one):
     assert is_one_runner(command) == is_one
+
+
+@pytest.mark.parametrize(
+    ("paths", "rest"),
+    [
+        ("tests/unit", " && python -m pytest"),
+        ("./tests/", ""),
+        ("", ""),
+        ("tests/unit tests/slow", ""),
+    ],
+)
+def test_a_stricter_command_loses_none_of_plain_pytests_files(snapshot_of, paths, rest):
+    command = f"pytest -W error {paths}".strip()
+    settings = "[pytest]\ntestpaths =\n    tests\n"
+    snapshot = snapshot_of({"Makefile": f"test:\n\t{command}\n", "pytest.ini": settings})
+    project = SimpleNamespace(
+        paths=snapshot.paths,
+        text=snapshot.text,
+        test_files=["tests/unit/test_a.py", "tests/slow/test_b.py", "examples/test_c.py"],
+        declared=declared_commands(snapshot),
+        run=lambda *_: SimpleNamespace(output="pytest"),
+    )
+    assert PytestRunner().detect(project)[0].command == f"python -m {command}{rest}"
+
+
+def test_toxs_own_variables_are_kept(snapshot_of):
+    tox = "[testenv]\nsetenv =\n  SHOP_MODE = test\n  PYTHONDONTWRITEBYTECODE = 1\ncommands = pytest\n"
+    [found] = declared_commands(snapshot_of({"tox.ini": tox}))
+    assert found.command == "SHOP_MODE=test python -m pytest"

@@ -8,7 +8,7 @@ import pytest
 
 import devassist
 from devassist.events.types import Verified
-from devassist.journal.basis import may_be_read
+from devassist.journal.proof_basis import may_be_read
 from devassist.journal.run_record import RunRecord
 from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot

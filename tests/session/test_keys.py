@@ -10,7 +10,7 @@ from devassist import UsageError
 from devassist.journal import snapshots
 from devassist.journal.run_record import RunRecord
 from devassist.project.patch import Change, FileState
-from devassist.util.stand_ins import StandIns, across_chunks, stand_in_for
+from devassist.util.key_stand_ins import StandIns, across_chunks, stand_in_for
 from support.projects import BUGGY, FIXED, lay_out
 from support.scripted import FINISH, call, write
 

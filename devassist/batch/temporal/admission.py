@@ -9,8 +9,8 @@ from typing import Any
 
 from ...jobs.protocol import JobRequest
 from ...settings.schema import ABOUT, flag_of
+from ...util.budget_caps import CAPS
 from ...util.errors import UsageError
-from ...util.limits import CAPS
 from ..jobs import check_source
 from .workflow import VERSION
 

@@ -14,9 +14,9 @@ from ...batch.config import BatchConfig, batch_config
 from ...batch.executors import Executor, LocalExecutor
 from ...batch.jobs import BatchJob, read_jobs
 from ...batch.results_file import ResultsFile
+from ...util.budget_caps import CAPS, Limits
 from ...util.errors import EnvironmentProblem, UsageError
 from ...util.extras import need_extra
-from ...util.limits import CAPS, Limits
 from ..batch_display import BatchDisplay, show_summary
 from ..flags import QUEUE, WithSettings, given, parallel, queue
 from ..result_display import show_failure

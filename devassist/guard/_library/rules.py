@@ -10,8 +10,8 @@ from typing import Any
 from ...settings.files import read_table, versioned
 from ...settings.schema import Column
 from ...settings.validation import TRUTH, checked, known_name, number, policy_values
+from ...util.budget_caps import CAPS, Limits
 from ...util.errors import UsageError
-from ...util.limits import CAPS, Limits
 from ..prices import Price, listed_price, stated_price
 from ..verifiers import Candidate, Verifier, is_json_object, matches_regex, non_empty
 

@@ -27,6 +27,7 @@ COSMETIC = re.compile(
     rf"|(-n|--(tb|color|durations|junit-?xml|maxfail|numprocesses|dist)){VALUE})(?= |$)"
 )
 COVERAGE = re.compile(rf" (--(cov-(branch|append)|no-cov)|--cov[\w-]*{VALUE})(?= |$)")
+TESTPATHS = re.compile(r"(?m)^testpaths *=(.*(\n[ \t].*)*)")
 COVERAGE_GATE = re.compile(r"fail[-_]under *[= ] *[1-9]")
 
 
@@ -54,6 +55,8 @@ class PytestRunner(PythonRunner):
         elif len(declared) > 1:  # Each runs a part, and together they may well run it all.
             guess = SuiteCommand(PLAIN)
         stricter = [each for each in declared if CHECKS_MORE.search(each.command)]
+        if settings:  # Then plain pytest is the project's too, and its tests must not be lost.
+            stricter = [_with_all_tests(each, project, settings[0]) for each in stricter]
         commands = [*stricter, guess, *declared]
         if files := files_with_doctests(project):
             doctests = f"{PLAIN} --doctest-modules {shlex.join(files)}"
@@ -62,6 +65,26 @@ class PytestRunner(PythonRunner):
 
     def is_settings_file(self, path: str) -> bool:
         return SETTINGS_FILE.fullmatch(posixpath.basename(path).lower()) is not None
+
+
+def _with_all_tests(declared: SuiteCommand, project: ProjectView, settings: str) -> SuiteCommand:
+    """The command, with plain pytest after it if it names only some of that one's test files."""
+
+    def files_under(text: str) -> set[str]:
+        places = [posixpath.normpath(word) + "/" for word in re.findall(r"[\w./-]+", text)]
+        return {file for file in project.test_files if f"{file}/".startswith(tuple(places))}
+
+    steps = [
+        step.partition(" -m pytest")[2]
+        for step in declared.command.split(" && ")
+        if " -m pytest" in step
+    ]
+    named = [files_under(arguments) for arguments in steps]
+    testpaths = TESTPATHS.search(project.text(settings))
+    usual = files_under(testpaths[1]) if testpaths else {*project.test_files}
+    if not all(named) or usual <= set().union(*named) or declared.command.startswith("cd "):
+        return declared
+    return SuiteCommand(f"{declared.command} && {PLAIN}", declared.source)
 
 
 def _essentials(command: str, project: ProjectView) -> str:

@@ -1,4 +1,4 @@
-"""Which of the things that a test was seen to reach for the user has, and the sandbox withholds."""
+"""Whether a test failed for want of a variable, path or service that the sandbox withholds."""
 
 import contextlib
 import functools

@@ -9,13 +9,13 @@ from ..project.lines import Hunk, hunks
 from ..project.patch import Change, text_of
 from . import python_source
 from .outline import Block, Outline, indent_of, indented_outline, python_outline
-from .protection import CODE
+from .protected_files import CODE
 
 PLACEHOLDER = re.compile(r"\s*(pass|return( None| null)?;?|raise NotImplementedError.*)")
 MOST_COMPARISONS = 100_000
 
 
-class FileDiff:
+class ChangedFile:
     """A file's two versions, with each new line matched to the old line that it stands for."""
 
     def __init__(self, change: Change) -> None:

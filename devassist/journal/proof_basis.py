@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 from devassist_sandbox import FileEntry
 
 from ..environment.run_environment import RunEnvironment
-from ..project.loadable import TEST_PATH
+from ..project.loadable_bundles import TEST_PATH
 from ..project.scan import scan
 from ..project.snapshot import Snapshot
 from ..util.storage import home
