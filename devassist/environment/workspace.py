@@ -113,6 +113,7 @@ class Workspace:
         *,
         timeout: float,
         env: Mapping[str, str],
+        wrappers: Mapping[str, str],
         watch: Callable[[bytes], bytes | None],
     ) -> tuple[CommandResult, list[bytes]]:
         """Run a test command, and return its result with the XML files that it wrote.
@@ -121,7 +122,7 @@ class Workspace:
         text from git's history, which the model's commands must not find.
         """
         try:
-            result = self._run(command, timeout, env=env, watch=watch)
+            result = self._run(command, timeout, env=env, wrappers=wrappers, watch=watch)
         finally:
             with contextlib.suppress(SandboxError):  # Then no command can follow.
                 self.add_modules({PLAN_FILE: "{}"})

@@ -73,6 +73,8 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
     """Texts to put in the sandbox, outside the project, in the folder `$DEVASSIST_FILES`."""
+    wrappers: Mapping[str, str] = field(default_factory=dict)
+    """Shell scripts that stand in for programs on the PATH. Each has `$DEVASSIST_PROGRAM`, the real one."""
 
 
 @dataclass(frozen=True, kw_only=True)

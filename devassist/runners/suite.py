@@ -11,7 +11,7 @@ from devassist_sandbox import CommandResult
 
 from ..environment.workspace import PLAN_FILE, Workspace
 from ..util.text import without_colour
-from .base import Runner, Selection, SuiteOutput
+from .base import Launch, Runner, Selection, SuiteOutput
 from .outcomes import COMMAND, CaseResult, SuiteRun, command_result
 from .report import LiveReport, record
 
@@ -65,8 +65,14 @@ class Suite:
             was_stopped = answer is None
             return None if answer is None else answer.encode()
 
-        command, env = self._prepare(workspace, selection, extras or {})
-        result, xml_files = workspace.run_tests(command, timeout=timeout, env=env, watch=watch)
+        launch = self._prepare(workspace, selection, extras or {})
+        result, xml_files = workspace.run_tests(
+            launch.command or self.command,
+            timeout=timeout,
+            env=launch.env,
+            wrappers=launch.wrappers,
+            watch=watch,
+        )
         stuck = live.seconds_stuck
         is_stuck = stuck > min(self.hang_seconds, result.seconds / 2)
         run = self._outcomes(live, result, hung=result.timed_out and is_stuck and not was_stopped)
@@ -76,7 +82,7 @@ class Suite:
 
     def _prepare(
         self, workspace: Workspace, selection: Selection, extras: Mapping[str, Any]
-    ) -> tuple[str, dict[str, str]]:
+    ) -> Launch:
         sandbox = workspace.sandbox
         plan = vars(selection) | {
             "report": sandbox.scratch_path("report"),
@@ -89,13 +95,15 @@ class Suite:
             "DEVASSIST_FILES": sandbox.scratch_path("modules"),
             "DEVASSIST_PLAN": sandbox.scratch_path(f"modules/{PLAN_FILE}"),
         }
+        wrappers: dict[str, str] = {}
         for runner in self.runners:
             if launch := runner.prepare(command, selection):
                 command = launch.command or command
                 files |= launch.files
                 env |= launch.env
+                wrappers = {**launch.wrappers, **wrappers}
         workspace.add_modules(files)
-        return command, env
+        return Launch(command=command, env=env, wrappers=wrappers)
 
     def _outcomes(self, live: LiveReport, result: CommandResult, hung: bool) -> SuiteRun:
         output = without_colour(result.output)

@@ -127,6 +127,7 @@ class Sandbox:
         stdin: bytes = b"",
         keep_running: bool = False,
         watch: Watch | None = None,
+        wrappers: Mapping[str, str] | None = None,
     ) -> CommandResult:
         """Run a shell command or an argument list, then end all that it left running.
 
@@ -135,6 +136,8 @@ class Sandbox:
 
         `watch` is called several times a second with what the command has appended to the scratch
         file `report`. What it returns is appended to `answers`; None ends the command as timed out.
+
+        `wrappers` are shell scripts that stand in for the programs of those names, for this command.
         """
         script = self._keep_modules(command) if isinstance(command, str) else shlex.join(command)
         arguments = {
@@ -143,6 +146,7 @@ class Sandbox:
             "env": dict(env or {}),
             "keep_running": keep_running,
             "is_watched": watch is not None,
+            "wrappers": dict(wrappers or {}),
         }
         relay = watch and (lambda news: watch(news.replace(*self._roots)))
         (code, timed_out, seconds), output = self._channel.call(

@@ -20,6 +20,8 @@ class SandboxSpec:
     """The project's interpreter on the host. An image brings its own."""
     mounts: tuple[Path, ...] = ()
     """Host paths that appear read-only, each at its own path."""
+    layers: tuple[Path, ...] = ()
+    """Those of `mounts` that tools write in. The writes are the sandbox's own, and end with it."""
     masked: tuple[Path, ...] = ()
     """Files and folders inside `mounts` that appear empty. Only an isolated sandbox can do it."""
     links: Mapping[Path, Path] = field(default_factory=dict)

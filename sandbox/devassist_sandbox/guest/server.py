@@ -10,6 +10,7 @@ from .files import Files, Refused, is_within
 from .frames import Relay, receive, send
 from .processes import Processes
 from .python_path import write_shims
+from .wrappers import write_wrappers
 
 TYPE_CHECKING = False  # Importing `typing` would slow every start.
 if TYPE_CHECKING:
@@ -121,9 +122,14 @@ class Guest:
         env: dict[str, str],
         keep_running: bool,
         is_watched: bool,
+        wrappers: dict[str, str],
     ) -> tuple[Any, bytes]:
         """Run a script, with the body as its input. A watched one's report goes to the host."""
         env = {**self.env, **env}
+        if wrappers:
+            folder = env["DEVASSIST_WRAPPERS"] = f"{self.scratch}/wrappers"
+            write_wrappers(folder, wrappers, env["PATH"])
+            env["PATH"] = f"{folder}:{env['PATH']}"
         if not is_watched:
             return self.processes.run(script, env, body, timeout, keep_running, None)
         with open(f"{self.scratch}/report", "w+b", 0) as report:  # noqa: SIM117

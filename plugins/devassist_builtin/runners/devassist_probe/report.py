@@ -55,17 +55,23 @@ class Ownership:
     def __init__(self) -> None:
         self.is_taken = False
         self._startup = os.environ.get("DEVASSIST_STARTUP", "")
+        self._wrappers = os.environ.get("DEVASSIST_WRAPPERS")
 
     def take(self, runner: str) -> None:
         """Become the runner that reports, and keep the probe out of child processes."""
         self.is_taken = True
         os.environ.pop("DEVASSIST_STARTUP", None)
+        folders = os.environ.get("PATH", "").split(":")
+        if self._wrappers in folders:
+            os.environ["PATH"] = ":".join(each for each in folders if each != self._wrappers)
         emit("runner", name=runner)
 
     def release(self) -> None:
         """Let the next runner in this process report."""
         self.is_taken = False
         os.environ["DEVASSIST_STARTUP"] = self._startup
+        if self._wrappers:
+            os.environ["PATH"] = f"{self._wrappers}:{os.environ.get('PATH', '')}"
 
 
 ownership = Ownership()
