@@ -42,6 +42,7 @@ class _ContainedRunner(Runner):
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self.name, self.priority = runner.name, int(runner.priority)
+        self.language = runner.language
         self.can_select, self.can_share = runner.can_select, runner.can_share
 
     def _failing(self) -> contextlib.AbstractContextManager[None]:
@@ -71,6 +72,10 @@ class _ContainedRunner(Runner):
     def is_settings_file(self, path: str) -> bool:
         with self._failing():
             return self._runner.is_settings_file(path)
+
+    def settings_in(self, path: str, text: str) -> object:
+        with self._failing():
+            return self._runner.settings_in(path, text)
 
 
 def _list_of(expected: type[T], values: Iterable[T]) -> list[T]:

@@ -100,6 +100,8 @@ class Runner(Protocol):
     """
 
     name: str
+    language: str = ""
+    """Runners of one language are alternatives. Those of different languages all run."""
     priority: int = 0
     """Runners are asked from the highest down. The built-in ones are below 0."""
     can_select: bool = False
@@ -126,3 +128,10 @@ class Runner(Protocol):
     def is_settings_file(self, path: str) -> bool:
         """Whether the file steers the runner, so that a patch may not touch it."""
         return False
+
+    def settings_in(self, path: str, text: str) -> object:
+        """The runner's part of a file that it shares, such as a manifest; None if it has none.
+
+        A patch may change the file only if this stays equal.
+        """
+        return None

@@ -1,11 +1,11 @@
 """What the pytest and unittest runners share."""
 
-import functools
 import posixpath
 import re
-from importlib import resources
 
 from devassist import Launch, ProjectView, Runner, Selection, SuiteCommand
+
+from .probe import probe_files
 
 HAS_MODULES = """\
 import importlib.util, sys
@@ -19,20 +19,15 @@ TEST_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
 class PythonRunner(Runner):
     """A runner that the probe joins, wherever in the command it starts."""
 
+    language = "python"
     can_select = True
     can_share = True
 
     def prepare(self, command: str, selection: Selection) -> Launch:
-        return Launch(env={"DEVASSIST_STARTUP": "devassist_probe.startup"}, files=_probe())
+        return Launch(env={"DEVASSIST_STARTUP": "devassist_probe.startup"}, files=probe_files())
 
     def is_test_file(self, path: str) -> bool:
         return TEST_FILE.fullmatch(posixpath.basename(path)) is not None
-
-
-@functools.cache
-def _probe() -> dict[str, str]:
-    files = (resources.files(__package__) / "devassist_probe").iterdir()
-    return {f"devassist_probe/{f.name}": f.read_text("utf-8") for f in files if f.is_file()}
 
 
 def is_installed(module: str, project: ProjectView) -> bool:
