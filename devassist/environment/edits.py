@@ -14,6 +14,7 @@ REPORT = re.compile(r".*\.(log|out|xml|html|lcov|info|prof)|(.*/)?(htmlcov|cover
 LEFTOVER = re.compile(
     r".*\.(log(\.\d+)?|out|prof|pid|sock|db|sqlite3?|o|gc(da|no))|(.*/)?\.coverage.*"
 )
+MADE_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "Cargo.lock": ("Cargo.toml",)}
 PROGRAM_START = b"\x7fELF"
 
 
@@ -125,6 +126,7 @@ class Edits:
             stat.S_ISDIR(mode)
             or not self._may_change
             or any(map(excluded_files.is_cache, path.split("/")))
+            or self._is_left_by_a_build(path)
         ):
             return
         known = self.state_of(path)
@@ -145,6 +147,17 @@ class Edits:
             if is_leftover and not has_a_deleted_name and not (gone and read(path) in gone):
                 return
             self._uncarried[path] = bool(mode) and (bool(gone) or has_a_deleted_name)
+
+    def _is_left_by_a_build(self, path: str) -> bool:
+        """Whether a package manager or a build made the path, even if git does not ignore it."""
+        if path in self._snapshot or path in self._written:
+            return False
+        parts = path.split("/")
+        return excluded_files.NODE_MODULES in parts or any(
+            self.state_of("/".join([*parts[:depth], manifest]))
+            for depth, name in enumerate(parts)
+            for manifest in MADE_BESIDE.get(name, ())
+        )
 
     def _is_carried(self, path: str, state: FileState | None) -> bool:
         return (

@@ -46,6 +46,14 @@ def find_interpreter(project: Path, root: Path, chosen: str | None) -> Interpret
     return interpreter
 
 
+def installation_of(python: Path, project: Path) -> Interpreter:
+    """What a Python other than the project's needs in a sandbox."""
+    interpreter = Interpreter(python)
+    if python.is_file():
+        _follow(interpreter, project)
+    return interpreter
+
+
 def _default(project: Path, root: Path) -> Path:
     folders = [
         up / name for up in folders_up_to_root(project, root) for name in ENVIRONMENT_FOLDERS

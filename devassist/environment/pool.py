@@ -4,13 +4,16 @@ import threading
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from devassist_sandbox import Sandbox, SandboxError, SandboxSpec
+from devassist_sandbox import Sandbox, SandboxError
 
 from ..events.bus import Events
 from ..events.types import SandboxStarted
 from ..project.snapshot import Snapshot
 from ..util.errors import EnvironmentProblem, UsageError
+from .layers import with_new_times
+from .provision import Provision
 from .sandbox_kind import SandboxKind
+from .toolchains import launchers
 
 AUTOMATIC = ("docker", "namespace")
 ADVICE = (
@@ -23,8 +26,9 @@ class SandboxPool:
     """Starts a run's sandboxes in the background, hands them out, and closes them."""
 
     def __init__(
-        self, kinds: Mapping[str, SandboxKind], choice: str, spec: SandboxSpec, events: Events
+        self, kinds: Mapping[str, SandboxKind], choice: str, provision: Provision, events: Events
     ) -> None:
+        self.provision, spec = provision, provision.spec
         self.kind: str | None = None
         self.are_isolated = False
         self.built_image = ""
@@ -90,7 +94,9 @@ class SandboxPool:
     def _loaded(self, snapshot: Snapshot, is_first: bool) -> Sandbox:
         first = self._first.result()  # It settles the kind.
         sandbox = first if is_first else self._start(str(self.kind))
-        sandbox.load(snapshot.entries, snapshot.contents())
+        sandbox.load(with_new_times(snapshot.entries), snapshot.contents())
+        if not (self.built_image or self._spec.image):
+            launchers.install(self.provision.grant, sandbox)
         return sandbox
 
     def _start(self, kind: str) -> Sandbox:
@@ -106,9 +112,9 @@ class SandboxPool:
             except SandboxError as error:
                 problems.append(f"{kind}: {error}")
                 continue
-            if self._spec.masked and not sandbox.is_isolated:
+            if (excluded := self.provision.excluded) and not sandbox.is_isolated:
                 raise UsageError(
-                    f"--exclude: the {kind} sandbox cannot hide {self._spec.masked[0]}, which is"
+                    f"--exclude: the {kind} sandbox cannot hide {excluded[0]}, which is"
                     " inside a mounted folder; use docker or namespace, or move it out"
                 )
             self.kind, self.are_isolated = kind, sandbox.is_isolated

@@ -1,7 +1,6 @@
 """The files of one run: the snapshot, the sandboxes that hold copies of it, and the model's patch."""
 
 import contextlib
-import dataclasses
 import functools
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -23,8 +22,9 @@ from ..util.errors import EnvironmentProblem
 from ..util.key_stand_ins import across_chunks
 from ..util.text import clip
 from .image.install import install_project
-from .masks import masked_paths, name_for_patterns
+from .masks import name_for_patterns
 from .pool import SandboxPool
+from .provision import provision_for
 from .sandbox_kind import SandboxKind
 from .spec import sandbox_spec
 from .workspace import Workspace
@@ -83,10 +83,10 @@ class RunEnvironment(contextlib.ExitStack):
         stand_ins = self._events.secrets.stand_ins
         found, stored = self._stored_files(self) if self._stored_files else (self._scan(), None)
         contents = None if stored is None else across_chunks(stand_ins.reveal_bytes, stored)
-        spec = self._with_masks(found)
+        provision = provision_for(self.spec, found, self.settings)
         if stored is None:
-            self._name_unmatched_patterns(found, spec.masked)
-        self._pool = SandboxPool(self._kinds, self.settings.sandbox, spec, self._events)
+            self._name_unmatched_patterns(found, provision.excluded)
+        self._pool = SandboxPool(self._kinds, self.settings.sandbox, provision, self._events)
         self.callback(self._pool.close)
         snapshot = self.enter_context(contextlib.closing(Snapshot(found, contents)))
         for key, paths in snapshot.files_holding(stand_ins.by_key).items():
@@ -98,13 +98,6 @@ class RunEnvironment(contextlib.ExitStack):
     def _scan(self) -> Scan:
         settings, mounts, warn = self.settings, self.spec.mounts, self._events.warn
         return scan(self.project, self.root, settings.exclude, mounts, warn, settings.commands)
-
-    def _with_masks(self, found: Scan) -> SandboxSpec:
-        """The spec, with `node_modules` mounted and what is excluded inside any mount masked."""
-        mounts = (*self.spec.mounts, *found.node_modules)
-        masked = masked_paths(mounts, self.settings.exclude, self.project, self.root)
-        in_image = self.spec.in_image and dataclasses.replace(self.spec.in_image, masked=masked)
-        return dataclasses.replace(self.spec, mounts=mounts, masked=masked, in_image=in_image)
 
     def _name_unmatched_patterns(self, found: Scan, masked: Iterable[Path]) -> None:
         settings = self.settings

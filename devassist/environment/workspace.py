@@ -15,6 +15,7 @@ from ..project.patch import FileState, Patch, inverse
 from ..project.snapshot import Snapshot
 from ..util.errors import ToolError
 from .edits import MAX_EDIT_BYTES, Edits
+from .layers import is_built_by_time
 
 PLAN_FILE = "plan.json"
 """Among the modules: what a test run is told by the host."""
@@ -166,4 +167,5 @@ class Workspace:
             if (state := self.edits.state_of(path)) and self._read(path) != state.content:
                 with contextlib.suppress(FileError):
                     # As old as can be, so that make generates a generated file again.
-                    self.sandbox.write_bytes(path, state.content, state.mode, modified=0)
+                    modified = None if is_built_by_time(path) else 0
+                    self.sandbox.write_bytes(path, state.content, state.mode, modified=modified)

@@ -16,7 +16,7 @@ _SCRIPT_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".coffee", ".scss", ".less")
 _BUNDLE_LISTS = ("package.json", "manifest.json")
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 # The file by which each toolchain's folder is known.
-_BUILD_MARKS = {"CMakeCache.txt": "cmake", "build.ninja": "ninja", ".rustc_info.json": "cargo"}
+_BUILD_MARKS = {"CMakeCache.txt": "cmake", "build.ninja": "ninja"}
 _VENDOR_MARKS = {"autoload.php": "composer", "modules.txt": "go"}
 
 BUNDLE_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "cjs", "bundles"})
@@ -25,6 +25,24 @@ BUNDLE_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "cjs", "bundle
 def is_package_metadata(folder: str) -> bool:
     """Whether a folder describes an installed Python package, and so goes in whole."""
     return folder.endswith((".egg-info", ".dist-info"))
+
+
+def is_cargo_target(folder: str) -> bool:
+    """Whether cargo builds in a folder. It is never copied: a sandbox gets a layer on it."""
+    if os.path.isfile(f"{folder}/.rustc_info.json"):
+        return True
+    return _is_target_of(folder, "Cargo.toml") and os.path.isfile(f"{folder}/CACHEDIR.TAG")
+
+
+def is_maven_target(folder: str) -> bool:
+    """Whether Maven builds in a folder. It stays out, since Maven would trust a stale class."""
+    marks = ("classes", "test-classes", "maven-status")
+    return _is_target_of(folder, "pom.xml") and any(os.path.isdir(f"{folder}/{m}") for m in marks)
+
+
+def _is_target_of(folder: str, manifest: str) -> bool:
+    above, name = os.path.split(folder)
+    return name == "target" and os.path.isfile(f"{above}/{manifest}")
 
 
 def toolchain_of(folder: str) -> str | None:

@@ -61,7 +61,7 @@ class Loadable:
             toolchain = toolchain_of(f"{self._project}/{path}")
             if not toolchain:
                 bundled.add(path)
-            elif self._runs(toolchain) or posixpath.basename(path) in self._command_words:
+            elif self._runs(toolchain) or posixpath.basename(path) in self.command_words:
                 loadable.add(path)
         if bundled:
             runs_node = self._runs("node")
@@ -72,7 +72,7 @@ class Loadable:
 
     def _runs(self, name: str) -> bool:
         toolchain = TOOLCHAINS[name]
-        if not self._command_words.isdisjoint(toolchain.programs):
+        if not self.command_words.isdisjoint(toolchain.programs):
             return True
         if self._commands or self._has_python_tests:
             return False
@@ -96,7 +96,8 @@ class Loadable:
         return commands + [line for path in scripts for line in self._text(path).splitlines()]
 
     @functools.cached_property
-    def _command_words(self) -> set[str]:
+    def command_words(self) -> set[str]:
+        """The words of the commands, and of the scripts and Makefile that they start."""
         return _words(self._command_lines)
 
     def _mentions(self, runs_node: bool) -> Iterator[set[str]]:

@@ -16,7 +16,14 @@ from devassist_sandbox import FileEntry
 from ..util.errors import UsageError
 from ..util.text import some_of
 from . import excluded_files
-from .build_products import is_built_file, is_bundled_file, is_package_metadata, toolchain_of
+from .build_products import (
+    is_built_file,
+    is_bundled_file,
+    is_cargo_target,
+    is_maven_target,
+    is_package_metadata,
+    toolchain_of,
+)
 from .ignore import IgnoreRules, globs
 from .loadable_bundles import Loadable
 from .sample_secrets import Samples
@@ -169,7 +176,12 @@ class _Walk:
                     continue
                 is_secret = excluded_files.is_secret_name(item.name) and path not in found.samples
                 ignored = None if is_built else found.ignore.ignored_part(path, is_dir)
-                if self.is_full or is_secret or self._excluded(_slashed(path, is_dir)):
+                if (
+                    self.is_full
+                    or is_secret
+                    or self._excluded(_slashed(path, is_dir))
+                    or ((is_dir or item.is_symlink()) and _is_build_folder(item.path))
+                ):
                     found.withheld.append(path)
                 elif is_dir and item.name == excluded_files.NODE_MODULES:
                     found.node_modules.append(Path(item.path))
@@ -201,6 +213,9 @@ class _Walk:
         folders, room = deque([(top, [os.path.basename(top)])]), MAX_SEARCHED_NAMES
         while folders and room:
             folder, names = folders.popleft()
+            if _is_build_folder(folder):
+                yield folder  # So that the walk gets there, and notes it.
+                continue
             if is_package_metadata(folder) or (toolchain_of(folder) and self._is_loaded(folder)):
                 self._whole.add(folder)
                 yield folder
@@ -221,6 +236,10 @@ class _Walk:
         path = Path(os.path.relpath(full_path, self._found.project)).as_posix()
         self._found.on_demand.append(path)
         return path in self._loaded
+
+
+def _is_build_folder(path: str) -> bool:
+    return is_cargo_target(path) or is_maven_target(path)
 
 
 def _is_no_part_of_the_work(item: os.DirEntry[str]) -> bool:
