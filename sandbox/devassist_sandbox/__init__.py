@@ -37,13 +37,13 @@ def start_under(
 ) -> Sandbox:
     """Start the guest by appending its command line to `command`, which alone isolates it.
 
-    The command gets `PATH` and `env`. It must pass on stdin and stdout, and give the guest
-    `spec.python`, `spec.mounts` and a temporary folder to put the copy in.
+    The command gets `PATH`, `spec.loader_env` and `env`. It must pass on stdin and stdout, and give
+    the guest `spec.python`, `spec.mounts` and a temporary folder to put the copy in.
     """
     from .child import ChildTransport
 
     if spec.image or spec.build_image:
         raise SandboxError("it cannot run an image")
-    variables = {"PATH": os.environ.get("PATH", os.defpath), **(env or {})}
+    variables = {"PATH": os.environ.get("PATH", os.defpath), **spec.loader_env, **(env or {})}
     transport = ChildTransport([*command, str(spec.python), *GUEST_ARGUMENTS], variables)
     return Sandbox(transport, spec, isolated=False)

@@ -13,7 +13,7 @@ from .errors import FileError, SandboxError
 FRAME = struct.Struct(">IQ")
 MAX_REPLY_BYTES = 128 * 1024**2
 # In order of import.
-GUEST_MODULES = ("files", "frames", "processes", "python_path", "wrappers", "server")
+GUEST_MODULES = ("files", "frames", "layers", "processes", "python_path", "wrappers", "server")
 
 # The guest's code travels over the connection, so that nothing needs installing on the far side.
 BOOTSTRAP = """\

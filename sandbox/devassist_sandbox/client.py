@@ -56,6 +56,7 @@ class Sandbox:
             "python": None if spec.image else str(spec.python),
             "scratch": SCRATCH if isolated else None,
             "mounts": [str(path) for path in spec.mounts],
+            "layers": [str(path) for path in spec.layers if not os.path.isfile(path)],
             "env": dict(spec.env),
         }
         try:

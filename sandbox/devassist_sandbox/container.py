@@ -58,7 +58,8 @@ def _with_usable_mounts(api: docker.APIClient, spec: SandboxSpec) -> SandboxSpec
     mounts = tuple(path for path in spec.mounts if path.name != "node_modules")
     if mounts and (is_remote(api) or os.name == "nt"):
         raise SandboxError(f"--mount: {mounts[0]} cannot be shown to the engine at {address()}")
-    return dataclasses.replace(spec, mounts=mounts)
+    layers = tuple(path for path in spec.layers if path in mounts)
+    return dataclasses.replace(spec, mounts=mounts, layers=layers)
 
 
 def _start_in(api: docker.APIClient, spec: SandboxSpec, name: str) -> Sandbox:

@@ -11,6 +11,7 @@ from docker.types import LogConfig, Mount
 
 from . import image
 from .channel import GUEST_ARGUMENTS
+from .guest.layers import ORIGINALS
 from .layout import Layout
 from .spec import SandboxSpec
 
@@ -39,13 +40,16 @@ def _create(
 ) -> None:
     uid, gid = layout.user
     options = f"rw,exec,nosuid,nodev,uid={uid},gid={gid},size={spec.memory_bytes}"
-    tmpfs = dict.fromkeys(layout.writable, options)
+    tmpfs = dict.fromkeys(layout.writable + layout.layers, options)
     sources = {path: os.path.realpath(path) for path in layout.read_only}
+    sources |= {ORIGINALS + path: os.path.realpath(path) for path in layout.layers}
     for path in layout.masked:
+        is_copied = path.startswith(tuple(f"{layer}/" for layer in layout.layers))
+        target = ORIGINALS + path if is_copied else path
         if os.path.isdir(path):
-            tmpfs[path] = "ro"
+            tmpfs[target] = "ro"
         else:
-            sources[path] = "/dev/null"
+            sources[target] = "/dev/null"
     host_config = api.create_host_config(
         auto_remove=True,
         read_only=True,
@@ -68,6 +72,7 @@ def _create(
         name=name,
         entrypoint=["python3" if spec.image else str(spec.python)],
         command=list(GUEST_ARGUMENTS),
+        environment=spec.loader_env,
         user=f"{uid}:{gid}",
         hostname=None if spec.host_network else "localhost",
         working_dir="/",

@@ -57,16 +57,20 @@ class Layout:
     links: dict[str, str]
     files: dict[str, str]
     masked: tuple[str, ...]
-    """Paths inside `read_only` that are covered with an empty file or folder."""
+    """Paths inside `read_only` or `layers` that are covered with an empty file or folder."""
+    layers: tuple[str, ...]
+    """Host folders, each at its own path, whose changes stay in the sandbox."""
 
 
 def layout_of(spec: SandboxSpec) -> Layout:
     """The layout that a spec asks for, on this machine."""
     folders = "/tmp", "/var/tmp", SCRATCH, inner_root(spec), *_folders_above_mounts(spec)
-    writable = tuple(dict.fromkeys(folders))
-    mounts = [str(path) for path in spec.mounts]
+    unmade = [str(path) for path in spec.layers if not os.path.exists(path)]
+    writable = tuple(dict.fromkeys([*folders, *unmade]))
+    layers = tuple(dict.fromkeys(str(path) for path in spec.layers if os.path.isdir(path)))
+    mounts = [path for path in map(str, spec.mounts) if path not in (*layers, *unmade)]
     if spec.image:
-        return Layout(_user(spec), tuple(mounts), writable, {}, {}, _masked(spec))
+        return Layout(_user(spec), tuple(mounts), writable, {}, {}, _masked(spec), layers)
 
     links = {path: os.readlink(path) for path in SYSTEM_FOLDERS if os.path.islink(path)}
     system = [path for path in SYSTEM_FOLDERS if path not in links and os.path.isdir(path)]
@@ -81,7 +85,7 @@ def layout_of(spec: SandboxSpec) -> Layout:
         "/etc/nsswitch.conf": "hosts: files dns\n",
     }
     read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
-    return Layout((uid, gid), read_only, writable, links, files, _masked(spec))
+    return Layout((uid, gid), read_only, writable, links, files, _masked(spec), layers)
 
 
 def _masked(spec: SandboxSpec) -> tuple[str, ...]:
@@ -120,6 +124,7 @@ def _user(spec: SandboxSpec) -> tuple[int, int]:
     """
     if os.name == "nt":
         return NOBODY, NOBODY
-    if os.getuid() == 0 and all(path.stat().st_mode & stat.S_IROTH for path in spec.mounts):
+    mounts = filter(os.path.exists, spec.mounts)
+    if os.getuid() == 0 and all(path.stat().st_mode & stat.S_IROTH for path in mounts):
         return NOBODY, NOBODY
     return os.getuid(), os.getgid()

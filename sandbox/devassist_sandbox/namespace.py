@@ -11,8 +11,9 @@ from .channel import GUEST_ARGUMENTS
 from .child import ChildTransport
 from .client import Sandbox
 from .errors import SandboxError
+from .guest.layers import ORIGINALS
 from .layout import layout_of
-from .spec import SandboxSpec
+from .spec import LOADER_VARIABLES, SandboxSpec
 
 NAME_SERVICE = ("/etc/hosts", "/etc/resolv.conf")
 
@@ -28,9 +29,13 @@ def start(spec: SandboxSpec) -> Sandbox:
         "memory_bytes": spec.memory_bytes,
         "max_processes": spec.max_processes,
         "command": [str(spec.python), *GUEST_ARGUMENTS],
+        "env": spec.loader_env,
+        "originals": ORIGINALS,
     }
     if spec.host_network:
         config["read_only"] += tuple(filter(os.path.exists, NAME_SERVICE))
     launcher = Path(__file__).with_name("namespace_launcher.py")
     command = [sys.executable, "-I", "-S", "-X", "utf8", str(launcher), json.dumps(config)]
-    return Sandbox(ChildTransport(command, {}), spec)
+    # The launcher runs on the host, so it gets what our own Python started with, not the spec's.
+    env = {name: os.environ[name] for name in LOADER_VARIABLES if name in os.environ}
+    return Sandbox(ChildTransport(command, env), spec)

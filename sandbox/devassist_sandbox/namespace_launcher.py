@@ -3,6 +3,7 @@
 It makes the system calls itself, so that it needs no program besides DevAssist's own Python.
 """
 
+import contextlib
 import ctypes
 import fcntl
 import json
@@ -23,19 +24,25 @@ SET_PARENT_DEATH_SIGNAL, DROP_CAPABILITY, NO_NEW_PRIVILEGES = 1, 24, 38
 SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 1
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 STAGE = "/tmp"  # The new root is built here, seen by this mount namespace alone.
+CHANGES = f"{STAGE}/.changes"  # Holds what is written to the layers. It is detached before the end.
+# These system calls have one number on all common architectures, and no wrapper in an older libc.
+OPEN_TREE, MOVE_MOUNT, MOUNT_SETATTR = 428, 429, 442
+CURRENT_FOLDER, CLONE_TREE, FROM_HANDLE, EMPTY_PATH, MAP_IDS = -100, 1, 4, 0x1000, 0x100000
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
-def call(name: str, *arguments: str | int | None) -> None:
+def call(name: str, *arguments: str | bytes | int | None) -> int:
     """Call a function of the C library. Raises `OSError` if it fails."""
     values = [
-        os.fsencode(value) if isinstance(value, str) else ctypes.c_ulong(value or 0)
+        os.fsencode(value) if isinstance(value, str | bytes) else ctypes.c_ulong(value or 0)
         for value in arguments
     ]
-    if getattr(libc, name)(*values) != 0:
+    result: int = getattr(libc, name)(*values)
+    if result < 0:
         target = next((value for value in arguments[1:] if isinstance(value, str)), "")
         raise OSError(f"{name} {target}".strip() + f": {os.strerror(ctypes.get_errno())}")
+    return result
 
 
 def write(path: str, text: str) -> None:
@@ -51,6 +58,48 @@ def usable_user(wanted: list[int]) -> tuple[int, int]:
             if first <= wanted[0] < first + count:
                 return wanted[0], wanted[1]
     return os.getuid(), os.getgid()
+
+
+def open_id_map(owner: tuple[int, int], user: tuple[int, int]) -> int:
+    """Open a new user namespace that maps the owner to the user. Only root can."""
+    ours, theirs = socket.socketpair()
+    holder = os.fork()
+    if holder == 0:
+        ours.close()
+        libc.unshare(NEW_USERS)
+        theirs.send(b".")
+        theirs.recv(1)
+        os._exit(0)
+    theirs.close()
+    try:
+        ours.recv(1)
+        write(f"/proc/{holder}/uid_map", f"{owner[0]} {user[0]} 1")
+        write(f"/proc/{holder}/gid_map", f"{owner[1]} {user[1]} 1")
+        return os.open(f"/proc/{holder}/ns/user", os.O_RDONLY)
+    finally:
+        ours.close()
+        os.waitpid(holder, 0)
+
+
+def lend_layers(layers: list[str], user: tuple[int, int]) -> dict[str, int | None]:
+    """Detached mounts of root's layers, in which the owner's files appear as the user's.
+
+    Tools rewrite their files, which `nobody` otherwise could not. None is for a refused one.
+    """
+    lent: dict[str, int | None] = {}
+    id_maps: dict[tuple[int, int], int] = {}
+    for path in layers:
+        status = os.stat(path)
+        owner = status.st_uid, status.st_gid
+        if os.getuid() == 0 and owner != user:
+            lent[path] = None
+            with contextlib.suppress(OSError):
+                tree = call("syscall", OPEN_TREE, CURRENT_FOLDER, path, CLONE_TREE | os.O_CLOEXEC)
+                id_maps[owner] = id_maps.get(owner) or open_id_map(owner, user)
+                change = struct.pack("4Q", MAP_IDS | READ_ONLY, 0, 0, id_maps[owner])
+                call("syscall", MOUNT_SETATTR, tree, "", EMPTY_PATH, change, len(change))
+                lent[path] = tree
+    return lent
 
 
 def enter_namespaces(uid: int, gid: int, host_network: bool) -> None:
@@ -107,6 +156,24 @@ def make_read_only(target: str) -> None:
             call("mount", None, point, None, flags, None)
 
 
+def overlay(lower: int, target: str, uid: int, gid: int, *, is_detached: bool) -> bool:
+    """Mount an opened folder so that writes go to memory, and return whether the kernel would."""
+    place = f"{CHANGES}/{lower}"
+    for folder in (f"{place}/lower", f"{place}/upper", f"{place}/work", target):
+        os.makedirs(folder, exist_ok=True)
+    os.chown(f"{place}/upper", uid, gid)
+    options = f"lowerdir={place}/lower,upperdir={place}/upper,workdir={place}/work,userxattr"
+    try:
+        if is_detached:
+            call("syscall", MOVE_MOUNT, lower, "", CURRENT_FOLDER, f"{place}/lower", FROM_HANDLE)
+        else:
+            bind(lower, f"{place}/lower")
+        call("mount", "overlay", target, "overlay", NO_SUID | NO_DEVICES, options)
+    except OSError:
+        return False
+    return True
+
+
 def mask(target: str, null_device: int) -> None:
     """Cover a folder with an empty one, or a file with /dev/null."""
     if os.path.isdir(target):
@@ -128,27 +195,38 @@ def build_devices(handles: dict[str, int], size: int) -> None:
         os.symlink(target, f"{STAGE}/dev/{name}")
 
 
-def build_root(config: dict[str, Any], uid: int, gid: int) -> None:
+def build_root(config: dict[str, Any], lent: dict[str, int | None], uid: int, gid: int) -> None:
     """Build the new root file system, and switch to it."""
     call("mount", None, "/", None, RECURSIVE | PRIVATE, None)
     # Opened first, because the stage hides whatever lies under it.
-    sources = config["read_only"] + [f"/dev/{name}" for name in DEVICES]
+    sources = config["read_only"] + config["layers"] + [f"/dev/{name}" for name in DEVICES]
     handles = {path: os.open(path, os.O_PATH) for path in sources}
     mount_memory(STAGE, "mode=755")
     os.mkdir(f"{STAGE}/etc")
     for path, text in config["files"].items():
         write(STAGE + path, text)
     build_devices(handles, config["memory_bytes"])
-    for path in sorted(config["read_only"] + config["writable"]):  # Parents before children.
-        if path in config["writable"]:
-            mount_memory(
-                STAGE + path, f"mode=755,uid={uid},gid={gid},size={config['memory_bytes']}"
-            )
+    in_memory = f"mode=755,uid={uid},gid={gid},size={config['memory_bytes']}"
+    originals = STAGE + config["originals"]
+    mount_memory(CHANGES, in_memory)
+    # Parents before children.
+    for path in sorted(config["read_only"] + config["writable"] + config["layers"]):
+        if path in config["layers"]:
+            lower = lent.get(path, handles[path])
+            if not (lower and overlay(lower, STAGE + path, uid, gid, is_detached=path in lent)):
+                mount_memory(STAGE + path, in_memory)  # The guest fills it.
+                bind(handles[path], originals + path)
+                make_read_only(originals + path)
+        elif path in config["writable"]:
+            mount_memory(STAGE + path, in_memory)
         else:
             bind(handles[path], STAGE + path)
             make_read_only(STAGE + path)
+    call("umount2", CHANGES, DETACH)
+    os.rmdir(CHANGES)
     for path in config["masked"]:
         mask(STAGE + path, handles["/dev/null"])
+        mask(originals + path, handles["/dev/null"])
     for path, target in config["links"].items():
         if not os.path.lexists(STAGE + path):
             os.makedirs(os.path.dirname(STAGE + path), exist_ok=True)
@@ -190,6 +268,7 @@ def main() -> None:
     config = json.loads(sys.argv[1])
     uid, gid = usable_user(config["user"])
     os.umask(0o022)
+    lent = lend_layers(config["layers"], (uid, gid))
     enter_namespaces(uid, gid, config["host_network"])
     first_process = os.fork()
     if first_process:
@@ -198,9 +277,9 @@ def main() -> None:
         socket.sethostname("devassist")
         with socket.socket() as control:
             fcntl.ioctl(control, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", INTERFACE_UP))
-    build_root(config, uid, gid)
+    build_root(config, lent, uid, gid)
     drop_privileges(config, uid, gid)
-    os.execve(config["command"][0], config["command"], {})
+    os.execve(config["command"][0], config["command"], config["env"])
 
 
 if __name__ == "__main__":

@@ -15,5 +15,5 @@ def start(spec: SandboxSpec) -> Sandbox:
         raise SandboxError("it needs Linux or macOS")
     if spec.image:
         raise SandboxError("it cannot run an image")
-    env = {name: os.environ[name] for name in ("TMPDIR",) if name in os.environ}
+    env = {name: os.environ[name] for name in ("TMPDIR",) if name in os.environ} | spec.loader_env
     return Sandbox(ChildTransport([str(spec.python), *GUEST_ARGUMENTS], env), spec, isolated=False)

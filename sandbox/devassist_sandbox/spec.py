@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 GIB = 1024**3
+LOADER_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,11 @@ class SandboxSpec:
     """The same without the host's Python, for an engine that cannot mount it."""
     memory_bytes: int = 4 * GIB
     max_processes: int = 2048
+
+    @property
+    def loader_env(self) -> dict[str, str]:
+        """The part of `env` that `python` may need in order to start at all."""
+        return {name: self.env[name] for name in LOADER_VARIABLES if name in self.env}
 
 
 class FileEntry(NamedTuple):

@@ -6,8 +6,9 @@ import contextlib
 import os
 import sys
 
-from .files import Files, Refused, is_within
+from .files import Files, Refused
 from .frames import Relay, receive, send
+from .layers import ORIGINALS, copy_layer
 from .processes import Processes
 from .python_path import write_shims
 from .wrappers import write_wrappers
@@ -33,18 +34,25 @@ class Guest:
         python: str | None,
         scratch: str | None,
         mounts: list[str],
+        layers: list[str],
         env: dict[str, str],
     ) -> dict[str, str]:
         """Prepare the folders and the environment. The body is `sitecustomize.py`."""
         os.umask(0o022)
         real_root = root
         if scratch is None:
-            root, scratch = self._make_temporary(real_root, mounts)
+            root, scratch = self._make_temporary(real_root)
             env.update(DEVASSIST_REAL_ROOT=real_root, DEVASSIST_COPY_ROOT=root)
             env["TMPDIR"] = f"{scratch}/tmp"
         self.scratch = scratch
         self.files = Files(root, os.path.normpath(f"{root}/{project}"), real_root, mounts)
         self.processes = Processes(f"{scratch}/input")
+        if self.temporary:
+            self._imitate_mounts(mounts, layers, env)
+        else:
+            for path in layers:
+                if os.path.isdir(ORIGINALS + path):
+                    copy_layer(ORIGINALS + path, path, self.files.moved)
         for folder in (self.files.project, f"{scratch}/home", f"{scratch}/tmp"):
             os.makedirs(folder, exist_ok=True)
         with open(f"{scratch}/home/.gitconfig", "w") as file:
@@ -54,17 +62,30 @@ class Guest:
         self.env = self._environment(python, env)
         return {"root": root, "scratch": scratch}
 
-    def _make_temporary(self, real_root: str, mounts: list[str]) -> tuple[str, str]:
+    def _make_temporary(self, real_root: str) -> tuple[str, str]:
         import tempfile
 
         self.temporary = os.path.realpath(tempfile.mkdtemp(prefix="devassist-"))
-        root = f"{self.temporary}/copy/{os.path.basename(real_root)}"
+        return f"{self.temporary}/copy/{os.path.basename(real_root)}", self.temporary
+
+    def _imitate_mounts(self, mounts: list[str], layers: list[str], env: dict[str, str]) -> None:
+        """Copy the layers, and link to the project's other mounts.
+
+        A layer outside the project can be replaced only in the variables that name it.
+        """
+        for path in sorted(layers):
+            copy = self.files.moved(path)
+            names = [name for name, value in env.items() if os.path.normpath(value) == path]
+            if copy == path and names:
+                copy = f"{self.scratch}/layers{path}"
+            if copy != path:
+                copy_layer(path, copy, self.files.moved)
+                env.update(dict.fromkeys(names, copy))
         for path in mounts:
-            link = root + path[len(real_root) :]
-            if is_within(path, real_root) and not os.path.lexists(link):
+            link = self.files.moved(path)
+            if link != path and not os.path.lexists(link):
                 os.makedirs(os.path.dirname(link), exist_ok=True)
                 os.symlink(path, link)
-        return root, self.temporary
 
     def _environment(self, python: str | None, given: dict[str, str]) -> dict[str, str]:
         env = {**({} if python else os.environ), **given}  # An image has settings of its own.
