@@ -367,10 +367,8 @@ def shop_with(tmp_path, source):
 
 def test_a_patch_that_breaks_a_test_is_sent_back_and_the_right_one_proven(fix, tmp_path):
     project = shop_with(tmp_path, PRICING)
-    wrong, right = (
-        edit("src/lib.rs", *e)
-        for e in (("price + discount", "6"), ("  6\n", "  price - discount\n"))
-    )
+    wrong = edit("src/lib.rs", "price + discount", "discount + 2")
+    right = edit("src/lib.rs", "discount + 2", "price - discount")
     result = fix(project, [wrong, FINISH], [right, FINISH])
     assert (result.status, list(result.tests.fixed)) == ("fixed", ["src/lib.rs::rebate"])
     assert "src/lib.rs::plain" in json.dumps(fix.model.requests[1])

@@ -26,6 +26,7 @@ LOG_LINE = re.compile(r"(ok|failed|ignored)[: ]")
 GOES_ON = "failed: panic did not contain expected string"  # Its last word is no test's name.
 DEPRECATED = re.compile(rb"warning: `--logfile` is deprecated\n?")
 DOCTEST = re.compile(r"(?P<file>.+?) - (?P<item>.*?) ?\(line (?P<line>\d+)\)")
+PROGRESS = r"^[.i]*(?: \d+/\d+)?$|^test |^(?:\S+ --- )?FAILED$|^failures:"  # Or an empty line.
 OURS_TO_SET = ("--logfile", "--format", "--fail-fast", "--report-time", "--shuffle")
 MAX_OUTPUT = 32 * 1024**2
 SILENCE = ("", "")
@@ -177,7 +178,7 @@ class Run:
                 said[head[1]] = self.output[head.end() : following.start()].strip()
         for name in said:
             if "panicked at" not in said[name]:  # The output may not have been captured.
-                panic = rf"(?ms)^thread '{re.escape(name)}'[^\n]* panicked at.*?(?=^$|^test |^FAILED|\Z)"
+                panic = rf"(?ms)^thread '{re.escape(name)}'[^\n]* panicked at.*?(?={PROGRESS}|\Z)"
                 said[name] = "".join([*re.findall(panic, self.output), said[name]])
         return said
 
