@@ -3,18 +3,25 @@
 import contextlib
 import dataclasses
 import os
+import re
 
 import docker
 from docker.errors import APIError
 
 from . import image, janitor
 from .client import Sandbox
-from .container_creation import create_container
+from .container_creation import create_container, holder_of
 from .container_transport import ContainerTransport
-from .engine import address, connect, engine_errors, is_remote, why_foreign
+from .engine import address, connect, engine_errors, is_remote, traits_of, why_foreign
 from .errors import FileError, SandboxError
-from .layout import layout_of
+from .layout import Layout, layout_of
+from .lender import lending
 from .spec import SandboxSpec
+
+SNAP = (
+    "this Docker is the snap, whose AppArmor profile refuses to run a container that may gain no"
+    " privileges. Install Docker or Podman from apt instead"
+)
 
 
 class NotMountable(SandboxError):
@@ -24,11 +31,15 @@ class NotMountable(SandboxError):
 def start(spec: SandboxSpec) -> Sandbox:
     """Start a sandbox in a container. Raises `SandboxError` if no engine can."""
     api = connect()
+    engine = None
     try:
         with engine_errors():
+            engine = traits_of(api)
             return _start_with_dependencies(api, spec)
-    except BaseException:
+    except BaseException as error:
         api.close()
+        if engine and engine.is_snap and isinstance(error, SandboxError):
+            raise SandboxError(f"{SNAP} ({error})") from None
         raise
 
 
@@ -77,20 +88,41 @@ def _start_in(api: docker.APIClient, spec: SandboxSpec, name: str) -> Sandbox:
 
 
 def _start(api: docker.APIClient, spec: SandboxSpec) -> Sandbox:
+    engine = traits_of(api)
+    # In rootless Docker, root is the user.
+    is_root = engine.is_rootless and not engine.is_podman
+    layout = layout_of(spec, (0, 0) if is_root else None)
+    can_overlay = layout.layers and (engine.is_podman or not engine.shifts_ids)
+    with lending(
+        layout.layers if can_overlay and not why_foreign(api) else (), layout.user
+    ) as lent:
+        # These characters would be read as part of the overlay's options.
+        lowers = {path: lower for path, lower in lent.items() if not re.search(r'[,:"\\]', lower)}
+        if lowers:
+            with contextlib.suppress(APIError):
+                return _launch(api, spec, layout, lowers)
+    try:
+        return _launch(api, spec, layout, {})
+    except APIError as error:
+        said = str(error.explanation)
+        if "bind source path does not exist" in said:
+            raise NotMountable(f"the engine does not see {said.rpartition(': ')[2]}") from None
+        if spec.image and "python3" in said:
+            raise SandboxError(
+                f"the image {spec.image} needs a python3 on its PATH that any user may run"
+            ) from None
+        raise
+
+
+def _launch(
+    api: docker.APIClient, spec: SandboxSpec, layout: Layout, lowers: dict[str, str]
+) -> Sandbox:
     transport = ContainerTransport(api)
-    with janitor.watching(transport.name):
+    with janitor.watching(transport.name, holder_of(transport.name)):
         try:
-            create_container(api, transport.name, spec, layout_of(spec))
+            create_container(api, transport.name, spec, layout, traits_of(api), lowers)
             transport.start()
-        except BaseException as error:
+        except BaseException:
             transport.remove()
-            said = str(error.explanation) if isinstance(error, APIError) else ""
-            if "bind source path does not exist" in said:
-                missing = said.rpartition(": ")[2]
-                raise NotMountable(f"the engine does not see {missing}") from None
-            if spec.image and "python3" in said:
-                raise SandboxError(
-                    f"the image {spec.image} needs a python3 on its PATH that any user may run"
-                ) from None
             raise
         return Sandbox(transport, spec)

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import struct
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import docker
@@ -12,6 +13,17 @@ from .engine import ENGINE_ERRORS
 
 STREAM_HEADER = struct.Struct(">BxxxI")
 STDOUT = 1
+
+
+@contextlib.contextmanager
+def _pipe_errors() -> Iterator[None]:
+    """Raise `OSError` where Windows' pipe does not: at its end, and once it is closed."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise ConnectionError(str(error)) from error
 
 
 class ContainerTransport:
@@ -33,7 +45,8 @@ class ContainerTransport:
 
     def send(self, data: bytes, timeout: float) -> None:
         self._socket.settimeout(timeout)
-        self._socket.sendall(data)
+        with _pipe_errors():
+            self._socket.sendall(data)
 
     def receive(self, timeout: float) -> bytes:
         """Read some of the guest's output. The engine interleaves it with errors, in frames."""
@@ -42,25 +55,34 @@ class ContainerTransport:
             if not self._unread:
                 header = b""
                 while len(header) < STREAM_HEADER.size:
-                    if not (part := self._socket.recv(STREAM_HEADER.size - len(header))):
+                    if not (part := self._read(STREAM_HEADER.size - len(header))):
                         return b""
                     header += part
                 self._stream, self._unread = STREAM_HEADER.unpack(header)
                 continue
-            data: bytes = self._socket.recv(min(self._unread, 1 << 16))
+            data = self._read(min(self._unread, 1 << 16))
             self._unread -= len(data)
             if self._stream == STDOUT or not data:
                 return data
             self._errors = (self._errors + data)[-4096:]
 
+    def _read(self, size: int) -> bytes:
+        with _pipe_errors():
+            if not hasattr(self._socket, "recv_into"):  # A channel over SSH.
+                return bytes(self._socket.recv(size))
+            buffer = bytearray(size)  # On Windows' pipe, `recv` ignores the timeout.
+            return bytes(buffer[: self._socket.recv_into(buffer)])
+
     def last_words(self) -> str:
+        with contextlib.suppress(OSError):
+            self.receive(1)  # If sending failed, they are still unread.
         return self._errors.decode("utf-8", "replace").strip().rpartition("\n")[2]
 
     def close(self) -> None:
         if self._closed:
             return
         self._closed = True
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), _pipe_errors():
             self._socket.shutdown(socket.SHUT_RDWR)
         if response := getattr(self._attached, "_response", None):
             response.close()  # Left to the collector, it complains of its closed socket.

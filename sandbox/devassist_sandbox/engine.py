@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import docker
@@ -18,6 +19,35 @@ from .errors import SandboxError
 # The SDK's HTTP errors are OSErrors, except in the middle of a stream.
 ENGINE_ERRORS = (DockerException, OSError, HTTPError)
 LOCAL_SOCKETS = ("http+docker://localhost", "http+docker://localnpipe")
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How an engine differs from a plain Docker that runs as root."""
+
+    is_podman: bool
+    is_rootless: bool
+    shifts_ids: bool
+    """Whether a container's user ids are others on the host."""
+    is_snap: bool
+
+
+_traits: dict[str, Traits] = {}
+
+
+def traits_of(api: docker.APIClient) -> Traits:
+    """The engine's traits. It is asked once, since Podman is slow to answer."""
+    where = address()
+    if where not in _traits:
+        info = api.info()
+        security = info.get("SecurityOptions") or ()
+        _traits[where] = Traits(
+            is_podman="BuildahVersion" in info,
+            is_rootless="name=rootless" in security,
+            shifts_ids="name=rootless" in security or "name=userns" in security,
+            is_snap=str(info.get("DockerRootDir")).startswith("/var/snap/"),
+        )
+    return _traits[where]
 
 
 def connect() -> docker.APIClient:

@@ -14,20 +14,22 @@ import sys, time
 if not sys.stdin.read():
     sys.path[:] = sys.argv[2:]
     import docker
-    for _ in range(10):  # The request to create it may still be under way.
-        try:
-            docker.from_env().api.remove_container(sys.argv[1], v=True, force=True)
-            break
-        except (docker.errors.DockerException, OSError):
-            time.sleep(0.3)
+    names = set(sys.argv[1].split())
+    for _ in range(10):  # The request to create one may still be under way.
+        for name in sorted(names):
+            try:
+                docker.from_env().api.remove_container(name, v=True, force=True)
+                names.remove(name)
+            except (docker.errors.DockerException, OSError):
+                time.sleep(0.3)
 """
 
 
 @contextlib.contextmanager
-def watching(container_name: str) -> Iterator[None]:
-    """Have the container removed if this process dies inside the block."""
+def watching(*names: str) -> Iterator[None]:
+    """Have the containers removed if this process dies inside the block."""
     janitor = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", WATCH, container_name, *filter(None, sys.path)],
+        [sys.executable, "-I", "-S", "-c", WATCH, " ".join(names), *filter(None, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

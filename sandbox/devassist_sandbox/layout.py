@@ -62,22 +62,24 @@ class Layout:
     """Host folders, each at its own path, whose changes stay in the sandbox."""
 
 
-def layout_of(spec: SandboxSpec) -> Layout:
-    """The layout that a spec asks for, on this machine."""
+def layout_of(spec: SandboxSpec, user: tuple[int, int] | None = None) -> Layout:
+    """The layout that a spec asks for, on this machine. `user` is for an engine that maps ids."""
+    uid, gid = user or _user(spec)
     folders = "/tmp", "/var/tmp", SCRATCH, inner_root(spec), *_folders_above_mounts(spec)
     unmade = [str(path) for path in spec.layers if not os.path.exists(path)]
     writable = tuple(dict.fromkeys([*folders, *unmade]))
-    layers = tuple(dict.fromkeys(str(path) for path in spec.layers if os.path.isdir(path)))
+    masked = _masked(spec)
+    shown = [path for path in spec.layers if not any(map(path.is_relative_to, masked))]
+    layers = tuple(dict.fromkeys(str(path) for path in shown if os.path.isdir(path)))
     mounts = [path for path in map(str, spec.mounts) if path not in (*layers, *unmade)]
     if spec.image:
-        return Layout(_user(spec), tuple(mounts), writable, {}, {}, _masked(spec), layers)
+        return Layout((uid, gid), tuple(mounts), writable, {}, {}, masked, layers)
 
     links = {path: os.readlink(path) for path in SYSTEM_FOLDERS if os.path.islink(path)}
     system = [path for path in SYSTEM_FOLDERS if path not in links and os.path.isdir(path)]
     system += [p for name in SYSTEM_SETTINGS for p in glob.glob(f"/etc/{name}")]
     links |= {str(path): str(to) for path, to in spec.links.items() if not _in_system(path)}
     mounts = [m for m in mounts if not _in_system(Path(m)) or Path(m).is_relative_to(spec.root)]
-    uid, gid = _user(spec)
     files = {
         "/etc/passwd": f"devassist:x:{uid}:{gid}::{SCRATCH}/home:/bin/sh\n",
         "/etc/group": f"devassist:x:{gid}:\n",
@@ -85,7 +87,7 @@ def layout_of(spec: SandboxSpec) -> Layout:
         "/etc/nsswitch.conf": "hosts: files dns\n",
     }
     read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
-    return Layout((uid, gid), read_only, writable, links, files, _masked(spec), layers)
+    return Layout((uid, gid), read_only, writable, links, files, masked, layers)
 
 
 def _masked(spec: SandboxSpec) -> tuple[str, ...]:

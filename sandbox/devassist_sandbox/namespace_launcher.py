@@ -140,6 +140,12 @@ def bind(handle: int, target: str) -> None:
     call("mount", source, target, None, BIND | RECURSIVE, None)
 
 
+def attach(tree: int, target: str) -> None:
+    """Put a detached mount at the target, a new folder."""
+    os.mkdir(target)
+    call("syscall", MOVE_MOUNT, tree, "", CURRENT_FOLDER, target, FROM_HANDLE)
+
+
 def make_read_only(target: str) -> None:
     """Remount the target, and every mount under it, read-only.
 
@@ -159,13 +165,13 @@ def make_read_only(target: str) -> None:
 def overlay(lower: int, target: str, uid: int, gid: int, *, is_detached: bool) -> bool:
     """Mount an opened folder so that writes go to memory, and return whether the kernel would."""
     place = f"{CHANGES}/{lower}"
-    for folder in (f"{place}/lower", f"{place}/upper", f"{place}/work", target):
+    for folder in (f"{place}/upper", f"{place}/work", target):
         os.makedirs(folder, exist_ok=True)
     os.chown(f"{place}/upper", uid, gid)
     options = f"lowerdir={place}/lower,upperdir={place}/upper,workdir={place}/work,userxattr"
     try:
         if is_detached:
-            call("syscall", MOVE_MOUNT, lower, "", CURRENT_FOLDER, f"{place}/lower", FROM_HANDLE)
+            attach(lower, f"{place}/lower")
         else:
             bind(lower, f"{place}/lower")
         call("mount", "overlay", target, "overlay", NO_SUID | NO_DEVICES, options)

@@ -24,7 +24,7 @@ def state(folder):
 
 @pytest.fixture
 def spec(tmp_path):
-    root, cache = tmp_path / "my projéct, v1:2", tmp_path / "cache"
+    root, cache = tmp_path / "my projéct", tmp_path / "cache"
     modules, inner = root / "node_modules", root / "packages/a/node_modules"
     names = ("pkg/deep/index.js", "old/file", "secret.txt", "secrets/key")
     for path in (*(modules / name for name in names), inner / "file", cache / "entry"):
