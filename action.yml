@@ -1,5 +1,5 @@
 name: DevAssist
-description: Repairs failing tests in a sandbox, and proves the fix with the project's own tests.
+description: Repairs failing tests in a sandbox, and proves the fix with the project's own tests. Not for Windows.
 branding:
   icon: check-circle
   color: green

@@ -4,13 +4,17 @@ import contextlib
 import dataclasses
 import os
 import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
 import docker
 from docker.errors import APIError
 
 from . import image, janitor
 from .client import Sandbox
-from .container_creation import create_container, holder_of
+from .container_creation import Sources, create_container, holder_of
 from .container_transport import ContainerTransport
 from .engine import address, connect, engine_errors, is_remote, traits_of, why_foreign
 from .errors import FileError, SandboxError
@@ -70,7 +74,7 @@ def _with_usable_mounts(api: docker.APIClient, spec: SandboxSpec) -> SandboxSpec
     if mounts and (is_remote(api) or os.name == "nt"):
         raise SandboxError(f"--mount: {mounts[0]} cannot be shown to the engine at {address()}")
     layers = tuple(path for path in spec.layers if path in mounts)
-    return dataclasses.replace(spec, mounts=mounts, layers=layers)
+    return dataclasses.replace(spec, mounts=mounts, layers=layers, files={})
 
 
 def _start_in(api: docker.APIClient, spec: SandboxSpec, name: str) -> Sandbox:
@@ -118,11 +122,29 @@ def _launch(
     api: docker.APIClient, spec: SandboxSpec, layout: Layout, lowers: dict[str, str]
 ) -> Sandbox:
     transport = ContainerTransport(api)
-    with janitor.watching(transport.name, holder_of(transport.name)):
+    names = transport.name, holder_of(transport.name)
+    texts = os.path.join(tempfile.gettempdir(), transport.name)
+    with janitor.watching(names, texts):
         try:
-            create_container(api, transport.name, spec, layout, traits_of(api), lowers)
-            transport.start()
+            with _written(layout.replaced, texts) as files:
+                sources = Sources(lowers, files)
+                create_container(api, transport.name, spec, layout, traits_of(api), sources)
+                transport.start()
         except BaseException:
             transport.remove()
             raise
         return Sandbox(transport, spec)
+
+
+@contextlib.contextmanager
+def _written(texts: dict[str, str], folder: str) -> Iterator[dict[str, str]]:
+    """A file in the folder for each text, during the block. A mount of one outlives its name."""
+    files = {path: os.path.join(folder, str(number)) for number, path in enumerate(texts)}
+    with contextlib.ExitStack() as stack:
+        if texts:
+            os.mkdir(folder, 0o700)
+            stack.callback(shutil.rmtree, folder)
+        for path, file in files.items():
+            Path(file).write_bytes(os.fsencode(texts[path]))
+            os.chmod(file, 0o444)
+        yield files

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import docker
 from docker.errors import ImageNotFound
@@ -25,6 +25,15 @@ LABEL = "devassist.sandbox"
 EMPTY_REPOSITORY = "devassist-empty"
 
 
+class Sources(NamedTuple):
+    """What was prepared on the host for a container's start, by its path in the container."""
+
+    lowers: Mapping[str, str]
+    """The folders to overlay. The guest copies the other layers."""
+    files: Mapping[str, str]
+    """The files that hold the layout's `replaced` texts."""
+
+
 def holder_of(name: str) -> str:
     """The name of the container that holds a volume for this one while it is created."""
     return f"{name}-layers"
@@ -36,29 +45,26 @@ def create_container(
     spec: SandboxSpec,
     layout: Layout,
     engine: Traits,
-    lowers: Mapping[str, str],
+    given: Sources,
 ) -> None:
-    """Create the container, from the spec's image or else an empty one. It is not started.
-
-    `lowers` gives the folder to overlay for each layer. The guest copies the other layers.
-    """
+    """Create the container, from the spec's image or else an empty one. It is not started."""
     if spec.image:
         layout = _fitted(layout, image.inspect(api, spec.image))
     labels = {LABEL: str(spec.project)}
     uid, gid = layout.user
     with contextlib.ExitStack() as stack:
         if engine.is_podman:
-            files = _podman_files(spec, layout, lowers)
+            files = _podman_files(spec, layout, given)
         else:
-            files = _docker_files(spec, layout, lowers)
-            if lowers:
+            files = _docker_files(spec, layout, given)
+            if given.lowers:
                 holder = holder_of(name)
                 hold = functools.partial(
                     api.create_container, name=holder, command="-", volumes=[CHANGES], labels=labels
                 )
                 _from_empty_image(api, layout, hold)
                 stack.callback(api.remove_container, holder, v=True)
-                files["mounts"] += overlay_volumes(api, holder, lowers, layout.user)
+                files["mounts"] += overlay_volumes(api, holder, given.lowers, layout.user)
                 files["volumes_from"] = [f"{holder}:ro"]
         # SELinux closes the user's folders to a container, and relabelling would change them.
         unlabelled = ["label=disable"] if layout.read_only or layout.layers else []
@@ -115,10 +121,10 @@ def _from_empty_image(
 
 
 def _folders(
-    spec: SandboxSpec, layout: Layout, lowers: Mapping[str, str], owner: str
+    spec: SandboxSpec, layout: Layout, given: Sources, owner: str
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The options of each folder in memory, and the source of each read-only mount."""
-    copied = [path for path in layout.layers if path not in lowers]
+    copied = [path for path in layout.layers if path not in given.lowers]
     options = f"rw,exec,nosuid,nodev,{owner},size={spec.memory_bytes}"
     tmpfs = dict.fromkeys([*layout.writable, *copied], options)
     sources = {path: os.path.realpath(path) for path in layout.read_only}
@@ -131,26 +137,26 @@ def _folders(
             sources.pop(target, None)
         else:
             sources[target] = "/dev/null"
-    return tmpfs, sources
+    return tmpfs, {**sources, **given.files}
 
 
-def _docker_files(spec: SandboxSpec, layout: Layout, lowers: Mapping[str, str]) -> dict[str, Any]:
+def _docker_files(spec: SandboxSpec, layout: Layout, given: Sources) -> dict[str, Any]:
     uid, gid = layout.user
-    tmpfs, sources = _folders(spec, layout, lowers, f"uid={uid},gid={gid}")
+    tmpfs, sources = _folders(spec, layout, given, f"uid={uid},gid={gid}")
     mounts = [Mount(path, source, type="bind", read_only=True) for path, source in sources.items()]
     return {"tmpfs": tmpfs, "mounts": mounts}
 
 
-def _podman_files(spec: SandboxSpec, layout: Layout, lowers: Mapping[str, str]) -> dict[str, Any]:
+def _podman_files(spec: SandboxSpec, layout: Layout, given: Sources) -> dict[str, Any]:
     """The same in Podman's words: `U` gives a folder to the user, and `O` is an overlay."""
-    tmpfs, sources = _folders(spec, layout, lowers, "U,mode=755")
+    tmpfs, sources = _folders(spec, layout, given, "U,mode=755")
     tmpfs["/run/secrets"] = "ro"  # Podman would put the host's subscription keys there.
     # It joins a mount's fields into one text and splits that again, so a path could add options.
-    for path in (*tmpfs, *sources, *sources.values(), *lowers):
+    for path in (*tmpfs, *sources, *sources.values(), *given.lowers):
         if ":" in path:
             raise SandboxError(f"Podman cannot mount a path with a colon in it: {path}")
     binds = [f"{source}:{path}:ro" for path, source in sources.items()]
-    binds += [f"{lower}:{path}:O" for path, lower in lowers.items()]
+    binds += [f"{lower}:{path}:O" for path, lower in given.lowers.items()]
     # By default it fills a folder in memory with what that covers, which would undo a mask.
     return {"tmpfs": {path: f"{how},notmpcopyup" for path, how in tmpfs.items()}, "binds": binds}
 

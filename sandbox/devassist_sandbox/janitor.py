@@ -7,12 +7,14 @@ cannot, so a small separate process watches that moment.
 import contextlib
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 WATCH = """\
 import sys, time
 if not sys.stdin.read():
-    sys.path[:] = sys.argv[2:]
+    sys.path[:] = sys.argv[3:]
+    import shutil
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
     import docker
     names = set(sys.argv[1].split())
     for _ in range(10):  # The request to create one may still be under way.
@@ -26,10 +28,10 @@ if not sys.stdin.read():
 
 
 @contextlib.contextmanager
-def watching(*names: str) -> Iterator[None]:
-    """Have the containers removed if this process dies inside the block."""
+def watching(names: Sequence[str], folder: str) -> Iterator[None]:
+    """Have the containers and the folder removed if this process dies inside the block."""
     janitor = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", WATCH, " ".join(names), *filter(None, sys.path)],
+        [sys.executable, "-I", "-S", "-c", WATCH, " ".join(names), folder, *filter(None, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

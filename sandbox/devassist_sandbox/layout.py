@@ -60,6 +60,8 @@ class Layout:
     """Paths inside `read_only` or `layers` that are covered with an empty file or folder."""
     layers: tuple[str, ...]
     """Host folders, each at its own path, whose changes stay in the sandbox."""
+    replaced: dict[str, str]
+    """Texts, each mounted read-only at its path over all the rest."""
 
 
 def layout_of(spec: SandboxSpec, user: tuple[int, int] | None = None) -> Layout:
@@ -73,7 +75,16 @@ def layout_of(spec: SandboxSpec, user: tuple[int, int] | None = None) -> Layout:
     layers = tuple(dict.fromkeys(str(path) for path in shown if os.path.isdir(path)))
     mounts = [path for path in map(str, spec.mounts) if path not in (*layers, *unmade)]
     if spec.image:
-        return Layout((uid, gid), tuple(mounts), writable, {}, {}, masked, layers)
+        return Layout(
+            (uid, gid),
+            tuple(mounts),
+            writable,
+            {},
+            {},
+            masked,
+            layers,
+            _replaced(spec, [*mounts, *layers]),
+        )
 
     links = {path: os.readlink(path) for path in SYSTEM_FOLDERS if os.path.islink(path)}
     system = [path for path in SYSTEM_FOLDERS if path not in links and os.path.isdir(path)]
@@ -87,7 +98,26 @@ def layout_of(spec: SandboxSpec, user: tuple[int, int] | None = None) -> Layout:
         "/etc/nsswitch.conf": "hosts: files dns\n",
     }
     read_only = tuple(path for path in dict.fromkeys(system + mounts) if os.path.exists(path))
-    return Layout((uid, gid), read_only, writable, links, files, masked, layers)
+    replaced = _replaced(spec, [*read_only, *layers])
+    return Layout((uid, gid), read_only, writable, links, files, masked, layers, replaced)
+
+
+def _replaced(spec: SandboxSpec, mounts: list[str]) -> dict[str, str]:
+    """The spec's texts, each where its path leads in the sandbox.
+
+    In a mount, links are followed, and no file can be added.
+    """
+    texts = {}
+    for path, text in spec.files.items():
+        if mount := max(filter(path.parent.is_relative_to, mounts), key=len, default=None):
+            if not os.path.isfile(path):
+                continue
+            real, real_mount = path.resolve(), Path(mount).resolve()
+            is_inside = real.is_relative_to(real_mount)
+            texts[str(mount / real.relative_to(real_mount) if is_inside else real)] = text
+        else:
+            texts[str(path)] = text
+    return texts
 
 
 def _masked(spec: SandboxSpec) -> tuple[str, ...]:

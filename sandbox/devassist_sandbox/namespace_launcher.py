@@ -228,11 +228,15 @@ def build_root(config: dict[str, Any], lent: dict[str, int | None], uid: int, gi
         else:
             bind(handles[path], STAGE + path)
             make_read_only(STAGE + path)
-    call("umount2", CHANGES, DETACH)
-    os.rmdir(CHANGES)
     for path in config["masked"]:
         mask(STAGE + path, handles["/dev/null"])
         mask(originals + path, handles["/dev/null"])
+    for number, (path, text) in enumerate(config["replaced"].items()):
+        write(f"{CHANGES}/text{number}", text)
+        bind(os.open(f"{CHANGES}/text{number}", os.O_PATH), STAGE + path)
+        make_read_only(STAGE + path)
+    call("umount2", CHANGES, DETACH)
+    os.rmdir(CHANGES)
     for path, target in config["links"].items():
         if not os.path.lexists(STAGE + path):
             os.makedirs(os.path.dirname(STAGE + path), exist_ok=True)

@@ -25,6 +25,8 @@ class SandboxSpec:
     """Those of `mounts` that tools write in. The writes are the sandbox's own, and end with it."""
     masked: tuple[Path, ...] = ()
     """Files and folders inside `mounts` that appear empty. Only an isolated sandbox can do it."""
+    files: Mapping[Path, str] = field(default_factory=dict)
+    """Texts that appear read-only, in place of the host's files. Only an isolated sandbox does it."""
     links: Mapping[Path, Path] = field(default_factory=dict)
     """Symbolic links to recreate, on the way from `python` to its installation."""
     env: Mapping[str, str] = field(default_factory=dict)

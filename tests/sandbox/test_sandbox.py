@@ -60,6 +60,24 @@ def test_changes_are_those_of_commands(start, any_sandbox):
     assert sandbox.changes() == {}
 
 
+def test_what_cargo_builds_in_a_new_folder_is_no_change(start):
+    sandbox = start("none")
+    sandbox.write_bytes("old/target/kept.rs", b"")
+    output(
+        sandbox, "mkdir target; for d in . old; do touch $d/Cargo.toml $d/target/CACHEDIR.TAG; done"
+    )
+    assert set(sandbox.changes()) == {"Cargo.toml", "old/Cargo.toml", "old/target/CACHEDIR.TAG"}
+
+
+def test_the_guest_starts_with_the_library_path(start, any_sandbox, tmp_path):
+    python = tmp_path / "bin/python"
+    python.parent.mkdir()
+    python.write_text(f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = /given ] && exec {sys.executable} "$@"')
+    python.chmod(0o755)
+    sandbox = start(any_sandbox, [python.parent], python=python, env={"LD_LIBRARY_PATH": "/given"})
+    assert output(sandbox, "python -c 'print(1)'") == "1"
+
+
 def test_file_calls_stay_in_the_copy(start, any_sandbox, tmp_path):
     canary = tmp_path / "canary.txt"
     canary.write_text("canary")

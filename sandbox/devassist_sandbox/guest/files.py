@@ -154,15 +154,25 @@ class Files:
             drop_bytecode(f"{self.project}/{path}")
         return changed
 
+    def is_skipped(self, entry: os.DirEntry[str]) -> bool:
+        """Whether this is a mount, bytecode, or a folder that cargo has made here to build in."""
+        if entry.path in self.mounts or entry.name == "__pycache__":
+            return True
+        if not (self.known and entry.name == "target"):
+            return False
+        marks = f"{entry.path}/CACHEDIR.TAG", f"{entry.path}/../Cargo.toml"
+        is_new = os.path.relpath(entry.path, self.project) not in self.known
+        return is_new and all(map(os.path.isfile, marks))
+
     def scan(self) -> dict[str, tuple[int, int, int]]:
-        """The signature of every path in the project, but for mounts and bytecode."""
+        """The signature of every path in the project, but for mounts, bytecode and new builds."""
         found = {}
         folders = [self.project]
         start = len(self.project) + 1
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
-                    if entry.path not in self.mounts and entry.name != "__pycache__":
+                    if not self.is_skipped(entry):
                         found[entry.path[start:]] = signature(entry.stat(follow_symlinks=False))
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)

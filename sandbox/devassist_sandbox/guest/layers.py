@@ -25,7 +25,8 @@ def walk(folder: str) -> Iterator[tuple[str, os.stat_result]]:
 
 def worth_copying(source: str) -> list[tuple[str, os.stat_result]]:
     """All that a layer holds, or nothing of a large cache, which its tool will build again."""
-    is_cache = os.path.basename(source) != "node_modules"
+    is_environment = os.path.exists(f"{source}/pyvenv.cfg")
+    is_cache = not is_environment and os.path.basename(source) != "node_modules"
     found, size = [], 0
     for path, status in walk(source):
         found.append((path, status))
