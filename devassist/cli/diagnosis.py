@@ -15,14 +15,17 @@ from ..models.keys import Keys
 from ..models.selection import choose_models
 from ..plugins.manager import PluginManager
 from ..project.scan import repository_root
-from ..proof.checks import Checks
+from ..proof.suite_finder import SuiteFinder
+from ..proof.trials import Trials
 from ..runners.base import Runner
+from ..runners.outcomes import COMMAND
 from ..settings.sources import load_settings
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.paths import project_at
 from ..util.storage import home
-from ..util.text import counted
+from ..util.text import counted, some_of
 
+LISTING_SECONDS = 180
 SANDBOX_ADVICE = {
     "docker": "Start Docker or Podman, join the docker group, or set DOCKER_HOST.",
     "namespace": "It needs Linux with user namespaces. On Ubuntu 24.04:"
@@ -43,7 +46,7 @@ class Diagnosis:
 def examine(path: str) -> list[Diagnosis]:
     """Check the machine and the project.
 
-    It runs none of the project's tests, and calls no model.
+    It calls no model. It lists the project's tests, and runs them only if their runner cannot list.
     """
     findings = [_records()]
     events = Events()
@@ -80,7 +83,9 @@ def _examine_project(path: str, events: Events) -> Iterator[Diagnosis]:
         yield Diagnosis("model", "note", ladder, advice)
 
     def environment_with(kind: str) -> RunEnvironment:
-        own = dataclasses.replace(settings, sandbox=kind, setup=None, build_image=False)
+        own = dataclasses.replace(
+            settings, sandbox=kind, setup=None, build_image=False, test_timeout=LISTING_SECONDS
+        )
         return RunEnvironment(project, root, own, plugins.sandboxes, keys.variables, events)
 
     working = []
@@ -105,14 +110,39 @@ def _examine_project(path: str, events: Events) -> Iterator[Diagnosis]:
         size = sum(entry.size for entry in environment.snapshot.entries) / 1024**2
         files = counted(len(environment.snapshot.paths), "file")
         yield Diagnosis("project", "ok", f"{project}: {files}, {size:.1f} MB")
-        yield _test_command(environment, plugins.runners, events)
+        yield from _tests(environment, plugins.runners, events, has_setup=bool(settings.setup))
 
 
-def _test_command(
-    environment: RunEnvironment, runners: Sequence[Runner], events: Events
-) -> Diagnosis:
-    if environment.settings.test:
-        return Diagnosis("tests", "ok", f"{environment.settings.test} (not run)")
-    suite = Checks(environment, runners, events, None).detect(environment.workspace)[0]
-    source = f"from {suite.source}; " if suite.source else ""
-    return Diagnosis("tests", "ok", f"{suite.command} ({source}not run)")
+def _tests(
+    environment: RunEnvironment, runners: Sequence[Runner], events: Events, has_setup: bool
+) -> Iterator[Diagnosis]:
+    """The test command, and what a listing with it finds."""
+    finder = SuiteFinder(environment, runners, Trials(environment, events))
+    first, *others = finder.candidates(environment.workspace)
+    if problem := finder.unknown_kind(first):
+        yield Diagnosis("tests", "fail", str(problem))
+        return
+    suite = finder.best(first, finder.listing(first), others)
+    run = finder.listing(suite)
+    source = f" (from {suite.source})" if suite.source and not suite.is_custom else ""
+    yield Diagnosis("command", "ok", f"{suite.command}{source}")
+    for language, reason in finder.left_out.items():
+        yield Diagnosis(language, "note", reason, "Until it can, a patch to such code is held.")
+    tests = [case for case in run.results.values() if case.covers is None and case.id != COMMAND]
+    unloaded = [case for case in run.results.values() if case.covers is not None]
+    if cause := finder.obstacles.why_nothing_can_start(run):
+        advice = "`doctor` does not run --setup." if has_setup else ""
+        yield Diagnosis("tests", "note" if has_setup else "fail", f"cannot start: {cause}", advice)
+    elif run.timed_out:
+        yield Diagnosis("tests", "note", f"not listed within {LISTING_SECONDS} s")
+    elif run.runner == "exit_code":
+        yield Diagnosis("tests", "note", "no outcome for each test, so only the exit code counts")
+    elif tests:
+        files = counted(len({case.file for case in tests}), "file")
+        found = f"{counted(len(tests), 'test')} in {files} ({run.runner}), such as {tests[0].id}"
+        yield Diagnosis("tests", "ok", found)
+    elif not unloaded:
+        yield Diagnosis("tests", "note", "none found", "Give `fix` a request, or pass --test CMD.")
+    if unloaded and not cause and run.runner != "exit_code":
+        names = some_of([case.id for case in unloaded], 3)
+        yield Diagnosis("tests", "note", f"cannot load: {names}", unloaded[0].headline)

@@ -106,6 +106,8 @@ def _after_a_verdict(result: Result, run: PastRun) -> NextStep:
         return NextStep(WITH_A_TEST_COMMAND, [*run.repeated(without="test"), "--test", "CMD"])
     if result.reason == "tests_blocked":
         return _after_an_environment_error(result, run)
+    if result.reason == "needs_dependency":
+        return NextStep("Once it is installed", run.resumed())
     if result.reason == "project_changed":
         return NextStep("To prove it on your files as they are", run.resumed())
     if result.reason == "tests_flaky":

@@ -13,27 +13,25 @@ from ..environment.workspace import Workspace
 from ..events.bus import Events
 from ..events.types import BaselineTaken
 from ..runners.base import Runner, Selection
-from ..runners.detection import DetectedProject, Reach, detect_commands, find_test_files, reach_of
+from ..runners.detection import Reach, reach_of
 from ..runners.outcomes import CaseResult, SuiteRun
 from ..runners.selection import files_for, is_selected, named_in, pattern_of
 from ..runners.suite import EVERYTHING, Suite
-from ..settings.schema import COMMAND_SECONDS
 from ..util.errors import EnvironmentProblem, ToolError
 from ..util.text import counted, some_of
-from .baseline import LISTING, Baseline
-from .blocked_tests import Obstacles
+from .baseline import Baseline
 from .evidence import Examiner
 from .final_check import Proof
 from .protected_files import Protection
 from .required_tests import Plan
-from .suite_choice import best_suite, check_proposal, check_targets, finds_the_tests, problem_with
+from .suite_choice import check_proposal, check_targets, problem_with
+from .suite_finder import BY_THE_MODEL, SuiteFinder
 from .trials import Trial, Trials
 
 FIRST_TURN_SECONDS = 10
 """From the start of the run, how long turn 1 waits for the baseline."""
 LEAST_WAIT_SECONDS = 5  # However long an image or `--setup` took.
 HEAD_START_SECONDS = 2  # A suite that ends within this needs no run of the named tests beside it.
-BY_THE_USER, BY_THE_MODEL = "--test", "the model"
 
 
 class Checks:
@@ -47,21 +45,20 @@ class Checks:
         request: str | None,
     ) -> None:
         self._environment, self._events, self._request = environment, events, request
-        self._runners = sorted(runners, key=lambda runner: -runner.priority)
         self.trials = Trials(environment, events)
+        self.finder = SuiteFinder(environment, runners, self.trials)
         self.baseline: Baseline | None = None
         """None until `start`."""
         self.first_required: list[CaseResult] = []
         """What turn 1 knew had to be mended."""
-        self._suites: list[Suite] = []
         self._untried: list[Suite] = []
         """Other commands, until the first has shown whether it finds the tests."""
         self._first_workspace: Workspace | None = None
         self._protection: tuple[object, Protection] | None = None
 
-    @functools.cached_property
+    @property
     def test_files(self) -> list[str]:
-        return find_test_files(self._environment.snapshot, self._runners)
+        return self.finder.test_files
 
     @functools.cached_property
     def plan(self) -> Plan:
@@ -70,44 +67,13 @@ class Checks:
         named = named_in(request, snapshot, self.test_files) if request else None
         return Plan(self._environment.settings.target, named)
 
-    @functools.cached_property
-    def _obstacles(self) -> Obstacles:
-        return Obstacles(self._environment.snapshot, self._environment.spec)
-
-    def detect(self, workspace: Workspace) -> list[Suite]:
-        """The commands that the project itself suggests, best first. It runs no test."""
-        if not self._suites:
-            project = DetectedProject(
-                self._environment.snapshot, self.test_files, workspace.sandbox
-            )
-            commands = detect_commands(project, self._runners)
-            self._suites = [self._suite(each.command, each.source) for each in commands]
-        if not self._suites:
-            raise EnvironmentProblem("No runner knows this project's tests. Pass --test CMD.")
-        return self._suites
-
-    def _suite(self, command: str, source: str) -> Suite:
-        settings = self._environment.settings
-        unlimited = min(COMMAND_SECONDS, settings.max_seconds / 3)
-        return Suite(
-            command=command,
-            runners=self._runners,
-            source=source,
-            is_custom=source == BY_THE_USER,
-            loop_seconds=min(settings.loop_timeout, settings.max_seconds / 4),
-            hang_seconds=math.inf if settings.test_timeout else unlimited,
-        )
-
     def start(self) -> Baseline:
         """Set the baseline going in the background, if it is not yet."""
         if self.baseline is None:
             self._first_workspace = workspace = self._environment.open_fresh(())
             self._environment.callback(self.trials.stop_all)
-            given = self._environment.settings.test
-            first, *self._untried = (
-                [self._suite(given, BY_THE_USER)] if given else self.detect(workspace)
-            )
-            self.baseline = Baseline(first, self.trials, self._obstacles, workspace)
+            first, *self._untried = self.finder.candidates(workspace)
+            self.baseline = Baseline(first, self.trials, self.finder.obstacles, workspace)
         return self.baseline
 
     def settled(self, seconds: float = math.inf) -> Baseline:
@@ -118,16 +84,13 @@ class Checks:
             baseline.wait(until=lambda: report.listings, seconds=seconds)
         if self._untried and (report.listings or baseline.trial.is_over):
             others, self._untried = self._untried, []
-            self._use(best_suite(baseline, others, self._listing, self._obstacles, self.test_files))
+            self._use(self.finder.best(baseline.suite, baseline.known(), others))
         return self.start()
-
-    def _listing(self, suite: Suite) -> SuiteRun:
-        return self.trials.result("listing the tests", self.trials.once(suite, (), LISTING))
 
     def _use(self, suite: Suite) -> None:
         if (baseline := self.start()).suite != suite:
             baseline.trial.stop()
-            self.baseline = Baseline(suite, self.trials, self._obstacles)
+            self.baseline = Baseline(suite, self.trials, self.finder.obstacles)
 
     def first_look(self, needs: str = "") -> Baseline:
         """Wait for what turn 1 should know: about 10 s, or as long as it `needs`.
@@ -195,7 +158,9 @@ class Checks:
     def _announce(self, baseline: Baseline) -> None:
         known, self.first_required = baseline.known(), self.required()
         problem, blocked = self.problem(), baseline.blocked()
-        missing = (self._obstacles.missing_dependency(known.results[name]) for name in blocked)
+        missing = (
+            self.finder.obstacles.missing_dependency(known.results[name]) for name in blocked
+        )
         self._events.emit(
             BaselineTaken(
                 command=baseline.suite.command,
@@ -226,7 +191,9 @@ class Checks:
     def problem(self) -> EnvironmentProblem | None:
         """Why the tests cannot run at all, if that is known."""
         snapshot = self._environment.snapshot
-        return problem_with(self.start(), self.plan, self._obstacles, snapshot, self.test_files)
+        return problem_with(
+            self.start(), self.plan, self.finder.obstacles, snapshot, self.test_files
+        )
 
     def narrow_reach(self) -> Reach | None:
         """What the command finds, if it is known to miss most of the test files."""
@@ -240,7 +207,9 @@ class Checks:
         """Whether the model may propose another command: ours cannot start, or misses most tests."""
         problem = self.problem()
         is_useless = problem.reason == "tests_cannot_start" if problem else self.narrow_reach()
-        return bool(is_useless) and not self.start().suite.is_custom
+        suite = self.start().suite
+        # Only for Python can we tell that a proposal filters no test out.
+        return bool(is_useless) and not suite.is_custom and {*suite.languages} <= {"python"}
 
     def propose(self, command: str) -> None:
         """Take a model's command in place of ours, or raise `ToolError` to say why not."""
@@ -250,18 +219,12 @@ class Checks:
             raise ToolError(
                 f"the test command stays `{self.start().suite.command}`; leave this out"
             )
-        suite = self._suite(command, BY_THE_MODEL)
-        check_proposal(command, lambda: self._listing(suite), self.test_files)
+        suite = self.finder.suite(command, BY_THE_MODEL)
+        check_proposal(command, lambda: self.finder.listing(suite), self.test_files)
         self._use(suite)
         self._events.warn(f"The tests run under `{command}`, which the model proposed.")
         self.start().wait(seconds=LEAST_WAIT_SECONDS)
         self._announce(self.start())
-
-    def _own_suite(self, workspace: Workspace) -> Suite:
-        """The project's own command, for the tests that the user's does not reach."""
-        suites = self.detect(workspace)
-        fitting = (s for s in suites if finds_the_tests(self._listing(s), self.test_files))
-        return suites[0] if len(suites) == 1 else next(fitting, suites[0])
 
     def run_in(
         self, workspace: Workspace, suite: Suite, timeout: float, selection: Selection
@@ -296,7 +259,7 @@ class Checks:
         run = selected(suite, tuple(files)) if files else None
         run = run if run and run.results else selected(suite, None)
         if not run.results and suite.is_custom:
-            return selected(self._own_suite(workspace), None)
+            return selected(self.finder.own_suite(workspace), None)
         return run
 
     def protection(self) -> Protection:
@@ -321,16 +284,18 @@ class Checks:
                 raise problem
             if baseline.is_whole or baseline.trial.report.listings:
                 check_targets(baseline.known(), self.plan.targets)
-        parts = self.plan, self.protection(), self._obstacles, self.test_files
+        parts = self.plan, self.protection(), self.finder.obstacles, self.test_files
         return Proof(Examiner(self._environment, self.trials, baseline, *parts))
 
     def warn_of_gaps(self) -> None:
         """Warn of what the tests here cannot show."""
         for path in self._environment.snapshot.withheld:
-            if any(runner.is_settings_file(path) for runner in self._runners):
+            if any(runner.is_settings_file(path) for runner in self.finder.runners):
                 self._events.warn(
                     f"The tests run without {path}, which is withheld: pass --mount {path}."
                 )
+        for language, reason in self.finder.left_out.items():
+            self._events.warn(f"The {language} tests are left out, since {reason}.")
         for warning in _gaps(self.start(), self.narrow_reach()):
             self._events.warn(warning)
 

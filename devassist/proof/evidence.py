@@ -136,8 +136,8 @@ class Examiner:
         if is_cut_off(after):  # What the proving tests showed still holds.
             after, found = self._with_earlier(evidence, after, parts)
         changed = evidence.changed
-        if parts.grown_data and not (evidence.is_whole or changed or found.broken or found.not_run):
-            # A line added to a data file may change what any old test expects.
+        is_settled = evidence.is_whole or changed or found.broken or found.not_run
+        if parts.may_steer_old_tests and not is_settled:
             _, alone = run(parts.code, False)
             changed = _old_among(alone.broken, self.baseline.known(), after)
             found.not_run = {} if changed else alone.not_run
@@ -168,8 +168,8 @@ class Examiner:
 
     def hidden_by_edits(self, patch: Patch, request: str) -> list[str]:
         """The old tests that a task's code breaks, and that the task changed or removed."""
-        code = tuple(change for change in patch if not self.protection.is_test_file(change.path))
-        revised = split_patch(patch, self.protection, has_consent=True).proposed.revised
+        parts = split_patch(patch, self.protection, has_consent=True).proposed
+        code, revised = parts.code, parts.revised
         known = self.baseline.known().results.values()
         old = [c for c in known if c.file in revised and c.outcome in ("passed", "unreported")]
         if not (code and old):
@@ -219,8 +219,8 @@ class Examiner:
             return {}
         suite, files = self.baseline.suite, tuple(sorted({*tests.values()}))
         selection = Selection(files=files) if all(files) else EVERYTHING
-        commands = [f"export PYTHONHASHSEED={n}; {suite.command}" for n in OTHER_HASH_SEEDS]
-        suites = [dataclasses.replace(suite, command=command) for command in commands]
+        seeds = [(("PYTHONHASHSEED", str(seed)),) for seed in OTHER_HASH_SEEDS]
+        suites = [dataclasses.replace(suite, env=env) for env in seeds]
         for trial in [self.trials.once(each, parts.whole, selection) for each in suites]:
             run = self.trials.result(LABEL, trial)
             if failed := [name for name in run.with_outcome("failed") if name in tests]:
@@ -453,8 +453,8 @@ class Examiner:
         return case in self._required([case], bool(evidence.reproduced))
 
     def _comparer(self, patch: Patch, may_remove_tests: bool) -> Comparer:
-        is_test_file, need_of = self.protection.is_test_file, self.obstacles.need_of
-        return Comparer(patch, is_test_file, need_of, may_remove_tests)
+        holds_tests, need_of = self.protection.may_hold_tests, self.obstacles.need_of
+        return Comparer(patch, holds_tests, need_of, may_remove_tests)
 
     def _compare(
         self,

@@ -12,7 +12,7 @@ from ..project.snapshot import Snapshot
 from ..runners.command_files import files_of_command
 from ..runners.outcomes import SuiteRun
 from ..runners.suite import Suite
-from . import python_source
+from . import inline_tests, python_source
 
 TEST_NAME = re.compile(
     r"tests?([_.-].*)?|.*[_.-](tests?|spec)\.\w+|.*Tests?\.(java|kt|cs|php|swift)"
@@ -42,7 +42,13 @@ class Protection:
     ) -> None:
         self._snapshot, self._run, self._runners = snapshot, listing, suite.runners
         self._chosen = globs(patterns).match_file if patterns else lambda _: False
-        self._scripts, self._runner_files = files_of_command(suite.command, snapshot)
+        self._scripts, runner_files = files_of_command(suite.command, snapshot)
+        # A manifest stays open to a new dependency, if a runner can tell its own part of it.
+        self._runner_files = {
+            path
+            for path in runner_files
+            if all(part is None for part in self._settings_in(path, snapshot.text(path).encode()))
+        }
         self._collected = {c.file for c in listing.results.values() if c.file in snapshot}
 
     def is_test_file(self, path: str) -> bool:
@@ -93,8 +99,25 @@ class Protection:
 
     def mixes_code_and_tests(self, path: str) -> bool:
         """Whether a file of the product has tests in it, such as doctests."""
-        rust = path.endswith(".rs") and "#[cfg(test)]" in self._snapshot.text(path)
-        return rust or (path in self._collected and not self.holds_only_tests(path))
+        return path in self._collected and not self.holds_only_tests(path)
+
+    def may_hold_tests(self, path: str) -> bool:
+        """Whether a file is a test's, or source with inline tests."""
+        return self.is_test_file(path) or inline_tests.may_hold_tests(
+            path, self._snapshot.text(path)
+        )
+
+    def changes_settings(self, path: str, old: bytes, new: bytes) -> bool:
+        """Whether an edit changes a runner's part of a file that it shares with other tools."""
+        before, after = (
+            [tool_settings(path, content), *self._settings_in(path, content)]
+            for content in (old, new)
+        )
+        return before != after
+
+    def _settings_in(self, path: str, content: bytes) -> list[object]:
+        text = content.decode("utf-8-sig", "replace")
+        return [runner.settings_in(path, text) for runner in self._runners]
 
     def _is_the_program(self, script: str) -> bool:
         """Whether a Python script that the command runs is plainly what is tested, and no check."""
@@ -112,6 +135,10 @@ class Protection:
         # `ab_test.py` and `api_spec.py` are code, unless the runner took them for tests.
         is_code = name.endswith(".py") and not re.match(r"test(_|s?\.py)", name)
         is_code = is_code and path in self._snapshot and path not in self._collected
+        if name.endswith((".go", ".java")):  # Their tools go by these marks alone.
+            is_code = not name.endswith("_test.go") and (name[-1] == "o" or "main" in folders)
+        elif name.endswith(".rs"):  # `type_spec.rs` is code, and `tests.rs` is not.
+            is_code = not re.fullmatch(r"(\w+_)?tests?\.rs", name)
         is_named = TEST_NAME.fullmatch(name) or any(
             r.is_test_file(path) for r in self._runners if r.priority >= 0
         )
@@ -134,7 +161,7 @@ class Protection:
     def _holds_code(self, path: str) -> bool:
         """Whether a collected file, whose name does not say that it is a test, is the product's."""
         if not path.endswith(".py"):
-            return False
+            return inline_tests.may_hold_tests(path, self._snapshot.text(path))
         text = self._snapshot.text(path)
         if not python_source.test_functions(text):
             return True  # Collected for its doctests.

@@ -1,22 +1,27 @@
 """Splitting a patch into code, added tests, and changes to the user's tests."""
 
 import ast
+import functools
 import posixpath
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..project.lines import Hunk, hunks, split_lines, with_hunks
 from ..project.patch import Change, FileState, Patch
-from . import python_source
-from .additions import only_adds
-from .protected_files import CODE, Protection, tool_settings
+from ..project.syntax_trees import language_of
+from . import additions, inline_tests, python_source
+from .protected_files import CODE, Protection
+from .tree_additions import only_adds_to_tree
 
 ADDS_A_CHECK = re.compile(rb"(?im)test|assert|expect|check|\bit\(|import|require|include|^\s*\[ ")
+HAS_A_CHECK = re.compile(rb"(?i)assert|expect|\.(Error|Fatal|Fail)")
 SILENCES = re.compile(rb"(?m)\.(skip|only|todo)\b|\bexit\W+0|^\s*return;|^\s*#\s*(define|if)")
 DOCTEST_END = re.compile(rb"^\s*$|\"\"\"|'''")
 DEFINITION = re.compile(rb"\s*(@|(async )?def |class )")
 DATA_FOLDER = re.compile(r"(^|/)(\w*data|fixtures|samples|(__)?snapshots(__)?|roots|cases)/")
+RUNS_FIRST = re.compile(rb"(?m)^(func (init|TestMain)\(|var _ = )")  # Before a Go package's tests.
 MOST_HUNKS = 40  # Each costs a parse of the file.
 
 
@@ -30,8 +35,8 @@ class PatchParts:
     """Both: what may reach the project."""
     revised: tuple[str, ...]
     """The files in which it changes old tests."""
-    grown_data: bool
-    """It adds lines to a data file of the tests."""
+    may_steer_old_tests: bool
+    """It adds to the tests' data or set-up, which may change how any old test ends."""
     has_consent: bool
 
 
@@ -55,9 +60,9 @@ class Versions(NamedTuple):
 def split_patch(patch: Patch, protection: Protection, has_consent: bool = False) -> SplitPatch:
     """Split a patch into its code and its tests, with and without its changes to old tests."""
     splits = [_split_change(change, protection, has_consent) for change in patch]
-    grown_data = any(
-        before and kept.tests != before and _is_data(path)
-        for (path, before, _), (kept, _) in zip(patch, splits, strict=True)
+    may_steer = any(
+        _may_steer_old_tests(change._replace(after=kept.tests))
+        for change, (kept, _) in zip(patch, splits, strict=True)
     )
 
     def parts(chosen: list[Versions]) -> PatchParts:
@@ -71,7 +76,7 @@ def split_patch(patch: Patch, protection: Protection, has_consent: bool = False)
         )
         rows = zip(patch, chosen, splits, strict=True)
         revised = tuple(change.path for change, own, (kept, _) in rows if own != kept)
-        return PatchParts(code, tests, whole, revised, grown_data, has_consent)
+        return PatchParts(code, tests, whole, revised, may_steer, has_consent)
 
     kept, proposed = parts([kept for kept, _ in splits]), parts([both for _, both in splits])
     guessed = tuple(
@@ -93,7 +98,7 @@ def _split_change(
     path, before, after = change
     old, new = (state.content if state else b"" for state in (before, after))
     untouched, as_a_test = Versions(before, before, before), Versions(before, after, after)
-    if protection.is_locked(path) or tool_settings(path, old) != tool_settings(path, new):
+    if protection.is_locked(path) or protection.changes_settings(path, old, new):
         if after and protection.takes_fixtures(path) and _python_only_adds(old, new):
             return as_a_test, as_a_test
         return untouched, as_a_test if has_consent else untouched
@@ -103,6 +108,8 @@ def _split_change(
         added = after and FileState(_with_additions(path, old, new), after.mode)
         kept = added if added and (added == after or added.content != old) else before
         return Versions(before, kept, kept), as_a_test
+    if before and after and inline_tests.may_hold_tests(path, _text(old + new)):
+        return _split_inline_tests(path, before, after)
     if not (before and protection.mixes_code_and_tests(path)) or _has_the_same_tests(old, new):
         return Versions(after, before, after), Versions(after, before, after)
     if not after or _redefines_a_test(new):
@@ -127,6 +134,41 @@ def _split_mixed_file(before: FileState, after: FileState) -> tuple[Versions, Ve
     return kept, Versions(code, version(in_tests, before.mode), after)
 
 
+def _split_inline_tests(
+    path: str, before: FileState, after: FileState
+) -> tuple[Versions, Versions]:
+    old, new = (inline_tests.tests_in(path, state.content) for state in (before, after))
+    # An example has only a number for a name, and one that is added above it shifts that.
+    moved = {at for at in old if inline_tests.is_example(at) and old[at] in new.values()}
+    kept = new | {place: text for place, text in old.items() if place not in moved}
+    for place in old.keys() & new.keys() - moved:
+        if not inline_tests.is_example(place):
+            kept[place] = _with_additions(path, old[place], new[place])
+        elif _is_within(split_lines(old[place]), split_lines(new[place])):
+            kept[place] = new[place]
+
+    def version(state: FileState, tests: Mapping[inline_tests.Place, bytes]) -> FileState:
+        return state._replace(content=inline_tests.with_tests(path, state.content, tests))
+
+    code = version(after, old)
+    return (
+        Versions(code, version(before, kept), version(after, kept)),
+        Versions(code, version(before, new), after),
+    )
+
+
+def _is_within(old: list[bytes], new: list[bytes]) -> bool:
+    return not any(hunk.old for hunk in hunks(old, new))
+
+
+def _may_steer_old_tests(change: Change) -> bool:
+    path, before, after = change
+    if before == after:
+        return False
+    starts = [len(RUNS_FIRST.findall(state.content)) if state else 0 for state in (before, after)]
+    return bool(before and _is_data(path)) or "__mocks__/" in path or starts[1] > starts[0]
+
+
 def _is_data(path: str) -> bool:
     is_a_test = posixpath.basename(path).startswith("test")
     return not CODE.fullmatch(path) or (bool(DATA_FOLDER.search(path)) and not is_a_test)
@@ -135,7 +177,9 @@ def _is_data(path: str) -> bool:
 def _with_additions(path: str, old: bytes, new: bytes) -> bytes:
     """A test file with those of the changes that only add to it."""
     if path.endswith(".py") and not _is_data(path) and python_source.parse(_text(old)):
-        return new if _python_only_adds(old, new) else _python_additions(old, new)
+        return _additions(old, new, _python_only_adds, re.compile(b"assert"))
+    if language_of(path) and not _is_data(path):
+        return _additions(old, new, functools.partial(only_adds_to_tree, path), HAS_A_CHECK)
     old_lines, new_lines = split_lines(old.rstrip() + b"\n"), split_lines(new.rstrip() + b"\n")
     changes = hunks(old_lines, new_lines)
     if any(hunk.old for hunk in changes):
@@ -145,18 +189,22 @@ def _with_additions(path: str, old: bytes, new: bytes) -> bytes:
     return new if adds_checks or _is_data(path) else old
 
 
-def _python_additions(old: bytes, new: bytes) -> bytes:
-    """A Python test file with its new tests, and without its other changes."""
+def _additions(
+    old: bytes, new: bytes, only_adds: Callable[[bytes, bytes], bool], check: re.Pattern[bytes]
+) -> bytes:
+    """A parsed test file with its new tests, and without its other changes."""
+    if only_adds(old, new):
+        return new
     old_lines, new_lines = split_lines(old), split_lines(new)
     kept: list[Hunk] = []
     for hunk in hunks(old_lines, new_lines)[:MOST_HUNKS]:
         for part in (hunk, *_definitions_at_the_end(hunk, new_lines)):
-            if _python_only_adds(old, b"".join(with_hunks(old_lines, new_lines, [*kept, part]))):
+            if only_adds(old, b"".join(with_hunks(old_lines, new_lines, [*kept, part]))):
                 kept.append(part)
                 break
     content = b"".join(with_hunks(old_lines, new_lines, kept))
     # Without a check among them, they are only the imports or comments of what was dropped.
-    is_of_use = any(b"assert" in new_lines[number] for hunk in kept for number in hunk.new)
+    is_of_use = any(check.search(new_lines[number]) for hunk in kept for number in hunk.new)
     return content if is_of_use else old
 
 
@@ -172,7 +220,7 @@ def _definitions_at_the_end(hunk: Hunk, new_lines: list[bytes]) -> list[Hunk]:
 
 def _python_only_adds(old: bytes, new: bytes) -> bool:
     old_tree, new_tree = python_source.parse(_text(old)), python_source.parse(_text(new))
-    return bool(old_tree and new_tree and only_adds(old_tree, new_tree))
+    return bool(old_tree and new_tree and additions.only_adds(old_tree, new_tree))
 
 
 def _text(content: bytes) -> str:
@@ -194,7 +242,7 @@ def _redefines_a_test(content: bytes) -> bool:
 
 
 def _test_spans(lines: list[bytes]) -> list[range]:
-    """The lines of test functions, doctests and Rust's test module."""
+    """The lines of Python's test functions and doctests."""
     spans = [
         range(min(part.lineno for part in (node, *node.decorator_list)) - 1, node.end_lineno or 0)
         for node in python_source.test_functions(_text(b"".join(lines)))
@@ -206,8 +254,6 @@ def _test_spans(lines: list[bytes]) -> list[range]:
             if lines[end].strip(b" \t\r\n\"'"):  # The output shares a line with the closing quotes.
                 end += 1
             spans.append(range(start, end))
-        elif line.startswith(b"#[cfg(test)]"):
-            spans.append(range(start, len(lines)))
     return spans
 
 

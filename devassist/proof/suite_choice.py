@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from ..project.snapshot import Snapshot
 from ..runners.command_files import is_one_runner
-from ..runners.detection import reach_of
+from ..runners.detection import in_languages, reach_of
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.selection import is_selected
-from ..runners.suite import Suite
+from ..runners.suite import Suite, joined
 from ..util.errors import EnvironmentProblem, ToolError, UsageError
 from ..util.text import clip, counted
 from .baseline import Baseline
@@ -28,14 +28,14 @@ def finds_the_tests(run: SuiteRun, test_files: Sequence[str]) -> bool:
 
 
 def best_suite(
-    first: Baseline,
+    first: tuple[Suite, SuiteRun],
     others: Sequence[Suite],
     listing_of: Callable[[Suite], SuiteRun],
     obstacles: Obstacles,
     test_files: Sequence[str],
 ) -> Suite:
     """Pick the first command that lists most test files, or else the one that comes closest."""
-    tried = [(first.suite, first.known())]
+    tried = [first]
     for suite in others:
         if finds_the_tests(tried[-1][1], test_files):
             break
@@ -46,11 +46,33 @@ def best_suite(
         # An error in loading is the project's own only under a command that the project declares.
         has_tests = any(suite.source or case.covers is None for case in run.results.values())
         starts = has_tests and not obstacles.why_nothing_can_start(run)
-        return reach_of(run, test_files).listed, starts or (
-            suite is first.suite and bool(run.results)
-        )
+        return reach_of(run, test_files).listed, starts or (suite is first[0] and bool(run.results))
 
     return max(tried, key=merit)[0]
+
+
+def suite_of_all_languages(
+    choices: Sequence[Sequence[Suite]],
+    listing_of: Callable[[Suite], SuiteRun],
+    obstacles: Obstacles,
+    test_files: Sequence[str],
+) -> tuple[Suite, dict[str, str]]:
+    """Join the best suite of each language, and say why any language's tests cannot start.
+
+    If those of the main language, which is first, cannot, that is the run's problem.
+    """
+    steps: list[Suite] = []
+    left_out = {}
+    for first, *others in choices:
+        files = in_languages(test_files, first.languages)
+        best = best_suite((first, listing_of(first)), others, listing_of, obstacles, files)
+        if not (cause := obstacles.why_nothing_can_start(listing_of(best))):
+            steps.append(best)
+        elif steps:
+            left_out[best.language] = f"`{best.command}` cannot start: {cause.rstrip('.')}"
+        else:
+            return best, {}
+    return joined(steps), left_out
 
 
 def check_proposal(command: str, listing_of: Callable[[], SuiteRun], files: Sequence[str]) -> None:
@@ -87,7 +109,7 @@ def problem_with(
     if cause := obstacles.why_nothing_can_start(run):
         advice = "Check --test and the runner's settings."
         if re.search("not found|No such", cause):
-            advice += " A program outside /usr needs --mount."
+            advice += " A program that is no part of a known toolchain needs --mount."
         return EnvironmentProblem(f"The tests cannot start: {cause.rstrip('.')}. {advice}")
     if failed and not passed and all(case.id in blocked for case in failed):
         need = blocked[failed[0].id]

@@ -146,7 +146,7 @@ class Trials:
         extras: Mapping[str, Any] | None = None,
     ) -> Trial:
         """Start a run, unless the same one is going or has come to its end."""
-        key = suite.command, patch, repr(selection)
+        key = suite.command, patch, repr((selection, suite.env))
         trial = self._remembered.get(key)
         if not trial or not trial.stops_at or (trial.is_over and is_cut_off(trial.so_far())):
             trial = self._remembered[key] = self.start(suite, patch, selection, extras=extras)

@@ -1,8 +1,8 @@
 """Which commands may run a project's tests, and how many of its test files a run reached."""
 
-import functools
+import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from devassist_sandbox import CommandResult, Sandbox
@@ -10,10 +10,14 @@ from devassist_sandbox import CommandResult, Sandbox
 from ..project.snapshot import Snapshot
 from .base import Runner, SuiteCommand
 from .declared import declared_commands
+from .languages import SUFFIXES, by_use, language_of_file
 from .outcomes import COMMAND, CaseResult, SuiteRun
 
 MOST_COMMANDS = 6
-DEFINES_A_TEST = re.compile(r"(?m)^\s*(async )?def test|\b(it|test|describe)\(|\bfunc Test|@Test")
+DEFINES_A_TEST = re.compile(
+    r"(?m)^\s*(async )?def test|\b(it|test|describe)[.\w]*[(`]|\bfunc (Test|Example|Fuzz)|@\w*Test"
+    r"|#\[[\w:]*test"
+)
 
 
 def find_test_files(snapshot: Snapshot, runners: Sequence[Runner]) -> list[str]:
@@ -33,12 +37,9 @@ class DetectedProject:
 
     def __init__(self, snapshot: Snapshot, test_files: Sequence[str], sandbox: Sandbox) -> None:
         self.paths, self.text, self.test_files = snapshot.paths, snapshot.text, test_files
-        self._snapshot, self._sandbox = snapshot, sandbox
+        self.declared = declared_commands(snapshot)
+        self._sandbox = sandbox
         self._answers: dict[tuple[str, ...], CommandResult] = {}
-
-    @functools.cached_property
-    def declared(self) -> list[SuiteCommand]:
-        return declared_commands(self._snapshot)
 
     def run(self, *arguments: str) -> CommandResult:
         """Run a program in the sandbox, once for each list of arguments."""
@@ -46,10 +47,54 @@ class DetectedProject:
             self._answers[arguments] = self._sandbox.run(arguments, timeout=60)
         return self._answers[arguments]
 
+    def seen_by(self, runner: Runner) -> "DetectedProject":
+        """The same project, with only the test files of the runner's language."""
+        view = copy.copy(self)
+        view.test_files = in_languages(self.test_files, [runner.language])
+        return view
 
-def detect_commands(project: DetectedProject, runners: Sequence[Runner]) -> list[SuiteCommand]:
-    """The commands to try, in order."""
-    offered = [command for runner in runners for command in runner.detect(project)]
+
+def in_languages(paths: Sequence[str], languages: Collection[str]) -> list[str]:
+    """The paths in one of the languages; all of them if one language is unknown, or none given."""
+    if not languages or not SUFFIXES.keys() >= {*languages}:
+        return list(paths)
+    return [path for path in paths if language_of_file(path) in languages]
+
+
+def detect_commands(
+    project: DetectedProject, runners: Sequence[Runner]
+) -> dict[str, list[SuiteCommand]]:
+    """The commands to try, in order, for each language whose tests should run.
+
+    The project's main language comes first. A runner that names no language speaks for the whole
+    project, so its commands are alternatives to the main language's.
+    """
+    offers = [
+        (runner.language, command)
+        for runner in runners
+        for command in runner.detect(project.seen_by(runner))
+    ]
+    used = by_use(project.paths)
+    offered = sorted(
+        dict.fromkeys(language for language, _ in offers if language),
+        key=lambda language: used.index(language) if language in used else len(used),
+    )
+    tested = [
+        language
+        for language in offered
+        if in_languages(project.test_files, [language])
+        or any(own == language and each.source and not each.is_fallback for own, each in offers)
+    ]
+    languages = tested or offered[:1] or [""]
+    found = {
+        language: _in_order([each for own, each in offers if own == language])
+        for language in languages
+    }
+    found[languages[0]] = _in_order([each for own, each in offers if own in ("", languages[0])])
+    return found
+
+
+def _in_order(offered: list[SuiteCommand]) -> list[SuiteCommand]:
     distinct: dict[str, SuiteCommand] = {}
     for each in sorted(offered, key=lambda each: each.is_fallback):
         distinct.setdefault(each.command, each)
@@ -83,6 +128,8 @@ def reach_of(run: SuiteRun, test_files: Sequence[str]) -> Reach:
     cases = run.results.values()
     files = {case.file for case in cases if case.covers is None}
     covers = [case for case in cases if case.covers is not None]
+    # A command is not narrow for leaving out another language's tests.
+    test_files = in_languages(test_files, by_use(case.file for case in cases))
     unlisted = [path for path in test_files if path not in files]
 
     def failed_to_load(path: str) -> bool:

@@ -49,7 +49,7 @@ class CaseResult:
     reached_before: tuple[Reached, ...] = field(default=(), compare=False, repr=False)
     """By imports and by the tests before it."""
     failed_parts: frozenset[tuple[int, str]] = frozenset()
-    """Where it failed: the step of the command, and the subtest if it was in one."""
+    """Where it failed: in which of the command's runs of it, and the subtest if it was in one."""
     subtests: int = field(default=0, compare=False, repr=False)
     """How many of its subtests ran."""
 

@@ -6,6 +6,7 @@ import json
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -40,6 +41,7 @@ class LiveReport:
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.runner = ""
+        self.runners_met = 0
         self.listings: list[dict[str, str]] = []
         """The ids and files that each step of the command collected, in running order."""
         self.done = 0
@@ -55,6 +57,7 @@ class LiveReport:
         self.driver_said: list[dict[str, Any]] = []
         self.driver_error = ""
         self._run = SuiteRun({}, "", 0, "", 0.0, timed_out=True)
+        self._times_listed: Counter[str] = Counter()
         self._reached: tuple[Reached, ...] = ()
         self._under_way: dict[str, CaseResult] = {}
         self._clock, self._lock = clock, threading.Lock()
@@ -79,6 +82,7 @@ class LiveReport:
         match event:
             case "runner":
                 self.runner, self.are_failures_withheld = str(fields["name"]), False
+                self.runners_met += 1
             case "failures_withheld":
                 self.are_failures_withheld = True
             case "collecting" | "started":
@@ -94,11 +98,15 @@ class LiveReport:
                 for test, file in fields["tests"].items():
                     record(run.results, CaseResult(test, "unreported", str(file)))
                 self.listings.append(fields["tests"])
+                self._times_listed.update(fields["tests"].keys())
                 self._listed_at = self._clock()
             case "result" if fields["outcome"] in get_args(Outcome):
                 self._under_way.pop(fields["id"], None)
                 self.done += not self.has_result(fields["id"])
-                part = len(self.listings), VARYING.sub("", fields.pop("subtest", ""))[:300]
+                part = (
+                    self._times_listed[fields["id"]],
+                    VARYING.sub("", fields.pop("subtest", ""))[:300],
+                )
                 fields["failed_parts"] = frozenset([part] if fields["outcome"] == "failed" else [])
                 if fields.get("reached") is not None:
                     fields["reached"] = tuple(map(_reached, fields["reached"]))
@@ -146,6 +154,12 @@ class LiveReport:
     def under_way(self) -> list[CaseResult]:
         with self._lock:
             return list(self._under_way.values())
+
+    def end_step(self) -> None:
+        """Forget what was under way, since the command that ran it has ended."""
+        with self._lock:
+            self._under_way.clear()
+            self._unread = b""
 
     def so_far(self) -> SuiteRun:
         """A copy of what is known, as a run that has not come to its end."""

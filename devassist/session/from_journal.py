@@ -27,6 +27,7 @@ from ..journal.reader import EventList, Journal, reading
 from ..models.replay import RecordedReplies
 from ..project.patch import Change, Patch
 from ..project.snapshot import Snapshot
+from ..proof.new_dependencies import is_declared_in
 from ..result import Status
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
@@ -154,7 +155,9 @@ def rebased(patch: Patch, now: Snapshot) -> Patch:
             if file and before and after and before.mode == after.mode:
                 after = after._replace(mode=file.mode)
             changes.append(Change(path, file, after))
-        elif content != (after and after.content):
+        elif content != (after and after.content) and not is_declared_in(
+            Change(path, before, after), content
+        ):
             raise Conflict(f"the run had edited {path}, and so have you since; start a new run")
     return tuple(changes)
 

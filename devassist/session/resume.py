@@ -25,7 +25,7 @@ CUT_SHORT = (
     Status.USAGE_ERROR,
     Status.CONFLICT,
 )
-UNFINISHED_PROOFS = ("tests_not_finished", PROJECT_CHANGED)
+UNFINISHED_PROOFS = ("tests_not_finished", "needs_dependency", PROJECT_CHANGED)
 
 
 def resume_run(

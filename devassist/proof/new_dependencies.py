@@ -1,0 +1,147 @@
+"""The dependencies that a patch declares, and that the user has yet to install or lock."""
+
+import json
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from packaging.requirements import Requirement
+
+from ..environment.run_environment import RunEnvironment
+from ..project.manifests import Dependency, read_manifest
+from ..project.patch import Change, Patch
+from ..project.snapshot import Snapshot
+from ..result import Status
+from ..util.text import some_of
+from .verdict import Verdict
+
+# By manifest and lock file: the command that declares, installs and locks a package.
+LOCKS = {
+    "pyproject.toml": {"uv.lock": "uv add", "poetry.lock": "poetry add", "pdm.lock": "pdm add"},
+    "package.json": {
+        "pnpm-lock.yaml": "pnpm add",
+        "yarn.lock": "yarn add",
+        "bun.lock": "bun add",
+        "package-lock.json": "npm install",
+    },
+}
+ALWAYS_LOCKED = {"cargo": "cargo add", "go": "go get"}
+# It asks the environment as it is installed, whatever the project's folder holds.
+INSTALLED_VERSIONS = """\
+import importlib.metadata as metadata, json
+print(json.dumps({str(d.metadata["Name"]): d.version for d in metadata.distributions()}))
+"""
+
+
+def held_for_dependencies(patch: Patch, environment: RunEnvironment) -> Verdict | None:
+    """The verdict on a patch that cannot be proven until the user installs what it declares."""
+    commands: dict[str, str] = {}
+    for change in patch:
+        for dependency in declared_by(change):
+            if command := _install_command(dependency, change.path, environment):
+                commands[command] = dependency.name
+    if not commands:
+        return None
+    why = (
+        f"The patch needs {some_of(dict.fromkeys(commands.values()))}, which the sandbox cannot"
+        f" fetch, so it is not tested. If you trust it, run: {' && '.join(commands)}"
+    )
+    return Verdict(Status.UNVERIFIED, "needs_dependency", why, patch=patch, is_final=True)
+
+
+def declared_by(change: Change) -> list[Dependency]:
+    """The packages, or versions of one, that a change to a manifest adds."""
+    old, new = (
+        read_manifest(change.path, state.content).dependencies if state else []
+        for state in (change.before, change.after)
+    )
+    known = {(each.name, each.version) for each in old}
+    return [each for each in new if (each.name, each.version) not in known]
+
+
+def is_declared_in(change: Change, now: bytes | None) -> bool:
+    """Whether the change only declares dependencies, and the manifest has `now` gained them all."""
+    path, before, after = change
+    if not (before and after and now and (wanted := declared_by(change))):
+        return False
+    old, new, present = (read_manifest(path, text) for text in (before.content, after.content, now))
+    removed = {each.name for each in old.dependencies} - {each.name for each in new.dependencies}
+    gained = {each.name for each in present.dependencies if each not in old.dependencies}
+    return old.rest == new.rest and not removed and gained >= {each.name for each in wanted}
+
+
+def _install_command(dependency: Dependency, path: str, environment: RunEnvironment) -> str | None:
+    """What the user must run for this dependency; None if it is ready."""
+    registry, name, version, group, features = dependency
+    if not re.fullmatch(r"[\w@][\w@./:~-]*", name) or _is_own(dependency, environment.snapshot):
+        return None
+    folder, manifest = posixpath.split(path)
+    # Where there is a lock file, it must be brought up to date even for a package that is there.
+    tool = ALWAYS_LOCKED.get(registry) or _locking_tool(manifest, folder, environment.snapshot)
+    if not tool and _is_installed(dependency, folder, environment):
+        return None
+    if registry == "maven":
+        return shlex.join(["mvn", "dependency:get", f"-Dartifact={name}:{version}"])
+    if registry == "python" and not tool:
+        python = environment.spec.python
+        has_pip = python.with_name("pip").exists() or not python.is_absolute()
+        words = [str(python), "-m", "pip", "install"]
+        words = words if has_pip else ["uv", "pip", "install", "--python", str(python)]
+        return shlex.join([*words, name + version])
+    words = (tool or "npm install").split()
+    if registry == "python":
+        kind, _, group = group.rpartition(":")
+        words += ["--optional" if kind else "--group", group] if group else []
+        words.append(name + version)
+    else:
+        words += [f"--{'save-' * (words[0] in ('npm', 'pnpm'))}{group}"] if group else []
+        words.append(f"{name}@{version}" if version else name)
+        words += ["--features", features] if features else []
+    return f"(cd {shlex.quote(folder)} && {shlex.join(words)})" if folder else shlex.join(words)
+
+
+def _locking_tool(manifest: str, folder: str, snapshot: Snapshot) -> str | None:
+    for place in _upwards(folder, snapshot):
+        for lock, tool in LOCKS.get(manifest, {}).items():
+            if os.path.exists(place / lock):
+                return tool
+    return None
+
+
+def _upwards(folder: str, snapshot: Snapshot) -> Iterator[Path]:
+    """The folder on this machine, and those above it in the repository."""
+    start = snapshot.project / PurePosixPath(folder)
+    return (place for place in (start, *start.parents) if place.is_relative_to(snapshot.root))
+
+
+def _is_own(dependency: Dependency, snapshot: Snapshot) -> bool:
+    """Whether it is the project itself, as in an extra that takes in another."""
+    own = re.search(r"""(?m)^name *= *["']([^"']+)""", snapshot.text("pyproject.toml"))
+    return bool(own) and dependency.name == _plain(own[1] if own else "")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _is_installed(dependency: Dependency, folder: str, environment: RunEnvironment) -> bool:
+    name, version = dependency.name, dependency.version
+    if dependency.registry == "maven":
+        group, _, artifact = name.partition(":")
+        return os.path.isdir(
+            Path.home().joinpath(".m2/repository", *group.split("."), artifact, version)
+        )
+    if dependency.registry == "npm":  # `npm install` is the one judge of a range.
+        return False
+    # A fresh sandbox, since the model could have left a package's metadata in its own.
+    with environment.fresh(()) as workspace:
+        answer = workspace.sandbox.run(["python", "-I", "-c", INSTALLED_VERSIONS], timeout=60)
+    lines = answer.output.strip().splitlines() if answer.exit_code == 0 else []
+    found = {_plain(key): value for key, value in json.loads((lines or ["{}"])[-1]).items()}
+    wanted = Requirement(name + version)
+    if wanted.marker and not wanted.marker.evaluate():
+        return True  # It is for another system.
+    return name in found and wanted.specifier.contains(found[name] or "0", prereleases=True)
