@@ -9,6 +9,7 @@ from ..environment.workspace import Workspace
 from ..runners.base import Selection
 from ..runners.command_files import is_one_runner
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
+from ..runners.report import without_hidden
 from ..runners.suite import EVERYTHING, Suite
 from .blocked_tests import Obstacles
 from .comparison import under_old_names
@@ -181,7 +182,7 @@ def _merged(runs: list[SuiteRun]) -> SuiteRun:
                 results[name] = case
     return dataclasses.replace(
         first,
-        results=results,
+        results=without_hidden(results),
         runner=next((run.runner for run in runs if run.runner), ""),
         support_files=set().union(*(run.support_files for run in runs)),
         reads=set().union(*(run.reads for run in runs)),

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from ..environment.run_environment import RunEnvironment
 from ..project.manifests import Dependency, read_manifest
@@ -27,8 +28,10 @@ LOCKS = {
         "bun.lock": "bun add",
         "package-lock.json": "npm install",
     },
+    "Cargo.toml": {"Cargo.lock": "cargo add"},
+    "go.mod": {"go.sum": "go get"},
 }
-ALWAYS_LOCKED = {"cargo": "cargo add", "go": "go get"}
+ALWAYS_LOCKED = ("Cargo.toml", "go.mod")
 # It asks the environment as it is installed, whatever the project's folder holds.
 INSTALLED_VERSIONS = """\
 import importlib.metadata as metadata, json
@@ -41,7 +44,7 @@ def held_for_dependencies(patch: Patch, environment: RunEnvironment) -> Verdict 
     commands: dict[str, str] = {}
     for change in patch:
         for dependency in declared_by(change):
-            if command := _install_command(dependency, change.path, environment):
+            if command := _install_command(dependency, change.path, patch, environment):
                 commands[command] = dependency.name
     if not commands:
         return None
@@ -73,14 +76,15 @@ def is_declared_in(change: Change, now: bytes | None) -> bool:
     return old.rest == new.rest and not removed and gained >= {each.name for each in wanted}
 
 
-def _install_command(dependency: Dependency, path: str, environment: RunEnvironment) -> str | None:
+def _install_command(
+    dependency: Dependency, path: str, patch: Patch, environment: RunEnvironment
+) -> str | None:
     """What the user must run for this dependency; None if it is ready."""
     registry, name, version, group, features = dependency
     if not re.fullmatch(r"[\w@][\w@./:~-]*", name) or _is_own(dependency, environment.snapshot):
         return None
     folder, manifest = posixpath.split(path)
-    # Where there is a lock file, it must be brought up to date even for a package that is there.
-    tool = ALWAYS_LOCKED.get(registry) or _locking_tool(manifest, folder, environment.snapshot)
+    tool = _locking_tool(manifest, folder, patch, environment.snapshot)
     if not tool and _is_installed(dependency, folder, environment):
         return None
     if registry == "maven":
@@ -103,11 +107,13 @@ def _install_command(dependency: Dependency, path: str, environment: RunEnvironm
     return f"(cd {shlex.quote(folder)} && {shlex.join(words)})" if folder else shlex.join(words)
 
 
-def _locking_tool(manifest: str, folder: str, snapshot: Snapshot) -> str | None:
-    for place in _upwards(folder, snapshot):
-        for lock, tool in LOCKS.get(manifest, {}).items():
-            if os.path.exists(place / lock):
-                return tool
+def _locking_tool(manifest: str, folder: str, patch: Patch, snapshot: Snapshot) -> str | None:
+    """The command for a lock file that the patch leaves behind, even if the package is there."""
+    changed = {posixpath.basename(change.path) for change in patch}
+    for lock, tool in LOCKS.get(manifest, {}).items():
+        exists = any(os.path.exists(place / lock) for place in _upwards(folder, snapshot))
+        if lock not in changed and (exists or manifest in ALWAYS_LOCKED):
+            return tool
     return None
 
 
@@ -120,11 +126,7 @@ def _upwards(folder: str, snapshot: Snapshot) -> Iterator[Path]:
 def _is_own(dependency: Dependency, snapshot: Snapshot) -> bool:
     """Whether it is the project itself, as in an extra that takes in another."""
     own = re.search(r"""(?m)^name *= *["']([^"']+)""", snapshot.text("pyproject.toml"))
-    return bool(own) and dependency.name == _plain(own[1] if own else "")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return own is not None and dependency[:2] == ("python", canonicalize_name(own[1]))
 
 
 def _is_installed(dependency: Dependency, folder: str, environment: RunEnvironment) -> bool:
@@ -134,14 +136,31 @@ def _is_installed(dependency: Dependency, folder: str, environment: RunEnvironme
         return os.path.isdir(
             Path.home().joinpath(".m2/repository", *group.split("."), artifact, version)
         )
-    if dependency.registry == "npm":  # `npm install` is the one judge of a range.
-        return False
+    if dependency.registry == "npm":
+        places = _upwards(folder, environment.snapshot)
+        return any(_meets(place / "node_modules" / name, version) for place in places)
+    if dependency.registry != "python":
+        return True  # The patch brings the lock up to date, and the build shows the rest.
     # A fresh sandbox, since the model could have left a package's metadata in its own.
     with environment.fresh(()) as workspace:
         answer = workspace.sandbox.run(["python", "-I", "-c", INSTALLED_VERSIONS], timeout=60)
     lines = answer.output.strip().splitlines() if answer.exit_code == 0 else []
-    found = {_plain(key): value for key, value in json.loads((lines or ["{}"])[-1]).items()}
+    found = {
+        canonicalize_name(key): value for key, value in json.loads((lines or ["{}"])[-1]).items()
+    }
     wanted = Requirement(name + version)
     if wanted.marker and not wanted.marker.evaluate():
         return True  # It is for another system.
-    return name in found and wanted.specifier.contains(found[name] or "0", prereleases=True)
+    installed = found.get(canonicalize_name(name))
+    return bool(installed) and wanted.specifier.contains(str(installed), prereleases=True)
+
+
+def _meets(package: Path, wanted: str) -> bool:
+    """Whether an npm package is installed, in the release that a range names or a later patch."""
+    try:
+        version = str(json.loads((package / "package.json").read_bytes())["version"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    has, least = ([*map(int, re.findall(r"\d+", text)[:3])] for text in (version, wanted))
+    fixed = {"^": 1, "~": 2, ">": 0}.get(wanted[:1], len(least))
+    return has >= least and has[:fixed] == least[:fixed]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, get_args
 
-from .outcomes import CaseResult, Outcome, Reached, SuiteRun
+from .outcomes import COMMAND, CaseResult, Outcome, Reached, SuiteRun
 
 SEVERITY = {"unreported": 0, "passed": 1, "skipped": 2, "failed": 3}
 VARYING = re.compile(r"0x[0-9a-f]+|/tmp/\S+")
@@ -27,6 +27,18 @@ def record(results: dict[str, CaseResult], result: CaseResult) -> None:
     elif result.failed_parts:
         parts = earlier.failed_parts | result.failed_parts
         results[result.id] = dataclasses.replace(earlier, failed_parts=parts)
+
+
+def without_hidden(results: dict[str, CaseResult]) -> dict[str, CaseResult]:
+    """A copy without the tests that were listed, and whose file then failed to build."""
+    errors = [c for c in results.values() if c.covers and c.outcome == "failed" and c.id != COMMAND]
+    if not errors:
+        return dict(results)
+    return {
+        name: case
+        for name, case in results.items()
+        if case.outcome != "unreported" or not any(error.hides(case) for error in errors)
+    }
 
 
 def _reached(note: list[Any]) -> Reached:
@@ -167,7 +179,7 @@ class LiveReport:
             run = self._run
             return dataclasses.replace(
                 run,
-                results=dict(run.results),
+                results=without_hidden(run.results),
                 runner=self.runner,
                 seconds=self._clock() - self._began,
                 support_files=set(run.support_files),

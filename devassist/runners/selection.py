@@ -10,8 +10,10 @@ from ..request.condenser import MORE_FAILED
 from .outcomes import CaseResult
 
 MENTION = re.compile(r"([\w./\\-]*\w\.\w+)")
-TEST_NAME = re.compile(r"\btest[_A-Z0-9]\w*")
-PASSED_LINE = re.compile(r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$")
+TEST_NAME = re.compile(r"\b(?:[Tt]est|Example|Fuzz)[_A-Z0-9]\w*")
+PASSED_LINE = re.compile(
+    r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*|--- (PASS|SKIP).*|=== (RUN|CONT|PAUSE).*|[✓✔√].*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$"
+)
 VARYING_ROW = re.compile(r"^[^\]]*($|\.\.\.|/|\d{5}|\d:\d)")
 IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import|require|include|use)\b.*")
 
@@ -22,7 +24,8 @@ def pattern_of(selection: str) -> str:
     if selection in (".", ""):
         return "^"
     middle = ".*".join(map(re.escape, selection.split("*")))
-    return rf"(^|[/:.]){middle}($|[/:.\[])"
+    middle = re.sub(r"\b(Test\w*)/", r"\1[/\\[]", middle)  # Go's `TestX/row` is `TestX[row]` here.
+    return rf"(^|[/:.]){middle}($|[/:.\[\]])"
 
 
 def is_selected(selection: str, case: CaseResult) -> bool:

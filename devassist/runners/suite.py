@@ -111,7 +111,7 @@ class Suite:
         is_stuck = stuck > min(self.hang_seconds, result.seconds / 2)
         run = self._outcomes(live, result, hung=result.timed_out and is_stuck and not was_stopped)
         for name in earlier:  # Another language's.
-            del run.results[name]
+            run.results.pop(name, None)
         if live.runners_met == runners_met:
             return self._parsed(dataclasses.replace(run, runner=""), xml_files, selection)
         return self._with_exit_code(run, selection, live.are_failures_withheld)

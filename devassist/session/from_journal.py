@@ -173,7 +173,8 @@ def _fitted(
         return None
     state, point.patch = point.state, rebased(point.patch, now)
     best = state.best.patch if state.best else ()
-    if changed or any(now.file(path) != before for path, before, _ in best):
+    is_outdated = changed or (state.best and state.best.reason == "needs_dependency")
+    if is_outdated or any(now.file(path) != before for path, before, _ in best):
         state.best = None
     news = [*state.news, RESUMED]
     if changed:
