@@ -16,7 +16,7 @@ from rich.text import Text
 from ..events import types
 from ..events.describe import ACTIVITIES, duration_in_words, log_lines, progress_in_words
 from ..events.types import Event
-from ..proof.checks import BY_THE_USER
+from ..proof.suite_finder import BY_THE_USER
 from ..util.text import harmless, one_line
 from .heartbeat import INTERVAL_SECONDS, Heartbeat
 from .terminal import console

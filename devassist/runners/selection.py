@@ -12,7 +12,8 @@ from .outcomes import CaseResult
 MENTION = re.compile(r"([\w./\\-]*\w\.\w+)")
 TEST_NAME = re.compile(r"\b(?:[Tt]est|Example|Fuzz)[_A-Z0-9]\w*")
 PASSED_LINE = re.compile(
-    r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*|--- (PASS|SKIP).*|=== (RUN|CONT|PAUSE).*|[✓✔√].*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$"
+    r"(?m)^.*(\b(PASSED|SKIPPED|XFAIL)\b.*"
+    r"|--- (PASS|SKIP).*|=== (RUN|CONT|PAUSE).*|[✓✔√].*|\.\.\. ok|\.py [.sx]+ *(\[.*)?)$"
 )
 VARYING_ROW = re.compile(r"^[^\]]*($|\.\.\.|/|\d{5}|\d:\d)")
 IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import|require|include|use)\b.*")
