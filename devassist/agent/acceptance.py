@@ -12,6 +12,7 @@ from ..guard.verifiers import Candidate, Verifier, feedback_of, verify
 from ..hookspecs import VerifierKind
 from ..messages import ProviderError
 from ..project.patch import unified_diff
+from ..proof.gate_verdicts import HELD_BY_A_GATE
 from ..proof.sensitive_files import held_if_unsafe
 from ..proof.verdict import Verdict
 from ..result import Confidence, Status, VerifierOutcome
@@ -77,10 +78,12 @@ class Judge:
             verdict = held_if_unsafe(
                 verdict, environment.uncarried(), environment.snapshot.is_ignored
             )
-            feedback = "" if verdict.has_passed else verdict.explanation
-            outcomes.append(VerifierOutcome("tests", verdict.has_passed, feedback))
+            have_passed = verdict.has_passed or verdict.reason in HELD_BY_A_GATE
+            feedback = "" if have_passed else verdict.explanation
+            outcomes.append(VerifierOutcome("tests", have_passed, feedback))
         is_telling = verdict.tests and (verdict.patch or not verdict.has_passed)
-        return dataclasses.replace(verdict, verifiers=tuple(outcomes) if is_telling else ())
+        gates = verdict.verifiers
+        return dataclasses.replace(verdict, verifiers=(*outcomes, *gates) if is_telling else gates)
 
     def _verified(self, verdict: Verdict, state: State) -> Verdict:
         """Put a verdict that has passed to the user's verifiers."""

@@ -1,12 +1,16 @@
 """What sets the three commands apart: what the model is told, and what counts as done."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 
 from devassist_sandbox import SandboxError
 
 from ..project.patch import Patch
 from ..proof.baseline import Baseline
+from ..proof.checks import FIRST_TURN_SECONDS
+from ..proof.gate_verdicts import GATES_PASS
+from ..proof.gates import Gates
 from ..proof.protected_files import is_test_of_another_language
 from ..proof.python_source import parse
 from ..proof.split_patch import split_patch
@@ -39,7 +43,8 @@ class Goal:
         self.request, self.environment = context.request, context.environment
         self.checks, self.suspects = context.checks, suspects
         self.starts_with_a_model = starts_with_a_model
-        self.observer = Observer(self.environment, self.checks, context.events)
+        self.gates = Gates(self.environment, self.checks.trials, context.events, self.request)
+        self.observer = Observer(self.environment, self.checks, self.gates, context.events)
         self.system = prompt(self.command)
         self._context = context
 
@@ -81,11 +86,18 @@ class Goal:
             return None  # That is what ended the run.
 
     def _first_look(self, needs: str = "") -> Baseline:
-        """Wait for the tests, and search the code meanwhile."""
+        """Wait for the tests and the named gates, and search the code meanwhile."""
         self.checks.start()
+        self.gates.start()
         if self.request and self.starts_with_a_model:
             briefing.prepare(self.environment.snapshot, self.request)
-        return self.checks.first_look(needs)
+        baseline = self.checks.first_look(needs)
+        left = max(1.0, FIRST_TURN_SECONDS - self.environment.time_budget.budget.seconds)
+        is_needed = needs and not self.checks.required()  # Only a gate can show a bug now.
+        self.gates.check_they_run(
+            math.inf if is_needed or self.environment.shares_the_network else left
+        )
+        return baseline
 
     def _unless_narrow(self, verdict: Verdict) -> Verdict:
         """A command that is only our guess, and misses most tests, cannot show that none breaks."""
@@ -118,7 +130,7 @@ class FixGoal(Goal):
         if (problem := checks.problem()) and not can_ask:
             raise problem
         checks.warn_of_gaps()
-        if checks.required() or self.request:
+        if checks.required() or self.request or self.gates.red():
             self.environment.sandboxes.warm(self.environment.snapshot)
             return None
         unreported = (c for c in baseline.known().results.values() if c.outcome == "unreported")
@@ -128,6 +140,9 @@ class FixGoal(Goal):
             why = "No test failed in the time there was, but the tests did not finish."
             return Verdict(Status.UNVERIFIED, "tests_not_finished", why, tests=tests, is_final=True)
         if not baseline.known().with_outcome("passed"):
+            if self.gates.named and not checks.test_files:
+                why = "Nothing to fix: the gates pass, and there are no tests."
+                return Verdict(Status.CLEAN, GATES_PASS, why, is_final=True)
             raise EnvironmentProblem(
                 f"No test passed under `{baseline.suite.command}`. Name the tests with --test CMD, or"
                 " give `devassist fix` a request, so that a model can write one.",
@@ -156,9 +171,13 @@ class FixGoal(Goal):
         is_worth_tracing = checks.plan.asked_for(baseline.failures()) or baseline.is_whole
         has_failures = checks.required() and not checks.problem()
         suspects = self.suspects() if has_failures and is_worth_tracing else None
-        tests = suite_status.for_a_fix(checks, self.environment.settings.allow_test_edits)
+        tests = suite_status.for_a_fix(
+            checks, self.gates, self.environment.settings.allow_test_edits
+        )
         failures = describe_failures(checks.required(), 4000) if is_worth_tracing else ""
-        sections = {"Request": self.request, "Tests": tests, "Suspects": suspects}
+        gates, red = suite_status.of_the_gates(self.gates, is_a_repair=True), self.gates.red(0)
+        failures += "".join(f"\n{red[gate].output[:4000]}" for gate in self.gates.asked_for(red))
+        sections = {"Request": self.request, "Tests": tests, "Gates": gates, "Suspects": suspects}
         return briefing.compose(
             self.environment, sections, about=f"{self.request or ''}\n{failures}"
         )
@@ -171,19 +190,19 @@ class FixGoal(Goal):
 
     def after_edits(self) -> str:
         self.checks.keep_room()
-        return self.observer.report()
+        return self.observer.report(self.is_a_repair)
 
     def check(self, claim: Claim | None) -> Verdict:
         """Put the patch to the proof, whatever the model claims."""
         patch, gave_up = self.environment.patch(), bool(claim and claim.gave_up)
         proof = self.checks.proof(may_wait=bool(patch or self.checks.problem()))
         return self._unless_narrow(
-            proof.of_fix(patch, self.environment.settings.allow_test_edits, gave_up)
+            proof.of_fix(patch, self.gates, self.environment.settings.allow_test_edits, gave_up)
         )
 
     def unchecked_patch(self) -> Patch:
         """The patch without the changes to old tests that lack consent."""
-        if not (patch := self.environment.patch()):
+        if not (patch := self.gates.settings.kept_from(self.environment.patch())):
             return ()
         has_consent = self.environment.settings.allow_test_edits
         split = split_patch(patch, self.checks.protection(), has_consent)
@@ -200,13 +219,13 @@ class TaskGoal(Goal):
         """The task, and the state of the tests."""
         self._first_look()
         tests = suite_status.for_a_task(self.checks)
-        return briefing.compose(
-            self.environment, {"Task": self.request, "Tests": tests}, about=self.request or ""
-        )
+        gates = suite_status.of_the_gates(self.gates, is_a_repair=False)
+        sections = {"Task": self.request, "Tests": tests, "Gates": gates}
+        return briefing.compose(self.environment, sections, about=self.request or "")
 
     def after_edits(self) -> str:
         self.checks.keep_room()
-        return self.observer.report()
+        return self.observer.report(self.is_a_repair)
 
     def check(self, claim: Claim | None) -> Verdict:
         """Accept a finished task that leaves no to-do open and breaks nothing."""
@@ -235,11 +254,11 @@ class TaskGoal(Goal):
         proof, request = self.checks.proof(), self.request or ""
         if baseline.known().results:
             has_consent = self.environment.settings.allow_test_edits
-            return self._unless_narrow(proof.of_task(patch, request, has_consent))
+            return self._unless_narrow(proof.of_task(patch, self.gates, request, has_consent))
         if unrun := [p for p in self.environment.snapshot.paths if is_test_of_another_language(p)]:
             advice = f"Tests such as {unrun[0]} were not run; name their command with --test."
             return untested.held_for_a_person("tests_not_run", advice)
-        return proof.of_untested_task(untested, request)
+        return proof.of_untested_task(untested, self.gates, request)
 
     def unchecked_patch(self) -> Patch:
         return self.environment.patch()

@@ -6,6 +6,8 @@ from ..events.types import SuiteRan
 from ..project.patch import Patch
 from ..proof.baseline import QUICK_SECONDS
 from ..proof.checks import Checks
+from ..proof.gate_verdicts import describe
+from ..proof.gates import Gates
 from ..proof.lint import new_lint_errors
 from ..proof.split_patch import split_patch
 from ..runners.base import Selection
@@ -19,17 +21,29 @@ RELATED_SECONDS = 90  # Past this the model is better off with the results so fa
 
 
 class Observer:
-    """Runs the tests and the linter after a model's edits, and puts the results into words."""
+    """Runs the tests and the gates after a model's edits, and puts the results into words."""
 
-    def __init__(self, environment: RunEnvironment, checks: Checks, events: Events) -> None:
+    def __init__(
+        self, environment: RunEnvironment, checks: Checks, gates: Gates, events: Events
+    ) -> None:
+        self._gates = gates
         self._environment, self._checks, self._events = environment, checks, events
         self._warned_of: set[str] = set()
 
-    def report(self) -> str:
-        """What the tests and the linter say after a turn that edits."""
+    def report(self, is_a_repair: bool) -> str:
+        """What the tests and the gates say after a turn that edits."""
         patch = self._environment.patch()
+        self._gates.start(patch, only_quick=True)
         parts = [self._tests(patch)]
-        if errors := new_lint_errors(patch):
+        findings = self._gates.findings(patch, only_quick=True)
+        to_mend = self._gates.asked_for(self._gates.red(0)) if is_a_repair else []
+        for each in findings:
+            if each.is_worse or (each.gate in to_mend and each.after.outcome == "failed"):
+                parts.append(describe(each))
+            elif each.is_mended:
+                parts.append(f"{each.gate} now passes.")
+        has_ruff = "ruff" in {*(each.gate.name for each in findings), *self._gates.settings.tools}
+        if not has_ruff and (errors := new_lint_errors(patch)):
             parts.append("New ruff errors:\n" + "\n".join(errors[:10]))
         return "\n\n".join(filter(None, parts))
 
@@ -38,11 +52,12 @@ class Observer:
         patch = self._environment.patch()
         proposed = split_patch(patch, self._checks.protection()).proposed
         locked = [change.path for change in patch if change not in proposed.whole]
+        locked += [path for path in self._gates.settings.changed_by(patch) if path not in locked]
         notes = []
         if paths := [path for path in locked if path not in self._warned_of]:
             notes.append(
-                f"Your change to {some_of(paths)} will be dropped: it steers the tests, or the user"
-                " protects it."
+                f"Your change to {some_of(paths)} will be dropped: it steers the tests or a gate, or"
+                " the user protects it."
             )
         if paths := [path for path in proposed.revised if path not in self._warned_of]:
             notes.append(

@@ -1,6 +1,7 @@
 """What the first message says of the tests: only what is true of this run."""
 
 from ..proof.checks import Checks
+from ..proof.gates import Gates
 from ..runners.outcomes import describe_failures
 from ..util.text import clip, counted, some_of
 
@@ -14,14 +15,36 @@ MAY_PROPOSE = (
     "If an old test expects the bug, change it too: the patch then waits for the user to read it."
     " A change to an old test that the fix does not need is dropped."
 )
+NO_SILENCING = "Their settings are protected. To silence a complaint, or to delete working code, mends nothing."
 MAY_CHANGE = "The user allows changes to old tests in this run. Make only those that the fix needs."
 
 
-def for_a_fix(checks: Checks, tests_may_change: bool) -> str:
+def for_a_fix(checks: Checks, gates: Gates, tests_may_change: bool) -> str:
     """The briefing's words on the tests for `fix`: how they stand, and which must pass."""
-    return "\n".join(
-        [*_state(checks), *_task(checks), MAY_CHANGE if tests_may_change else MAY_PROPOSE]
-    )
+    task = _task(checks, is_a_gate_the_bug=bool(gates.asked_for(gates.red(0))))
+    return "\n".join([*_state(checks), *task, MAY_CHANGE if tests_may_change else MAY_PROPOSE])
+
+
+def of_the_gates(gates: Gates, is_a_repair: bool) -> str:
+    """The briefing's words on the named gates: how they stand, and which must pass."""
+    runs, red = gates.on_the_original(0), gates.red(0)
+    asked = gates.asked_for(red) if is_a_repair else []
+    lines = []
+    for gate in gates.named:
+        if gate in asked:
+            lines += [
+                f"{gate} fails, and must pass:",
+                clip(red[gate].output, FAILURE_CHARACTERS // len(asked)),
+            ]
+        elif gate in red:
+            unless = " Unless that is the reported bug, leave it." if is_a_repair else ""
+            lines.append(f"{gate} fails already, and may gain no new complaint.{unless}")
+            lines.append(clip(red[gate].output, FAILURE_CHARACTERS // 4 // len(red)))
+        else:
+            lines.append(
+                f"{gate} passes, and must still." if gate in runs else f"{gate} may get no worse."
+            )
+    return "\n".join(filter(None, [*lines, NO_SILENCING])) if lines else ""
 
 
 def for_a_task(checks: Checks) -> str:
@@ -53,7 +76,7 @@ def _state(checks: Checks) -> list[str]:
     return lines
 
 
-def _task(checks: Checks) -> list[str]:
+def _task(checks: Checks, is_a_gate_the_bug: bool) -> list[str]:
     if checks.problem():
         return []
     baseline, plan = checks.start(), checks.plan
@@ -63,12 +86,14 @@ def _task(checks: Checks) -> list[str]:
         lines.append(f"These old failures are not your task: {some_of(others)}.")
     if asked:
         lines += ["These must pass:", describe_failures(asked, FAILURE_CHARACTERS)]
+    elif required and is_a_gate_the_bug:
+        lines.append(f"These old failures are not your task: {some_of([c.id for c in required])}.")
     elif required:
         lines += [
             "These fail already. If they are the reported bug, all must pass. If not, they are not"
             f" your task: leave them, and {REPRODUCE}",
             describe_failures(required, FAILURE_CHARACTERS * 2 // 3),
         ]
-    else:
+    elif not is_a_gate_the_bug:
         lines.append(f"No test is known to show the bug, so {REPRODUCE}")
     return lines

@@ -56,6 +56,13 @@ def step_of(event: Event) -> Step | None:
         case types.SuiteCounted():
             is_empty = not (event.passed or event.failed or event.skipped)
             return Step("tests", counts_in_words(event, event.not_run), is_routine=is_empty)
+        case types.GateRan():
+            side = "on the original" if event.is_original else "with the patch"
+            outcome = event.outcome.replace("_", " ")
+            if event.complaints:
+                outcome = counted(event.complaints, "complaint")
+            subject = f"{one_line(event.name, 60)}: {outcome} {side}"
+            return Step("gate", subject, has_failed=event.outcome != "passed")
         case types.Briefed() if event.text:
             return Step("briefing", details={"Sent": event.text}, is_routine=True)
         case types.FeedbackGiven():

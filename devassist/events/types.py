@@ -182,8 +182,22 @@ class SuiteRan(SuiteCounted):
 
 
 @event_class
+class GateRan(Event):
+    """A gate has run, on the original or with a patch."""
+
+    type = "gate_run"
+    name: str
+    """The command, or the name of one of the project's linters."""
+    outcome: str
+    """`passed`, `failed`, `timed_out` or `cannot_start`."""
+    complaints: int
+    is_original: bool
+    seconds: float
+
+
+@event_class
 class SuiteProgress(Event):
-    """The run is waiting for tests. It comes about once a second."""
+    """The run is waiting for tests or a gate. It comes about once a second."""
 
     type = "test_progress"
     label: str

@@ -1,7 +1,7 @@
 """The final check: what the tests prove of a patch, on the original snapshot, in fresh sandboxes."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ..project.patch import Patch
 from ..result import Counts, Status, SuiteSummary
@@ -9,7 +9,11 @@ from ..runners.outcomes import COMMAND, SuiteRun, describe_failures
 from ..util.text import counted, some_of
 from .baseline import QUICK_SECONDS
 from .comparison import Cases
+from .complaints import COVERAGE
 from .evidence import Evidence, Examiner
+from .gate_safeguards import only_tidies
+from .gate_verdicts import GATES_PASS, unless_a_gate_objects
+from .gates import GateFinding, Gates
 from .safeguards import safeguarded_fix, safeguarded_task
 from .split_patch import PatchParts, split_patch
 from .verdict import Verdict
@@ -23,39 +27,46 @@ NO_REPRODUCTION = (
 class Proof:
     """The final check of a patch: it has the tests run, and gives the verdict.
 
-    An `Examiner` gathers the `Evidence`, `_judge` turns that into a `Verdict`, and the safeguards
-    may then hold a patch that the tests accept.
+    An `Examiner` gathers the `Evidence`, `_judge` turns that into a `Verdict`, and the gates
+    and the safeguards may then hold a patch that the tests accept.
     """
 
     def __init__(self, examiner: Examiner) -> None:
         self._examiner, self._baseline = examiner, examiner.baseline
         self._protection, self._plan = examiner.protection, examiner.plan
 
-    def of_fix(self, patch: Patch, tests_may_change: bool, gave_up: bool = False) -> Verdict:
-        """Judge a fix: it must turn the required tests green, and break none.
+    def of_fix(
+        self, patch: Patch, gates: Gates, tests_may_change: bool, gave_up: bool = False
+    ) -> Verdict:
+        """Judge a fix: it must turn the required tests and gates green, and break none.
 
         Its changes to old tests are kept only if the user consents, or the code needs them.
         """
-        split = split_patch(patch, self._protection, tests_may_change)
+        split = split_patch(gates.settings.kept_from(patch), self._protection, tests_may_change)
         parts = split.proposed if tests_may_change else split.kept
-        verdict = self._check(parts, gave_up)
-        if parts != split.proposed and parts.code and not verdict.is_accepted:
+        if _only_tidies_for_a_gate(split.proposed, gates):
+            parts = dataclasses.replace(split.proposed, revised=())
+        verdict = self._check(parts, gates, gave_up)
+        has_more = parts.whole != split.proposed.whole
+        if has_more and (parts.code or gates.named) and not verdict.is_accepted:
             # The code is not proven without the changes to old tests. It may be with them.
-            proposal = self._check(split.proposed, gave_up)
+            proposal = self._check(split.proposed, gates, gave_up)
             if proposal.reason in ("tests_changed", "tests_not_finished"):
                 verdict = proposal
         if dropped := [change.path for change in patch if change not in verdict.patch]:
             note = (
                 f"Changes were dropped: {some_of(dropped)}. Those count as the tests, or their data"
-                " or settings. A change to an old test is kept only if the fix needs it."
+                f" or settings{', or those of a gate' if gates.named else ''}."
+                " A change to an old test is kept only if the fix needs it."
             )
             verdict = dataclasses.replace(
                 verdict, explanation=f"{verdict.explanation} {note}".strip()
             )
         return verdict
 
-    def of_task(self, patch: Patch, request: str, tests_may_change: bool) -> Verdict:
+    def of_task(self, patch: Patch, gates: Gates, request: str, tests_may_change: bool) -> Verdict:
         """Judge a task's patch: it may edit or remove tests, but must not break one that passed."""
+        gates.start(patch)
         evidence = self._examiner.of_task(patch)
         found = evidence.found
         edited = [change.path for change in patch if self._protection.is_test_file(change.path)]
@@ -82,10 +93,15 @@ class Proof:
             verdict = Verdict(Status.DONE, "no_test_broken", " ".join(notes))
         code = tuple(change for change in patch if change.path not in edited)
         verdict = self._completed(self._unless_blocked(verdict, code, evidence), patch, evidence)
-        return safeguarded_task(verdict, self._examiner, request)
+        return self.of_untested_task(verdict, gates, request)
 
-    def of_untested_task(self, verdict: Verdict, request: str) -> Verdict:
-        """Put the safeguards to a task in a project that has no tests."""
+    def of_untested_task(self, verdict: Verdict, gates: Gates, request: str) -> Verdict:
+        """Put the gates and the safeguards to a task, which is all where there are no tests."""
+        if verdict.has_passed and (paths := gates.settings.changed_by(verdict.patch)):
+            why = f"The patch changes what a gate checks, in {some_of(paths)}."
+            return verdict.held_for_a_person("needs_review", why, is_final=False)
+        if verdict.status is not Status.NOT_FIXED:
+            verdict = unless_a_gate_objects(verdict, gates.findings(verdict.patch))
         return safeguarded_task(verdict, self._examiner, request)
 
     def of_no_change(self, verdict: Verdict) -> Verdict:
@@ -96,34 +112,77 @@ class Proof:
         """Sum up the original's tests, for a run whose patch was not checked."""
         return self._summary(self._examiner.of_no_change(), ())
 
-    def _check(self, parts: PatchParts, gave_up: bool) -> Verdict:
+    def _check(self, parts: PatchParts, gates: Gates, gave_up: bool) -> Verdict:
         """Judge one version of a fix: by the proving tests, and if they allow, by all."""
-        if not parts.code:
+        if not (parts.code or _may_mend_a_gate(parts.tests, gates)):
             evidence = self._examiner.of_no_change()
             failing = evidence.still_failing
             why = "No code was changed."
             if failing:
                 why += f" Still failing: {some_of(failing, 3)}."
             verdict = _rejection("no_change", why, failing)
+            if asked := gates.asked_for(gates.red()):
+                red = [each for each in gates.findings(()) if each.gate in asked]
+                verdict = unless_a_gate_objects(verdict, red, red)
             return self._completed(verdict, parts.whole, evidence)
-        evidence = self._examiner.of_proving_tests(parts, may_wait=not gave_up)
-        verdict = self._judge(parts, evidence)
+        gates.start(parts.whole)
+        may_wait = not (gave_up or gates.asked_for(gates.red(0)))
+        evidence = self._examiner.of_proving_tests(parts, may_wait)
+        is_refuted = evidence.found.broken or evidence.found.new_failing
+        mended = (
+            []
+            if is_refuted or (evidence.fixed and not evidence.still_failing)
+            else gates.mended(parts.whole)
+        )
+        asked = gates.asked_for(gates.red()) if mended else []
+        is_reproduced = self._plan.has_request and any(each.gate in asked for each in mended)
+        if is_reproduced:
+            evidence = self._with_old_failures_excused(evidence)
+        verdict = self._judge(parts, evidence, mended)
         is_promising = verdict.has_passed or verdict.reason in (
             "tests_not_finished",
             "weak_evidence",
         )
         is_cheap = verdict.reason == "no_reproduction" and self._baseline.takes_under(QUICK_SECONDS)
         if is_promising or is_cheap or evidence.is_whole:
-            evidence = self._examiner.of_all_tests(parts, evidence)
-            verdict = self._judge(parts, evidence)
+            evidence = self._of_all_tests(parts, evidence, is_reproduced)
+            verdict = self._judge(parts, evidence, mended)
         if verdict.is_accepted and (
             unlucky := self._examiner.failing_by_hash_seed(parts, evidence)
         ):
             why = f"The patch relies on a set's order: another hash seed fails {_listed(unlucky)}."
             verdict = _rejection("tests_fail", why, unlucky)
-        verdict = safeguarded_fix(verdict, parts, evidence, self._examiner)
+        verdict, required = self._gated(verdict, parts, gates, is_by_gates=not evidence.fixed)
+        verdict = safeguarded_fix(verdict, parts, evidence, self._examiner, required)
         verdict = self._unless_blocked(verdict, parts.code, evidence)
         return self._completed(verdict, parts.whole, evidence)
+
+    def _of_all_tests(self, parts: PatchParts, evidence: Evidence, is_reproduced: bool) -> Evidence:
+        if not is_reproduced:
+            return self._examiner.of_all_tests(parts, evidence)
+        # A gate that the request is about stands for a test that reproduces it.
+        evidence = dataclasses.replace(evidence, reproduced=[*evidence.reproduced, GATES_PASS])
+        return self._with_old_failures_excused(self._examiner.of_all_tests(parts, evidence))
+
+    def _with_old_failures_excused(self, evidence: Evidence) -> Evidence:
+        failing = evidence.still_failing
+        asked = {case.id: case for case in self._plan.asked_for(failing.values())}
+        return dataclasses.replace(evidence, still_failing=asked | evidence.found.uncovered)
+
+    def _gated(
+        self, verdict: Verdict, parts: PatchParts, gates: Gates, is_by_gates: bool
+    ) -> tuple[Verdict, list[GateFinding]]:
+        """The verdict once the gates have had their say, and those that had to turn green."""
+        if verdict.status is Status.NOT_FIXED:
+            return verdict, []
+        findings, red = gates.findings(parts.whole), gates.red()
+        asked = gates.asked_for(red)
+        # With none pointed at, only a test that proves the fix excuses them.
+        wanted = asked or (red if is_by_gates and verdict.has_passed else ())
+        required = [each for each in findings if each.gate in wanted]
+        if asked and verdict.reason == "no_reproduction":
+            verdict = verdict.rejected("no_gate_mended", "")
+        return unless_a_gate_objects(verdict, findings, required), required
 
     def _unless_blocked(self, verdict: Verdict, code: Patch, evidence: Evidence) -> Verdict:
         """Hold the patch if a test that bears on it could end otherwise on the user's machine."""
@@ -138,8 +197,10 @@ class Proof:
         )
         return verdict.held_for_a_person("tests_blocked", why, is_final=verdict.is_accepted)
 
-    def _judge(self, parts: PatchParts, evidence: Evidence) -> Verdict:
-        """The verdict that this evidence supports. The worst finding comes first."""
+    def _judge(
+        self, parts: PatchParts, evidence: Evidence, mended: Sequence[GateFinding]
+    ) -> Verdict:
+        """The verdict that this evidence and these mended gates support. The worst finding comes first."""
         found = evidence.found
         if found.broken and all(case.is_expected_failure for case in found.broken.values()):
             marked = f"{some_of(found.broken)} now passes, but is marked as bound to fail."
@@ -150,8 +211,8 @@ class Proof:
             why = f"The patch adds, without passing, {_listed(found.new_failing)}."
             return _rejection("new_tests_fail", why, found.new_failing)
         if evidence.still_failing:
-            return self._judge_failures(parts, evidence)
-        if not evidence.fixed:
+            return self._judge_failures(parts, evidence, bool(evidence.fixed or mended))
+        if not (evidence.fixed or mended):
             if evidence.is_undecided or evidence.needs_order:
                 return _unfinished(evidence)
             if evidence.cut_short:
@@ -166,18 +227,21 @@ class Proof:
             return _changed_tests(changed, evidence)
         if found.not_run or evidence.is_undecided:
             return _unfinished(evidence)
+        if not evidence.fixed:
+            names = some_of([str(each.gate) for each in mended])
+            return Verdict(Status.FIXED, GATES_PASS, f"Failed before, and now passes: {names}.")
         if not evidence.after.with_outcome("passed"):
             return Verdict(Status.UNVERIFIED, "no_test_passes", "The files load, but no test ran.")
         return Verdict(Status.FIXED, "tests_pass" if evidence.mended else "reproduction_passes")
 
-    def _judge_failures(self, parts: PatchParts, evidence: Evidence) -> Verdict:
+    def _judge_failures(self, parts: PatchParts, evidence: Evidence, helps: bool) -> Verdict:
         failing = evidence.still_failing
         verdict = _rejection("tests_fail", f"Still failing: {some_of(failing, 3)}.", failing)
         is_unasked = self._plan.has_request and not self._plan.asked_for(failing.values())
         if is_unasked and not evidence.found.uncovered:
             advice = "They failed before too. If they are not the reported bug, add a test that is."
             verdict = dataclasses.replace(verdict, explanation=f"{verdict.explanation} {advice}")
-        if evidence.fixed:
+        if helps:
             return dataclasses.replace(verdict, status=Status.PARTIAL, reason="some_tests_fail")
         near = self._examiner.files_near(parts.code)
         if is_unasked and all(case.file and case.file not in near for case in failing.values()):
@@ -215,6 +279,22 @@ class Proof:
             old = [*tests.already_failing, *tests.still_failing]
             tests = dataclasses.replace(tests, already_failing=old, still_failing=[])
         return dataclasses.replace(verdict, explanation=explanation, patch=patch, tests=tests)
+
+
+def _may_mend_a_gate(tests: Patch, gates: Gates) -> bool:
+    """Whether tests alone could: a gate finds too little covered, or finds fault with their files."""
+    paths = {change.path for change in tests}
+    complaints = (c for run in gates.red().values() for c in run.complaints) if tests else ()
+    return any(each.rule == COVERAGE or each.path in paths for each in complaints)
+
+
+def _only_tidies_for_a_gate(parts: PatchParts, gates: Gates) -> bool:
+    """Whether its changes to old tests are what a gate asks for, and leave them doing the same."""
+    changes = tuple(change for change in parts.whole if change.path in parts.revised)
+    if not (gates.named and changes and all(map(only_tidies, changes))):
+        return False
+    faulty = {each.path for run in gates.red().values() for each in run.complaints}
+    return faulty.issuperset(parts.revised)
 
 
 def _count_not_run(before: SuiteRun, evidence: Evidence) -> int:

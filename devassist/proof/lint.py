@@ -1,4 +1,4 @@
-"""The mistakes that ruff finds in a patch and did not find before it."""
+"""Advice for a project with no ruff of its own: the plain mistakes that a patch brings in."""
 
 import json
 import subprocess

@@ -2,16 +2,20 @@
 
 import posixpath
 import re
+from collections.abc import Iterator, Sequence
 
 from ..project.formats import new_parse_error
 from ..project.patch import Patch
 from ..runners.outcomes import COMMAND
 from ..util.text import some_of
+from .complaints import COVERAGE
 from .evidence import Evidence, Examiner
+from .gate_safeguards import is_demanded, silenced_in
+from .gates import GateFinding
 from .import_check import import_errors
 from .lost_work import Loss, Losses
 from .protected_files import CODE
-from .shortcuts import shortcuts_in
+from .shortcuts import TEST_DATA, shortcuts_in
 from .split_patch import PatchParts
 from .verdict import Verdict
 
@@ -29,20 +33,54 @@ MOST_TRIALS = 8  # Each costs a run of the proving tests.
 
 
 def safeguarded_fix(
-    verdict: Verdict, parts: PatchParts, evidence: Evidence, examiner: Examiner
+    verdict: Verdict,
+    parts: PatchParts,
+    evidence: Evidence,
+    examiner: Examiner,
+    mended: Sequence[GateFinding] = (),
 ) -> Verdict:
-    """The verdict on a fix, held back if it takes a shortcut or removes more than it has to."""
+    """The verdict on a fix, held back if it takes a shortcut or removes more than it has to.
+
+    `mended` are the gates whose turning green the verdict rests on.
+    """
     if not verdict.is_accepted:
         return verdict
     known = examiner.baseline.known()
     failures = [known.results[name] for name in known.with_outcome("failed")]
     snapshot, is_test_file = examiner.environment.snapshot, examiner.protection.is_test_file
     shortcuts = shortcuts_in(parts.code, evidence.mended, failures, snapshot, is_test_file)
-    if shortcut := next(shortcuts, None):
+    if shortcut := next(shortcuts, None) or next(_ways_around(mended, parts, examiner), None):
         return verdict.held_for_a_person("needs_review", f"The patch {shortcut}.", is_final=False)
-    lost = _needless_losses(parts, evidence, examiner)
+    complaints = [c for each in mended if each.before for c in each.before.complaints]
+    is_coverage = any(complaint.rule == COVERAGE for complaint in complaints)
+    if evidence.fixed:
+        lost = _needless_losses(parts, evidence, examiner, is_strict=is_coverage)
+    else:
+        lost = Losses(parts.code, snapshot, is_test_file, is_strict=is_coverage).found
+    lost = [loss for loss in lost if not is_demanded(loss, snapshot.text(loss.path), complaints)]
     # A patch to one file has been loaded by the tests that it mends.
-    return _unless_harmful(verdict, lost, parts.code, examiner, must_load=len(parts.code) > 1)
+    must_load = len(parts.code) > 1 or not evidence.fixed
+    return _unless_harmful(verdict, lost, parts.code, examiner, must_load)
+
+
+def _ways_around(
+    mended: Sequence[GateFinding], parts: PatchParts, examiner: Examiner
+) -> Iterator[str]:
+    """What the patch does that could turn a gate green and leave the fault where it is."""
+    if not mended:
+        return
+    for path in silenced_in(parts.whole):
+        yield f"tells a checker to look away, in {path}"
+    said = "\n".join(f"{each.gate.command} {each.before and each.before.output}" for each in mended)
+    # A file that a gate speaks of is what it checks. Any other may be its list of exceptions.
+    others = tuple(
+        c
+        for c in parts.code
+        if CODE.fullmatch(c.path) or c.path not in said or TEST_DATA.search(c.path)
+    )
+    yield from shortcuts_in(
+        others, [COMMAND], [], examiner.environment.snapshot, examiner.protection.is_test_file
+    )
 
 
 def safeguarded_task(verdict: Verdict, examiner: Examiner, request: str) -> Verdict:
@@ -93,7 +131,9 @@ def _plain_words(text: str) -> list[str]:
     return [word.lower().removesuffix("s") for word in words]
 
 
-def _needless_losses(parts: PatchParts, evidence: Evidence, examiner: Examiner) -> list[Loss]:
+def _needless_losses(
+    parts: PatchParts, evidence: Evidence, examiner: Examiner, is_strict: bool
+) -> list[Loss]:
     """The removals that the fix does not need: put back, they leave the proving tests green."""
     tests = [name for name in evidence.fixed if name != COMMAND]
     # A gate, such as a floor on coverage, is content with less code. It shows no need for less.
@@ -101,7 +141,7 @@ def _needless_losses(parts: PatchParts, evidence: Evidence, examiner: Examiner) 
     is_coverage = said is not None and "coverage" in f"{said.message} {said.detail}".lower()
     is_gate = not tests and (is_coverage or len(evidence.after.results) > 1)
     snapshot, is_test_file = examiner.environment.snapshot, examiner.protection.is_test_file
-    losses = Losses(parts.code, snapshot, is_test_file, is_strict=is_gate and is_coverage)
+    losses = Losses(parts.code, snapshot, is_test_file, is_strict or (is_gate and is_coverage))
     if is_gate:
         return losses.found
     # A bare exit code may be a gate's too, so it can vouch for some lines but for no definition.

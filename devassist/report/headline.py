@@ -29,6 +29,13 @@ MEANINGS: dict[str, tuple[Tone, str]] = {
 REASONS: dict[tuple[str, str], str] = {
     (Status.CONFLICT, "project_changed"): "The project changed, and the proof no longer holds.",
     (Status.ENVIRONMENT_ERROR, "tests_cannot_start"): "The tests did not run.",
+    (Status.FIXED, "gates_pass"): "A gate that failed now passes, and no test breaks.",
+    (Status.PARTIAL, "gate_fails"): "The patch fixes some failures, but a gate still fails.",
+    (Status.ENVIRONMENT_ERROR, "gate_cannot_start"): "A gate did not run.",
+    (Status.ENVIRONMENT_ERROR, "gate_not_finished"): "A gate did not finish.",
+    (Status.UNVERIFIED, "gate_cannot_start"): "A gate did not run.",
+    (Status.UNVERIFIED, "gate_not_finished"): "A gate did not finish.",
+    (Status.UNVERIFIED, "gate_broken"): "The tests accept the patch, but a gate does not.",
     (Status.UNVERIFIED, "project_changed"): "The project changed after the patch was proven.",
     (Status.UNVERIFIED, "weak_evidence"): "The edit is a guess that the tests cannot confirm.",
     (Status.UNVERIFIED, "removes_work"): "The patch removes something that may still be needed.",

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..journal.run_record import RunRecord
 from ..settings.schema import Settings
-from ..settings.sources import PATTERN_LISTS, PROJECT_MAY_SET, load_settings, project_values
+from ..settings.sources import ADDED_UP, PROJECT_MAY_SET, load_settings, project_values
 from ..util.errors import UsageError
 
 NAME = "project_settings.json"
@@ -41,19 +41,21 @@ def changed_project_settings(
 def with_changed_project_settings(
     settings: Settings, record: RunRecord, project: Path, root: Path, options: Mapping[str, object]
 ) -> Settings:
-    """A resumed run's settings, with what the project has changed. No pattern is dropped."""
+    """A resumed run's settings, with what the project has changed. No pattern or gate is dropped."""
     changed = changed_project_settings(record, project, root, settings)
     if not changed:
         return settings
     today = load_settings(options, project, root, lambda _: None)
     values: dict[str, Any] = {name: getattr(today, name) for name in changed}
-    for name in values.keys() & PATTERN_LISTS:
+    for name in values.keys() & ADDED_UP:
         values[name] = (*getattr(settings, name), *values[name])
+    if "gate" in values:
+        values["gate"] = tuple(dict.fromkeys(values["gate"]))
     return dataclasses.replace(settings, **values)
 
 
 def _digests(project: Path, root: Path) -> dict[str, str | None]:
-    names = (*PROJECT_MAY_SET, *PATTERN_LISTS)
+    names = (*PROJECT_MAY_SET, *ADDED_UP)
     try:
         values = project_values(project, root)
     except UsageError:

@@ -11,6 +11,7 @@ from ..agent.state import State
 from ..guard.budget import LimitReached
 from ..messages import ProviderError
 from ..project.patch import Patch
+from ..proof.gate_verdicts import GATES_PASS
 from ..result import Confidence, Result, Status, SuiteSummary, VerifierOutcome
 from ..settings.schema import DEFAULT_MAX_COST, flag_of
 from ..util.errors import Conflict, EnvironmentProblem, UsageError
@@ -51,7 +52,8 @@ def ending_of(state: State, goal: Goal) -> Ending:
     if verdict.is_accepted or verdict.is_final:
         if status is Status.FIXED and not (claim and not claim.gave_up):
             paragraphs[0] = "The model did not call its work finished, but the patch is proven."
-        if status is Status.FIXED and goal.request and verdict.tests and not verdict.tests.edited:
+        is_by_old_tests = verdict.tests and not verdict.tests.edited and reason != GATES_PASS
+        if status is Status.FIXED and goal.request and is_by_old_tests:
             paragraphs.append(UNTIED)
     elif state.limit and not (claim and claim.gave_up):
         status, reason = Status.LIMIT, state.limit

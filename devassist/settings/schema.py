@@ -99,6 +99,13 @@ class Settings:
         "Only these tests must turn green: a file, class or name.",
         FIX,
     )
+    gate: tuple[str, ...] = setting(
+        Group.TESTS,
+        (),
+        "CMD",
+        "A further check, such as `mypy src`. No patch may make it worse, and fix mends a red one.",
+        EDITING,
+    )
     setup: str | None = setting(
         Group.TESTS, None, "CMD", "A command that prepares each sandbox: a build, a database."
     )
@@ -252,8 +259,8 @@ class Settings:
 
     @property
     def commands(self) -> list[str]:
-        """The commands that were given for setting the project up and testing it."""
-        return [command for command in (self.setup, self.test) if command]
+        """The commands that were given for setting the project up and checking it."""
+        return [command for command in (self.setup, self.test, *self.gate) if command]
 
     @property
     def has_no_critic(self) -> bool:

@@ -25,6 +25,7 @@ from .validation import checked, checked_table, known_name, policy_values
 PROJECT_MAY_SET = ("test", "target", "setup")
 PATTERN_LISTS = ("protect", "exclude")
 """Every source adds to these, so that none takes back what another keeps safe."""
+ADDED_UP = (*PATTERN_LISTS, "gate")
 
 Values = dict[str, Any]
 
@@ -41,7 +42,26 @@ def load_settings(
     values, policy, sources = _from_all_sources(options, project, files, warn, recorded)
     for name in PATTERN_LISTS:
         values[name] = _patterns(name, sources, project, root)
+    if recorded is None:
+        values["gate"] = _gates(_weakest_first(sources, len(files)))
+    elif options.get("gate") is not None:  # It replaces the flags that the run was given.
+        values["gate"] = load_settings(options, project, root, lambda _: None).gate
     return Settings(**_under_policy(values, policy, warn))
+
+
+def _weakest_first(sources: list[tuple[Path | None, Values]], files: int) -> list[Values]:
+    """The user's config, the nearest of the project's `files`, the variables and the flags."""
+    tables = [table for _, table in sources]
+    return [*tables[files:-3], *tables[:files][-1:], *tables[-3:-1]]
+
+
+def _gates(tables: list[Values]) -> tuple[str, ...]:
+    """The gates of all sources. An empty list takes back those of the weaker ones."""
+    gates: tuple[str, ...] = ()
+    for table in tables:
+        if "gate" in table:
+            gates = table["gate"] and (*gates, *table["gate"])
+    return gates
 
 
 def settings_for_any_project(options: Mapping[str, object]) -> Settings:
@@ -146,7 +166,7 @@ def _under_policy(values: Values, policy: Values, warn: Callable[[str], None]) -
             warn(f"{flag_of(name)} is lowered to {ceiling:g}, the policy's ceiling.")
             values[name] = ceiling
     # What else bounds a run: nobody takes back a denial, or makes a model cheaper than it is.
-    for name in ("deny", "verify", "disable_plugins"):
+    for name in ("deny", "verify", "gate", "disable_plugins"):
         values[name] = tuple(dict.fromkeys(policy.get(name, ()) + values[name]))
     if policy.get("allow") and not set(policy["allow"]) >= set(values["allow"] or ["all"]):
         warn("--allow is ignored: it may only pick from the policy's list.")
@@ -191,7 +211,7 @@ def _allowed_to_a_project(
         is_lower = about.is_limit and value <= (trusted[name] or about.unset)
         if name in PROJECT_MAY_SET or is_lower:
             values[name] = value
-        elif name not in PATTERN_LISTS:
+        elif name not in ADDED_UP:
             warn(
                 f"{path.name}: a project may not {'raise' if about.is_limit else 'set'}"
                 f' {name}. Put it under [project."{project}"] in {user_config_path()}.'
