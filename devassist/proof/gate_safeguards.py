@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..project.patch import Change, Patch, text_of
-from . import python_source
 from .complaints import Complaint
 from .lost_work import Loss
 from .protected_files import PROSE
@@ -79,9 +78,8 @@ class _Untidied(ast.NodeTransformer):
     def __init__(self, text: str) -> None:
         self.imports: set[tuple[str, str]] = set()
         try:
-            tree = ast.parse(text) if python_source.parse(text) else None
-            self.code = ast.dump(self.visit(tree)) if tree else ""
-        except RecursionError:
+            self.code = ast.dump(self.generic_visit(ast.parse(text)))
+        except (SyntaxError, ValueError, RecursionError):
             self.code = ""
 
     def visit(self, node: ast.AST) -> ast.AST | None:
@@ -90,7 +88,8 @@ class _Untidied(ast.NodeTransformer):
             if module not in ("typing", "__future__", "collections.abc"):
                 self.imports.update((module, ast.dump(alias)) for alias in node.names)
             return None
-        for field in ("annotation", "returns"):
-            if isinstance(node, ast.arg | ast.FunctionDef | ast.AsyncFunctionDef):
-                setattr(node, field, None)
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.returns = None
         return self.generic_visit(node)

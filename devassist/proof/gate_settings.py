@@ -88,8 +88,8 @@ class GateSettings:
         if INTERPRETER.fullmatch(name) and "-m" in arguments[:-1]:
             name, *arguments = arguments[arguments.index("-m") + 1 :]
         while name in LAUNCHERS and arguments:
-            words = itertools.dropwhile(re.compile(r"-|(run|exec|dlx)$").match, arguments)
-            name, *arguments = [*words] or [""]
+            rest = itertools.dropwhile(re.compile(r"-|(run|exec|dlx)$").match, arguments)
+            name, *arguments = [*rest] or [""]
         words = [part for word in arguments for part in word.split("=", 1)]
         for flag, value in itertools.pairwise(words):
             if CONFIG_FLAG.fullmatch(flag):

@@ -9,7 +9,8 @@ from .gates import GateFinding, why_undecided
 from .verdict import Verdict
 
 GATES_PASS = "gates_pass"
-HELD_BY_A_GATE = ("gate_broken", "gate_fails", "gate_cannot_start", "gate_not_finished")
+GATE_UNDECIDED = ("gate_cannot_start", "gate_not_finished")
+HELD_BY_A_GATE = ("gate_broken", "gate_fails", *GATE_UNDECIDED)
 MOST_SHOWN = 20
 
 

@@ -131,7 +131,7 @@ class Linters:
 
     def gates_for(self, patch: Patch) -> list[Gate]:
         """A gate for each tool, and each of its settings files that governs a changed file."""
-        gates = []
+        gates: list[Gate] = []
         for linter in LINTERS:
             by_settings: dict[str, list[str]] = {}
             for path in (c.path for c in patch if re.fullmatch(linter.sources, c.path)):

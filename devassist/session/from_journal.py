@@ -27,6 +27,7 @@ from ..journal.reader import EventList, Journal, reading
 from ..models.replay import RecordedReplies
 from ..project.patch import Change, Patch
 from ..project.snapshot import Snapshot
+from ..proof.gate_verdicts import GATE_UNDECIDED
 from ..proof.new_dependencies import is_declared_in
 from ..result import Status
 from ..settings.schema import ABOUT, Settings
@@ -173,7 +174,9 @@ def _fitted(
         return None
     state, point.patch = point.state, rebased(point.patch, now)
     best = state.best.patch if state.best else ()
-    is_outdated = changed or (state.best and state.best.reason == "needs_dependency")
+    is_outdated = changed or (
+        state.best and state.best.reason in ("needs_dependency", *GATE_UNDECIDED)
+    )
     if is_outdated or any(now.file(path) != before for path, before, _ in best):
         state.best = None
     news = [*state.news, RESUMED]

@@ -8,6 +8,7 @@ from ..journal.index import chosen_run
 from ..journal.patch_state import PatchHistory
 from ..journal.reader import Journal, reading
 from ..project.apply import is_in_place
+from ..proof.gate_verdicts import GATE_UNDECIDED
 from ..result import Result, Status
 from ..util.errors import UsageError
 from ..util.paths import project_at
@@ -25,7 +26,7 @@ CUT_SHORT = (
     Status.USAGE_ERROR,
     Status.CONFLICT,
 )
-UNFINISHED_PROOFS = ("tests_not_finished", "needs_dependency", PROJECT_CHANGED)
+UNFINISHED_PROOFS = ("tests_not_finished", "needs_dependency", *GATE_UNDECIDED, PROJECT_CHANGED)
 
 
 def resume_run(

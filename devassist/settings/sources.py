@@ -43,16 +43,17 @@ def load_settings(
     for name in PATTERN_LISTS:
         values[name] = _patterns(name, sources, project, root)
     if recorded is None:
-        values["gate"] = _gates(_weakest_first(sources, len(files)))
+        values["gate"] = _gates(_sources_of_gates(sources, len(files)))
     elif options.get("gate") is not None:  # It replaces the flags that the run was given.
         values["gate"] = load_settings(options, project, root, lambda _: None).gate
     return Settings(**_under_policy(values, policy, warn))
 
 
-def _weakest_first(sources: list[tuple[Path | None, Values]], files: int) -> list[Values]:
+def _sources_of_gates(sources: list[tuple[Path | None, Values]], files: int) -> list[Values]:
     """The user's config, the nearest of the project's `files`, the variables and the flags."""
     tables = [table for _, table in sources]
-    return [*tables[files:-3], *tables[:files][-1:], *tables[-3:-1]]
+    nearest = [table for table in tables[:files][-1:] if table.get("gate")]  # It may only add.
+    return [*tables[files:-3], *nearest, *tables[-3:-1]]
 
 
 def _gates(tables: list[Values]) -> tuple[str, ...]:

@@ -25,7 +25,11 @@ def test_a_red_gate_is_mended_neither_by_silence_nor_by_its_settings(fix, tmp_pa
     project = lay_out(tmp_path / "p", {"stats.py": "import re\n" + FIXED, "test_stats.py": tests})
     result = fix(
         project,
-        [edit("test_stats.py", "import os\n", ""), edit("stats.py", "re\n", "re  # noqa\n"), FINISH],
+        [
+            edit("test_stats.py", "import os\n", ""),
+            edit("stats.py", "re\n", "re  # noqa\n"),
+            FINISH,
+        ],
         [write("ruff.toml", 'exclude = ["*"]\n'), write("stats.py", FIXED), FINISH],
         gate=RUFF,
         test="python -c 'import test_stats as t; t.test_zeros()'",
@@ -72,12 +76,12 @@ def test_a_request_about_a_gate_leaves_old_failures_alone(fix, project):
 
 def test_a_fix_that_breaks_a_gate_is_kept_and_resumed_under_it(fix, project, script, cli):
     noisy = write("stats.py", "print('loaded')\n" + FIXED)
-    result = fix(project, noisy, FINISH, GIVE_UP, gate="! grep -n print stats.py")
-    assert (result.status, result.reason) == ("unverified", "gate_broken")
+    result = fix(project, noisy, FINISH, gate="! grep -n print stats.py", max_iterations=2)
+    assert result.status == "limit" and "1 new complaint" in result.summary
     assert "print('loaded')" in fix.model.requests[1]["messages"][-1]["content"]
     assert result.changed == ["stats.py"] and (project / "stats.py").read_text() == BUGGY
-    done = cli("resume", result.run, *script(FINISH).flags, "--json")
-    assert json.loads(done.stdout)["reason"] == "gate_broken"
+    done = cli("resume", result.run, *script(GIVE_UP).flags, "--json")
+    assert (done.returncode, json.loads(done.stdout)["reason"]) == (6, "gate_broken")
 
 
 @pytest.mark.parametrize(
