@@ -211,10 +211,17 @@ def test_a_patch_that_breaks_another_test_is_refused(fix, tmp_path):
     assert (project / "pricing.js").read_text() == BUGGY
 
 
-def detected(files, python_tests=()):
+def test_packages_that_are_not_installed_are_no_bug(fix, tmp_path):
+    manifest = package("vitest", devDependencies={"vitest": "3"})
+    project = lay_out(node_project(tmp_path / "shop"), {"package.json": manifest})
+    result = fix(project, [FIX, FINISH])
+    assert (result.status, fix.model.requests) == ("environment_error", [])
+    assert "vitest is not installed; run `npm install`" in result.summary
+
+
+def detected(files):
     project = SimpleNamespace(
         paths=[*files],
-        test_files=python_tests,
         text=lambda path: files.get(path, ""),
         run=lambda *words: SimpleNamespace(exit_code=int("yarn" in words[-1])),
     )
@@ -257,8 +264,9 @@ def test_detection(files, commands):
 
 def test_a_package_without_tests_is_not_detected_beside_another_languages():
     files = {"package.json": package("markdownlint docs"), "web/package.json": package("jest")}
-    assert detected(files, ["test_a.py"]) == []
-    assert "(cd web && npm test)" in detected(files | {"web/a.test.js": ""}, ["test_a.py"])
+    files["tests/test_a.py"] = ""
+    assert detected(files) == []
+    assert "(cd web && npm test)" in detected(files | {"web/a.test.js": ""})
 
 
 @pytest.mark.parametrize(

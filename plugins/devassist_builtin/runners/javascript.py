@@ -30,6 +30,7 @@ TEST_FILE = re.compile(
     rf"(.*/)?(test(-[^/]+)?|[^/]+([._-]test|[.-]spec|\.test-d)|(__tests__|test)/.+){CODE}"
 )
 IN_TEST_FOLDER = re.compile(rf"(.*/)?(tests|specs?)/.+{CODE}")
+OF_OTHER_TESTS = re.compile(r"(.*/)?(test[^/]*\.py|.*_test\.(py|go)|Cargo\.toml|.*Test\.java)")
 NOT_THE_PRODUCT = re.compile(
     r"(^|/)(\.[^/]+|_*(fixtures?|examples?|samples?|demos?|templates?|playgrounds?|testdata"
     r"|vendor|third_party|node_modules)_*)/"
@@ -58,7 +59,7 @@ class JavaScriptRunner(Runner):
         """The top package's test script, then those of the packages below it, then a guess."""
         paths = [path for path in project.paths if not NOT_THE_PRODUCT.search(path)]
         tests = [p for p in paths if TEST_FILE.fullmatch(p) or IN_TEST_FOLDER.fullmatch(p)]
-        has_other_tests = not all(re.search(f"{CODE}$", path) for path in project.test_files)
+        has_other_tests = any(map(OF_OTHER_TESTS.fullmatch, paths))
         steps: dict[str, str] = {}
         for path in sorted(paths, key=len):
             folder, name = posixpath.split(path)

@@ -86,6 +86,10 @@ class Reporter {
     file.start();
   }
 
+  onTestCaseResult() {
+    report.stillRunning();
+  }
+
   onTestFileResult(test, result) {
     const file = this.#files.get(test) ?? new report.TestFile(test.path);
     const project = test.context.config.displayName?.name;

@@ -23,6 +23,8 @@ function emit(event, fields) {
   writeSync(descriptor, `${stringify({ event, ...fields })}\n`);
 }
 
+/** Show that a long file is not stuck. Any line is news to the host. */
+const stillRunning = () => emit('progress');
 const isWhole = () => !(plan.files || plan.pattern || plan.list_only);
 const relative = (file) => path.relative(PROJECT, file);
 const isOfTheProject = (name) => !/^(\.\.)?\/|(^|\/)node_modules\//.test(name);
@@ -135,4 +137,4 @@ class TestFile {
   }
 }
 
-module.exports = { TestFile, UNCACHED, begin, emit, end, isWhole, leaveEnvironment, listed, mustLoad, plan };
+module.exports = { TestFile, UNCACHED, begin, emit, end, isWhole, leaveEnvironment, listed, mustLoad, plan, stillRunning };

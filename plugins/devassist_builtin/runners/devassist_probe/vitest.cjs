@@ -107,6 +107,7 @@ class Reporter {
   }
 
   onTaskUpdate(packs) {
+    report.stillRunning();
     for (const [id, result] of packs) {
       const task = this.#vitest.state.idMap.get(id);
       const isOver = result?.state && !['run', 'queued'].includes(result.state);
