@@ -16,7 +16,8 @@ function ourSettings(given) {
   settings.reporters = [...(given.reporters ?? [['default', {}]]), [__filename, {}]];
   if (given.watch) settings.onlyChanged = false;
   if (report.plan.list_only) settings.testNamePattern = '(?!)';
-  if (!report.isWhole()) Object.assign(settings, { collectCoverage: false, passWithNoTests: true, shard: undefined });
+  if (!report.isWhole())
+    Object.assign(settings, { collectCoverage: false, passWithNoTests: true, shard: undefined });
   return Object.freeze(settings);
 }
 
@@ -27,7 +28,12 @@ const ADAPTERS = {
         const read = await exported.readConfigs(...given);
         if (!support) return read;
         for (const config of [read.globalConfig, ...read.configs]) {
-          support.push([config.setupFiles, config.setupFilesAfterEnv, config.globalSetup, config.globalTeardown]);
+          support.push([
+            config.setupFiles,
+            config.setupFilesAfterEnv,
+            config.globalSetup,
+            config.globalTeardown,
+          ]);
         }
         return { ...read, globalConfig: ourSettings(read.globalConfig) };
       },
@@ -36,15 +42,25 @@ const ADAPTERS = {
   '@jest/core': (exported) =>
     withExports(exported, {
       async runCLI(argv, ...rest) {
-        if (support || argv.listTests || argv.showConfig || argv.clearCache) return exported.runCLI(argv, ...rest);
+        if (support || argv.listTests || argv.showConfig || argv.clearCache)
+          return exported.runCLI(argv, ...rest);
         report.begin('jest');
         report.leaveEnvironment();
         support = [argv.config && require('node:path').resolve(argv.config)];
         if (!report.isWhole()) select(exported.SearchSource.prototype);
         const ended = await exported.runCLI(argv, ...rest);
         const { results } = ended;
-        if (!report.isWhole() || results.numFailedTests || results.numRuntimeErrorTestSuites) {
-          results.success = !hasReporterFailed;
+        const mindsObsoleteSnapshots = report.isWhole() && !argv.updateSnapshot;
+        if (
+          !mindsObsoleteSnapshots ||
+          results.numFailedTests ||
+          results.numRuntimeErrorTestSuites
+        ) {
+          const { unchecked, filesRemoved } = results.snapshot;
+          results.success = !(
+            hasReporterFailed ||
+            (mindsObsoleteSnapshots && (unchecked || filesRemoved))
+          );
         }
         report.end(support);
         return ended;
@@ -98,7 +114,9 @@ class Reporter {
       const hasRun = each.status === 'passed' || each.status === 'failed';
       const isMarked = Boolean(each.failing) && hasRun;
       const outcome = !hasRun || (isMarked && each.status === 'passed') ? 'skipped' : each.status;
-      file.result(id, outcome, each.failureMessages.join('\n\n'), { is_expected_failure: isMarked });
+      file.result(id, outcome, each.failureMessages.join('\n\n'), {
+        is_expected_failure: isMarked,
+      });
     }
     if (result.testExecError) file.fail(textOf(result));
     else file.loaded();

@@ -26,7 +26,8 @@ function listen(listener) {
 }
 
 function textOf(error) {
-  const cause = error?.code === 'ERR_TEST_FAILURE' && error.cause !== undefined ? error.cause : error;
+  const cause =
+    error?.code === 'ERR_TEST_FAILURE' && error.cause !== undefined ? error.cause : error;
   if (typeof cause?.stack !== 'string') return typeof cause === 'string' ? cause : inspect(cause);
   return cause.stack.includes(cause.message) ? cause.stack : `${cause.message}\n${cause.stack}`;
 }
@@ -35,14 +36,20 @@ function joinParent() {
   const options = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
   // Without a process for each file, or the events of Node 18.17, only the exit code is known.
   const [major, minor] = process.versions.node.split('.').map(Number);
-  if (/test-isolation[= ]none/.test(options) || major * 100 + minor < 1817) return report.leaveEnvironment();
+  if (/test-isolation[= ]none/.test(options) || major * 100 + minor < 1817)
+    return report.leaveEnvironment();
   report.begin('node');
   process.env.DEVASSIST_NODE_TEST = '1';
   const { spawn } = ChildProcess.prototype;
   ChildProcess.prototype.spawn = function (how) {
-    if (!how.envPairs?.some((pair) => pair.startsWith('NODE_TEST_CONTEXT='))) return spawn.call(this, how);
-    if (!report.mustLoad(path.resolve(how.args.at(-1)))) return spawn.call(this, { ...how, file: 'true', args: ['true'] });
-    return spawn.call(this, { ...how, args: how.args.filter((word) => word !== '--test-update-snapshots') });
+    if (!how.envPairs?.some((pair) => pair.startsWith('NODE_TEST_CONTEXT=')))
+      return spawn.call(this, how);
+    if (!report.mustLoad(path.resolve(how.args.at(-1))))
+      return spawn.call(this, { ...how, file: 'true', args: ['true'] });
+    return spawn.call(this, {
+      ...how,
+      args: how.args.filter((word) => word !== '--test-update-snapshots'),
+    });
   };
   const printed = new Map();
   let [hasFailures, missesCoverage] = [false, false];
@@ -56,7 +63,10 @@ function joinParent() {
       hasFailures = true;
       const { error } = data.details;
       const file = path.resolve(data.name);
-      if (data.nesting === 0 && ('exitCode' in error || (file === data.file && error.failureType !== 'hookFailed'))) {
+      if (
+        data.nesting === 0 &&
+        ('exitCode' in error || (file === data.file && error.failureType !== 'hookFailed'))
+      ) {
         new report.TestFile(file).fail(printed.get(file) ?? `Error: ${error.message}`);
       }
     }
@@ -99,9 +109,18 @@ function joinFile() {
     const { error, type } = data.details;
     // A test does not answer for its subtests, which have outcomes of their own.
     const failsItself = !hasPassed && error.failureType !== 'subtestsFailed';
-    const isSkipped = Boolean(data.todo || data.todo === '' || (data.skip !== undefined && !failsItself));
-    if (type === 'suite' || (failsItself && data.nesting === 0 && path.isAbsolute(data.name) && error.failureType === 'hookFailed')) {
-      if (failsItself && !isSkipped && error.failureType !== 'cancelledByParent') fail(textOf(error));
+    const isSkipped = Boolean(
+      data.todo || data.todo === '' || (data.skip !== undefined && !failsItself),
+    );
+    if (
+      type === 'suite' ||
+      (failsItself &&
+        data.nesting === 0 &&
+        path.isAbsolute(data.name) &&
+        error.failureType === 'hookFailed')
+    ) {
+      if (failsItself && !isSkipped && error.failureType !== 'cancelledByParent')
+        fail(textOf(error));
       return;
     }
     const id = file.nextId([...reporting.slice(0, data.nesting), data.name]);
@@ -133,10 +152,13 @@ function joinFile() {
     const isScript = !hasTests && !usesNodeTest;
     if (isScript && code === 0) file.result(file.name, 'passed');
     if (report.plan.list_only) {
-      for (const id of Object.keys(report.listed)) report.emit('result', { id, outcome: 'unreported', file: file.name });
+      for (const id of Object.keys(report.listed))
+        report.emit('result', { id, outcome: 'unreported', file: file.name });
     }
-    if (!hasTests && code !== 0) file.close(); // The parent has the error's text.
-    else if (!isComplete && !isScript) file.fail(`Error: the process ended early, with exit code ${code}`);
+    if (!hasTests && code !== 0)
+      file.close(); // The parent has the error's text.
+    else if (!isComplete && !isScript)
+      file.fail(`Error: the process ended early, with exit code ${code}`);
     else if (!hasFailed) file.loaded();
     file.close();
   });

@@ -11,7 +11,8 @@ const CHECKER = /^(eslint|oxlint|xo|standard|tsd|prettier)$/;
 /** Whether the process only judges the project, and makes nothing that tests could need. */
 function onlyChecks(program, words) {
   const writes = words.some((word) => /^(--fix|--write|-w$)/.test(word));
-  const prints = program === 'prettier' && !words.some((word) => /^(-[cl]$|--check|--list)/.test(word));
+  const prints =
+    program === 'prettier' && !words.some((word) => /^(-[cl]$|--check|--list)/.test(word));
   return CHECKER.test(program) && !writes && !prints;
 }
 
@@ -21,7 +22,9 @@ function keepWrapperFirst() {
   ChildProcess.prototype.spawn = function (options) {
     const wrappers = process.env.DEVASSIST_WRAPPERS;
     options.envPairs = options.envPairs?.map((pair) =>
-      pair.startsWith('PATH=') && pair.includes(wrappers) ? `PATH=${wrappers}:${pair.slice(5)}` : pair,
+      pair.startsWith('PATH=') && pair.includes(wrappers)
+        ? `PATH=${wrappers}:${pair.slice(5)}`
+        : pair,
     );
     return spawn.call(this, options);
   };
@@ -35,13 +38,23 @@ function blameMissingInstall(manager) {
   } catch {
     return; // The package manager has said what is wrong with it.
   }
-  const places = Module._nodeModulePaths(process.cwd()).filter((place) => place.startsWith(process.env.DEVASSIST_PROJECT));
+  const places = Module._nodeModulePaths(process.cwd()).filter((place) =>
+    place.startsWith(process.env.DEVASSIST_PROJECT),
+  );
   if (places.some((place) => existsSync(place) || existsSync(`${place}/../.pnp.cjs`))) return;
-  const programs = String(manifest?.scripts?.test).split(/[&|;]+/).map((step) => step.trim().split(' ')[0]);
-  const isOnPath = (name) => process.env.PATH.split(':').some((folder) => existsSync(path.join(folder, name)));
-  const absent = programs.find((name) => name in { ...manifest?.devDependencies } && !isOnPath(name));
+  const programs = String(manifest?.scripts?.test)
+    .split(/[&|;]+/)
+    .map((step) => step.trim().split(' ')[0]);
+  const isOnPath = (name) =>
+    process.env.PATH.split(':').some((folder) => existsSync(path.join(folder, name)));
+  const absent = programs.find(
+    (name) => name in { ...manifest?.devDependencies } && !isOnPath(name),
+  );
   if (!absent) return;
-  writeSync(2, `error: ${absent} is not installed; run \`${manager} install\` in ${process.cwd()}\n`);
+  writeSync(
+    2,
+    `error: ${absent} is not installed; run \`${manager} install\` in ${process.cwd()}\n`,
+  );
   process.exitCode = 127;
 }
 
@@ -50,7 +63,8 @@ function awaitJest() {
   const load = Module._load;
   Module._load = function (request) {
     const exported = load.apply(this, arguments);
-    const isOfJest = request === 'jest-config' || request === '@jest/core' || request === '@jest/reporters';
+    const isOfJest =
+      request === 'jest-config' || request === '@jest/core' || request === '@jest/reporters';
     return isOfJest ? require('./jest.cjs').adapt(request, exported) : exported;
   };
 }

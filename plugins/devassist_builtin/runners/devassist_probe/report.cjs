@@ -12,7 +12,12 @@ const OTHER_LANGUAGE = /\.(py|go|rs|java|kt)$/;
 const COLOUR = /\x1b\[[0-9;]*m/g;
 const LIBRARY_FRAME = /^\s+at .*(node_modules\/|node:|devassist_probe|\(<anonymous>\)).*\n?/gm;
 /** Keeps a monorepo's task runner from replaying old output, and from dropping our variables. */
-const UNCACHED = { TURBO_FORCE: 'true', TURBO_ENV_MODE: 'loose', NX_SKIP_NX_CACHE: 'true', NX_DAEMON: 'false' };
+const UNCACHED = {
+  TURBO_FORCE: 'true',
+  TURBO_ENV_MODE: 'loose',
+  NX_SKIP_NX_CACHE: 'true',
+  NX_DAEMON: 'false',
+};
 
 const plan = JSON.parse(readFileSync(process.env.DEVASSIST_PLAN, 'utf8'));
 const listed = {};
@@ -32,7 +37,11 @@ const isOfTheProject = (name) => !/^(\.\.)?\/|(^|\/)node_modules\//.test(name);
 /** Whether a file may hold a selected test. */
 function mustLoad(file) {
   const name = relative(file);
-  return !plan.files || plan.files.includes(name) || Object.values(plan.tests).some((each) => !each || each === name);
+  return (
+    !plan.files ||
+    plan.files.includes(name) ||
+    Object.values(plan.tests).some((each) => !each || each === name)
+  );
 }
 
 function isWanted(id, file) {
@@ -43,17 +52,26 @@ function isWanted(id, file) {
 /** Take the probe out of the environment, so that runners which the tests start do not report. */
 function leaveEnvironment() {
   const { env } = process;
-  const options = (env.NODE_OPTIONS ?? '').replace(/--require "[^"]*devassist_probe\/preload\.cjs" ?/g, '');
+  const options = (env.NODE_OPTIONS ?? '').replace(
+    /--require "[^"]*devassist_probe\/preload\.cjs" ?/g,
+    '',
+  );
   if (options) env.NODE_OPTIONS = options;
   else delete env.NODE_OPTIONS;
-  env.PATH &&= env.PATH.split(':').filter((folder) => folder !== env.DEVASSIST_WRAPPERS).join(':');
-  for (const name of ['DEVASSIST_STARTUP', 'DEVASSIST_NODE_TEST', ...Object.keys(UNCACHED)]) delete env[name];
+  env.PATH &&= env.PATH.split(':')
+    .filter((folder) => folder !== env.DEVASSIST_WRAPPERS)
+    .join(':');
+  for (const name of ['DEVASSIST_STARTUP', 'DEVASSIST_NODE_TEST', ...Object.keys(UNCACHED)])
+    delete env[name];
 }
 
 /** Become the runner that reports. The process ends here if the selection is another language's. */
 function begin(name) {
   emit('runner', { name });
-  if (plan.files && [...plan.files, ...Object.values(plan.tests)].every((file) => OTHER_LANGUAGE.test(file))) {
+  if (
+    plan.files &&
+    [...plan.files, ...Object.values(plan.tests)].every((file) => OTHER_LANGUAGE.test(file))
+  ) {
     end();
     process.exit(0);
   }
@@ -72,8 +90,14 @@ function described(text) {
   const detail = plain.replaceAll(`file://${PROJECT}/`, '').replaceAll(`${PROJECT}/`, '').trim();
   const frames = [...detail.matchAll(/^\s+at (?:.*? \(|async )?(.+?):\d+:\d+\)?(?: \{)?$/gm)];
   return {
-    message: detail.split(/\n\s+at /)[0].trim().slice(0, 1000),
-    detail: detail.length > MAX_DETAIL ? `${detail.slice(0, MAX_DETAIL / 2)}\n[...]\n${detail.slice(-MAX_DETAIL / 2)}` : detail,
+    message: detail
+      .split(/\n\s+at /)[0]
+      .trim()
+      .slice(0, 1000),
+    detail:
+      detail.length > MAX_DETAIL
+        ? `${detail.slice(0, MAX_DETAIL / 2)}\n[...]\n${detail.slice(-MAX_DETAIL / 2)}`
+        : detail,
     origin: frames.map((frame) => frame[1]).find(isOfTheProject) ?? '',
   };
 }
@@ -88,7 +112,10 @@ class TestFile {
   }
 
   #idOf(titles, count) {
-    const name = titles.join('::').replaceAll(`${PROJECT}/`, '').replace(/\s*\n\s*/g, ' ');
+    const name = titles
+      .join('::')
+      .replaceAll(`${PROJECT}/`, '')
+      .replace(/\s*\n\s*/g, ' ');
     return `${this.name}::${name}${count > 1 ? `[${count}]` : ''}`;
   }
 
@@ -102,7 +129,9 @@ class TestFile {
   /** Note what runs now: the test with these titles, or else the file as a whole. */
   start(titles) {
     this.close();
-    const id = titles ? this.#idOf(titles, (this.#counts.get(this.#idOf(titles, 1)) ?? 0) + 1) : this.name;
+    const id = titles
+      ? this.#idOf(titles, (this.#counts.get(this.#idOf(titles, 1)) ?? 0) + 1)
+      : this.name;
     // Only the file's own failure covers its tests.
     emit('started', titles ? { id } : { id, file: this.name });
     this.#underWay = id;
@@ -130,11 +159,34 @@ class TestFile {
     this.close();
     const fields = described(text);
     // The host shows the last line of such a message.
-    const lines = fields.message.split('\n').filter((line) => line.trim() && !/^\s*>?\s*\d* \|/.test(line));
-    const headline = lines.find((line) => /error\b|Cannot find/i.test(line) && !/^\s*throw /.test(line)) ?? lines[0];
+    const lines = fields.message
+      .split('\n')
+      .filter((line) => line.trim() && !/^\s*>?\s*\d* \|/.test(line));
+    const headline =
+      lines.find((line) => /error\b|Cannot find/i.test(line) && !/^\s*throw /.test(line)) ??
+      lines[0];
     const message = headline?.trim() ?? 'the file failed';
-    emit('result', { id: this.name, outcome: 'failed', file: this.name, covers: this.name, ...fields, message });
+    emit('result', {
+      id: this.name,
+      outcome: 'failed',
+      file: this.name,
+      covers: this.name,
+      ...fields,
+      message,
+    });
   }
 }
 
-module.exports = { TestFile, UNCACHED, begin, emit, end, isWhole, leaveEnvironment, listed, mustLoad, plan, stillRunning };
+module.exports = {
+  TestFile,
+  UNCACHED,
+  begin,
+  emit,
+  end,
+  isWhole,
+  leaveEnvironment,
+  listed,
+  mustLoad,
+  plan,
+  stillRunning,
+};

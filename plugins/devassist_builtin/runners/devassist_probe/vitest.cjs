@@ -19,7 +19,9 @@ function join() {
   hasOwnReporters = words.some((word) => /^--reporters?(=|$)/.test(word));
   // Vite may refuse to load a file outside the project, but leaves a data URL to Node.
   globalThis[Symbol.for('devassist.reporter')] = Reporter;
-  const ours = [`--reporter=data:text/javascript,export default globalThis[Symbol.for('devassist.reporter')]`];
+  const ours = [
+    `--reporter=data:text/javascript,export default globalThis[Symbol.for('devassist.reporter')]`,
+  ];
   if (!words.includes('--run')) ours.push('--run');
   process.argv.splice(words.includes('--') ? process.argv.indexOf('--') : Infinity, 0, ...ours);
 }
@@ -33,19 +35,33 @@ async function displacedReporters(vitest) {
     const [name, options = {}] = [entry].flat();
     if (typeof name !== 'string') return name;
     if (name in ReportersMap) return new ReportersMap[name](options);
-    const id = name === 'html' ? '@vitest/ui/reporter' : name.replace(/^\.\.?\/.*/, (file) => path.resolve(vitest.config.root, file));
+    const id =
+      name === 'html'
+        ? '@vitest/ui/reporter'
+        : name.replace(/^\.\.?\/.*/, (file) => path.resolve(vitest.config.root, file));
     const { runner } = vitest;
-    return new (await (runner.executeId ? runner.executeId(id) : runner.import(id))).default(options);
+    return new (await (runner.executeId ? runner.executeId(id) : runner.import(id))).default(
+      options,
+    );
   });
   return Promise.all(made);
 }
 
 function textOf(errors) {
   const texts = errors.map((error) => {
-    const frames = error.stacks?.map((at) => `    at ${at.method || '<top>'} (${at.file}:${at.line}:${at.column})`);
-    const place = error.id && error.loc ? [`    at ${error.id}:${error.loc.line}:${error.loc.column}`] : [];
+    const frames = error.stacks?.map(
+      (at) => `    at ${at.method || '<top>'} (${at.file}:${at.line}:${at.column})`,
+    );
+    const place =
+      error.id && error.loc ? [`    at ${error.id}:${error.loc.line}:${error.loc.column}`] : [];
     const stack = frames?.length ? frames : (error.stack?.match(/^\s+at .*/gm) ?? []);
-    const parts = [`${error.name ?? 'Error'}: ${error.message}`, ...place, ...stack, error.diff, error.frame];
+    const parts = [
+      `${error.name ?? 'Error'}: ${error.message}`,
+      ...place,
+      ...stack,
+      error.diff,
+      error.frame,
+    ];
     return parts.filter(Boolean).join('\n');
   });
   return texts.join('\n\n');
@@ -127,7 +143,10 @@ class Reporter {
     for (const task of files) this.#read(task);
     const isUnexplained = errors.length > 0 && !vitest.config.dangerouslyIgnoreUnhandledErrors;
     // Coverage is judged later, and sets the exit code anew.
-    if (!isUnexplained && (!report.isWhole() || files.some((task) => task.result?.state === 'fail'))) {
+    if (
+      !isUnexplained &&
+      (!report.isWhole() || files.some((task) => task.result?.state === 'fail'))
+    ) {
       process.exitCode = 0;
     }
     report.end(
@@ -141,7 +160,9 @@ class Reporter {
 
   #errorsOf(task) {
     const errors = task.result?.state === 'fail' ? (task.result.errors ?? []) : [];
-    return errors.filter((error) => this.#mindsObsoleteSnapshots || !error.message?.startsWith(OBSOLETE));
+    return errors.filter(
+      (error) => this.#mindsObsoleteSnapshots || !error.message?.startsWith(OBSOLETE),
+    );
   }
 
   /** Report what is new of a file that has ended. */
@@ -153,26 +174,33 @@ class Reporter {
       const own = this.#errorsOf(task);
       if (task.tasks) {
         for (const error of own) unclaimed.add(error);
-        for (const child of task.tasks) visit(child, [...titles, child.name], [...inherited, ...own]);
+        for (const child of task.tasks)
+          visit(child, [...titles, child.name], [...inherited, ...own]);
         return;
       }
-      if (!this.#ids.has(task.id)) this.#ids.set(task.id, file.nextId(project ? [project, ...titles] : titles));
+      if (!this.#ids.has(task.id))
+        this.#ids.set(task.id, file.nextId(project ? [project, ...titles] : titles));
       const state = task.result?.state;
       const isHeldUp = state !== 'pass' && state !== 'fail' && inherited.length > 0;
       if (isHeldUp) for (const error of inherited) unclaimed.delete(error);
       let outcome = 'unreported';
       if (state === 'fail' || isHeldUp) outcome = 'failed';
       else if (state === 'pass') outcome = task.fails ? 'skipped' : 'passed';
-      else if ([state, task.mode].some((each) => each === 'skip' || each === 'todo')) outcome = 'skipped';
+      else if ([state, task.mode].some((each) => each === 'skip' || each === 'todo'))
+        outcome = 'skipped';
       if (this.#outcomes.get(task.id) === outcome) return;
       this.#outcomes.set(task.id, outcome);
-      const fields = { is_expected_failure: Boolean(task.fails) && (state === 'pass' || state === 'fail') };
+      const fields = {
+        is_expected_failure: Boolean(task.fails) && (state === 'pass' || state === 'fail'),
+      };
       file.result(this.#ids.get(task.id), outcome, textOf(isHeldUp ? inherited : own), fields);
     };
     visit(fileTask, [], []);
-    const isCutShort = fileTask.mode !== 'skip' && ['run', 'queued', undefined].includes(fileTask.result?.state);
+    const isCutShort =
+      fileTask.mode !== 'skip' && ['run', 'queued', undefined].includes(fileTask.result?.state);
     if (unclaimed.size) file.fail(textOf([...unclaimed]));
-    else if (isCutShort && !fileTask.meta?.typecheck) file.fail('Error: the file did not run to its end');
+    else if (isCutShort && !fileTask.meta?.typecheck)
+      file.fail('Error: the file did not run to its end');
     else file.loaded();
   }
 }
