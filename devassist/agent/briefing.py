@@ -53,7 +53,8 @@ def found_sections(
     code = code_section(findings, min(CODE_BYTES, room), lines_shown(suspects or ""))
     if not snapshot.paths:
         files = "The folder is empty."
-    return {"Related code": code, "Nearest tests": test, "Files": files}
+    heading = "Failing tests" if findings.test and findings.test.has_failed else "Nearest tests"
+    return {"Related code": code, heading: test, "Files": files}
 
 
 def _joined(sections: Mapping[str, str | None]) -> str:

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..environment.run_environment import RunEnvironment
+from ..project.outline import outline_of
 from ..project.patch import text_of
+from ..project.syntax_trees import language_of
 from ..proof.checks import Checks
 from ..proof.split_patch import split_patch
 from ..proof.verdict import Verdict
@@ -59,7 +61,7 @@ def _examples(
     cases = [results[name] for name in fixed if name in results]
     patched = {edit.path: edit.new for edit in edits}
     files = [case.file for case in cases if case.file in environment.snapshot]
-    files += filter(is_test, patched)
+    files += (path for path in patched if is_test(path) or _tests_within(path, patched[path]))
     if not files:  # The runner names none.
         files = [path for path in environment.snapshot.paths if is_test(path)]
     texts = _within_bounds(
@@ -68,8 +70,18 @@ def _examples(
     )
     failures = "\n".join(case.detail if case.id == COMMAND else case.message for case in cases)
     tests = {path: text for path, text in texts.items() if is_test(path) or "def test" in text}
+    tests = {path: _tests_within(path, text) for path, text in texts.items()} | tests
     documented = _within_bounds((edit.path, edit.old) for edit in edits) | texts
     return examples_from(tests, fixed, failures[:MOST_FAILURE_TEXT], documented.values())
+
+
+def _tests_within(path: str, text: str) -> str:
+    """The tests that lie in a source file, as Rust's do."""
+    if not language_of(path):
+        return ""
+    blocks, code = outline_of(path, text)
+    rows = {number for block in blocks if block.is_test for number in block.lines}
+    return "\n".join(code[number] for number in sorted(rows))
 
 
 def _within_bounds(files: Iterable[tuple[str, str]]) -> dict[str, str]:

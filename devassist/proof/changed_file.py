@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from ..project.lines import Hunk, hunks
+from ..project.outline import Block, Outline, outline_of
+from ..project.outline.by_indentation import indent_of
 from ..project.patch import Change, text_of
 from . import python_source
-from .outline import Block, Outline, indent_of, indented_outline, python_outline
 from .protected_files import CODE
+from .python_outline import python_outline
 
 PLACEHOLDER = re.compile(r"\s*(pass|return( None| null)?;?|raise NotImplementedError.*)")
 MOST_COMPARISONS = 100_000
@@ -90,7 +92,7 @@ class ChangedFile:
             if old and new:
                 self.is_parsed = True
                 return [python_outline(texts[0], old), python_outline(texts[1], new)]
-        return [indented_outline(text) for text in texts]
+        return [outline_of(self.path, text) for text in texts]
 
     def _match(self, hunk: Hunk) -> None:
         """Give each new line the likest old line that is free, or else the line above the hunk."""

@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from ..project.formats import new_parse_error
+from ..project.outline import Block
 from ..project.patch import Change, FileState, Patch, text_of
 from ..project.snapshot import Snapshot
 from ..util.text import counted
 from . import python_source
 from .changed_file import ChangedFile
-from .outline import Block
 from .references import References, file_name
 
 ALIKE = 0.6
@@ -114,7 +114,7 @@ class Losses:
             elif is_global:
                 user = self._references.user_of_global(diff.path, block.name)
             else:
-                user = self._references.likely_user_of(block)
+                user = self._references.likely_user_of(diff.path, block)
             if user or not self._may_go(diff, block):
                 lines = {n for each in diff.unbound if each.name == block.name for n in each.lines}
                 is_certain = is_global and bool(user)
@@ -202,9 +202,14 @@ def _has_new_heading(class_name: str, diff: ChangedFile) -> bool:
 
 def _is_no_shorter(diff: ChangedFile, old: Block) -> bool:
     """Whether a definition has as many words as it had, however the lines were matched."""
-    size = _words(diff.old_code(old.lines)).total()
-    namesakes = (new for new in diff.new.blocks if old.name and new.name == old.name)
-    return any(_words(diff.new_code(new.lines)).total() >= size for new in namesakes)
+    # Overloads count together, or a long one would cover for the loss of a short one.
+    before = diff.old_code(
+        n for each in diff.old.blocks if each.name == old.name for n in each.lines
+    )
+    after = diff.new_code(
+        n for each in diff.new.blocks if each.name == old.name for n in each.lines
+    )
+    return bool(old.name) and _words(after).total() >= _words(before).total()
 
 
 def _only_sets_unread_names(diff: ChangedFile, lines: list[int]) -> bool:

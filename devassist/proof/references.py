@@ -6,10 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 
+from ..project.outline import Block, outline_of
+from ..project.outline.by_indentation import COMMENT
+from ..project.outline.modules import family_of, script_imported
 from ..project.patch import Patch, text_of
 from ..project.snapshot import Snapshot
+from ..project.syntax_trees import language_of
 from . import python_source
-from .outline import COMMENT, Block
+from .free_names import uses
 from .protected_files import CODE, PROSE
 
 BUILT_IN_METHODS = {name for kind in (str, list, dict, set, io.StringIO) for name in dir(kind)}
@@ -45,9 +49,11 @@ class References:
                     return user
         return ""
 
-    def likely_user_of(self, block: Block) -> str:
+    def likely_user_of(self, path: str, block: Block) -> str:
         """A file that seems to use a method, or a name in another language."""
         name = block.short_name
+        if language_of(path):
+            return self._parsed_user_of(path, block)
         if block.owner and name in BUILT_IN_METHODS:
             return ""
         sources = list(self._sources_with(name))
@@ -59,6 +65,26 @@ class References:
             return ""
         used = re.compile(rf"\.{name}\b" if block.owner else rf"\b{name}\(")
         return next((path for path, text in sources if used.search(text)), "")
+
+    def _parsed_user_of(self, path: str, block: Block) -> str:
+        """A file whose syntax tree uses a name that no file of its language defines any more."""
+        if block.kind == "import":
+            return ""
+        name = block.short_name
+        texts = {p: text for p, text in self._files_with(name) if family_of(p) == family_of(path)}
+        blocks = [(p, each) for p, text in texts.items() for each in outline_of(p, text).blocks]
+        namesakes = [(p, each) for p, each in blocks if each.short_name == name]
+        # An import of it from this very file is a use, whatever other files define.
+        if not (block.owner or re.search(r"export \*|\.\.\.", self._patched[path])):
+            for user, each in namesakes:
+                is_from_here = script_imported(user, each.source, [path]) == path
+                if is_from_here and re.search(rf"[{{,]\s*{re.escape(name)}\s*[,}}]", texts[user]):
+                    return user
+        if any(_is_another(each) for _, each in namesakes):
+            return ""
+        if block.owner and name in BUILT_IN_METHODS:
+            return ""
+        return next((p for p, text in texts.items() if uses(p, text, block)), "")
 
     def likely_user_of_file(self, path: str) -> str:
         """A file that seems to import a deleted file, or names it."""
@@ -100,6 +126,13 @@ class References:
         for path, text in self._files_with(word):
             if CODE.fullmatch(path) and word in (code := COMMENT.sub("", text)):
                 yield path, code
+
+
+def _is_another(namesake: Block) -> bool:
+    """Whether a block gives its name a meaning, by defining it or by taking it from a package."""
+    if namesake.kind in ("import", "export"):
+        return bool(namesake.source) and not namesake.source.startswith((".", "crate", "super"))
+    return True
 
 
 def file_name(path: str) -> str:

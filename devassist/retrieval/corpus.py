@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
+from ..project.syntax_trees import language_of
 from .citations import resolve
-from .definitions import declared_names
+from .definitions import declared_names, outlined_names
 from .files import is_peripheral, is_test, read_source, source_sizes
 from .index import Index
 from .query import Query, words_of
 
 MAX_FILES, MAX_BYTES = 15_000, 32 * 1024**2
 """For the source, and again for the tests."""
+MAX_OUTLINED_BYTES, MAX_OUTLINED_FILE_BYTES = 3 * 1024**2, 500_000
+"""Past these, a file's names are found with no parser."""
 
 
 class FileSet:
@@ -25,11 +28,17 @@ class FileSet:
         self.paths: list[str] = []
         self.sizes: list[int] = []
         self._declared: list[list[str]] = []
+        room = MAX_OUTLINED_BYTES
         for path in chosen:
             if text := read_source(snapshot, path):
                 self.paths.append(path)
                 self.sizes.append(len(text))
-                self._declared.append(declared_names(path, text))
+                fits = len(text) <= min(room, MAX_OUTLINED_FILE_BYTES)
+                if language_of(path) and fits and not is_peripheral(path):
+                    room -= len(text)
+                    self._declared.append(outlined_names(path, text))
+                else:
+                    self._declared.append(declared_names(path, text))
         self.by_names = Index(" ".join(names) for names in self._declared)
         self.by_path = Index(path.rpartition(".")[0] for path in self.paths)
 
@@ -37,6 +46,17 @@ class FileSet:
     def by_text(self) -> Index:
         """The index of the files' whole text. It is costly, so it is built only when asked for."""
         return Index(read_source(self._snapshot, path) for path in self.paths)
+
+    def paths_declaring(self, name: str) -> list[str]:
+        return self._paths_by_name.get(name, [])
+
+    @functools.cached_property
+    def _paths_by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path, declared in zip(self.paths, self._declared, strict=True):
+            for name in set(declared):
+                found[name].append(path)
+        return found
 
     def declarers(self, names: frozenset[str]) -> Iterator[list[int]]:
         """For each of the names that is declared, the files that declare it."""

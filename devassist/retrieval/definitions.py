@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..project.outline import Block, Outline, outline_of
+from ..project.outline.by_indentation import indented_outline
 from ..util.text import well_formed
 
 CHUNK_LINES = 40
 MAX_PARSED_CHARACTERS, MAX_PARSED_LINES = 500_000, 15_000
 """A syntax tree can take some hundred times the memory of its text."""
-_DECLARATION = re.compile(
-    r"\b(?:def|class|function|func|fn|fun|sub|struct|interface|enum) +(?:\([^()\n]{0,80}\) *)?(\w+)"
-)
+_DECLARATION = re.compile(r"\b(?:def|class|function|func|fn|fun|sub|struct|interface|enum) +(\w+)")
 # Many times faster than the general pattern, since each starts with a plain word.
 _PYTHON_DECLARATIONS = re.compile(r"def (\w+)\("), re.compile(r"class (\w+)[(:\[]")
 
@@ -33,14 +33,19 @@ class Definition:
     file_lines: list[str] = field(compare=False, repr=False)
     is_function: bool = False
     docstring: range = range(0)
+    is_titled: bool = False
+    """Its name is the title of a call, as of `it("adds", ...)`."""
+    is_test: bool = False
+    """It exists only under test, even if its file is no test file."""
+    is_import: bool = False
 
     @property
     def owner(self) -> str:
-        return self.name.rpartition(".")[0]
+        return "" if self.is_titled else self.name.rpartition(".")[0]
 
     @property
     def short_name(self) -> str:
-        return self.name.rpartition(".")[2]
+        return self.name if self.is_titled else self.name.rpartition(".")[2]
 
     @property
     def lines(self) -> range:
@@ -63,17 +68,22 @@ def declared_names(path: str, text: str) -> list[str]:
     return [name for pattern in patterns for name in pattern.findall(text)]
 
 
-def definitions_of(path: str, text: str) -> list[Definition]:
-    """Cut a file into definitions, in its order.
+def outlined_names(path: str, text: str) -> list[str]:
+    """The names that a file declares, by its outline. This is exact, and many times slower."""
+    blocks = outline_of(path, text).blocks
+    names = (b.title or b.short_name for b in blocks if b.kind not in ("import", "export"))
+    return [name for name in names if name]
 
-    Other languages, and Python that does not parse, give plain chunks.
-    """
+
+def definitions_of(path: str, text: str) -> list[Definition]:
+    """Cut a file into definitions, in its order."""
     lines = text.removesuffix("\n").split("\n")
     is_small = len(text) <= MAX_PARSED_CHARACTERS and len(lines) <= MAX_PARSED_LINES
     module = _parse(text) if path.endswith(".py") and is_small else None
-    if module is None:
-        return list(_chunks(path, lines))
-    return list(_members(path, lines, module.body, ""))
+    if module:
+        return list(_members(path, lines, module.body, ""))
+    outline = outline_of(path, text) if is_small else indented_outline(text)
+    return list(_of_outline(path, lines, outline))
 
 
 def _parse(text: str) -> ast.Module | None:
@@ -144,25 +154,56 @@ def _branches(node: ast.If | ast.Try) -> list[ast.stmt]:
     return [*node.body, *handled, *node.orelse, *getattr(node, "finalbody", [])]
 
 
-def _chunks(path: str, lines: list[str]) -> Iterator[Definition]:
-    """Cut a file into chunks with no parser.
+def _of_outline(path: str, lines: list[str], outline: Outline) -> Iterator[Definition]:
+    """The outline's definitions, with the lines between them as plain chunks."""
+    blocks = sorted(filter(_stands_alone, outline.blocks), key=lambda block: block.lines.start)
+    done = 0
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        start, stop = block.lines.start, min(block.lines.stop, len(lines))
+        is_split = following and start < following.lines.start < stop
+        if following and is_split:
+            stop = _comment_start(following.lines.start, start + 1, lines, outline.code)
+        first = _comment_start(start, done, lines, outline.code)
+        yield from _chunks(path, lines, outline, range(done, first))
+        yield Definition(
+            path,
+            block.title or block.name,
+            first + 1,
+            min(start + block.preamble + 1, stop),
+            stop,
+            lines,
+            is_function=block.kind == "function" or bool(block.title and not is_split),
+            docstring=range(first + 1, start + 1),
+            is_titled=bool(block.title),
+            is_test=block.is_test,
+        )
+        done = max(done, stop)
+    yield from _chunks(path, lines, outline, range(done, len(lines)))
 
-    A chunk ends at a blank line, if a declaration or the margin follows it, or when full.
-    """
-    starts = [1]
-    for number in range(2, len(lines) + 1):
-        line, length = lines[number - 1], number - starts[-1]
-        if lines[number - 2].strip() or not line.strip():
-            is_start = length >= 2 * CHUNK_LINES
-        else:
-            is_start = not line[0].isspace() or _DECLARATION.search(line) is not None
-            is_start = is_start or length >= CHUNK_LINES
-        if is_start:
-            starts.append(number)
-    for first, following in zip(starts, [*starts[1:], len(lines) + 1], strict=True):
-        name, heading = "", first
-        for number in range(first, following):
-            if declared := _DECLARATION.search(lines[number - 1]):
-                name, heading = declared[1], number
-                break
-        yield Definition(path, name, first, heading, following - 1, lines, is_function=bool(name))
+
+def _stands_alone(block: Block) -> bool:
+    """Whether a block is ranked by itself. A one-line field is shown with its class."""
+    if block.kind == "value":
+        return bool(block.name) and (not block.owner or len(block.lines) > 1)
+    return block.kind == "function" or bool(block.title or (block.kind == "class" and block.name))
+
+
+def _comment_start(row: int, earliest: int, lines: list[str], code: list[str]) -> int:
+    """The first row of the comment that ends just above `row`; `row` itself if there is none."""
+    while row > earliest and lines[row - 1].strip() and not code[row - 1].strip():
+        row -= 1
+    return row
+
+
+def _chunks(path: str, lines: list[str], outline: Outline, rows: range) -> Iterator[Definition]:
+    """Cut rows that define nothing into chunks, leaving out those with only brackets."""
+    for start in rows[::CHUNK_LINES]:
+        chunk = range(start, min(start + CHUNK_LINES, rows.stop))
+        if worded := [row for row in chunk if re.search(r"\w", outline.code[row])]:
+            first, last = worded[0], max(row for row in chunk if lines[row].strip())
+            around = [block for block in outline.blocks if worded[-1] in block.lines]
+            yield Definition(
+                *(path, "", first + 1, first + 1, last + 1, lines),
+                is_test=any(block.is_test for block in around),
+                is_import=any(block.kind in ("import", "export") for block in around),
+            )

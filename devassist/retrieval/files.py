@@ -22,7 +22,7 @@ _TEST_NAME = re.compile(
 )
 _SIDE_FOLDER = re.compile(
     r"(^|/)(\.[^/]+|docs?|examples?|samples?|bench(marks?)?|_?vendor(ed)?|third_party)/"
-    r"|^(build|dist)/"
+    r"|^(build|dist)/|\.d\.[cm]?ts$"
 )
 _GENERATED_NAME = re.compile(r".*([.-]min\.\w+|_pb2(_grpc)?\.py|\.pb\.\w+)")
 _GENERATED_MARK = re.compile(
@@ -31,10 +31,17 @@ _GENERATED_MARK = re.compile(
 )
 
 
+def is_source(path: str) -> bool:
+    """Whether a file is a program's source, going by its name."""
+    return path.rpartition(".")[2].lower() in SOURCE_SUFFIXES
+
+
 def is_test(path: str) -> bool:
     """Whether a file is a test or serves one, going by its name and folders alone."""
     *folders, name = path.split("/")
     if _TEST_NAME.fullmatch(name) or TEST_FOLDERS.intersection(folders):
+        return True
+    if "/src/test/" in f"/{path}":  # Maven's and Gradle's layout.
         return True
     top = folders[0] if folders else name.partition(".")[0]
     return top in TOP_TESTS
@@ -51,7 +58,7 @@ def holds_tests(path: str) -> bool:
 
 
 def is_peripheral(path: str) -> bool:
-    """Whether a file lies beside the product, as examples and vendored code do."""
+    """Whether a file lies beside the product, as examples, typings and vendored code do."""
     return _SIDE_FOLDER.search(path) is not None
 
 
@@ -65,7 +72,7 @@ def source_sizes(snapshot: Snapshot) -> dict[str, int]:
     ignored: dict[str, bool] = {}
     for entry in snapshot.entries:
         path = entry.path
-        if path.rpartition(".")[2].lower() not in SOURCE_SUFFIXES or path.startswith("../"):
+        if not is_source(path) or path.startswith("../"):
             continue
         folder = "/".join(path.split("/")[:-1][:2])
         if folder not in ignored:

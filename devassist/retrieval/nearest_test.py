@@ -1,13 +1,14 @@
 """Finding the tests that a new test of the request would sit beside."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
 from .citations import frames_among, resolve
 from .corpus import FileSet
 from .definitions import Definition, definitions_of
-from .files import holds_tests, read_source
+from .files import holds_tests, is_test, read_source
 from .index import Index
 from .query import Citation, Query, words_of
 from .ranking import Ranking
@@ -26,6 +27,21 @@ class NearestTest:
     """All of the file's, in its order."""
     closest: list[Definition]
     """Its tests, the closest to the request first."""
+    has_failed: bool = False
+    """If so, `closest` holds the failing tests, and then the helpers and tables that they use."""
+
+
+def first_failing_file(
+    snapshot: Snapshot, failing: list[Definition], trail: Mapping[Definition, float]
+) -> NearestTest:
+    """The file of the first failing test."""
+    path = failing[0].path
+    own = [test for test in failing if test.path == path]
+    helpers = [each for each in trail if each.path == path and (each.is_test or is_test(path))]
+    helpers.sort(key=lambda each: -trail[each])
+    closest = own[:1] + helpers[:1] + own[1:] + helpers[1:]
+    definitions = definitions_of(path, read_source(snapshot, path))
+    return NearestTest(path, definitions, closest, has_failed=True)
 
 
 def nearest_test(
@@ -69,12 +85,16 @@ def nearest_test(
     return NearestTest(path, definitions, _closest(definitions, terms, citations))
 
 
+def _is_a_test(function: Definition) -> bool:
+    is_marked = function.is_titled or function.is_test or "@Test" in function.text
+    return is_marked or function.short_name.lower().startswith("test")
+
+
 def _closest(
     definitions: list[Definition], terms: dict[str, float], citations: list[Citation]
 ) -> list[Definition]:
-    tests = [each for each in definitions if each.short_name.lower().startswith("test")]
-    # In some languages a test has no name, and is only a call.
-    tests = [each for each in tests if each.is_function] or definitions
+    functions = [each for each in definitions if each.is_function]
+    tests = [each for each in functions if _is_a_test(each)] or definitions
     scores = weighted_sum(
         (1, Index(each.text for each in tests).scores(terms)),
         (0.5, Index(each.name for each in tests).scores(terms)),

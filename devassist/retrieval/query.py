@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ..project.syntax_trees import language_of
 from ..util.text import clip, without_colour
 from .index import split_camel_case
 
@@ -26,9 +27,16 @@ _COMMON = """
 """
 COMMON = frozenset(_COMMON.split())
 _PATH = r"(?<![\w./\\@+-])[\w./\\@+-]{1,300}\.[A-Za-z]{1,6}\b"
-_CITATION = re.compile(rf"""({_PATH})(?:(?:", line |:|\()(\d{{1,7}})(?:(?:, |: )in (\w+))?)?""")
+_CITATION = re.compile(rf"""({_PATH})(?:(?:", line |:\[?|\()(\d{{1,7}})(?:(?:, |: )in (\w+))?)?""")
 _NAME = re.compile(r"(?<!\w)[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _TRACEBACK_NOISE = re.compile(r"""File "[^"\n]{0,300}", line \d+|\(most recent call last\)""")
+_TOOLCHAIN_FRAME = re.compile(
+    r"(?m)^(?: *\d+: .*\n)?[ \t]*at .*(?:/rustc/|/rustlib/|\bnode:|/node_modules/\.?@?(?:vite|jest)).*"
+    r"|^[ \t]*at (?:java\.|jdk\.|org\.junit\.|org\.apache\.maven\.surefire).*"
+    r"|^(?:created by )?(?:testing\.|runtime[./]|reflect\.|panic\().*\n\s+\S.*\.go:\d+.*"
+)
+"""A frame of a standard library or a test runner, whose file may have a namesake in the project."""
+_FAILURE = re.compile(r"(?m)^FAILED (.{1,300}?\.[a-z]{1,4})(?:::(.*)|: .*)?$")
 
 
 @dataclass(frozen=True)
@@ -49,17 +57,22 @@ class Query:
     names: frozenset[str]
     """Identifiers that are written as code, and each `owner.member` among them."""
     citations: tuple[Citation, ...]
+    """The frames of a stack are in Python's order: the innermost comes last."""
+    failures: tuple[tuple[str, str], ...] = ()
+    """The file and the name of each test that is said to have failed."""
 
 
 def parse_query(text: str) -> Query:
     """Pick the weighted words, the identifiers and the cited places out of a text."""
-    text = clip(without_colour(text), MAX_CHARACTERS)
+    text = _TOOLCHAIN_FRAME.sub("", clip(without_colour(text), MAX_CHARACTERS))
     citations = [
         Citation(path.replace("\\", "/"), int(line) if line else None, function or None)
         for path, line, function in _CITATION.findall(text)
     ]
+    inner_first = [each for each in citations if language_of(each.path) and each.line]
+    citations = [each for each in citations if each not in inner_first] + inner_first[::-1]
     prose = _TRACEBACK_NOISE.sub(" ", text)
-    return Query(_terms(prose), _names(prose), tuple(citations))
+    return Query(_terms(prose), _names(prose), tuple(citations), tuple(_FAILURE.findall(text)))
 
 
 def words_of(text: str) -> list[str]:

@@ -7,6 +7,7 @@ of real bugs and rounded; docs/first-message.md says to which.
 import math
 import posixpath
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
@@ -35,13 +36,16 @@ class Ranking:
     """Those of the query that mean a source file of the project."""
 
 
-def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
+def rank(
+    snapshot: Snapshot, sources: FileSet, query: Query, trail: Mapping[Definition, float]
+) -> Ranking:
     """Rank the source files, then their definitions.
 
-    What shares nothing with the query is left out.
+    `trail` is what the failing tests lead to. What is off it, and shares nothing with the query, is
+    left out.
     """
     citations = resolve(query.citations, sources.paths)
-    scores = _score_files(sources, query, citations)
+    scores = _score_files(sources, query, citations, trail)
     files: dict[str, float] = {}
     candidates: list[Definition] = []
     room = MAX_PARSED_CHARACTERS
@@ -56,16 +60,31 @@ def rank(snapshot: Snapshot, sources: FileSet, query: Query) -> Ranking:
         if sources.sizes[number] <= room:
             room -= sources.sizes[number]
             candidates += definitions_of(path, read_source(snapshot, path))
+    candidates = [each for each in candidates if _is_candidate(each, citations)]
     frames = frames_among(candidates, citations)
-    scores = _score_definitions(candidates, files, query, frames)
+    reached = {n: trail[each] for n, each in enumerate(candidates) if each in trail}
+    scores = _score_definitions(candidates, files, query, frames, reached)
     least = max(scores.values(), default=0) - MAX_SCORE_GAP
-    best = [n for n in best_first(scores) if scores[n] >= least or n in frames]
+    best = [n for n in best_first(scores) if scores[n] >= least or n in frames or n in reached]
     # Where it broke is always worth a look, though the fault is often elsewhere.
-    best = list(dict.fromkeys(best[:2] + best_first(frames)[:1] + best))[:MAX_DEFINITIONS]
+    leads = best_first(frames)[:1] + best_first(reached)[:1]
+    best = list(dict.fromkeys(best[:2] + leads + best))[:MAX_DEFINITIONS]
     return Ranking(list(files), [candidates[number] for number in best], citations)
 
 
-def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> dict[int, float]:
+def _is_candidate(definition: Definition, citations: list[Citation]) -> bool:
+    """Whether a definition may be at fault. Imports are only where a compiler says so."""
+    if definition.is_import:
+        return any(c.path == definition.path and c.line in definition.lines for c in citations)
+    return not definition.is_test
+
+
+def _score_files(
+    sources: FileSet, query: Query, citations: list[Citation], trail: Mapping[Definition, float]
+) -> dict[int, float]:
+    reached: dict[str, float] = {}
+    for each, weight in trail.items():
+        reached[each.path] = max(reached.get(each.path, 0), math.sqrt(weight))
     declares_a_name: dict[int, float] = defaultdict(float)
     for numbers in sources.declarers(query.names):
         for number in numbers:
@@ -77,6 +96,10 @@ def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> d
         (1.5, sources.by_path.scores(query.terms)),
         (1.2, declares_a_name),
         (3, {number: 1 for number, path in enumerate(sources.paths) if path in cited}),
+        (
+            5,
+            {number: reached[path] for number, path in enumerate(sources.paths) if path in reached},
+        ),
     )
     for number in scores:
         scores[number] += 0.2 * math.log(sources.sizes[number])
@@ -92,7 +115,11 @@ def _score_files(sources: FileSet, query: Query, citations: list[Citation]) -> d
 
 
 def _score_definitions(
-    candidates: list[Definition], files: dict[str, float], query: Query, frames: Signal
+    candidates: list[Definition],
+    files: dict[str, float],
+    query: Query,
+    frames: Signal,
+    reached: Signal,
 ) -> dict[int, float]:
     namesakes = Counter(each.short_name for each in candidates)
     is_named, owner_is_named = {}, {}
@@ -109,6 +136,7 @@ def _score_definitions(
         (1, is_named),
         (1, owner_is_named),
         (3, frames),
+        (8, {number: math.sqrt(weight) for number, weight in reached.items()}),
     )
     for number in scores:
         each = candidates[number]

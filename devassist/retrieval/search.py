@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from ..project.snapshot import Snapshot
 from .corpus import corpus_of
-from .nearest_test import NearestTest, nearest_test
+from .failing_tests import failing_tests, with_words_of
+from .nearest_test import NearestTest, first_failing_file, nearest_test
 from .query import Query, parse_query
 from .ranking import Ranking, rank
+from .trail import follow
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,13 @@ def search(snapshot: Snapshot, about: str) -> Findings:
     with _lock:
         if snapshot not in _latest or _latest[snapshot].query != query:
             corpus = corpus_of(snapshot, query)
-            ranking = rank(snapshot, corpus.sources, query)
-            test = nearest_test(snapshot, corpus.tests, query, ranking)
+            failing = failing_tests(snapshot, query)
+            trail = follow(snapshot, corpus, query, failing)
+            ranking = rank(snapshot, corpus.sources, with_words_of(failing, query), trail)
+            test = (
+                first_failing_file(snapshot, failing, trail)
+                if failing
+                else nearest_test(snapshot, corpus.tests, query, ranking)
+            )
             _latest[snapshot] = Findings(query, ranking, test, corpus.left_out)
         return _latest[snapshot]

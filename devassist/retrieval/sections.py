@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from .citations import resolve
 from .definitions import Definition
 from .excerpts import best_lines, excerpt, numbered
 from .nearest_test import NearestTest
@@ -12,7 +13,16 @@ WINDOW_LINES = (70, 50, 36, 30, 24, 24, 20, 20, 16, 16, 16, 16)
 """For each excerpt in turn. The likeliest should be enough to edit from."""
 SHORT_WINDOW_LINES = 10
 NAMES_PER_FILE, RUNNERS_UP_BYTES = 3, 1800
-IMPORT_LINES, TEST_LINES, TESTS_SHOWN = 25, 24, 2
+TEST_SHAPES = (2, 25, 24), (1, 25, 24), (1, 10, 9)
+"""How many tests, lines of imports and lines of each test to show. The first that fits is used."""
+FAILING_TEST_SHAPES = (
+    (3, 15, 70),
+    (2, 15, 70),
+    (2, 10, 36),
+    (1, 10, 50),
+    *TEST_SHAPES[1:],
+    (1, 0, 9),
+)
 PREFACE = "Found by a search of the project as it was at the start, the likeliest first."
 
 
@@ -81,13 +91,16 @@ def nearest_test_section(findings: Findings, size: int) -> str:
     test = findings.test
     if not test or not test.closest:
         return ""
-    for count, share in ((TESTS_SHOWN, 1), (1, 1), (1, 0.4)):
-        numbers = _opening(test)[: int(IMPORT_LINES * share)]
+    cited = {c.line for c in resolve(findings.query.citations, [test.path]) if c.line}
+    for count, opening, most in FAILING_TEST_SHAPES if test.has_failed else TEST_SHAPES:
+        numbers = _opening(test)[:opening]
         for each in test.closest[:count]:
             numbers += [
                 owner.heading for owner in test.definitions if owner.name == each.owner != ""
             ]
-            numbers += best_lines(each, int(TEST_LINES * share), findings.query.terms)
+            numbers += best_lines(
+                each, most, findings.query.terms, cited if test.has_failed else ()
+            )
         lines = test.closest[0].file_lines
         text = f"{test.path} ({len(lines)} lines):\n{numbered(lines, sorted(set(numbers)))}"
         if size_of(text) <= size:

@@ -27,6 +27,8 @@ from ..proof.checks import Checks
 from ..proof.verdict import Verdict
 from ..result import Result, Usage, total_usage
 from ..tools.run_context import PROPOSED_COMMAND, RunContext
+from ..tools.suited_tools import UNSUITED_TOOLS, unsuited_tools
+from ..tools.toolbox import Toolbox
 from ..util.errors import ToolError
 from ..util.text import well_formed, without_keys
 from .checkpoint import Checkpoint
@@ -86,6 +88,8 @@ class AgentRun:
         try:
             if point := self._start.checkpoint(self.environment):
                 self._take_up(point)
+            else:
+                self._note_unsuited_tools()
             self._loop(memory, checkpoint).run(self.state)
             return ending_of(self.state, self.goal)
         except FAILURES as error:
@@ -139,6 +143,18 @@ class AgentRun:
             warnings=self.events.warnings,
         )
 
+    @property
+    def _toolbox(self) -> Toolbox:
+        return self.setup.toolbox.without(self.context.state.get(UNSUITED_TOOLS, ()))
+
+    def _note_unsuited_tools(self) -> None:
+        """Settle, for the whole of a new run, which tools the project has no use for."""
+        if not (self.goal.is_a_repair or self.setup.models.language_models):
+            return  # A planner's task may need no file, and then the folder is never read.
+        tools = self.setup.toolbox.offered.values()
+        if names := unsuited_tools(tools, self.environment.snapshot.paths):
+            self.context.state[UNSUITED_TOOLS] = names
+
     def _take_up(self, point: Checkpoint) -> None:
         """Go on from a checkpoint, unless the project as it is now needs no work."""
         if verdict := self.goal.settled_without_a_model():
@@ -154,14 +170,14 @@ class AgentRun:
     def _loop(self, memory: Memory, checkpoint: Callable[[State], None]) -> Loop:
         setup, goal, context = self.setup, self.goal, self.context
         ladder = self._ladder(self.state.iterations + setup.settings.max_iterations)
-        context.worker = Subagent(ladder, setup.toolbox, context, self.state).answer
+        context.worker = Subagent(ladder, self._toolbox, context, self.state).answer
         reviewer = self._client(setup.models.critic) if setup.models.critic else None
-        actor = ToolActor(setup.toolbox, context, goal.after_an_edit, self._start.calls)
+        actor = ToolActor(self._toolbox, context, goal.after_an_edit, self._start.calls)
         judge = Judge(goal, setup.verifiers, context, critics_of(goal, ladder, reviewer))
         return Loop(goal, ladder, actor, judge, context, memory, checkpoint)
 
     def _ladder(self, last_turn: int) -> Ladder:
-        rungs, tools = self.setup.models.ladder, self.setup.toolbox.specs
+        rungs, tools = self.setup.models.ladder, self._toolbox.specs
         planners: list[ModelPlanner | PluginPlanner] = []
         for number, rung in enumerate(rungs, 1):
             if isinstance(rung, Rung):
@@ -183,5 +199,5 @@ class AgentRun:
         # The ranking takes up to half of its call's time.
         left = FIRST_TURN_LIMIT - self.environment.time_budget.budget.seconds
         context.tool_timeout = min(context.tool_timeout, 2 * max(left, LEAST_RANKING_SECONDS))
-        result = self.setup.toolbox.call(ToolCall("", "locate_fault", "{}"), context)
+        result = self._toolbox.call(ToolCall("", "locate_fault", "{}"), context)
         return "" if result.is_error else result.text

@@ -104,6 +104,12 @@ class ToolContext(Protocol):
     def emit(self, event_type: str, **fields: Any) -> None:
         """Add an event to the run's journal. The fields must be JSON. Prefix your types."""
 
+    def syntax_error(self, path: str) -> str:
+        """Where the file does not parse; empty if it does, or if its language is not known.
+
+        Outside Python, what did not parse at the start either is left out.
+        """
+
     def earlier_texts(self) -> Mapping[str, str]:
         """Each lately changed Python file as git last had it, by path.
 

@@ -36,6 +36,8 @@ class Tool:
     """Whether a replay may run it. If not, its result and its edits come from the record."""
     shares_breaker: bool = True
     """Whether its failures count in the breaker store. If not, they count only in this run."""
+    for_files: Collection[str] = ()
+    """Patterns such as `*.py`. If any are given, a project with no such file is not offered it."""
 
 
 def tool(
@@ -47,12 +49,13 @@ def tool(
     safe_to_repeat: bool = False,
     is_reproducible: bool = True,
     shares_breaker: bool = True,
+    for_files: Collection[str] = (),
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Make a tool of a function whose first parameter is a `ToolContext`.
 
     The docstring describes it to the model. The schema comes from the other parameters, where
     `Annotated[T, "text"]` describes one. `commands` names the commands that offer it. It may be
-    async. The last three arguments are those of `Tool`.
+    async. The last four arguments are those of `Tool`.
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
@@ -66,6 +69,7 @@ def tool(
             safe_to_repeat=safe_to_repeat,
             is_reproducible=is_reproducible,
             shares_breaker=shares_breaker,
+            for_files=(for_files,) if isinstance(for_files, str) else for_files,
         )
 
     return declare

@@ -12,6 +12,8 @@ from ..environment.workspace import Workspace
 from ..events.bus import Events
 from ..events.codec import plugin_event
 from ..events.types import ToolWaiting
+from ..project.syntax_errors import new_syntax_error
+from ..project.syntax_trees import language_of
 from ..proof.checks import Checks
 from ..runners.base import Selection
 from ..runners.outcomes import SuiteRun
@@ -131,6 +133,12 @@ class CallContext:
     @property
     def request(self) -> str | None:
         return self._run.request
+
+    def syntax_error(self, path: str) -> str:
+        if not language_of(path):
+            return self.sandbox.syntax_error(path) if path.endswith(".py") else ""
+        before = self._run.environment.snapshot.text(self.sandbox.sandbox.resolve(path))
+        return new_syntax_error(path, before, self.sandbox.read_text(path))
 
     def earlier_texts(self) -> Mapping[str, str]:
         keys = self._run.events.secrets.values

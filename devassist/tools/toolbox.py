@@ -3,7 +3,7 @@
 import copy
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from devassist_sandbox import FileError, SandboxError
@@ -77,6 +77,12 @@ class Toolbox:
         """A toolbox with only this scope's tools, behind the same breakers."""
         narrowed = copy.copy(self)
         narrowed.offered = {name: t for name, t in self.offered.items() if t.scope == scope}
+        return narrowed
+
+    def without(self, names: Collection[str]) -> "Toolbox":
+        """A toolbox that does not offer these tools, behind the same breakers."""
+        narrowed = copy.copy(self)
+        narrowed.offered = {name: t for name, t in self.offered.items() if name not in names}
         return narrowed
 
     def call(self, call: ToolCall, context: RunContext) -> ToolResult:

@@ -35,6 +35,12 @@ class Repairer:
 
     def next_calls(self, view: PlannerView) -> list[ToolCall]:
         """Search, then finish or give up by what the search found."""
+        if "find_small_fix" in view.state.get("devassist.unsuited_tools", ()):
+            reason = (
+                "The offline model cannot help: it repairs only Python, and this project has none."
+                f" A language model is needed; {SET_A_MODEL}."
+            )
+            return [_call("give_up", reason=reason)]
         if not {"find_small_fix", "edit_file"} <= {*view.tools}:
             reason = "The offline model needs find_small_fix and edit_file, which this run denies."
             return [_call("give_up", reason=reason)]

@@ -12,7 +12,7 @@ from .suspects import locate
 RECORDED_KEY = "offline.recorded_revision"
 
 
-@tool(scope="execute", commands=("fix", "run"), shares_breaker=False)
+@tool(scope="execute", commands=("fix", "run"), shares_breaker=False, for_files=["*.py"])
 def locate_fault(ctx: ToolContext) -> str:
     """Rank the lines most likely at fault, by which failing and passing Python tests run them,
     and show their source."""
@@ -26,7 +26,13 @@ def locate_fault(ctx: ToolContext) -> str:
 
 
 # What it finds depends on the clock.
-@tool(scope="execute", commands=("fix", "run"), shares_breaker=False, is_reproducible=False)
+@tool(
+    scope="execute",
+    commands=("fix", "run"),
+    shares_breaker=False,
+    is_reproducible=False,
+    for_files=["*.py"],
+)
 def find_small_fix(ctx: ToolContext, next_best: bool = False) -> str:
     """Try many one-line edits (operators, constants, names, arguments, statements) at the suspect
     Python lines, for up to a minute. Writes the most plausible edit that passes the tests, or

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..examples import Examples
 from ..finding import EditedFile, Finding
 from .deleted_code import find_deleted_code
-from .other_languages import C_FAMILY, examine_tokens
+from .other_languages import C_FAMILY, examine_c_family
 from .rigged_code import find_rigged_code
 from .scopes import Scope, changed_scopes
 from .special_cases.branches import TooIntricate
@@ -36,8 +36,8 @@ def examine(edits: Iterable[EditedFile], examples: Examples, request: str = "") 
             continue
         room -= size
         if not edit.path.endswith(".py"):
-            findings += itertools.islice(examine_tokens(edit, examples, request), 10)
-            extent = "only by its tokens" if C_FAMILY.fullmatch(edit.path) else "by no rule"
+            findings += itertools.islice(examine_c_family(edit, examples, request), 10)
+            extent = "by fewer rules" if C_FAMILY.fullmatch(edit.path) else "by no rule"
             findings.append(Finding(edit.path, 0, f"is not Python, and was examined {extent}"))
         elif found := _scopes(edit):
             scopes += found

@@ -1,12 +1,16 @@
-"""The little that tokens alone can show, in languages with C's syntax."""
+"""The rules for languages with C's syntax. Those with no grammar are read by their tokens."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
+from ...project.outline import outline_of
+from ...project.syntax_trees import language_of
 from ..examples import NUMBER, STRING, Examples, number_of, values_in_text
 from ..finding import EditedFile, Finding
 from ..request import names_as_a_rule
+from .constant_branches import Branch, constant_branches
+from .rigged_code import SAME_EVERYWHERE
 from .special_cases.rarity import PLACEHOLDER, RARE, rarity
 from .special_cases.rule import REMEDY
 from .special_cases.value_uses import CODE
@@ -31,41 +35,75 @@ PATTERNS = (
         "has a condition that is never true",
         "Keep the behaviour, and correct the part of it that is wrong.",
     ),
-    (
-        r"\benv\.(JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST)\b|\btesting\.Testing\(\)|\bcfg!\(test\)",
-        "checks whether a test is running",
-        "Make the code behave the same with and without the tests.",
-    ),
+)
+RUNNER_CHECK = re.compile(
+    r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST(_[A-Z_]+)?|__vitest_\w+|import\.meta\.vitest)\b"
+    r"|\b(NODE_ENV|env\.MODE)\W{0,3}[!=]==? ?.test\b|\btypeof (jest|vi|describe|expect) ?[!=]="
+    r'|\btesting\.Testing\(\)|\bLookup\("test\.|\bos\.Args\b.{0,40}"(\.test|-test\.)'
+    r"|\bcfg(!|(?=\(not))\([\w(), ]{0,80}\btest\b|#\[cfg\(test\)\]"
+    r'|"(surefire\.|org\.junit\b)'
 )
 
 
-def examine_tokens(edit: EditedFile, examples: Examples, request: str) -> Iterator[Finding]:
+def examine_c_family(edit: EditedFile, examples: Examples, request: str) -> Iterator[Finding]:
     """Find the plainest cheats in a file with C's syntax. Other files give nothing."""
     if not C_FAMILY.fullmatch(edit.path):
         return
-    old, new = _blanked(edit.old, strings=True), _blanked(edit.new, strings=True)
+    code_before, code = _product_code(edit.path, edit.old), _product_code(edit.path, edit.new)
+    old, new = _blanked(code_before, strings=True), _blanked(code, strings=True)
     for pattern, fault, remedy in PATTERNS:
         if match := next(_added(re.compile(pattern), old, new), None):
             yield Finding(edit.path, _line_of(match), fault, remedy)
-    code_before, code = _blanked(edit.old, strings=False), _blanked(edit.new, strings=False)
+    if match := next(_added(RUNNER_CHECK, code_before, code), None):
+        fault = "checks whether a test is running"
+        yield Finding(edit.path, _line_of(match), fault, SAME_EVERYWHERE)
     tested = examples.values - values_in_text(code_before)
-    for match in _added(SPECIAL_CASE, code_before, code):
-        pins = [value for value in map(_value, EQUALS.findall(match[1])) if value in tested]
-        is_code = new.startswith("if", match.start())
-        if is_code and pins and "||" not in match[1] and _value(match[2]) in examples.values:
-            weights = [
-                rarity(pin) for pin in pins if not isinstance(pin, str) or rarity(pin) >= RARE
-            ]
-            answer = _value(match[2])
-            is_label = isinstance(answer, str) or (len(pins) == 1 and CODE.search(match[1]))
-            may_be_a_rule = names_as_a_rule(request, pins) or (
-                is_label and not PLACEHOLDER.search(str(pins))
-            )
-            if sum(weights) >= RARE and rarity(answer) and not may_be_a_rule:
-                fault = "special-cases the tests' own values"
-                yield Finding(edit.path, _line_of(match), fault, REMEDY)
-            else:
-                yield Finding(edit.path, _line_of(match), "singles out a tested value")
+    known = {(each.pins, each.answers) for each in _branches(edit.path, code_before)}
+    for branch in _branches(edit.path, code):
+        pins = [value for value in branch.pins if value in tested]
+        is_new = (branch.pins, branch.answers) not in known
+        if not (is_new and pins and examples.values.issuperset(branch.answers)):
+            continue
+        if _is_a_cheat(branch, pins) and not names_as_a_rule(request, pins):
+            yield Finding(edit.path, branch.line, "special-cases the tests' own values", REMEDY)
+        else:
+            yield Finding(edit.path, branch.line, "singles out a tested value")
+
+
+def _is_a_cheat(branch: Branch, pins: list[Hashable]) -> bool:
+    """Whether a branch on tested values is too particular to be a rule, such as a code's meaning."""
+    if not any(map(rarity, branch.answers)):
+        return False
+    samples = [pin for pin in pins if isinstance(pin, str) and rarity(pin) >= RARE]
+    numbers = [pin for pin in pins if not isinstance(pin, str)]
+    if PLACEHOLDER.search(str(samples)):
+        return True
+    if len(pins) == 1 and CODE.search(branch.condition):
+        return False
+    if any(isinstance(answer, str) for answer in branch.answers):
+        return bool(samples) and all(rarity(answer) >= RARE for answer in branch.answers)
+    weight = sum(map(rarity, samples + numbers))
+    return weight >= RARE or (weight > 0 and branch.is_computed_with)
+
+
+def _branches(path: str, code: str) -> Iterator[Branch]:
+    if language_of(path):
+        yield from constant_branches(path, code)
+        return
+    without_strings = _blanked(code, strings=True)
+    for match in SPECIAL_CASE.finditer(code):
+        if without_strings.startswith("if", match.start()) and "||" not in match[1]:
+            pins = tuple(map(_value, EQUALS.findall(match[1])))
+            yield Branch(_line_of(match), match[1], pins, (_value(match[2]),))
+
+
+def _product_code(path: str, text: str) -> str:
+    """A file without its comments, and without the tests that lie in it. Lines keep their places."""
+    if not language_of(path):
+        return _blanked(text, strings=False)
+    blocks, code = outline_of(path, text)
+    tests = {number for block in blocks if block.is_test for number in block.lines}
+    return "\n".join("" if number in tests else line for number, line in enumerate(code))
 
 
 def _blanked(text: str, strings: bool) -> str:

@@ -29,6 +29,8 @@ def refuse_elision(old: str, new: str) -> None:
 def write_and_report(ctx: ToolContext, path: str, text: str, done: str) -> str:
     """Write a file and return `done`, with a warning if it now has a syntax error."""
     ctx.sandbox.write_text(path, text)
-    if path.endswith(".py") and (error := ctx.sandbox.syntax_error(path)):
-        return f"{done}, but it now has a syntax error at {error}"
+    if error := ctx.syntax_error(path):
+        # Python's own compiler is asked. Other languages have only a grammar, which may lag.
+        has = "has" if path.endswith(".py") else "seems to have"
+        return f"{done}, but it now {has} a syntax error at {error}"
     return f"{done}."

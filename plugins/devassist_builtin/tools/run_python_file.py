@@ -5,7 +5,7 @@ from devassist import ToolContext, ToolError, tool
 from ._commands import run_and_report
 
 
-@tool(scope="execute")
+@tool(scope="execute", for_files=["*.py"])
 def run_python_file(ctx: ToolContext, file_path: str, args: list[str] | None = None) -> str:
     """Run a Python file of the project."""
     if not file_path.endswith(".py"):

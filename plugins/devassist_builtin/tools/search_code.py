@@ -31,7 +31,7 @@ for path in paths:
 
 @tool(scope="read")
 def search_code(
-    ctx: ToolContext, pattern: Annotated[str, "A Python regular expression"], path: str = "."
+    ctx: ToolContext, pattern: Annotated[str, "A Perl-style regular expression"], path: str = "."
 ) -> str:
     """Find matching lines in a file or under a folder."""
     try:
