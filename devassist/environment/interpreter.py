@@ -12,6 +12,7 @@ from pathlib import Path
 from ..project.excluded_files import is_python_environment
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.paths import folders_up_to_root
+from .poetry_environments import poetry_environments
 
 ENVIRONMENT_FOLDERS = (".venv", "venv")
 INSTALLATION_PARTS = ("bin", "lib", "lib64", "include", "pyvenv.cfg")
@@ -55,14 +56,18 @@ def installation_of(python: Path, project: Path) -> Interpreter:
 
 
 def _default(project: Path, root: Path) -> Path:
-    folders = [
-        up / name for up in folders_up_to_root(project, root) for name in ENVIRONMENT_FOLDERS
-    ]
-    folders += [
+    above = folders_up_to_root(project, root)
+    names = [*filter(None, [os.environ.get("UV_PROJECT_ENVIRONMENT")]), *ENVIRONMENT_FOLDERS]
+    folders = [up / name for up in above for name in names]
+    active = [
         Path(os.environ[name]).absolute()
         for name in ("VIRTUAL_ENV", "CONDA_PREFIX")
         if os.environ.get(name)
     ]
+    central = [folder for up in above for folder in poetry_environments(up)]
+    # Like Poetry, pass over the environment that conda activates in every shell.
+    is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" and not os.environ.get("VIRTUAL_ENV")
+    folders += central + active if is_base else active + central
     for folder in folders:
         if is_python_environment(folder) and os.path.lexists(folder / "bin/python"):
             return folder / "bin/python"

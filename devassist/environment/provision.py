@@ -26,7 +26,7 @@ class Provision(NamedTuple):
 
 def provision_for(spec: SandboxSpec, found: Scan, settings: Settings) -> Provision:
     """Add the user's toolchains, the project's layers and the masks to what the settings ask."""
-    grant = Grant(spec.root, is_offline=not spec.host_network)
+    grant = Grant(spec.root, spec.project, spec.python, is_offline=not spec.host_network)
     if spec.in_image:  # Else an image brings the tools.
         grant_toolchains(grant, found, settings.commands)
     targets = cargo_targets(found, settings.exclude) if "cargo" in grant.programs else []
@@ -37,7 +37,11 @@ def provision_for(spec: SandboxSpec, found: Scan, settings: Settings) -> Provisi
         spec,
         mounts=tuple(dict.fromkeys(mounts)),
         layers=layers,
-        masked=(*excluded, *(path for path in grant.masked if path not in spec.mounts)),
+        masked=(
+            *spec.masked,
+            *excluded,
+            *(path for path in grant.masked if path not in spec.mounts),
+        ),
         links={**grant.links, **spec.links},
         env={**grant.env, **spec.env},
         in_image=spec.in_image and dataclasses.replace(spec.in_image, masked=excluded),

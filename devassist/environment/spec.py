@@ -14,6 +14,8 @@ from ..util.dotenv import dotenv_in
 from ..util.errors import UsageError
 from ..util.text import SHORTEST_KEY
 from .interpreter import find_interpreter
+from .toolchains.grant import Grant
+from .toolchains.libraries import add_libraries
 
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 PASSED_ON = ("TZ", "CI")
@@ -64,12 +66,15 @@ def sandbox_spec(
         return in_image
     interpreter = find_interpreter(project, root, settings.python)
     interpreter.env["PATH"] = os.environ.get("PATH", os.defpath)
+    grant = Grant(root, project, interpreter.path, mounts=[*interpreter.mounts, *mounts])
+    add_libraries(grant)
     return dataclasses.replace(
         in_image,
         python=interpreter.path,
-        mounts=(*interpreter.mounts, *mounts),
+        mounts=tuple(grant.mounts),
+        masked=tuple(grant.masked),
         links=interpreter.links,
-        env=ALWAYS_SET | inherited | interpreter.env | asked,
+        env=ALWAYS_SET | inherited | interpreter.env | grant.env | asked,
         in_image=in_image,
     )
 

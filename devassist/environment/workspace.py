@@ -1,6 +1,7 @@
 """A sandbox that holds the project, as tools and the harness use it."""
 
 import contextlib
+import dataclasses
 import posixpath
 import re
 import stat
@@ -16,6 +17,7 @@ from ..project.snapshot import Snapshot
 from ..util.errors import ToolError
 from .edits import MAX_EDIT_BYTES, Edits
 from .layers import is_built_by_time
+from .stale_builds import StaleBuilds
 
 PLAN_FILE = "plan.json"
 """Among the modules: what a test run is told by the host."""
@@ -40,6 +42,7 @@ class Workspace:
         self.edits = Edits(snapshot, may_change)
         self._snapshot, self._timeout, self.seconds_left = snapshot, timeout, seconds_left
         self._modules: dict[str, str] = {}
+        self._stale_builds = StaleBuilds(snapshot)
 
     def read_text(self, path: str) -> str:
         """Read a file as text, with plain line feeds. Raises `ToolError` if it is withheld."""
@@ -123,7 +126,9 @@ class Workspace:
         text from git's history, which the model's commands must not find.
         """
         try:
+            complaints = self._build_what_is_stale(timeout)
             result = self._run(command, timeout, env=env, wrappers=wrappers, watch=watch)
+            result = dataclasses.replace(result, output=complaints + result.output)
         finally:
             with contextlib.suppress(SandboxError):  # Then no command can follow.
                 self.add_modules({PLAN_FILE: "{}"})
@@ -150,6 +155,11 @@ class Workspace:
         """Take every edit back."""
         self.lay_over(inverse(self.edits.patch()))
         self.edits.forget()
+
+    def _build_what_is_stale(self, timeout: float) -> str:
+        """Build the packages whose `dist` is behind their sources, and return what went wrong."""
+        script = self._stale_builds.script(self.edits.patch(), self.sandbox.scratch_path("built"))
+        return self._run(script, max(timeout, self._timeout)).output if script else ""
 
     def _run(self, command: str | Sequence[str], timeout: float, **how: Any) -> CommandResult:
         result = self.sandbox.run(command, timeout=min(timeout, self.seconds_left()), **how)

@@ -9,6 +9,7 @@ _COMPILED = r".+\.(so(\.\d+)*|pyd|dylib|dll|exe|o|a|lib|node|wasm|class|jar|beam
 _GENERATED = (
     r"(\w*_)?version_*\.(pyi?|txt|h)|VERSION|__config__\.py|(parse|lex|yacc)tab\.py|Cargo\.lock"
     r"|.+_pb2(_grpc)?\.pyi?|.+\.pb\.(go|h|cc)|.+_pb\.(js|rb)|\w+_(rc|ui)\.py|ui_\w+\.py"
+    r"|\.pnp\.(cjs|loader\.mjs|data\.json)|install-state\.gz"
 )
 _PRODUCT = re.compile(f"{_COMPILED}|{_GENERATED}")
 _SCRIPT = re.compile(r"(.+?)\.([cm]?js|d\.[cm]?ts|css)")
@@ -23,8 +24,8 @@ BUNDLE_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "cjs", "bundle
 
 
 def is_package_metadata(folder: str) -> bool:
-    """Whether a folder describes an installed Python package, and so goes in whole."""
-    return folder.endswith((".egg-info", ".dist-info"))
+    """Whether a folder describes an installed Python package or holds Yarn's. It goes in whole."""
+    return folder.endswith((".egg-info", ".dist-info", "/.yarn/cache", "/.yarn/unplugged"))
 
 
 def is_cargo_target(folder: str) -> bool:

@@ -31,17 +31,19 @@ class Toolchain(NamedTuple):
 
     manifests: tuple[str, ...]
     programs: tuple[str, ...]
+    test_endings: tuple[str, ...] = ()
+    """Tests with such names are run even beside Python's."""
 
 
 TOOLCHAINS = {
     "cmake": Toolchain(("CMakeLists.txt",), ("cmake", "ctest", "ninja")),
     "ninja": Toolchain(("meson.build",), ("meson", "ninja")),
-    "cargo": Toolchain(("Cargo.toml",), ("cargo",)),
-    "go": Toolchain(("go.mod",), ("go", "gotestsum")),
+    "go": Toolchain(("go.mod",), ("go", "gotestsum"), ("_test.go",)),
     "composer": Toolchain(("composer.json",), ("composer", "php", "phpunit", "pest")),
     "node": Toolchain(
         ("package.json",),
         ("node", "node_modules", "npm", "npx", "yarn", "pnpm", "bun", "jest", "vitest", "mocha"),
+        tuple(f".{kind}{suffix}" for kind in ("test", "spec") for suffix in _SCRIPT_SUFFIXES),
     ),
 }
 
@@ -74,9 +76,13 @@ class Loadable:
         toolchain = TOOLCHAINS[name]
         if not self.command_words.isdisjoint(toolchain.programs):
             return True
-        if self._commands or self._has_python_tests:
+        if self._commands or (self._has_python_tests and not self._has_tests_in(toolchain)):
             return False
         return any(manifest in self._files for manifest in toolchain.manifests)
+
+    def _has_tests_in(self, toolchain: Toolchain) -> bool:
+        own = (path for path in self._files if not path.startswith("../"))
+        return any(path.endswith(toolchain.test_endings) for path in own)
 
     @functools.cached_property
     def _has_python_tests(self) -> bool:

@@ -65,7 +65,9 @@ def test_masked_files_and_an_ended_runs_plan_are_empty(environment, isolated_san
         workspace = opened.workspace
         workspace.add_modules({PLAN_FILE: "canary"})
         command = f"cd /devassist; cat modules/{PLAN_FILE} | tee -a report"
-        result, _ = workspace.run_tests(command, timeout=30, env={}, watch=lambda _: b"canary")
+        result, _ = workspace.run_tests(
+            command, timeout=30, env={}, wrappers={}, watch=lambda _: b"canary"
+        )
         assert result.output == "canary"
         files = " ".join(f"../{path}" for path in FILES)
         output = workspace.run(f"cat {files}; cd /devassist; cat modules/*.json report answers")

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
-SECRET_WORD = r"token|secret|passw|passphrase|credential|api.?key|access.?key|auth(?!or)"
-# A URL with a user, or a setting named like a secret.
-_HOLDS_SECRET = re.compile(rf"(?i)://(?!git@)[^/\s]*@|({SECRET_WORD})[\w.-]*\s*[=:]")
+_SECRET_WORD = (
+    r"token|secret|passw|passphrase|credential|auth(?!or)|api.?key|[_.-](key|pass|pwd?)\b"
+)
+_USER_IN_URL = r"(?<=://)(?!git@)[^/\s]*@"
+_HOLDS_SECRET = re.compile(rf"(?i){_USER_IN_URL}|({_SECRET_WORD})[\w.-]*\s*[=:]")
 
 
 @dataclass
@@ -20,6 +22,9 @@ class Grant:
 
     root: Path
     """The repository. Nothing that it holds may choose a mount."""
+    project: Path
+    python: Path
+    """The project's interpreter."""
     is_offline: bool = True
     mounts: list[Path] = field(default_factory=list)
     layers: list[Path] = field(default_factory=list)
@@ -30,6 +35,8 @@ class Grant:
     """Settings files without their credentials, each in the place of the original."""
     home_files: dict[str, str] = field(default_factory=dict)
     """Files for the sandbox's own home folder."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """Files for the folder that every Python in the sandbox imports from."""
     programs: dict[str, Path] = field(default_factory=dict)
     """The real file of each program, by its name on PATH."""
 
@@ -43,7 +50,8 @@ class Grant:
         """Show a folder that the sandbox may write in privately. False if it cannot be shown."""
         if os.path.isdir(folder):
             self.mount(folder)
-        if folder in self.mounts:
+        is_unmade = folder.is_absolute() and not os.path.lexists(folder)  # Then it starts empty.
+        if folder in self.mounts or (is_unmade and not is_in_system(folder)):
             self.layers.append(folder)
         return folder in self.layers
 
@@ -98,6 +106,11 @@ class Grant:
 def holds_secret(text: str) -> bool:
     """Whether a setting seems to hold a credential."""
     return _HOLDS_SECRET.search(text) is not None
+
+
+def without_passwords(text: str) -> str:
+    """The text, with no user or password in its URLs."""
+    return re.sub(_USER_IN_URL, "", text)
 
 
 def is_in_system(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Putting the user's programs first on a sandbox's PATH, and their settings in its home."""
 
+import contextlib
 import shlex
 from pathlib import Path
 
@@ -18,8 +19,10 @@ def install(grant: Grant, sandbox: Sandbox) -> None:
         launcher = shlex.quote(sandbox.scratch_path(f"bin/{name}"))
         if "/" in name or (is_in_system(real) and _is_first_in_system(name, real)):
             continue
-        if _is_script(real):  # It may find its files from `$0`.
-            script = shlex.quote(f'#!/bin/sh\nexec {shlex.quote(str(real))} "$@"\n')
+        if (first_line := _first_line(real)).startswith(b"#!"):  # It may find its files from `$0`.
+            # pipx starts Python with -E, which would keep our modules from it.
+            python = [real.with_name("python")] if first_line.endswith(b"/python -E") else []
+            script = shlex.quote(f'#!/bin/sh\nexec {shlex.join(map(str, [*python, real]))} "$@"\n')
             lines.append(f"printf %s {script} > {launcher}; chmod +x {launcher}")
         else:  # It may act by the name that it was started under, as rustup does.
             lines.append(f"ln -s {shlex.quote(str(real))} {launcher}")
@@ -27,6 +30,8 @@ def install(grant: Grant, sandbox: Sandbox) -> None:
         file = Path(sandbox.scratch_path(f"home/{name}"))
         folder, target = shlex.quote(str(file.parent)), shlex.quote(str(file))
         lines.append(f"mkdir -p {folder}; printf %s {shlex.quote(text)} > {target}")
+    if grant.modules:
+        sandbox.add_modules(grant.modules)
     if lines:
         sandbox.run(["/bin/sh", "-c", "\n".join(lines)], timeout=60)
 
@@ -36,9 +41,7 @@ def _is_first_in_system(name: str, real: Path) -> bool:
     return Path("/usr/bin", name).resolve() == real and not Path("/usr/local/bin", name).exists()
 
 
-def _is_script(file: Path) -> bool:
-    try:
-        with file.open("rb") as stream:
-            return stream.read(2) == b"#!"
-    except OSError:
-        return False
+def _first_line(file: Path) -> bytes:
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return stream.readline(1000).rstrip()
+    return b""

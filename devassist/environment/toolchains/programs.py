@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection
 from pathlib import Path
 
 from ..interpreter import installation_of
@@ -42,10 +41,10 @@ MANAGERS = {
 HOMES = {"volta": "VOLTA_HOME", "mise": "MISE_DATA_DIR", "asdf": "ASDF_DATA_DIR"}
 
 
-def add_program(grant: Grant, name: str, pinned: Collection[str] = ()) -> None:
+def add_program(grant: Grant, name: str, pinned: str = "") -> None:
     """Grant the program that the user's PATH gives for a name, if it gives one.
 
-    `pinned` are the versions that the project asks of a version manager.
+    `pinned` is the version that the project asks of a version manager.
     """
     found = on_path(grant, name)
     if found and (manager := _manager_of(found.parent)):
@@ -95,11 +94,11 @@ def _manager_of(folder: Path) -> str | None:
     return None
 
 
-def _behind_shim(grant: Grant, shim: Path, manager: str, pinned: Collection[str]) -> Path | None:
+def _behind_shim(grant: Grant, shim: Path, manager: str, pinned: str) -> Path | None:
     """The program that a shim stands for: a pinned version that is installed, else the default."""
     versions = sorted(shim.parent.glob(MANAGERS[manager][1]), key=_numbers, reverse=True)
     for version in versions:
-        if any(f"{version.name}.".startswith(f"{pin}.") for pin in pinned):
+        if pinned and f"{version.name}.".startswith(f"{pinned}."):
             for file in (version / "bin" / shim.name, version / "go/bin" / shim.name):
                 if grant.is_users_own(file.resolve()):
                     return file.resolve()

@@ -3,12 +3,11 @@
 import contextlib
 import json
 import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from .grant import Grant, holds_secret, place, text_at
+from .grant import Grant, holds_secret, place, text_at, without_passwords
 from .programs import add_program
 
 SETTINGS = (
@@ -43,14 +42,13 @@ def add_rust(grant: Grant) -> None:
 
     home = place("CARGO_HOME", ".cargo")
     grant.mount(home / "registry", home / "git")
-    grant.hide(home / "credentials", home / "credentials.toml")
     clones = ("git/db/*", "git/checkouts/*/*/.git", "git/checkouts/*/*/.git/modules/*")
     for pattern in (*clones, "git/checkouts/*/*/*/.git", "registry/index/*/.git"):
         for clone in home.glob(pattern):
             for file in (clone / "config", clone / "FETCH_HEAD", clone / "logs/HEAD"):
-                _without_passwords(grant, file)
+                _clean(grant, file)
     for file in home.glob("registry/index/*/config.json"):
-        _without_passwords(grant, file)
+        _clean(grant, file)
 
     # Cargo also reads the folders above the project. The nearest wins.
     build: dict[str, Path] = {}
@@ -72,9 +70,9 @@ def _add_build_folder(grant: Grant, folder: Path) -> bool:
     return folder.is_relative_to(grant.root) or grant.layer(folder)
 
 
-def _without_passwords(grant: Grant, file: Path) -> None:
+def _clean(grant: Grant, file: Path) -> None:
     text = text_at(file)
-    if grant.shows(file) and (clean := re.sub(r"://(?!git@)[^/\s]*@", "://", text)) != text:
+    if grant.shows(file) and (clean := without_passwords(text)) != text:
         grant.files[file] = clean
 
 
@@ -117,5 +115,5 @@ def _toml(value: object) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(_toml, value)) + "]"
     if isinstance(value, str):
-        value = re.sub(r"://(?!git@)[^/\s]*@", "://", value)
+        value = without_passwords(value)
     return json.dumps(value, ensure_ascii=False, default=str)
