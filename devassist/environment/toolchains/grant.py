@@ -12,7 +12,8 @@ SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"
 _SECRET_WORD = (
     r"token|secret|passw|passphrase|credential|auth(?!or)|api.?key|[_.-](key|pass|pwd?)\b"
 )
-_USER_IN_URL = r"(?<=://)(?!git@)[^/\s]*@"
+# Over HTTP, a user with no password may be a token.
+_USER_IN_URL = r"(?<=://)[^/\s:]*:[^/\s]*@|((?<=http://)|(?<=https://))[^/\s]*@"
 _HOLDS_SECRET = re.compile(rf"(?i){_USER_IN_URL}|({_SECRET_WORD})[\w.-]*\s*[=:]")
 
 
@@ -86,6 +87,7 @@ class Grant:
         return not self.passes_the_repository(path)
 
     def passes_the_repository(self, path: Path) -> bool:
+        """Whether a path, or any link that is followed to reach it, lies in the repository."""
         for step in (path, *path.parents):
             place = Path(os.path.realpath(step.parent), step.name)
             if place.is_relative_to(self.root):

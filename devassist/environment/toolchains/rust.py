@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from .grant import Grant, holds_secret, place, text_at, without_passwords
+from .grant import SECRET_NAME, Grant, holds_secret, place, text_at, without_passwords
 from .programs import add_program
 
 SETTINGS = (
@@ -82,6 +82,8 @@ def _add_config(grant: Grant, file: Path) -> dict[str, Path]:
     with contextlib.suppress(tomllib.TOMLDecodeError):
         config = tomllib.loads(text_at(file))
     tables = {name: config[name] for name in TABLES if isinstance(config.get(name), dict)}
+    if variables := tables.get("env"):
+        tables["env"] = {name: v for name, v in variables.items() if not SECRET_NAME.search(name)}
     lines = (f"{name} = {_toml(table)}\n" for name, table in tables.items())
     grant.files[file] = "".join(lines)
 
