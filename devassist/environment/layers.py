@@ -1,5 +1,6 @@
 """The project's folders that tools write in, and keeping a stale build in them from counting."""
 
+import contextlib
 import os
 import posixpath
 import time
@@ -21,7 +22,16 @@ def cargo_targets(found: Scan, exclude: tuple[str, ...]) -> list[Path]:
     if paths and exclude:
         paths = [path for path in paths if not globs(exclude).match_file(f"{path}/")]
     folders = (Path(os.path.normpath(found.project / path)) for path in paths)
-    return [folder for folder in folders if folder.resolve() == folder]
+    return [folder for folder in folders if folder.resolve() == folder and is_past(folder)]
+
+
+def is_past(target: Path) -> bool:
+    """Whether all of cargo's builds in a folder are dated before now, so that a source can be newer."""
+    patterns = ("*/.fingerprint/*/dep-*", "*/*/.fingerprint/*/dep-*")
+    records = (record for pattern in patterns for record in target.glob(pattern))
+    with contextlib.suppress(OSError):
+        return all(record.stat().st_mtime <= time.time() for record in records)
+    return False
 
 
 def is_built_by_time(path: str) -> bool:

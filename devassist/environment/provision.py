@@ -42,6 +42,7 @@ def provision_for(spec: SandboxSpec, found: Scan, settings: Settings) -> Provisi
             *excluded,
             *(path for path in grant.masked if path not in spec.mounts),
         ),
+        files={path: text for path, text in grant.files.items() if path not in spec.mounts},
         links={**grant.links, **spec.links},
         env={**grant.env, **spec.env},
         in_image=spec.in_image and dataclasses.replace(spec.in_image, masked=excluded),

@@ -14,10 +14,10 @@ from ..util.dotenv import dotenv_in
 from ..util.errors import UsageError
 from ..util.text import SHORTEST_KEY
 from .interpreter import find_interpreter
+from .toolchains.grant import SECRET_NAME as SECRET_NAME
 from .toolchains.grant import Grant
 from .toolchains.libraries import add_libraries
 
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 PASSED_ON = ("TZ", "CI")
 # Nothing else, since a test may behave otherwise under any variable that the user does not have.
 ALWAYS_SET = {

@@ -152,8 +152,9 @@ def _words(texts: Iterable[str]) -> set[str]:
 def _names(words: set[str], path: str, runs_node: bool) -> bool:
     """Whether a line names a bundled file. To Node, a folder means its index or its tests."""
     *folders, name = path.split("/")
-    top = next((n for n, folder in enumerate(folders) if folder in BUNDLE_FOLDERS), 0)
-    if folders[top] not in words:
+    named = words & BUNDLE_FOLDERS
+    top = next((n for n, folder in enumerate(folders) if folder in named), None)
+    if top is None:
         return False
     stem = name.partition(".")[0]
     if name in words or not runs_node:

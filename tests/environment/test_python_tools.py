@@ -20,9 +20,9 @@ class Mean(unittest.TestCase):
 """
 # It needs nothing from a registry.
 BACKEND = """import zipfile
-def build_wheel(folder, *_, **__):
+def build_wheel(wheel_directory, *_, **__):
     name, info = "stats-1-py3-none-any.whl", "stats-1.dist-info"
-    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+    with zipfile.ZipFile(f"{wheel_directory}/{name}", "w") as wheel:
         wheel.write("src/stats/__init__.py", "stats/__init__.py")
         wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\\nName: stats\\nVersion: 1\\n")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PW|CREDENTIAL|URL|DSN", re.IGNORECASE)
 _SECRET_WORD = (
     r"token|secret|passw|passphrase|credential|auth(?!or)|api.?key|[_.-](key|pass|pwd?)\b"
 )

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from ..layers import is_past
 from .grant import SECRET_NAME, Grant, holds_secret, place, text_at, without_passwords
 from .programs import add_program
 
@@ -67,7 +68,7 @@ def _add_build_folder(grant: Grant, folder: Path) -> bool:
     """Whether cargo can write there. One in the repository is found by the scan."""
     if not folder.is_absolute():
         return ".." not in folder.parts
-    return folder.is_relative_to(grant.root) or grant.layer(folder)
+    return folder.is_relative_to(grant.root) or (is_past(folder) and grant.layer(folder))
 
 
 def _clean(grant: Grant, file: Path) -> None:
