@@ -58,12 +58,15 @@ class Grant:
         return folder in self.layers
 
     def hide(self, *paths: Path) -> None:
-        """Cover the paths, which a mount or the system's folders would show."""
+        """Cover the paths, wherever a mount or the system's folders would show them."""
         for path in paths:
             real = Path(os.path.realpath(path))
+            if is_in_system(real) and os.path.isfile(real):
+                self.files[real] = ""
+                continue
             if is_in_system(real):
                 self.mount(real)  # Only what is inside a mount can be masked.
-            names = {path.parent / real.name if path.is_symlink() else path, real}
+            names = {real} if os.path.islink(path) else {path, real}
             self.masked += [name for name in names if self.shows(name) and os.path.exists(name)]
 
     def shows(self, path: Path) -> bool:

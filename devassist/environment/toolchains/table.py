@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...project.loadable_bundles import Loadable
 from ...project.scan import Scan
 from .go import add_go
-from .grant import Grant, place, text_at
+from .grant import Grant, holds_secret, place, text_at
 from .java import add_java
 from .node import add_node
 from .programs import add_program, on_path
@@ -63,6 +63,7 @@ TOOLS: dict[str, Callable[[Grant], None] | None] = {
     "tox": add_tox,
     **dict.fromkeys(("black", "flake8", "just", "mypy", "pylint", "pyright", "ruff")),
 }
+SYSTEM_NPM_SETTINGS = (Path("/usr/etc/npmrc"), Path("/usr/local/etc/npmrc"))
 PIN_FILES = (".tool-versions", "mise.toml", ".mise.toml", ".nvmrc", ".node-version", "package.json")
 # A sample, or a neighbour in the repository. A manifest there says nothing of the project.
 ASIDE = re.compile(r"(?i)(^|/)(\w*fixtures?\w*|test_?data|samples?|third_party)/|^(\.\./)+[^.].*/")
@@ -101,7 +102,7 @@ def _hide_credentials(grant: Grant) -> None:
     """Cover those of a toolchain under /usr, which every sandbox sees."""
     cargo = place("CARGO_HOME", ".cargo")
     grant.hide(cargo / "credentials", cargo / "credentials.toml")
-    grant.hide(Path("/usr/etc/npmrc"), Path("/usr/local/etc/npmrc"))
+    grant.hide(*(file for file in SYSTEM_NPM_SETTINGS if holds_secret(text_at(file))))
 
 
 def _base_names(paths: Iterable[str]) -> str:
