@@ -14,7 +14,6 @@ REPORT = re.compile(r".*\.(log|out|xml|html|lcov|info|prof)|(.*/)?(htmlcov|cover
 LEFTOVER = re.compile(
     r".*\.(log(\.\d+)?|out|prof|pid|sock|db|sqlite3?|o|gc(da|no))|(.*/)?\.coverage.*"
 )
-MADE_BESIDE = {"target": ("Cargo.toml", "pom.xml"), "Cargo.lock": ("Cargo.toml",)}
 PROGRAM_START = b"\x7fELF"
 
 
@@ -63,6 +62,8 @@ class Edits:
             return "is read-only in this run"
         if self._snapshot.is_withheld(path):
             return "is kept out of the sandbox (git-ignored, secret or excluded)"
+        if self._is_in_a_target(path):
+            return "is in a build folder"
         return excluded_files.why_unwritable(self._snapshot.project, path)
 
     def is_ignored(self, path: str) -> bool:
@@ -152,11 +153,18 @@ class Edits:
         """Whether a package manager or a build made the path, even if git does not ignore it."""
         if path in self._snapshot or path in self._written:
             return False
+        folder, name = posixpath.split(path)
+        if name == "Cargo.lock" and self.state_of(posixpath.join(folder, "Cargo.toml")):
+            return True
+        return excluded_files.NODE_MODULES in path.split("/") or self._is_in_a_target(path)
+
+    def _is_in_a_target(self, path: str) -> bool:
         parts = path.split("/")
-        return excluded_files.NODE_MODULES in parts or any(
+        return path not in self._snapshot and any(
             self.state_of("/".join([*parts[:depth], manifest]))
             for depth, name in enumerate(parts)
-            for manifest in MADE_BESIDE.get(name, ())
+            if name == "target"
+            for manifest in ("Cargo.toml", "pom.xml")
         )
 
     def _is_carried(self, path: str, state: FileState | None) -> bool:

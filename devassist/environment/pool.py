@@ -17,7 +17,7 @@ from .toolchains import launchers
 
 AUTOMATIC = ("docker", "namespace")
 ADVICE = (
-    "Start Docker, or allow user namespaces; `devassist doctor` says how."
+    "It takes Docker or user namespaces; `devassist doctor` says how to get either."
     " `--sandbox none` runs the project's code with no isolation."
 )
 

@@ -202,6 +202,7 @@ def test_what_a_first_build_leaves_joins_no_patch(tmp_path):
             ["src/target/a.rs"],
             [],
         )
+        assert run.workspace.edits.why_unwritable("target/classes/a.properties")
 
 
 def test_mavens_classes_stay_out(tmp_path):
