@@ -71,7 +71,8 @@ def measure(project):
 def main(folder, *wanted):
     describe_machine()
     names = wanted or sorted(path.stem for path in Path(folder).glob("*.patch"))
-    return not all([measure(Path(folder, name).resolve()) for name in names])
+    met = [measure(Path(folder, name).resolve()) for name in names]
+    return not all(met)
 
 
 if __name__ == "__main__":

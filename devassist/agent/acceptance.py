@@ -13,6 +13,7 @@ from ..hookspecs import VerifierKind
 from ..messages import ProviderError
 from ..project.patch import unified_diff
 from ..proof.gate_verdicts import HELD_BY_A_GATE
+from ..proof.new_dependencies import declared_by, held_for_dependencies
 from ..proof.sensitive_files import held_if_unsafe
 from ..proof.verdict import Verdict
 from ..result import Confidence, Status, VerifierOutcome
@@ -73,8 +74,13 @@ class Judge:
         """Run the goal's own check, which is mostly the project's tests."""
         if not self._goal.runs_tests:
             return self._goal.check(state.claim)
+        environment = self._goal.environment
+        if state.claim and any(map(declared_by, environment.patch())):
+            patch = self._goal.unchecked_patch()
+            if held := held_for_dependencies(patch, environment):
+                return dataclasses.replace(held, tests=self._goal.untested_summary())
         with self._announced("tests") as outcomes:
-            verdict, environment = self._goal.check(state.claim), self._goal.environment
+            verdict = self._goal.check(state.claim)
             verdict = held_if_unsafe(
                 verdict, environment.uncarried(), environment.snapshot.is_ignored
             )

@@ -100,7 +100,12 @@ class Goal:
         return baseline
 
     def _unless_narrow(self, verdict: Verdict) -> Verdict:
-        """A command that is only our guess, and misses most tests, cannot show that none breaks."""
+        """A detected command that misses most tests, or a language's, cannot show that none breaks."""
+        baseline, finder = self.checks.start(), self.checks.finder
+        if verdict.is_accepted and (
+            unrun := finder.unrun_tests(baseline.suite, baseline.known(), verdict.patch)
+        ):
+            return verdict.held_for_a_person("tests_not_run", unrun)
         reach = self.checks.narrow_reach()
         if not (verdict.is_accepted and reach) or self.checks.start().suite.source:
             return verdict
@@ -125,6 +130,8 @@ class FixGoal(Goal):
         needs = "whole"
         if self.starts_with_a_model:
             needs = "" if self.request else "failure"
+        if not self.gates.named and (problem := checks.finder.unknown_kind(checks.start().suite)):
+            raise problem
         baseline = self._first_look(needs)
         can_ask = self.request and self.starts_with_a_model and checks.may_be_replaced()
         if (problem := checks.problem()) and not can_ask:

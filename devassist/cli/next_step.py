@@ -4,6 +4,7 @@ import math
 import shlex
 from typing import NamedTuple
 
+from ..proof.gate_verdicts import GATE_UNDECIDED
 from ..result import NEED_A_TEST_COMMAND, Result, Status
 from ..settings.schema import ABOUT, Settings, flag_of
 from .past_run import PastRun, path_argument
@@ -87,6 +88,13 @@ def _after_an_environment_error(result: Result, run: PastRun) -> NextStep:
             return NextStep("With a command that works as CMD", run.resumed("--setup", "CMD"))
         case "missing_dependency":
             return NextStep("Once it is installed", run.resumed())
+        case "gate_cannot_start":
+            return NextStep(
+                "Once it is installed, or with a gate that works as CMD",
+                run.resumed("--gate", "CMD"),
+            )
+        case "gate_not_finished":
+            return _with_more_time(result, run)
         case "tests_blocked":
             return NextStep("Add the flag that they need to", run.resumed())
         case "apply_failed":
@@ -104,7 +112,7 @@ def _after_a_verdict(result: Result, run: PastRun) -> NextStep:
         return _with_more_time(result, run)
     if result.reason in NEED_A_TEST_COMMAND:
         return NextStep(WITH_A_TEST_COMMAND, [*run.repeated(without="test"), "--test", "CMD"])
-    if result.reason == "tests_blocked":
+    if result.reason in ("tests_blocked", *GATE_UNDECIDED):
         return _after_an_environment_error(result, run)
     if result.reason == "needs_dependency":
         return NextStep("Once it is installed", run.resumed())

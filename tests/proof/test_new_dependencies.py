@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
-import devassist
 from devassist.project.patch import Change, FileState
 from devassist.proof.new_dependencies import declared_by, is_declared_in
+from devassist.session.resume import resume_run
 from support.machine import need_program
 from support.projects import lay_out
 from support.scripted import FINISH, call
 
+LOCK = '{"lockfileVersion": 3, "packages": {}}'
 POM = "<project xmlns='urn:pom'><dependencies>{}</dependencies></project>"
 GUAVA = (
     "<dependency><groupId>g</groupId><artifactId>a</artifactId><version>1</version></dependency>"
@@ -79,7 +80,7 @@ def test_a_python_package_is_proven_once_it_is_installed(fix, tmp_path):
     for version, status in (("1.0", "unverified"), ("2.0", "fixed")):
         metadata = f"Name: Tax_Rates\nVersion: {version}\n"
         lay_out(packages, {"rates.py": "TAX = 2\n", "tax_rates.dist-info/METADATA": metadata})
-        assert devassist.resume(held.run).status == status
+        assert resume_run(held.run, {}).status == status
     assert (project / "requirements.txt").read_text() == "tax-rates>=2\n"
     assert len(fix.model.requests) == 1
 
@@ -91,7 +92,7 @@ def test_an_npm_package_is_proven_once_the_users_npm_has_locked_it(fix, tmp_path
         "import test from 'node:test';\nimport { rate } from './shop.js';\n"
         "test('rate', () => { if (rate !== 2) throw new Error('wrong'); });\n"
     )
-    files = {"shop.js": "export const rate = 1;\n", "shop.test.js": test, "package-lock.json": "{}"}
+    files = {"shop.js": "export const rate = 1;\n", "shop.test.js": test, "package-lock.json": LOCK}
     project = lay_out(tmp_path / "shop", files | {"package.json": json.dumps(manifest)})
     declared = json.dumps(manifest | {"dependencies": {"rates": "^2"}})
     edits = [
@@ -110,6 +111,6 @@ def test_an_npm_package_is_proven_once_the_users_npm_has_locked_it(fix, tmp_path
     )
     installed = json.dumps(manifest | {"dependencies": {"rates": "^2.1.0"}})
     Path(project, "package.json").write_text(installed)  # As it is after a registry's package.
-    result = devassist.resume(held.run)
-    assert (result.status, result.changed) == ("fixed", ["shop.js"])
+    result = resume_run(held.run, {})
+    assert (result.status, result.changed) == ("fixed", ["shop.js"]), result.summary
     assert (project / "package.json").read_text() == installed
