@@ -43,6 +43,9 @@ def confidence_in(verdict: Verdict, findings: Sequence[Finding], facts: PatchFac
 
 def _of_the_tests(verdict: Verdict) -> Iterator[tuple[Level, str]]:
     tests = verdict.tests
+    if verdict.reason == "gates_pass":
+        yield "medium", "A gate that failed now passes; no test shows the change."
+        return
     if not tests or not tests.fixed:
         yield "low", "No test shows that the patch fixes anything."
         return

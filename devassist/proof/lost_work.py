@@ -10,6 +10,8 @@ from ..project.formats import new_parse_error
 from ..project.outline import Block
 from ..project.patch import Change, FileState, Patch, text_of
 from ..project.snapshot import Snapshot
+from ..project.syntax_errors import new_syntax_error
+from ..project.syntax_trees import language_of
 from ..util.text import counted
 from . import python_source
 from .changed_file import ChangedFile
@@ -131,6 +133,9 @@ class Losses:
             return not is_export or name == "*" or self._lost_a_user(name, text)
         if name.startswith("__") and block.owner and _has_new_heading(block.owner, diff):
             return True  # A decorator or a base class supplies it now, as `@dataclass` does.
+        value = text.partition("=")[2].strip(" ;")
+        if language_of(diff.path) and value.endswith(f".{name}") and value in "".join(diff.added):
+            return True  # An alias, which is now spelt out.
         namesakes = "\n".join(
             each.old_code(other.lines)
             for each in self._diffs.values()
@@ -223,6 +228,8 @@ def _is_broken(diff: ChangedFile, text: str) -> bool:
     if diff.is_parsed:
         return not python_source.parse(text)
     new = text_of(diff.change.after)
+    if new_syntax_error(diff.path, new, text):
+        return True
     return diff.is_code and any(
         text.count(opening) - text.count(closing) != new.count(opening) - new.count(closing)
         for opening, closing in ("()", "{}")

@@ -77,7 +77,7 @@ class References:
         # An import of it from this very file is a use, whatever other files define.
         if not (block.owner or re.search(r"export \*|\.\.\.", self._patched[path])):
             for user, each in namesakes:
-                is_from_here = script_imported(user, each.source, [path]) == path
+                is_from_here = script_imported(user, each.source, lambda found: found == path)
                 if is_from_here and re.search(rf"[{{,]\s*{re.escape(name)}\s*[,}}]", texts[user]):
                     return user
         if any(_is_another(each) for _, each in namesakes):

@@ -52,7 +52,7 @@ def _fit(test: Definition, name: str) -> int:
         if not all(part in name for part in parts[-1]):
             return 0
         return 1 + sum(len(part) for title in parts for part in title if part in name)
-    words = re.findall(r"[\w$]+", re.split(r"[/\[(]", name)[0])
+    words: list[str] = re.findall(r"[\w$]+", re.split(r"[/\[(]", name)[0])
     if test.short_name not in words:
         return 0
     is_last = test.short_name == words[-1]

@@ -103,7 +103,7 @@ class _Resolver:
     def _imports(self, path: str) -> dict[str, str]:
         """Each imported name, with the project's file that it comes from if that is known."""
         return {
-            block.name: script_imported(path, block.source, self._snapshot)
+            block.name: script_imported(path, block.source, self._snapshot.__contains__)
             for block in outline_of(path, self._text(path)).blocks
             if block.source
         }

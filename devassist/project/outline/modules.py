@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container
+from collections.abc import Callable
 
 SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 
@@ -12,7 +12,7 @@ def family_of(path: str) -> str:
     return ".js" if path.endswith(SCRIPT_SUFFIXES) else posixpath.splitext(path)[1]
 
 
-def script_imported(importer: str, source: str, paths: Container[str]) -> str:
+def script_imported(importer: str, source: str, exists: Callable[[str], bool]) -> str:
     """The file that a relative import of JavaScript or TypeScript means; empty if none."""
     if not (importer.endswith(SCRIPT_SUFFIXES) and source.startswith(".")):
         return ""
@@ -20,4 +20,4 @@ def script_imported(importer: str, source: str, paths: Container[str]) -> str:
     stem = re.sub(r"\.[cm]?jsx?$", "", target)  # TypeScript imports `a.ts` as `a.js`.
     stems = stem, posixpath.normpath(f"{target}/index")
     candidates = [target, *(each + suffix for each in stems for suffix in SCRIPT_SUFFIXES)]
-    return next((path for path in candidates if path in paths), "")
+    return next(filter(exists, candidates), "")
