@@ -287,6 +287,8 @@ class Build:
 
 def _program(said: Messages, words: list[str], folder: str, env: dict[str, str]) -> Program:
     env.pop("CARGO_MAKEFLAGS", None)  # That job server has ended.
+    if "RUSTDOC" in os.environ:
+        env["RUSTDOC"] = os.environ["RUSTDOC"]
     if words[0] in said.binaries:
         return Program(said.binaries[words[0]], words, folder, env, is_rustdoc=False)
     manifest = os.path.join(env["CARGO_MANIFEST_DIR"], "Cargo.toml")
@@ -304,7 +306,8 @@ def _program(said: Messages, words: list[str], folder: str, env: dict[str, str])
 def _cannot_start(said: str) -> CannotStart:
     """Cargo's first error with its causes, in one line."""
     said = COLOUR.sub("", said)
-    words = said[max(0, said.find("error")) :].replace("Caused by:", ":").split()
+    error = said[max(0, said.find("error")) :].partition("As a reminder")[0]
+    words = error.replace("Caused by:", ":").split()
     reason = re.sub(r"^error(\[\w+\])?: ", "", " ".join(words).replace(" : ", ": "))[:280]
     if re.search(r"offline|failed to (download|get)|no matching package", said):
         reason += ". If a crate is not in the cache, run `cargo fetch`"
