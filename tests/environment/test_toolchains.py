@@ -205,6 +205,13 @@ def test_what_a_first_build_leaves_joins_no_patch(tmp_path):
         assert run.workspace.edits.why_unwritable("target/classes/a.properties")
 
 
+def test_a_large_machines_jvm_is_told_the_limit(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda _: 2**20)
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Da=1")
+    spec = provision_of(lay_out(tmp_path / "p", {"pom.xml": ""})).spec
+    assert spec.env["JAVA_TOOL_OPTIONS"] == f"-XX:MaxRAM={spec.memory_bytes} -Da=1"
+
+
 def test_mavens_classes_stay_out(tmp_path):
     files = {"pom.xml": "", ".gitignore": "target\n", "target/classes/Gone.class": ""}
     project = lay_out(tmp_path / "p", files)

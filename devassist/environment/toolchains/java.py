@@ -6,10 +6,12 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+from devassist_sandbox import SandboxSpec
+
 from .grant import Grant, holds_secret, place, text_at, without_passwords
 from .programs import add_installation
 
-SETTINGS = ("MAVEN_OPTS", "MAVEN_ARGS")
+SETTINGS = ("MAVEN_OPTS", "MAVEN_ARGS", "JAVA_TOOL_OPTIONS")
 DEBIAN_SETTINGS = (Path("/etc/maven/m2.conf"), Path("/etc/maven/logging"))
 # Offline, Maven takes an artifact only if it still knows the mirror or repository that gave it.
 SECTIONS = ("mirrors", "profiles", "activeProfiles", "pluginGroups")
@@ -20,6 +22,7 @@ def add_java(grant: Grant) -> None:
     """Grant the JDK, the downloaded artifacts, and the settings that say where those came from."""
     grant.keep(SETTINGS)
     grant.mount(*DEBIAN_SETTINGS)
+    _fit_the_heap(grant)
     if grant.is_users_own(java := Path(os.environ.get("JAVA_HOME", ""), "bin/java")):
         add_installation(grant, java)
         grant.env["JAVA_HOME"] = str(java.resolve().parent.parent)
@@ -36,6 +39,14 @@ def add_java(grant: Grant) -> None:
     ElementTree.SubElement(ours, "offline").text = str(grant.is_offline).lower()
     ours.extend([_harmless(section) for section in theirs if section.tag in SECTIONS])
     grant.home_files[".m2/settings.xml"] = ElementTree.tostring(ours, "unicode")
+
+
+def _fit_the_heap(grant: Grant) -> None:
+    """Tell the JVM the sandbox's limit, if the quarter of this machine that it would take nears it."""
+    limit = SandboxSpec.memory_bytes
+    if os.name == "posix" and os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 3 * limit:
+        theirs = grant.env.get("JAVA_TOOL_OPTIONS", "")
+        grant.env["JAVA_TOOL_OPTIONS"] = f"-XX:MaxRAM={limit} {theirs}".strip()
 
 
 def _parsed(file: Path) -> ElementTree.Element:
