@@ -32,6 +32,7 @@ UNWANTED_OPTION = re.compile(
     rf"({OUTPUT_OPTION.pattern})(=.*)?|--(no-)?(fix|unsafe-fixes|show-|exit-|cache$|noEmit).*"
     r"|--(watch|diff|statistics|install-types|non-interactive|verbose|color)|-w"
 )
+GLOB = re.compile(r"[\w./*-]+", re.ASCII)
 MYPY_ERROR = re.compile(r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$")
 TSC_ERROR = re.compile(r"(?m)^(\S.*?)\((\d+),\d+\): error (TS\d+): (.*)")
 
@@ -182,7 +183,9 @@ class Linters:
             is_in_scope = is_in_scope or (lambda path: not _is_aside(path))
         options = linter.options.split()
         words = [*arguments, *options] if linter.name == "tsc" else [*options, *arguments]
-        command = f"cd {shlex.quote(folder)}; {_launcher(linter)} {shlex.join(words)}"
+        # A recipe leaves its globs to the shell.
+        words = [word if GLOB.fullmatch(word) else shlex.quote(word) for word in words]
+        command = f"cd {shlex.quote(folder)}; {_launcher(linter)} {' '.join(words)}"
 
         def read(output: str, locate: Locate) -> list[Complaint]:
             with contextlib.suppress(ValueError, LookupError, TypeError):

@@ -118,7 +118,7 @@ def test_a_gates_settings_are_followed_through_its_recipes(snapshot_of):
     [
         ({}, " src"),
         ({"mypy.ini": "[mypy]\nfiles = lib\n"}, "--show-error-codes"),
-        ({"Makefile": "types:\n\tuv run mypy --strict --pretty src/a.py\n"}, " --strict src/a.py"),
+        ({"Makefile": "types:\n\tuv run mypy --strict --pretty src/*.py\n"}, " --strict src/*.py"),
         ({".github/workflows/ci.yml": "steps:\n  - run: python -m mypy -p a\n"}, " -p a"),
         ({"tox.ini": "[testenv:t]\ndeps =\n  mypy\ncommands = mypy {posargs:src/a.py}\n"}, "/a.py"),
     ],
