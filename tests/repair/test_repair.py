@@ -199,7 +199,7 @@ def test_a_library_with_only_doctests(offline_project):
 
 
 def test_a_command_that_is_not_python(offline_project):
-    offline_project.write({"check.sh": "exit 1\n"})
+    offline_project.write({"check.sh": "exit 1\n", "unit.py": "X = 1\n"})
     summary = offline_project.fix(test="sh check.sh").summary
     assert summary.startswith("No small edit was tried: only tests run by pytest or unittest")
 
