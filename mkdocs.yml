@@ -32,8 +32,10 @@ nav:
       - commands.md
       - configuration.md
       - projects.md
+      - toolchains.md
       - first-message.md
       - proof.md
+      - gates.md
       - safeguards.md
       - critic.md
       - models.md

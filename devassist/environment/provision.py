@@ -28,7 +28,7 @@ def provision_for(spec: SandboxSpec, found: Scan, settings: Settings) -> Provisi
     """Add the user's toolchains, the project's layers and the masks to what the settings ask."""
     grant = Grant(spec.root, spec.project, spec.python, is_offline=not spec.host_network)
     if spec.in_image:  # Else an image brings the tools.
-        grant_toolchains(grant, found, settings.commands)
+        grant_toolchains(grant, found, [*settings.commands, *settings.gate])
     targets = cargo_targets(found, settings.exclude) if "cargo" in grant.programs else []
     layers = (*found.node_modules, *targets, *grant.layers)
     mounts = (*spec.mounts, *_outermost(grant.mounts, spec.mounts), *layers)

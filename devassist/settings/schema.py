@@ -259,8 +259,8 @@ class Settings:
 
     @property
     def commands(self) -> list[str]:
-        """The commands that were given for setting the project up and checking it."""
-        return [command for command in (self.setup, self.test, *self.gate) if command]
+        """The commands that were given for setting the project up and testing it."""
+        return [command for command in (self.setup, self.test) if command]
 
     @property
     def has_no_critic(self) -> bool:

@@ -286,7 +286,7 @@ def test_a_terminal_shows_a_bar_and_names_stay_text(batch, tmp_path):
     batch.of(tmp_path / "[red]\x1b]0;title\x07")
     command = [COMMAND, "batch", batch.jobs, "--output", batch.output]
     subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=False)
-    shown = os.read(ours, 1 << 20).decode()
+    shown = os.read(ours, 1 << 20).decode(errors="replace")
     os.close(ours), os.close(theirs)
     assert "━" in shown and "0/1" in shown
     assert "[red]" in shown and "\x1b]0;" not in shown
