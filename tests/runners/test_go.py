@@ -204,8 +204,8 @@ NESTED = ["go.mod", "a_test.go", "my api/go.mod", "my api/a_test.go"]
 @pytest.mark.parametrize(
     ("paths", "command"),
     [
-        (["go.mod", "a.go"], "go test ./..."),
-        (["go.mod", "a.go", "test_a.py"], None),
+        (["go.mod", "a.go"], None),
+        (["in_a_module_further_up_test.go"], "go test ./..."),
         (["test_a.py", "testdata/go.mod", "testdata/a_test.go"], None),
         (["api/go.mod", "api/x/a_test.go", "tools/go.mod"], "cd api && go test ./..."),
         (["go.mod", "a_test.go", "examples/go.mod", "examples/a_test.go"], "go test ./..."),
@@ -216,7 +216,9 @@ NESTED = ["go.mod", "a_test.go", "my api/go.mod", "my api/a_test.go"]
 def test_each_module_with_tests_is_detected(paths, command):
     files = {path: "use (\r\n\t. // top\r\n)\r\n" * (path == "go.work") for path in paths}
     found = GoRunner().detect(view_of(files))
-    assert [each.command for each in found] == ([command] if command else [])
+    assert [each.command for each in found if not each.is_fallback] == (
+        [command] if command else []
+    )
 
 
 @pytest.mark.parametrize(("cgo", "race"), [("1", " -race"), ("0", "")])

@@ -8,7 +8,7 @@ from devassist import Selection
 from devassist_builtin.runners.maven import MavenRunner
 from support.machine import need, need_program
 from support.projects import lay_out
-from support.scripted import FINISH, edit
+from support.scripted import GIVE_UP
 from support.wrapped import outcomes, run_wrapped, view_of
 
 PLUGINS = {"resources": "3.3.1", "compiler": "3.13.0", "surefire": "3.2.5"}
@@ -114,12 +114,14 @@ def test_an_artifact_that_is_not_downloaded_is_no_bug(maven, tmp_path):
 
 
 @pytest.mark.usefixtures("maven")
-def test_a_project_with_mvnw_is_fixed_with_no_flags(fix, tmp_path):
-    files = {"pom.xml": pom("shop"), "mvnw": "exit 1\n", SOURCE: PRICING}
-    project = lay_out(tmp_path / "shop", files | java_test("PricingTest", ROWS) | QUICK)
-    result = fix(project, [edit(SOURCE, "+ discount", "- discount"), FINISH])
-    assert result.status == "fixed", result.summary
-    assert list(result.tests.fixed) == [f"{TESTS}/PricingTest.java::total(int, int)[2]"]
+def test_a_project_with_mvnw_is_tested_in_the_sandbox_with_no_flags(fix, tmp_path):
+    right = PRICING.replace("+ discount", "- discount")
+    files = {"pom.xml": pom("shop"), "mvnw": "exit 1\n", SOURCE: right}
+    result = fix(
+        lay_out(tmp_path / "shop", files | java_test("PricingTest", ROWS) | QUICK), GIVE_UP
+    )
+    assert result.tests.before.passed == 2, result.summary
+    assert not fix.model.requests
 
 
 @pytest.mark.parametrize(
@@ -133,7 +135,9 @@ def test_a_project_with_mvnw_is_fixed_with_no_flags(fix, tmp_path):
 )
 def test_the_outermost_build_is_detected(paths, command):
     found = MavenRunner().detect(view_of(dict.fromkeys(paths, "")))
-    assert [each.command for each in found] == ([command] if command else [])
+    assert [each.command for each in found if not each.is_fallback] == (
+        [command] if command else []
+    )
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,10 @@ class GoRunner(Runner):
         modules = _modules_with_tests(project)
         if len(modules) > 1:
             modules = [m for m in modules if not m or _is_downloaded(m, project)] or modules
-        if not modules:
-            return []
-        plain = SuiteCommand(PLAIN, posixpath.join(modules[0], "go.mod"))
+        if not modules:  # A request can still bring the first test.
+            return [SuiteCommand(PLAIN, is_fallback=True)] if "go.mod" in project.paths else []
+        manifest = posixpath.join(modules[0], "go.mod")
+        plain = SuiteCommand(PLAIN, manifest if manifest in project.paths else "")
         return [
             SuiteCommand(_in_each(modules, each.command, project), each.source)
             for each in (*_declared(project)[:1], plain)
@@ -83,17 +84,15 @@ def _modules_with_tests(project: ProjectView) -> list[str]:
     """Their folders, the top one first."""
     manifests = (path for path in project.paths if posixpath.basename(path) == "go.mod")
     folders = sorted(map(posixpath.dirname, manifests), key=len, reverse=True)
+    code = [path for path in project.paths if path.endswith(".go") and not ASIDE.search(path)]
+    # With no go.mod above a file, its module may begin above the project.
     owners = {
-        next((each for each in folders if not each or path.startswith(f"{each}/")), None)
-        for path in project.paths
-        if path.endswith("_test.go")
+        path: next((each for each in folders if path.startswith(f"{each}/")), "") for path in code
     }
-    modules = sorted(each for each in owners if each is not None and not ASIDE.search(f"{each}/"))
-    if not modules and not any(not path.endswith(".go") for path in project.test_files):
-        # With no test yet, a request can still bring one. The module may also begin further up.
-        has_code = any(path.endswith(".go") and not ASIDE.search(path) for path in project.paths)
-        return [""] if "" in folders or (has_code and None in owners) else []
-    return modules
+    tested = {module for path, module in owners.items() if path.endswith("_test.go")}
+    if tested and "" in folders and "" in owners.values():
+        tested.add("")  # It must still build, and a request may bring its first test.
+    return sorted(tested if "" in folders or not folders else tested - {""})
 
 
 def _declared(project: ProjectView) -> list[SuiteCommand]:

@@ -38,14 +38,14 @@ class MavenRunner(Runner):
         tops = [f for f in folders if not any(f != each and f.startswith(each) for each in folders)]
         tests = [path for path in project.paths if self.is_test_file(path)]
         tested = [top for top in tops if any(path.startswith(top) for path in tests)]
-        if not tested and tops == [""] and not project.test_files:
-            tested = tops  # With no test yet, a request can still bring one.
         steps = []
-        for top in tested:
+        # With no test yet, a request can still bring one.
+        for top in tested or [each for each in tops if not each]:
             step = "./mvnw test" if f"{top}mvnw" in project.paths else "mvn test"
             step = f"cd {shlex.quote(top.rstrip('/'))} && {step}" if top else step
             steps.append(f"({step})" if len(tested) > 1 else step)
-        return [SuiteCommand(" && ".join(steps), f"{tested[0]}pom.xml")] if steps else []
+        source = f"{tested[0]}pom.xml" if tested else ""
+        return [SuiteCommand(" && ".join(steps), source, is_fallback=not tested)] if steps else []
 
     def prepare(self, command: str, selection: Selection) -> Launch:
         """Wrap `mvn` on the PATH, and `mvnw`, which is not there, where the command names it."""
