@@ -161,7 +161,8 @@ class Protection:
     def _holds_code(self, path: str) -> bool:
         """Whether a collected file, whose name does not say that it is a test, is the product's."""
         if not path.endswith(".py"):
-            return inline_tests.may_hold_tests(path, self._snapshot.text(path))
+            is_rust = path.endswith(".rs")  # Its tests may come from a macro, or it did not build.
+            return is_rust or inline_tests.may_hold_tests(path, self._snapshot.text(path))
         text = self._snapshot.text(path)
         if not python_source.test_functions(text):
             return True  # Collected for its doctests.

@@ -26,7 +26,8 @@ def record(results: dict[str, CaseResult], result: CaseResult) -> None:
         results[result.id] = dataclasses.replace(result, file=earlier.file)
     elif result.failed_parts:
         parts = earlier.failed_parts | result.failed_parts
-        results[result.id] = dataclasses.replace(earlier, failed_parts=parts)
+        told = earlier if earlier.detail else result  # Some runners give the cause later.
+        results[result.id] = dataclasses.replace(told, file=earlier.file, failed_parts=parts)
 
 
 def without_hidden(results: dict[str, CaseResult]) -> dict[str, CaseResult]:
