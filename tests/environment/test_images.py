@@ -196,7 +196,9 @@ def test_another_system_needs_an_image(images, project, fix, monkeypatch):
 def test_an_engine_that_sees_other_files_needs_an_image(images, project, fix, monkeypatch):
     real, unseen = container.layout_of, f"{project}-unseen"
     monkeypatch.setattr(
-        container, "layout_of", lambda spec: dataclasses.replace(real(spec), read_only=(unseen,))
+        container,
+        "layout_of",
+        lambda spec, _user: dataclasses.replace(real(spec), read_only=(unseen,)),
     )
     assert_refused(fix(project, FINISH, sandbox="docker"), f"not see {unseen}", "--build-image")
 
