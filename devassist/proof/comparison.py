@@ -166,7 +166,7 @@ class Comparer:
             found.blocked[case.id] = need
         elif was_hidden:
             found.old_failures[case.id] = case
-        elif is_cut_off(before) and case.id == COMMAND:
+        elif is_cut_off(before) and (case.id == COMMAND or _is_row_of_an_unrun_test(case, before)):
             found.doubtful[case.id] = case
         elif before.exit_code == 0 or is_cut_off(before):
             found.broken[case.id] = case
@@ -175,6 +175,12 @@ class Comparer:
 
     def _is_edited(self, path: str) -> bool:
         return any(change.path == path for change in self.patch) and self.is_test_file(path)
+
+
+def _is_row_of_an_unrun_test(case: CaseResult, before: SuiteRun) -> bool:
+    """Whether the original may have it too: some runners know a subtest only once it runs."""
+    parent = before.results.get(case.id.partition("[")[0])
+    return parent is not None and parent.outcome == "unreported"
 
 
 def _is_alike(old: str, new: str) -> bool:

@@ -4,6 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from ..environment.run_environment import RunEnvironment
 from ..environment.workspace import Workspace
@@ -11,7 +12,7 @@ from ..project.patch import Patch
 from ..runners.base import Runner
 from ..runners.command_files import MAKEFILES, files_of_command
 from ..runners.detection import DetectedProject, detect_commands, find_test_files, in_languages
-from ..runners.languages import by_use
+from ..runners.languages import by_use, language_of_file
 from ..runners.outcomes import SuiteRun
 from ..runners.suite import Suite
 from ..settings.schema import COMMAND_SECONDS
@@ -23,6 +24,8 @@ from .suite_choice import best_suite, finds_the_tests, suite_of_all_languages
 from .trials import Trials
 
 BY_THE_USER, BY_THE_MODEL = "--test", "the model"
+NOT_RUN = "Tests such as {} were not run; name their command with --test."
+MANIFESTS = {"go": "go.mod", "javascript": "package.json", "rust": "Cargo.toml", "java": "pom.xml"}
 SAMPLES = re.compile(r"(^|/)(\w*data|fixtures|examples?|samples|roots|vendor|third_party|docs?)/")
 
 
@@ -114,7 +117,7 @@ class SuiteFinder:
         )
 
     def unrun_tests(self, suite: Suite, run: SuiteRun, patch: Patch) -> str | None:
-        """Which tests a detected command leaves out, of a language that the patch changes."""
+        """Which tests a detected command leaves out, of a language or a package that the patch changes."""
         snapshot = self._environment.snapshot
         if not suite.languages:
             return None
@@ -125,8 +128,21 @@ class SuiteFinder:
         for language in by_use(change.path for change in patch):
             if language in self.left_out:
                 return f"The patch changes {language} code, but {self.left_out[language]}."
-            tests = filter(is_test_of_another_language, in_languages(snapshot.paths, [language]))
-            test = next((path for path in tests if not SAMPLES.search(path)), None)
+            named = filter(is_test_of_another_language, in_languages(snapshot.paths, [language]))
+            test = next((path for path in named if not SAMPLES.search(path)), None)
             if test and language not in ran and not may_run_anything:
-                return f"Tests such as {test} were not run; name their command with --test."
+                return NOT_RUN.format(test)
+        reached = {case.file for case in run.results.values()}
+        for change in patch if "" not in reached else ():
+            if (tests := self._tests_of_package(change.path)) and reached.isdisjoint(tests):
+                return NOT_RUN.format(tests[0])
         return None
+
+    def _tests_of_package(self, path: str) -> list[str]:
+        """The test files of the package in a sub-folder that holds this source file."""
+        language, snapshot = language_of_file(path), self._environment.snapshot
+        for folder in PurePosixPath(path).parents[:-1] if language in MANIFESTS else ():
+            if f"{folder}/{MANIFESTS[language]}" in snapshot and not SAMPLES.search(f"{folder}/"):
+                tests = in_languages(self.test_files, [language])
+                return [test for test in tests if test.startswith(f"{folder}/")]
+        return []

@@ -76,3 +76,22 @@ def test_doctor_lists_the_tests_of_both(cli, both):
     found = {check["name"]: check["detail"] for check in checks}
     assert "pytest" in found["command"] and "npm" in found["command"]
     assert found["tests"].startswith("2 tests in 2 files")
+
+
+def test_a_patch_to_a_package_whose_tests_do_not_run_is_held(fix, tmp_path):
+    need_program("npm")
+    test = "import test from 'node:test';\nimport { n } from './n.js';\ntest('n', () => n.length.x());\n"
+    manifest = {"type": "module", "scripts": {"test": "node --test n.test.js"}}
+    files = {
+        "package.json": json.dumps(manifest),
+        "n.js": "export const n = 1;\n",
+        "n.test.js": test,
+    }
+    files |= {"cli/package.json": "{}", "cli/a.js": "1;\n", "cli/a.test.js": "it('a', () => {});\n"}
+    edits = [
+        call("write_file", file_path="n.js", content="export const n = { length: { x() {} } };\n"),
+        call("write_file", file_path="cli/a.js", content="2;\n"),
+    ]
+    result = fix(lay_out(tmp_path / "shop", files), [*edits, FINISH])
+    assert (result.status, result.reason) == ("unverified", "tests_not_run")
+    assert "cli/a.test.js" in result.summary
