@@ -9,6 +9,7 @@ no flag but the model's and --dry-run. A script supplies the fix, so this says n
 
 import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -18,6 +19,7 @@ import time
 from pathlib import Path
 
 from common import describe_machine, report
+from projects import LOOPBACK_UP
 from support.scripted import FINISH, ScriptedModel, write
 
 ROUNDS = 3
@@ -45,7 +47,8 @@ def measure(project):
     case = json.loads(project.with_name(f"{project.name}.json").read_bytes())
     edits = edits_of(project.with_name(f"{project.name}.patch"), project)
     # With no network, as in the sandbox.
-    plain = ["unshare", "--net", "sh", "-c", case["plain_command"]]
+    script = f"{shlex.join([sys.executable, '-c', LOOPBACK_UP])}; {case['plain_command']}"
+    plain = ["unshare", "--net", "sh", "-c", script]
     rounds = []
     for _ in range(ROUNDS):
         model = ScriptedModel([*edits, FINISH], FINISH)

@@ -34,7 +34,7 @@ MISSING_PROGRAM = re.compile(
 )
 UNSET = re.compile(r"KeyError|environ|not (set|found)|[Mm]issing|required")
 MISSING_MODULE = re.compile(
-    r"No module named '?([\w.]+)|Cannot find (?:module|package) '([\w@][^']*)"
+    r"No module named '?([\w.]+)|Cannot find (?:module|package|dependency) '([\w@][^']*)"
 )
 CANNOT_START = re.compile(
     r"^(/bin/)?(ba)?sh: .*(not found|No such file|Permission denied|Syntax error).*"
