@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from ..project.build_products import is_cargo_target
 from ..project.excluded_files import NODE_MODULES, is_python_environment
 from ..project.ignore import globs
 from ..util.errors import UsageError
@@ -36,12 +37,15 @@ def name_for_patterns(path: Path, project: Path, root: Path) -> str:
 def _patterns_for(mount: Path, exclude: tuple[str, ...], project: Path, root: Path) -> list[str]:
     """The patterns that reach into a mount. One for the mount itself does not undo the mount.
 
-    In installed software a pattern must also name the mount, since `config/` or `*.json` is meant
-    for the project's files and would break the packages.
+    In installed or built software a pattern must also name the mount, since `build/` or `*.json`
+    is meant for the project's files and would break the packages.
     """
     name = name_for_patterns(mount, project, root)
     is_software = (
-        mount.name == NODE_MODULES or is_python_environment(mount) or not mount.is_relative_to(root)
+        mount.name == NODE_MODULES
+        or is_python_environment(mount)
+        or is_cargo_target(str(mount))
+        or not mount.is_relative_to(root)
     )
     patterns = []
     for pattern in exclude:

@@ -96,10 +96,9 @@ def _start(api: docker.APIClient, spec: SandboxSpec) -> Sandbox:
     # In rootless Docker, root is the user.
     is_root = engine.is_rootless and not engine.is_podman
     layout = layout_of(spec, (0, 0) if is_root else None)
-    can_overlay = layout.layers and (engine.is_podman or not engine.shifts_ids)
-    with lending(
-        layout.layers if can_overlay and not why_foreign(api) else (), layout.user
-    ) as lent:
+    is_foreign = layout.layers and spec.image and why_foreign(api)
+    can_overlay = not is_foreign and (engine.is_podman or not engine.shifts_ids)
+    with lending(layout.layers if can_overlay else (), layout.user) as lent:
         # These characters would be read as part of the overlay's options.
         lowers = {path: lower for path, lower in lent.items() if not re.search(r'[,:"\\]', lower)}
         if lowers:

@@ -14,7 +14,7 @@ from docker.types import LogConfig, Mount
 
 from . import image
 from .channel import GUEST_ARGUMENTS
-from .container_layers import CHANGES, overlay_volumes
+from .container_layers import CHANGES, holder_image, overlay_volumes
 from .engine import Traits
 from .errors import SandboxError
 from .guest.layers import ORIGINALS
@@ -62,9 +62,9 @@ def create_container(
                 hold = functools.partial(
                     api.create_container, name=holder, command="-", volumes=[CHANGES], labels=labels
                 )
-                _from_empty_image(api, layout, hold)
+                _from_empty_image(api, holder_image(len(given.lowers), layout.user), hold)
                 stack.callback(api.remove_container, holder, v=True)
-                files["mounts"] += overlay_volumes(api, holder, given.lowers, layout.user)
+                files["mounts"] += overlay_volumes(api, holder, given.lowers)
                 files["volumes_from"] = [f"{holder}:ro"]
         # SELinux closes the user's folders to a container, and relabelling would change them.
         unlabelled = ["label=disable"] if layout.read_only or layout.layers else []
@@ -103,15 +103,14 @@ def create_container(
         if spec.image:
             create(spec.image)
         else:
-            _from_empty_image(api, layout, create)
+            texts = {path: text.encode() for path, text in layout.files.items()}
+            _from_empty_image(api, image.tar_of(texts, layout.links), create)
 
 
 def _from_empty_image(
-    api: docker.APIClient, layout: Layout, create: Callable[[str], object]
+    api: docker.APIClient, skeleton: bytes, create: Callable[[str], object]
 ) -> None:
-    """Create a container from an image with only links and a user, which is made if need be."""
-    files = {path: text.encode() for path, text in layout.files.items()}
-    skeleton = image.tar_of(files, layout.links)
+    """Create a container from an image of this tar archive alone, which is made if need be."""
     name = f"{EMPTY_REPOSITORY}:{hashlib.sha256(skeleton).hexdigest()[:12]}"
     try:
         create(name)
@@ -133,7 +132,7 @@ def _folders(
         is_copied = f"{path}/".startswith(tuple(f"{layer}/" for layer in copied))
         target = ORIGINALS + path if is_copied else path
         if os.path.isdir(path):
-            tmpfs[target] = "ro"
+            tmpfs[target] = options if target in layout.masked_in_layers else "ro"
             sources.pop(target, None)
         else:
             sources[target] = "/dev/null"

@@ -10,21 +10,23 @@ from docker.types import DriverConfig, Mount
 CHANGES = "/.changes"
 
 
-def overlay_volumes(
-    api: docker.APIClient, holder: str, lowers: Mapping[str, str], user: tuple[int, int]
-) -> list[Mount]:
+def holder_image(count: int, user: tuple[int, int]) -> bytes:
+    """A tar archive of the folders for so many overlays. The engine copies them into the volume."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name in ("", *(f"{part}{n}" for n in range(count) for part in ("upper", "work"))):
+            folder = tarfile.TarInfo(f"{CHANGES}/{name}".strip("/"))
+            folder.type, folder.mode, (folder.uid, folder.gid) = tarfile.DIRTYPE, 0o755, user
+            tar.addfile(folder)
+    return archive.getvalue()
+
+
+def overlay_volumes(api: docker.APIClient, holder: str, lowers: Mapping[str, str]) -> list[Mount]:
     """A volume for each layer, whose writes go to the volume at `CHANGES` of the holder.
 
     An overlay needs its folders before its container exists, hence a second container, which never
     runs. All the volumes are anonymous, so the engine removes them with the last one to use them.
     """
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for name in (f"{part}{n}" for n in range(len(lowers)) for part in ("upper", "work")):
-            folder = tarfile.TarInfo(name)
-            folder.type, folder.mode, (folder.uid, folder.gid) = tarfile.DIRTYPE, 0o755, user
-            tar.addfile(folder)
-    api.put_archive(holder, CHANGES, archive.getvalue())
     changes = api.inspect_container(holder)["Mounts"][0]["Source"]
     volumes = []
     for n, (path, lower) in enumerate(lowers.items()):

@@ -63,6 +63,12 @@ class Layout:
     replaced: dict[str, str]
     """Texts, each mounted read-only at its path over all the rest."""
 
+    @property
+    def masked_in_layers(self) -> tuple[str, ...]:
+        """Those of `masked` that tools may write in, as in the layer around them."""
+        inside = tuple(f"{layer}/" for layer in self.layers)
+        return tuple(path for path in self.masked if path.startswith(inside))
+
 
 def layout_of(spec: SandboxSpec, user: tuple[int, int] | None = None) -> Layout:
     """The layout that a spec asks for, on this machine. `user` is for an engine that maps ids."""

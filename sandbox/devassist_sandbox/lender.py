@@ -12,7 +12,14 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 
-LEND = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+# The package's own imports are skipped, since every container would wait for them.
+LEND = f"""\
+import sys
+sys.modules["{__package__}"] = package = type(sys)("{__package__}")
+package.__path__ = sys.argv[1:]
+from {__name__} import serve
+serve()
+"""
 
 
 @contextlib.contextmanager
@@ -25,7 +32,7 @@ def lending(layers: Sequence[str], user: tuple[int, int]) -> Iterator[dict[str, 
         yield {path: os.path.realpath(path) for path in layers}
         return
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", "-X", "utf8", "-c", LEND, *filter(None, sys.path)],
+        [sys.executable, "-I", "-S", "-X", "utf8", "-c", LEND, os.path.dirname(__file__)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

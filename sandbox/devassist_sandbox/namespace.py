@@ -24,7 +24,9 @@ def start(spec: SandboxSpec) -> Sandbox:
         raise SandboxError("it needs Linux")
     if spec.image:
         raise SandboxError("it cannot run an image")
-    config: dict[str, Any] = dataclasses.asdict(layout_of(spec)) | {
+    layout = layout_of(spec)
+    config: dict[str, Any] = dataclasses.asdict(layout) | {
+        "masked_in_layers": layout.masked_in_layers,
         "host_network": spec.host_network,
         "memory_bytes": spec.memory_bytes,
         "max_processes": spec.max_processes,

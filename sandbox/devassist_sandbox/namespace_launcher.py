@@ -229,7 +229,10 @@ def build_root(config: dict[str, Any], lent: dict[str, int | None], uid: int, gi
             bind(handles[path], STAGE + path)
             make_read_only(STAGE + path)
     for path in config["masked"]:
-        mask(STAGE + path, handles["/dev/null"])
+        if path in config["masked_in_layers"] and os.path.isdir(STAGE + path):
+            mount_memory(STAGE + path, in_memory)
+        else:
+            mask(STAGE + path, handles["/dev/null"])
         mask(originals + path, handles["/dev/null"])
     for number, (path, text) in enumerate(config["replaced"].items()):
         write(f"{CHANGES}/text{number}", text)

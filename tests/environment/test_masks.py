@@ -17,6 +17,8 @@ FILES = {
     "project/env/bin/activate": "export PASSWORD=canary",
     "project/env/pip.conf": "canary",
     "project/node_modules/private/a.json": "canary",
+    "project/target/.rustc_info.json": "",
+    "project/target/debug/config/a": "",
     "project/data/a.json": "canary",
     "project/data/b.csv": "shown",
     "outside/a.json": "canary",
@@ -32,6 +34,7 @@ MOUNTS = ["project/env", "project/data", "outside"]
         (["data/*", "!data/b.csv"], "project/data/a.json"),
         (["env/**/*.json"], "project/env/lib/config/a.json"),
         (["./project/node_modules/private/"], "project/node_modules/private"),
+        (["target/debug/"], "project/target/debug"),
         (["./outside/a.json"], "outside/a.json"),
     ],
 )
@@ -39,7 +42,7 @@ def test_a_pattern_reaches_into_software_only_by_name(tmp_path, monkeypatch, exc
     project = lay_out(tmp_path, FILES) / "project"
     monkeypatch.chdir(tmp_path)
     patterns = load_settings({"exclude": exclude}, project, project, print).exclude
-    mounts = [tmp_path / path for path in (*MOUNTS, "project/node_modules")]
+    mounts = [tmp_path / path for path in (*MOUNTS, "project/node_modules", "project/target")]
     found = masked_paths(mounts, patterns, project, project)
     assert found == tuple(tmp_path / path for path in masked.split())
 

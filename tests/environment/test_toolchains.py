@@ -105,6 +105,22 @@ def test_caches_are_shown_and_the_credentials_beside_them_are_not(
     assert [text for text in wanted if text not in output] == []
 
 
+def test_a_home_is_not_taken_for_an_installation(tmp_path, home, monkeypatch):
+    lay_out(home, {"src/runtime/README.md": "", "lib/cli.js": "", "bin/deploy": "canary"})
+    put_first(monkeypatch, programs(home / "bin", {"node": ""}))
+    mounts = provision_of(lay_out(tmp_path / "p", {"package.json": "{}"})).spec.mounts
+    assert [path for path in mounts if path.is_relative_to(home)] == [home / "bin/node"]
+
+
+def test_a_first_build_does_not_reach_the_users_target(tmp_path, home, monkeypatch, any_sandbox):
+    project = lay_out(tmp_path / "p", {"Cargo.toml": ""})
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(project / "out/rust"))
+    with environment_of(project, sandbox=any_sandbox) as run:
+        build = 'mkdir -p "$CARGO_TARGET_DIR" && echo built | tee "$CARGO_TARGET_DIR/a.d"'
+        assert (run.workspace.run(build).output, run.patch()) == ("built\n", ())
+    assert not (project / "out").exists()
+
+
 def test_a_python_project_is_given_nothing(project, home):
     lay_out(home, {"go/pkg/mod/a": "", ".cargo/registry/a": "", ".m2/repository/a": ""})
     lay_out(project, {"tests/fixtures/go.mod": ""})
@@ -114,7 +130,7 @@ def test_a_python_project_is_given_nothing(project, home):
 
 
 def test_the_projects_files_choose_no_mount(tmp_path, home, monkeypatch):
-    files = {"target/.rustc_info.json": "", "src/runtime/a": "", "registry/a": ""}
+    files = {"target/.rustc_info.json": "", "src/runtime/proc.go": "", "registry/a": ""}
     private = programs(lay_out(tmp_path / "private", files), {"bin/go": "", "bin/node": ""})
     naming = {
         "rust-toolchain.toml": f'[toolchain]\npath = "{private}"\n',

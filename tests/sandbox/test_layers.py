@@ -31,7 +31,7 @@ cat pkg/deep/index.js old/file "$CACHE/entry"; ls ../target; stat -c %Y old/file
 """
 HIDDEN = """cd node_modules
 for base in . "/.layers$PWD"; do cat "$base/secret.txt" "$base/secrets/key"; done 2>/dev/null
-cat settings "$CACHE/../home/settings"
+mkdir secrets/new; cat settings "$CACHE/../home/settings"
 """
 
 
@@ -126,7 +126,7 @@ def test_of_large_layers_only_packages_are_copied(tmp_path, monkeypatch):
     assert copied == {"node_modules", "py311"}
 
 
-@pytest.mark.parametrize("moment", ["put_archive", "start", "close"])
+@pytest.mark.parametrize("moment", ["inspect_container", "start", "close"])
 def test_a_kill_leaves_no_volume_mount_or_file(tmp_path, monkeypatch, moment):
     need_sandbox("docker")
     spec = spec_in(tmp_path)

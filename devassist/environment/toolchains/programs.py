@@ -15,7 +15,7 @@ from .grant import Grant, is_in_system
 INSTALLATIONS = {
     "include/node": ("include/node", "lib/libnode*"),
     "lib/cli.js": ("bin", "lib", "package.json"),  # Yarn 1.
-    "src/runtime": ("VERSION", "go.env", "api", "bin", "lib", "misc", "pkg", "src"),
+    "src/runtime/proc.go": ("VERSION", "go.env", "api", "bin", "lib", "misc", "pkg", "src"),
     "lib/rustlib": (
         "lib/rustlib",
         "lib/librustc*",
@@ -79,7 +79,8 @@ def add_installation(grant: Grant, program: Path) -> None:
         grant.mount(*python.mounts)
         grant.links |= python.links
     for mark, parts in INSTALLATIONS.items():
-        if os.path.exists(prefix / mark):
+        # In a home, `bin` and `src` are the user's own, whatever else lies there.
+        if os.path.exists(prefix / mark) and not ("bin" in parts and grant.is_shared(prefix)):
             grant.mount(*(path for part in parts for path in prefix.glob(part)))
     if conda := next((up for up in real.parents[:5] if os.path.isdir(up / "conda-meta")), None):
         grant.mount(*(path for part in CONDA_PARTS for path in conda.glob(part)))

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from ...project.build_products import is_cargo_target
 from ..layers import is_past
 from .grant import SECRET_NAME, Grant, holds_secret, place, text_at, without_passwords
 from .programs import add_program
@@ -65,10 +66,12 @@ def add_rust(grant: Grant) -> None:
 
 
 def _add_build_folder(grant: Grant, folder: Path) -> bool:
-    """Whether cargo can write there. One in the repository is found by the scan."""
+    """Whether cargo can write there. A built one in the repository is found by the scan."""
     if not folder.is_absolute():
         return ".." not in folder.parts
-    return folder.is_relative_to(grant.root) or (is_past(folder) and grant.layer(folder))
+    if folder.is_relative_to(grant.root) and os.path.lexists(folder):
+        return is_cargo_target(str(folder)) and is_past(folder)
+    return is_past(folder) and grant.layer(folder)
 
 
 def _clean(grant: Grant, file: Path) -> None:
