@@ -65,15 +65,32 @@ def declared_by(change: Change) -> list[Dependency]:
     return [each for each in new if (each.name, each.version) not in known]
 
 
-def is_declared_in(change: Change, now: bytes | None) -> bool:
-    """Whether the change only declares dependencies, and the manifest has `now` gained them all."""
+def after_install(change: Change, now: bytes | None) -> bytes | None:
+    """The manifest with both the change and the dependencies that the user has `now` installed.
+
+    None if the user's lacks one, or the two cannot be joined.
+    """
     path, before, after = change
     if not (before and after and now and (wanted := declared_by(change))):
-        return False
+        return None
     old, new, present = (read_manifest(path, text) for text in (before.content, after.content, now))
     removed = {each.name for each in old.dependencies} - {each.name for each in new.dependencies}
-    gained = {each.name for each in present.dependencies if each not in old.dependencies}
-    return old.rest == new.rest and not removed and gained >= {each.name for each in wanted}
+    gained = {e.name: e.version for e in present.dependencies if e not in old.dependencies}
+    if not gained.keys() >= {each.name for each in wanted}:
+        return None
+    if old.rest == new.rest and not removed:
+        return now
+    joined = after.content
+    for each in wanted:  # The lock file holds the version as the user's tool wrote it.
+        entry = (
+            re.escape(each.name.encode()) + rb"\W*?(?=" + re.escape(each.version.encode()) + b")"
+        )
+        if each.version and (found := re.search(entry, joined)):
+            rest = joined[found.end() + len(each.version.encode()) :]
+            joined = joined[: found.end()] + gained[each.name].encode() + rest
+    kept = {each for each in present.dependencies if each.name not in removed}
+    is_whole = present.rest == old.rest and kept == {*read_manifest(path, joined).dependencies}
+    return joined if is_whole else None
 
 
 def _install_command(

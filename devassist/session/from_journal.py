@@ -28,7 +28,7 @@ from ..models.replay import RecordedReplies
 from ..project.patch import Change, Patch
 from ..project.snapshot import Snapshot
 from ..proof.gate_verdicts import GATE_UNDECIDED
-from ..proof.new_dependencies import is_declared_in
+from ..proof.new_dependencies import after_install, held_for_dependencies
 from ..result import Status
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
@@ -156,10 +156,11 @@ def rebased(patch: Patch, now: Snapshot) -> Patch:
             if file and before and after and before.mode == after.mode:
                 after = after._replace(mode=file.mode)
             changes.append(Change(path, file, after))
-        elif content != (after and after.content) and not is_declared_in(
-            Change(path, before, after), content
-        ):
-            raise Conflict(f"the run had edited {path}, and so have you since; start a new run")
+        elif content != (after and after.content):
+            if not (after and (joined := after_install(Change(path, before, after), content))):
+                raise Conflict(f"the run had edited {path}, and so have you since; start a new run")
+            if joined != content:
+                changes.append(Change(path, file, after._replace(content=joined)))
     return tuple(changes)
 
 
@@ -174,6 +175,10 @@ def _fitted(
         return None
     state, point.patch = point.state, rebased(point.patch, now)
     best = state.best.patch if state.best else ()
+    has_waited = journal.result and journal.result.reason == "needs_dependency"
+    if has_waited and state.claim and state.claim.gave_up:
+        # What the model lacked may be there now, so it may go on.
+        state.claim = state.claim if held_for_dependencies(point.patch, environment) else None
     is_outdated = changed or (
         state.best and state.best.reason in ("needs_dependency", *GATE_UNDECIDED)
     )

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+import devassist
 from devassist.project.patch import Change, FileState
-from devassist.proof.new_dependencies import declared_by, is_declared_in
+from devassist.proof.new_dependencies import after_install, declared_by
 from devassist.session.resume import resume_run
 from support.machine import need_program
 from support.projects import lay_out
-from support.scripted import FINISH, call
+from support.scripted import FINISH, GIVE_UP, call
 
 LOCK = '{"lockfileVersion": 3, "packages": {}}'
 POM = "<project xmlns='urn:pom'><dependencies>{}</dependencies></project>"
@@ -48,11 +49,16 @@ def test_what_a_change_declares(path, old, new, name):
     assert [each.name for each in declared_by(change_of(path, old, new))] == [name] * bool(name)
 
 
-def test_a_manifest_gives_way_only_if_the_users_holds_all_of_the_change():
-    now = b'{"dependencies": {"a": "^1.4.2"}}'
-    assert is_declared_in(change_of("package.json", "{}", '{"dependencies": {"a": "^1"}}'), now)
-    for new in ({"dependencies": {"a": "^1"}, "main": "x"}, {"dependencies": {"a": "1", "b": "1"}}):
-        assert not is_declared_in(change_of("package.json", "{}", json.dumps(new)), now)
+def test_a_manifest_is_joined_with_what_the_user_installed():
+    def joined(new, now):
+        change = change_of("package.json", "{}", json.dumps(new))
+        return json.loads(after_install(change, json.dumps(now).encode()) or "null")
+
+    declared, installed = ({"dependencies": {"a": version}} for version in ("^1", "^1.4.2"))
+    assert joined(declared, installed) == installed
+    assert joined(declared | {"main": "x"}, installed) == installed | {"main": "x"}
+    assert joined(declared | {"main": "x"}, installed | {"name": "mine"}) is None
+    assert joined({"dependencies": {"a": "1", "b": "1"}}, installed) is None
 
 
 def test_a_python_package_is_proven_once_it_is_installed(fix, tmp_path):
@@ -83,6 +89,18 @@ def test_a_python_package_is_proven_once_it_is_installed(fix, tmp_path):
         assert resume_run(held.run, {}).status == status
     assert (project / "requirements.txt").read_text() == "tax-rates>=2\n"
     assert len(fix.model.requests) == 1
+
+
+def test_a_task_given_up_for_want_of_a_package_goes_on_once_it_is_there(script, tmp_path):
+    project = lay_out(tmp_path / "shop", {"shop.py": "", "requirements.txt": ""})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+    declare = call("write_file", file_path="requirements.txt", content="rates\n")
+    model = script([declare, GIVE_UP], FINISH)
+    held = devassist.run(project, "Use rates", test="true", **model.options)
+    assert held.reason == "needs_dependency"
+    packages = next(project.glob(".venv/lib/*/site-packages"))
+    lay_out(packages, {"rates.dist-info/METADATA": "Name: rates\nVersion: 1\n"})
+    assert resume_run(held.run, {}).status == "done"
 
 
 def test_an_npm_package_is_proven_once_the_users_npm_has_locked_it(fix, tmp_path):
