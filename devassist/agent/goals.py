@@ -64,7 +64,10 @@ class Goal:
 
     def after_edits(self) -> str:
         """What to tell the model after a turn that changed files."""
-        return ""
+        if not self.runs_tests:
+            return ""
+        self._keep_room()
+        return self.observer.report(self.is_a_repair)
 
     def check(self, claim: Claim | None) -> Verdict:
         """Judge the work so far. `claim` is None if a limit ended it."""
@@ -97,7 +100,15 @@ class Goal:
         self.gates.check_they_run(
             math.inf if is_needed or self.environment.shares_the_network else left
         )
+        self._keep_room()
         return baseline
+
+    def _keep_room(self) -> None:
+        """Hold time back for the final check, by the tests or the gates, whichever are slower."""
+        if self.checks.start().takes_under(seconds := self.gates.seconds):
+            self.environment.time_budget.keep_room(self.environment.seconds_to_prepare + seconds)
+        else:
+            self.checks.keep_room()
 
     def _unless_narrow(self, verdict: Verdict) -> Verdict:
         """A detected command that misses most tests, or a language's, cannot show that none breaks."""
@@ -195,10 +206,6 @@ class FixGoal(Goal):
             "" if self.environment.settings.allow_test_edits else self.observer.on_protected_edits()
         )
 
-    def after_edits(self) -> str:
-        self.checks.keep_room()
-        return self.observer.report(self.is_a_repair)
-
     def check(self, claim: Claim | None) -> Verdict:
         """Put the patch to the proof, whatever the model claims."""
         patch, gave_up = self.environment.patch(), bool(claim and claim.gave_up)
@@ -229,10 +236,6 @@ class TaskGoal(Goal):
         gates = suite_status.of_the_gates(self.gates, is_a_repair=False)
         sections = {"Task": self.request, "Tests": tests, "Gates": gates}
         return briefing.compose(self.environment, sections, about=self.request or "")
-
-    def after_edits(self) -> str:
-        self.checks.keep_room()
-        return self.observer.report(self.is_a_repair)
 
     def check(self, claim: Claim | None) -> Verdict:
         """Accept a finished task that leaves no to-do open and breaks nothing."""

@@ -1,9 +1,11 @@
 """One gate, and one run of it in a sandbox."""
 
+import dataclasses
 import os
 import posixpath
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -24,6 +26,9 @@ CANNOT_START = re.compile(
     r"|Temporary failure in name resolution|Could not resolve host|Network is unreachable|dial tcp"
     r"|Name or service not known|EAI_AGAIN|ENOTFOUND|ENOTCACHED|ENETUNREACH|dns error).*"
 )
+LISTS_ITS_FAULTS = re.compile(r"(gofmt|gofumpt|goimports)( -s)? -[ld] [^;&|>]*")
+"""These exit with 0 whatever they find."""
+HAS_STEPS = re.compile(r"&&|\bmake\b")
 MISSING_PACKAGE = re.compile(
     r"(?m)^.*(?:No module named|Cannot find (?:module|package)) '([\w@-]+)[^'\n]*'.*"
 )
@@ -62,6 +67,17 @@ class GateRun:
         return self.outcome in ("passed", "failed")
 
 
+def run_every_step(gate: Gate, run: Callable[[Gate], GateRun]) -> GateRun:
+    """Run a gate, and if it stops at a red step, again without stopping, to hear the others."""
+    first = run(gate)
+    if not (first.outcome == "failed" and gate.is_named and HAS_STEPS.search(gate.command)):
+        return first
+    steps = gate.command if "||" in gate.command else gate.command.replace("&&", ";")
+    rest = run(dataclasses.replace(gate, command=f"export MAKEFLAGS=i\n{steps}\nexit 1"))
+    more = Counter(c for c in rest.complaints if c.line or c.rule) - Counter(first.complaints)
+    return dataclasses.replace(first, complaints=[*first.complaints, *more.elements()])
+
+
 def run_gate(
     gate: Gate,
     workspace: Workspace,
@@ -85,7 +101,7 @@ def run_gate(
     output = without_colour(printed.decode("utf-8", "replace") + result.output).strip()
     if result.timed_out:
         return GateRun("timed_out", seconds=result.seconds)
-    if not result.exit_code:
+    if not (result.exit_code or (output and LISTS_ITS_FAULTS.fullmatch(gate.command))):
         # `! tool` and `tool | tee` end well without the tool.
         for found in NOT_FOUND.finditer(output):
             if found[1] in re.split(r"[\s;&|()]+", gate.command):

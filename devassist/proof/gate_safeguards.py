@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..project.patch import Change, Patch, text_of
 from .complaints import Complaint
 from .lost_work import Loss
-from .protected_files import PROSE
+from .protected_files import CODE, PROSE
 from .shortcuts import SILENCER
 
 SILENCERS = re.compile(
@@ -16,6 +16,11 @@ SILENCERS = re.compile(
     r"|(biome|prettier|deno-lint)-ignore|oxlint-disable|isort: *(skip|off)|shellcheck disable"
     r"|/\* *eslint |#!?\[expect|rustfmt::skip|@SuppressWarnings|go:build ignore).*"
 )
+BLANKET_SILENCER = re.compile(
+    r"(?m)\b(noqa(?!: *[A-Z])|(type|pyright): *ignore(?![\[\w])|mypy: *ignore-errors|pragma: *no"
+    r"|ts-(ignore|nocheck)|eslint-disable[a-z-]*(?= *(\*/|-- |\r?$))|nolint(?![:\w]))"
+)
+"""One that names no rule, and so hides whatever is wrong."""
 WANTS_IT_GONE = re.compile(
     r"(?i)unused|never (used|read)|not (used|accessed)|unreachable|useless|unnecessary|redundant"
     r"|redefinition|duplicate|commented-out|\b(print|pprint|console|debugger|breakpoint|pdb|dbg)\b"
@@ -38,6 +43,23 @@ def silenced_in(patch: Patch) -> list[str]:
                 if was_bare or spare[found[0].strip()] < 0:
                     paths.append(change.path)
     return list(dict.fromkeys(paths))
+
+
+def unsilenced(patch: Patch) -> Patch:
+    """The patch with its blanket silencers disarmed, but for kinds that its files had already."""
+    old = "\n".join(text_of(change.before) for change in patch)
+    customary = {found[0] for found in BLANKET_SILENCER.finditer(old)}
+
+    def disarmed(found: re.Match[str]) -> str:  # The length stays, for a formatter's sake.
+        return found[0] if found[0] in customary else f"x{found[0][1:]}"
+
+    def changed(change: Change) -> Change:
+        if not (change.after and CODE.fullmatch(change.path)):
+            return change
+        text = BLANKET_SILENCER.sub(disarmed, change.after.content.decode("latin-1"))
+        return change._replace(after=change.after._replace(content=text.encode("latin-1")))
+
+    return tuple(map(changed, patch))
 
 
 def is_demanded(loss: Loss, original: str, complaints: Sequence[Complaint]) -> bool:

@@ -44,6 +44,8 @@ def unless_a_gate_objects(
 def describe(finding: GateFinding) -> str:
     """What a model needs to satisfy a gate: its new complaints, or else all that it said."""
     gate, new = finding.gate, finding.new
+    if finding.is_silenced:
+        return _objection(finding)
     if not new or (gate.is_named and not finding.was_red):
         return f"{gate} fails:\n{clip(finding.after.output, 3000)}".strip()
     more = [f"and {len(new) - MOST_SHOWN} more"] if len(new) > MOST_SHOWN else []
@@ -55,6 +57,9 @@ def _objection(finding: GateFinding) -> str:
     gate, before, after = finding.gate, finding.before, finding.after
     if finding.is_undecided:
         return why_undecided(gate, before if before and not before.is_decided else after)
+    if finding.is_silenced:
+        hidden = some_of([one_line(str(each), 160) for each in finding.new], 2).rstrip(".")
+        return f"The patch silences {gate} with a comment that names no rule, and hides: {hidden}."
     if finding.is_worse and not finding.new:
         cause = f": {one_line(after.output, 200).rstrip('.')}" if after.output else ""
         return f"The patch makes {gate} fail{cause}."

@@ -21,26 +21,16 @@ from ..project.patch import Patch
 from ..util.errors import EnvironmentProblem
 from .baseline import QUICK_SECONDS
 from .complaints import Complaint, new_complaints
-from .gate_run import Gate, GateRun, run_gate
+from .gate_run import Gate, GateRun, run_every_step, run_gate
+from .gate_safeguards import BLANKET_SILENCER, unsilenced
 from .gate_settings import GateSettings
 from .linters import ABSENT, Linters
 from .trials import PROGRESS_SECONDS, Trials
 
 Job = tuple[Gate, Patch]
 EVERYDAY_WORDS = {"test", "check", "echo", "set", "exit", "find", "sort", "diff", "cat", "true"}
-EVERYDAY_WORDS |= {
-    "false",
-    "for",
-    "done",
-    "if",
-    "read",
-    "while",
-    "export",
-    "black",
-    "task",
-    "build",
-}
-EVERYDAY_WORDS |= {"pytest", "unittest", "jest", "vitest", "vite"}
+EVERYDAY_WORDS |= {"false", "for", "done", "if", "read", "while", "export", "black", "task"}
+EVERYDAY_WORDS |= {"build", "pytest", "unittest", "jest", "vitest", "vite"}
 """Programs whose names in a request point at no gate."""
 
 
@@ -53,6 +43,8 @@ class GateFinding:
     """None if it was not needed, since the gate has no complaint now."""
     after: GateRun
     new: Sequence[Complaint] = ()
+    is_silenced: bool = False
+    """Whether this is how the gate ends without the patch's blanket silencers."""
 
     @property
     def was_red(self) -> bool:
@@ -91,8 +83,8 @@ class Gates:
         self.named = [Gate(command, command) for command in environment.settings.gate]
         self._runs: dict[Job, Future[GateRun]] = {}
         self._announced: set[Job] = set()
-        self._unusable: set[tuple[str, str]] = set()
-        """The linters that cannot start, by name and folder."""
+        self._unusable: set[Gate] = set()
+        """The linters that cannot start."""
         self._seconds: dict[str, list[float]] = {}
         self._latest: Patch = ()
         self._is_closed = False
@@ -119,6 +111,11 @@ class Gates:
         self._is_closed = True
         for workers in self._workers.values():
             workers.shutdown(wait=False, cancel_futures=True)
+
+    @property
+    def seconds(self) -> float:
+        """How long the gates took at their latest runs, one after another."""
+        return sum(each[-1] for each in [*self._seconds.values()] if each)
 
     def start(self, patch: Patch = (), only_quick: bool = False) -> None:
         """Set the gates going beside the tests, if a core is free."""
@@ -169,13 +166,23 @@ class Gates:
         self._latest = patch
         deadline = time.monotonic() + (QUICK_SECONDS if only_quick else math.inf)
         jobs = list(self._jobs(patch, only_quick))
-        return [*filter(None, (self._finding(job, deadline) for job in jobs))]
+        return [*filter(None, (self._unless_silenced(job, deadline) for job in jobs))]
+
+    def _unless_silenced(self, job: Job, deadline: float) -> GateFinding | None:
+        """The finding, or a worse one that a comment such as a bare `noqa` hides."""
+        finding, bare = self._finding(job, deadline), unsilenced(job[1])
+        if not finding or finding.is_worse or finding.is_undecided or bare == job[1]:
+            return finding
+        hidden = self._finding((job[0], bare), deadline)
+        if hidden and hidden.is_worse and not BLANKET_SILENCER.search(self._request):
+            return dataclasses.replace(hidden, is_silenced=True)
+        return finding
 
     def _jobs(self, patch: Patch, only_quick: bool) -> Iterator[Job]:
         jobs = [(gate, patch) for gate in self.named]
         covered = {name for _, name, words in self.settings.calls if words[:1] != ["format"]}
         for gate in self._linters.gates_for(patch):
-            if gate.name not in covered and (gate.name, gate.folder) not in self._unusable:
+            if gate.name not in covered and gate not in self._unusable:
                 jobs.append((gate, self._under_the_projects_settings(gate, patch)))
         return (
             job for job in jobs if not only_quick or job in self._runs or self._is_quick(job[0])
@@ -206,7 +213,7 @@ class Gates:
         if not (before := after if is_absent else self._result((gate, ()), deadline)):
             return None
         if not gate.is_named and before.outcome == "cannot_start":
-            self._unusable.add((gate.name, gate.folder))
+            self._unusable.add(gate)
             if not is_absent:
                 self._events.warn(f"{gate.name} cannot check the project: {before.output}")
             return None
@@ -277,7 +284,16 @@ class Gates:
         try:
             with self._workspace(gate, patch) as workspace:
                 timeout = environment.settings.command_seconds
-                run = run_gate(gate, workspace, environment.snapshot, patch, timeout, is_wanted)
+                once = functools.partial(
+                    run_gate,
+                    workspace=workspace,
+                    snapshot=environment.snapshot,
+                    patch=patch,
+                    timeout=timeout,
+                    is_wanted=is_wanted,
+                )
+                # A step that the user's command would skip may run only where it can reach nothing.
+                run = once(gate) if environment.shares_the_network else run_every_step(gate, once)
         except LimitReached:
             return GateRun("timed_out")
         except EnvironmentProblem as problem:

@@ -139,8 +139,10 @@ class Linters:
                 if settings := self._settings_for(linter, path):
                     by_settings.setdefault(settings, []).append(path)
             for settings, paths in by_settings.items():
-                gates += self._gate(linter, settings, paths)
-        return gates
+                calls = self._declared_arguments(linter.name, posixpath.dirname(settings) or ".")
+                for declared in calls or [None]:
+                    gates += self._gate(linter, settings, paths, declared)
+        return list(dict.fromkeys(gates))
 
     def _settings_for(self, linter: Linter, path: str) -> str:
         """The settings that govern a file. A fixture's or an example's own do not count."""
@@ -167,9 +169,10 @@ class Linters:
             found[linter.name] = sorted(files, key=lambda p: p.count("/") - 2 * p.count("../"))
         return found
 
-    def _gate(self, linter: Linter, settings: str, paths: list[str]) -> Iterator[Gate]:
+    def _gate(
+        self, linter: Linter, settings: str, paths: list[str], declared: list[str] | None
+    ) -> Iterator[Gate]:
         folder, text = posixpath.dirname(settings) or ".", self._snapshot.text(settings)
-        declared = self._declared_arguments(linter.name, folder)
         arguments, is_in_scope = declared or [], self._hook_scope(linter.name, declared)
         if linter.name == "eslint":  # It is slow, and judges each file by itself.
             if not (arguments := self._only_these_files(arguments, paths, folder)):
@@ -197,8 +200,9 @@ class Linters:
 
         yield Gate(linter.name, command, False, folder, read, is_in_scope or (lambda _: True))
 
-    def _declared_arguments(self, tool: str, folder: str) -> list[str] | None:
-        """What the project's own recipes give the tool; None if none runs it plainly."""
+    def _declared_arguments(self, tool: str, folder: str) -> list[list[str]]:
+        """What the project's own recipes give the tool: the first call on each set of files."""
+        calls: dict[frozenset[str], list[str]] = {}
         for place, name, arguments in self._declared_calls(folder):
             if name != tool or posixpath.normpath(place or ".") != folder:
                 continue
@@ -206,13 +210,15 @@ class Linters:
                 continue
             arguments = arguments[tool == "ruff" :]
             if not any(re.search(r"^--(version|init|print)|[$<>`]", word) for word in arguments):
-                return [
+                kept = [
                     word
                     for previous, word in zip(["", *arguments], arguments, strict=False)
                     if not UNWANTED_OPTION.fullmatch(word)
                     and not (OUTPUT_OPTION.fullmatch(previous) and previous != "--pretty")
                 ]
-        return None
+                places = (word for word in kept if word[:1] != "-" and self._holds(folder, word))
+                calls.setdefault(frozenset(map(posixpath.normpath, places)) - {"."}, kept)
+        return list(calls.values())
 
     def _declared_calls(self, folder: str) -> list[tuple[str, str, list[str]]]:
         def text(name: str) -> str:
@@ -232,7 +238,9 @@ class Linters:
                 r"(?m)(?:^\s+|^commands *= *|run: *)(?:- )?([^:#=\n]+(?:=\S+[^:#\n]*)?)$", plain
             )
         commands = (f"cd {shlex.quote(folder)}; {line}" for line in lines)
-        return [call for call in GateSettings(commands, self._snapshot).calls if call[2]]
+        calls = GateSettings(commands, self._snapshot).calls
+        # A bare `mypy` may be a line of a list of packages.
+        return [call for call in calls if call[2] or call[1] == "tsc"]
 
     def _hook_scope(self, tool: str, declared: list[str] | None) -> Callable[[str], bool] | None:
         """The files that pre-commit gives the tool, if nothing else runs it and it is choosy."""

@@ -9,7 +9,7 @@ from devassist.project.patch import Change, FileState
 from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
 from devassist.proof.complaints import complaints_in, new_complaints
-from devassist.proof.gate_safeguards import only_tidies, silenced_in
+from devassist.proof.gate_safeguards import only_tidies, silenced_in, unsilenced
 from devassist.proof.gate_settings import GateSettings
 from devassist.proof.linters import Linters
 from devassist.settings.sources import load_settings
@@ -128,6 +128,30 @@ def test_mypy_checks_what_the_project_gives_it(snapshot_of, files, ending):
     [gate] = linters.gates_for((change("src/a.py", "", "x"),))
     assert gate.command.endswith(ending)
     assert not linters.gates_for((change("README.md", "", "x"),))
+
+
+def test_a_linter_runs_once_on_each_set_of_files_that_the_project_gives_it(snapshot_of):
+    recipes = "a:\n\tmypy src\n\tmypy tests\nb:\n\tmypy --strict src/\n"
+    files = {"mypy.ini": "[mypy]\n", "Makefile": recipes, "src/a.py": "", "tests/b.py": ""}
+    gates = Linters(snapshot_of(files)).gates_for((change("src/a.py", "", "x"),))
+    assert [gate.command.split()[-1] for gate in gates] == ["src", "tests"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_disarmed"),
+    [
+        ("", "x  # noqa\r\n", True),
+        ("", "x  # type: ignore\n", True),
+        ("", "/* eslint-disable */", True),
+        ("", "// @ts-nocheck", True),
+        ("", "x  # type: ignore[misc]  # noqa: E501", False),
+        ("", "// eslint-disable-next-line no-var\n", False),
+        ("x  # noqa\n", "x  # noqa\ny  # noqa\n", False),
+    ],
+)
+def test_only_a_new_kind_of_blanket_silencer_is_disarmed(old, new, is_disarmed):
+    patch = (change("a.py", old, new),)
+    assert (unsilenced(patch) != patch) == is_disarmed
 
 
 def test_a_silencer_may_move_with_its_line_but_not_to_another():

@@ -84,6 +84,21 @@ def test_a_fix_that_breaks_a_gate_is_kept_and_resumed_under_it(fix, project, scr
     assert (done.returncode, json.loads(done.stdout)["reason"]) == (6, "gate_broken")
 
 
+def test_every_step_of_a_red_gate_is_compared_and_none_may_be_silenced(script, tmp_path):
+    project = lay_out(tmp_path / "p", {"stats.py": FIXED, "a.txt": "TODO\n", "b.txt": "old\n"})
+    gates = ["! grep -Hn TODO a.txt && ! grep -Hn . b.txt", RUFF]
+    model = script(
+        [write("b.txt", "old\nnew\n"), write("more.py", "import os  # noqa\n"), FINISH],
+        [write("a.txt", ""), write("b.txt", "old\n"), write("more.py", ""), FINISH],
+    )
+    result = devassist.run(
+        project, "Drop the TODO in a", gate=gates, **QUICK_TESTS, **model.options
+    )
+    told = model.requests[1]["messages"][-1]["content"]
+    assert "b.txt:2: new" in told and "names no rule, and hides: more.py:1" in told
+    assert result.status == "done", result.summary
+
+
 @pytest.mark.parametrize(
     ("gate", "reason"),
     [("! no-such-linter .", "gate_cannot_start"), ("sleep 60", "gate_not_finished")],
