@@ -27,7 +27,6 @@ from ..util.text import counted, some_of
 
 LISTING_SECONDS = 180
 SANDBOX_ADVICE = {
-    "docker": "Start Docker or Podman, join the docker group, or set DOCKER_HOST.",
     "namespace": "It needs Linux with user namespaces. On Ubuntu 24.04:"
     " sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
 }
@@ -96,7 +95,7 @@ def _examine_project(path: str, events: Events) -> Iterator[Diagnosis]:
         try:
             plugins.sandboxes[kind].start(environment_with(kind).spec).close()
         except SandboxError as error:
-            yield Diagnosis(kind, "note", str(error), SANDBOX_ADVICE.get(kind, ""))
+            yield Diagnosis(kind, "note", str(error), SANDBOX_ADVICE.get(kind, error.advice))
         else:
             working.append(kind)
             yield Diagnosis(kind, "ok", "a sandbox starts")

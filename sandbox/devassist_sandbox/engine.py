@@ -21,6 +21,12 @@ ENGINE_ERRORS = (DockerException, OSError, HTTPError)
 LOCAL_SOCKETS = ("http+docker://localhost", "http+docker://localnpipe")
 
 
+class NoEngine(SandboxError):
+    """No engine could be reached."""
+
+    advice = "Start Docker or Podman, join the docker group, or set DOCKER_HOST."
+
+
 @dataclass(frozen=True)
 class Traits:
     """How an engine differs from a plain Docker that runs as root."""
@@ -61,7 +67,7 @@ def connect() -> docker.APIClient:
             raise SandboxError(f"{where} needs `pip install 'docker[ssh]'`") from None
         denied = "PermissionError" in str(error)
         problem = "this user may not use the engine" if denied else "no engine answers"
-        raise SandboxError(f"{problem} at {where}") from None
+        raise NoEngine(f"{problem} at {where}") from None
 
 
 def address() -> str:

@@ -78,8 +78,11 @@ def test_snap_docker_is_named_as_the_cause_and_not_given_more_rights(spec, monke
     api.base_url = engine.LOCAL_SOCKETS[0]
     api.info.return_value = {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}
     monkeypatch.setattr(container, "connect", lambda: api)
-    with pytest.raises(SandboxError, match=r"the snap.*from apt.*operation not permitted"):
+    with pytest.raises(
+        SandboxError, match=r"the snap.*from apt.*operation not permitted"
+    ) as raised:
         container.start(spec)
+    assert raised.value.advice == ""
     (config,) = api.create_host_config.call_args_list
     assert "no-new-privileges" in config.kwargs["security_opt"]
 
