@@ -1,4 +1,4 @@
-"""Building again the workspace packages that others load from a git-ignored `dist`."""
+"""Building again the packages that their tests, or other packages, load from a git-ignored `dist`."""
 
 import contextlib
 import graphlib
@@ -10,11 +10,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..project.build_products import BUNDLE_FOLDERS
+from ..project.loadable_bundles import TEST_PATH
 from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 
 DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies")
-NOT_BUILT = re.compile(r"^tests?/|__tests__/|\.(test|spec)\.|\.md$")
+NOT_BUILT = re.compile(r"^(tests?|\.\.)/|__tests__/|\.(test|spec)\.|\.md$")
 MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 # What a failed build did not write is stale, and goes, so that no test passes on it.
 BUILD = """\
@@ -28,9 +29,10 @@ DROP_STALE = "find {outputs} -type f ! -newer {stamp} -delete"
 
 
 class Package(NamedTuple):
-    """A package that another one in the project depends on, and that is built before it is loaded."""
+    """A package that is built before its tests, or another package of the project, can load it."""
 
     folder: str
+    """With a slash at its end; empty for the project's own."""
     needs: set[str]
     """The names of the packages that it depends on."""
     outputs: list[str]
@@ -69,31 +71,49 @@ class StaleBuilds:
 def _built_packages(snapshot: Snapshot) -> dict[str, Package]:
     """The packages by name, each after those that it needs."""
     manifests = {}
-    for path in snapshot.paths if snapshot.node_modules else ():
+    for path in snapshot.paths:
         if posixpath.basename(path) == "package.json" and not snapshot.is_ignored(path):
             with contextlib.suppress(ValueError, AttributeError, TypeError):
                 manifest = json.loads(snapshot.text(path))
                 needs = {name for key in DEPENDENCY_KEYS for name in manifest.get(key, ())}
-                is_built = "build" in manifest.get("scripts", ())
-                manifests[posixpath.dirname(path)] = str(manifest.get("name")), needs, is_built
+                folder, scripts = path.removesuffix("package.json"), manifest.get("scripts", {})
+                manifests[folder] = str(manifest.get("name", path)), needs, dict(scripts)
     needed = {name for _, needs, _ in manifests.values() for name in needs}
     packages = {}
-    for folder, (name, needs, is_built) in manifests.items():
-        outputs = [f"{folder}/{each}" for each in sorted(BUNDLE_FOLDERS)]
-        if not (folder and is_built and name in needed):
+    for folder, (name, needs, scripts) in manifests.items():
+        if "build" not in scripts:
             continue
-        times = {e.path: e.mtime_ns for e in snapshot.entries if e.path.startswith(f"{folder}/")}
+        outputs = [f"{folder}{each}" for each in sorted(BUNDLE_FOLDERS)]
+        times = {
+            entry.path: entry.mtime_ns
+            for entry in snapshot.entries
+            if entry.path.startswith(folder) and not entry.path.startswith("../")
+        }
         files = [path for path in times if path in snapshot]
         built = [p for p in files if snapshot.is_ignored(p) and _is_under(p, outputs)]
         sources = [p for p in files if not snapshot.is_ignored(p) and _is_source(p, folder)]
-        if built and sources:
+        used = [each for each in outputs if any(_is_under(p, [each]) for p in built)]
+        is_needed = bool(folder) and name in needed
+        if used and sources and (is_needed or _tests_load(snapshot, files, name, used, scripts)):
             is_outdated = max(times[p] for p in sources) > max(times[p] for p in built)
-            used = [f"./{each}" for each in outputs if any(_is_under(p, [each]) for p in built)]
-            packages[name] = Package(folder, needs, used, is_outdated)
+            packages[name] = Package(folder, needs, [f"./{each}" for each in used], is_outdated)
     order = graphlib.TopologicalSorter({name: each.needs for name, each in packages.items()})
     with contextlib.suppress(graphlib.CycleError):
         return {name: packages[name] for name in order.static_order() if name in packages}
     return packages
+
+
+def _tests_load(
+    snapshot: Snapshot, files: list[str], name: str, outputs: list[str], scripts: dict[str, str]
+) -> bool:
+    """Whether a package's own tests load its build, which its test script does not make first."""
+    if re.search(r"\bbuild\b(?!/)", f"{scripts.get('pretest')} {scripts.get('test')}"):
+        return False
+    folders = "|".join(map(posixpath.basename, outputs))
+    by_path = rf"""["'`](\.\.?/)+({folders})[/"'`]"""
+    by_package = rf"""(from|require|import)\W{{1,3}}(?<=["'])(\.\./?|{re.escape(name)}(/.*)?)["']"""
+    tests = (p for p in files if TEST_PATH.search(p) and p.endswith(("js", "ts", "jsx", "tsx")))
+    return any(re.search(f"{by_path}|{by_package}", snapshot.text(path)) for path in tests)
 
 
 def _is_under(path: str, folders: Iterable[str]) -> bool:
@@ -101,5 +121,4 @@ def _is_under(path: str, folders: Iterable[str]) -> bool:
 
 
 def _is_source(path: str, folder: str) -> bool:
-    inner = path.removeprefix(f"{folder}/")
-    return inner != path and not NOT_BUILT.search(inner)
+    return path.startswith(folder) and not NOT_BUILT.search(path.removeprefix(folder))

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,11 @@ from devassist.environment.provision import provision_for
 from devassist.environment.run_environment import RunEnvironment
 from devassist.environment.sandbox_kind import SandboxKind
 from devassist.environment.spec import sandbox_spec
+from devassist.environment.stale_builds import StaleBuilds
 from devassist.events.bus import Events
+from devassist.project.patch import Change
 from devassist.project.scan import scan
+from devassist.project.snapshot import Snapshot
 from devassist.settings.schema import Settings
 from devassist_sandbox import container, namespace, plain
 from support.machine import need_program
@@ -266,6 +270,27 @@ def test_a_workspace_package_is_built_again_when_it_is_edited(tmp_path):
             assert loaded(proof) == "second\n"
             proof.write_text("lib/index.src", "does not build")
             assert "Cannot find module" in loaded(proof)
+
+
+@pytest.mark.parametrize(
+    ("test", "script", "is_built"),
+    [
+        ("require('../dist/index.js')", "node --test", True),
+        ("import a from 'shop'", "node --test", True),
+        ('require("..")', "node --test", True),
+        ("require('../src'); test('shop')", "node --test", False),
+        ("require('../dist')", "npm run build && node --test", False),
+    ],
+)
+def test_a_build_that_the_tests_load_follows_the_patch(tmp_path, test, script, is_built):
+    manifest = {"name": "shop", "main": "dist/index.js", "scripts": {"build": "b", "test": script}}
+    files = {".gitignore": "dist\n", "package.json": json.dumps(manifest), "test/a.js": test}
+    project = commit_all(lay_out(tmp_path / "p", files | {"src/index.js": "", "dist/index.js": ""}))
+    with closing(Snapshot(scan(project, project, (), (), print))) as snapshot:
+        builds = StaleBuilds(snapshot)
+        assert builds.script((), "stamp") == ""
+        patch = (Change("src/index.js", snapshot.file("src/index.js"), None),)
+        assert ("npm run build" in builds.script(patch, "stamp")) == is_built
 
 
 def test_a_large_folder_of_libraries(tmp_path, project, monkeypatch):
