@@ -132,6 +132,22 @@ def test_vitest_runs_once_to_its_end_and_keeps_the_projects_reporters(run):
 
 
 @pytest.mark.slow
+def test_mocha_goes_on_past_a_failure_and_a_file_that_cannot_load(run):
+    names = "const test = it, beforeAll = before;"
+    files = kinds_of_test(names) | {
+        "package.json": package("NODE_OPTIONS=--no-warnings mocha --bail '*.test.js'"),
+        "0.test.js": "describe('left open', () => { before(() => { throw 1; }); throw Error(); });",
+    }
+    ran = run(files, "npm test")
+    assert (ran.exit_code, ran.outcomes) == (0, OUTCOMES | {"0.test.js": "failed"})
+    assert_failures_are_explained(ran)
+    ran = run({}, "mocha '*.test.js'", files=("a.test.js",), pattern="sums", list_only=True)
+    assert [*ran.outcomes.values()] == ["unreported"] * 3
+    ran = run({"b.js": "it('a', () => {}); after(() => { throw Error(); });"}, "mocha b.js")
+    assert (ran.exit_code, ran.outcomes) == (1, {"b.js::a": "passed"})
+
+
+@pytest.mark.slow
 def test_vitest_shows_what_only_skips_and_fails_on_an_unhandled_error(run):
     tests = (
         "test('left out', () => {});\n"

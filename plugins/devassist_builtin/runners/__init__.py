@@ -5,7 +5,7 @@ from devassist import Runner, hookimpl
 from .cargo import CargoRunner
 from .exit_code import ExitCodeRunner
 from .go import GoRunner
-from .javascript import JestRunner, NodeTestRunner, VitestRunner
+from .javascript import JestRunner, MochaRunner, NodeTestRunner, VitestRunner
 from .junit import JUnitRunner
 from .maven import MavenRunner
 from .pytest_runner import PytestRunner
@@ -19,6 +19,7 @@ def devassist_runners() -> list[Runner]:
         UnittestRunner(),
         VitestRunner(),
         JestRunner(),
+        MochaRunner(),
         NodeTestRunner(),
         GoRunner(),
         CargoRunner(),

@@ -1,4 +1,4 @@
-"""The runners for vitest, jest and `node --test`."""
+"""The runners for vitest, jest, mocha and `node --test`."""
 
 import json
 import posixpath
@@ -125,6 +125,16 @@ class JestRunner(JavaScriptRunner):
 
     def guess(self, project: ProjectView, tests: list[str]) -> str | None:
         return "node_modules/.bin/jest" if _depends_on("jest", project) else None
+
+
+class MochaRunner(JavaScriptRunner):
+    """Mocha, from version 8."""
+
+    name = "mocha"
+    priority = -12
+
+    def guess(self, project: ProjectView, tests: list[str]) -> str | None:
+        return "node_modules/.bin/mocha" if _depends_on("mocha", project) else None
 
 
 class NodeTestRunner(JavaScriptRunner):

@@ -1,4 +1,4 @@
-// Loaded as each Node starts. It joins vitest, jest or `node --test` if the process is one.
+// Loaded as each Node starts. It joins vitest, jest, mocha or `node --test` if the process is one.
 'use strict';
 
 const { ChildProcess } = require('node:child_process');
@@ -77,6 +77,8 @@ function join() {
   // An installed program is started by its link in `.bin`, or by a file of its package.
   const program = script.match(/.*node_modules\/(?:\.bin\/)?([^/]+)/)?.[1] ?? path.basename(script);
   if (program === 'vitest') return require('./vitest.cjs').join();
+  if (/^_?mocha$/.test(program) && !script.includes('/lib/nodejs/'))
+    return require('./mocha.cjs').join(script);
   if (!report.isWhole()) {
     // The run of all the tests answers for these.
     if (onlyChecks(program, words)) process.exit(0);

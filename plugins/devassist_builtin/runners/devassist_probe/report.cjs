@@ -183,6 +183,7 @@ module.exports = {
   begin,
   emit,
   end,
+  isWanted,
   isWhole,
   leaveEnvironment,
   listed,
