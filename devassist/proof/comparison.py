@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ..project.patch import Patch
 from ..runners.base import Selection
+from ..runners.languages import language_of_file
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..runners.suite import EVERYTHING
 from .trials import is_cut_off
@@ -222,6 +223,15 @@ def under_old_names(before: Cases, after: Cases) -> Cases:
     return renamed
 
 
+def _table_of(case: CaseResult) -> str:
+    """What the ids of a table's rows have in common; empty for a test that is no row."""
+    function, is_row, _ = case.id.partition("[")
+    title = function.removeprefix(case.file)
+    if language_of_file(case.file) == "javascript" and re.search(r"\d", title):
+        return case.file + re.sub(r"\d+", "0", title)  # It may hold the row's number.
+    return function if is_row else ""
+
+
 def new_names(before: Cases, after: Cases) -> dict[str, str]:
     """Map the old id of each renamed case to its new one, pairing them in order.
 
@@ -230,9 +240,9 @@ def new_names(before: Cases, after: Cases) -> dict[str, str]:
     lost: defaultdict[str, list[str]] = defaultdict(list)
     gained: defaultdict[str, list[str]] = defaultdict(list)
     for names, others, groups in ((before, after, lost), (after, before, gained)):
-        for name in names:
-            if name not in others and "[" in name:
-                groups[name.partition("[")[0]].append(name)
+        for name, case in names.items():
+            if name not in others and (table := _table_of(case)):
+                groups[table].append(name)
     return {
         old: new
         for function, old_names in lost.items()

@@ -16,6 +16,13 @@ from .baseline import Baseline
 from .blocked_tests import Obstacles
 from .comparison import Cases, Comparer, Comparison, new_names, under_old_names
 from .flaky import REPEAT_FAILURES, flaky_among
+from .missing_names import (
+    compiler_errors,
+    lacks_only_a_name,
+    missing_names,
+    rewrites_others,
+    without_users_of,
+)
 from .protected_files import CODE, Protection
 from .required_tests import Plan
 from .split_patch import PatchParts, split_patch
@@ -24,16 +31,9 @@ from .whole_suite import WholeSuite
 
 TINY_SECONDS = 2  # Selecting from such a suite would save less than another start costs.
 MOST_NEAR_FILES = 3
+MOST_BUILDS = 3  # A compiler may tell of some missing names only once others are gone.
 LABEL = "the proving tests"
 FIXTURE_NAME = re.compile(r"""(?m)(?:^(?:async )?def |\bname=["']|\bimport )(\w+)""")
-WRONG_TYPE = re.compile(r"'(NoneType|str|bytes|int|float|bool|list|tuple|dict|set)' object has no")
-MISSING_NAME = re.compile(
-    r"ImportError|ModuleNotFoundError|NameError|has no attribute|hasattr\(|is not a function"
-    r"|unexpected keyword argument|undefined reference|is not defined|Cannot find module"
-)
-NAME_IN_ERROR = re.compile(
-    r"""(?:name|named|attribute|argument|module) ['"](?:[\w./]*[./])?(\w+)"""
-)
 USES_HASHES = re.compile(r"\b(set|frozenset|hash)\(|\{[^{}:]+( for |,)[^{}:]+\}|keys\(\) *[-&|^]")
 OTHER_HASH_SEEDS = (2, 3, 4)
 
@@ -98,6 +98,9 @@ class Examiner:
         suite = WholeSuite(self.baseline, self.trials, self._comparer(patch, True))
         first = [*(change.path for change in patch), *self.files_near(patch)]
         after, found = suite.run(first, in_order=False, counts=lambda _: False)
+        command = found.old_failures.get(COMMAND)
+        if command and command.covers == "" and any(CODE.fullmatch(c.path) for c in patch):
+            found.uncovered[COMMAND] = command  # One old failure would cover for any breakage.
         return Evidence(EVERYTHING, after, found, mended=found.mended)
 
     def of_proving_tests(self, parts: PatchParts, may_wait: bool) -> Evidence:
@@ -171,10 +174,13 @@ class Examiner:
         parts = split_patch(patch, self.protection, has_consent=True).proposed
         code, revised = parts.code, parts.revised
         known = self.baseline.known().results.values()
-        old = [c for c in known if c.file in revised and c.outcome in ("passed", "unreported")]
-        if not (code and old):
+        # Where no test has a file, as with a bare exit code, any may be the changed one.
+        suspects = revised if any(case.file for case in known) else ("",)
+        old = [c for c in known if c.file in suspects and c.outcome in ("passed", "unreported")]
+        if not (code and revised and old):
             return []
-        selection = Selection(files=tuple(sorted({case.file for case in old})))
+        files = tuple(sorted({case.file for case in old}))
+        selection = Selection(files=files) if all(files) else EVERYTHING
         label, suite = "the tests that the patch changes", self.baseline.suite
         run = self.trials.result(label, self.trials.once(suite, code, selection))
         failed = [run.results[name] for name in run.with_outcome("failed")]
@@ -182,14 +188,20 @@ class Examiner:
         if any(case.outcome == "unreported" for case in old) and broken:
             self.trials.wait(label, self.baseline.start_part(selection))
         excused = self.baseline.flaky.union(self.baseline.known().with_outcome("failed"))
-        return [c.id for c in broken if c.id not in excused and not self._is_retired(c, request)]
+        return [
+            c.id
+            for c in broken
+            if c.id not in excused and not self._is_retired(c, request, parts.tests)
+        ]
 
-    def _is_retired(self, case: CaseResult, request: str) -> bool:
+    def _is_retired(self, case: CaseResult, request: str, tests: Patch) -> bool:
         """Whether the test lacks only a name that the task speaks of, and so may have removed."""
-        names = NAME_IN_ERROR.findall(case.message)[-1:] or re.findall(
-            r"(\w+) is not (?:a function|defined)", case.message
-        )
-        is_named = any(re.search(rf"(?i)\b{name}\b", request) for name in names)
+        names = missing_names(case)
+        is_named = bool(names) and all(re.search(rf"(?i)\b{name}\b", request) for name in names)
+        if compiler_errors(case) and any(
+            rewrites_others(names, change) for change in tests if change.path == case.file
+        ):
+            return False  # The failed build hides whether the code breaks those too.
         return is_named and self._lacks_only_a_name(case)
 
     def blocked_near(self, code: Patch, evidence: Evidence) -> dict[str, str]:
@@ -351,12 +363,20 @@ class Examiner:
         evidence.is_undecided |= is_cut_off(code_run)
         if not (self.plan.has_request or unmended or parts.revised):
             return
-        trial = self.trials.once(suite, parts.tests, selection, REPEAT_FAILURES)
-        tests_run = self.trials.result(LABEL, trial)
+        tests, tests_run = self._on_the_original(parts.tests, selection)
         evidence.is_undecided |= is_cut_off(tests_run)
         shown = self._shown_by(tests_run, passed)
+        # Old tests that follow a changed signature fail on the original by not building.
+        misfits = [
+            case
+            for case in tests_run.results.values()
+            if compiler_errors(case) and not lacks_only_a_name(case)
+        ]
+        unbuilt = [n for n, case in passed.items() if any(e.hides(case) for e in misfits)]
+        if evidence.changed:
+            evidence.reproduced += [n for n in unbuilt if n not in before.results] or unbuilt[:1]
         for name in unmended:
-            if name in shown:
+            if name in shown or name in unbuilt:
                 evidence.changed.append(name)
             elif parts.has_consent and parts.revised:
                 evidence.rewritten.append(name)
@@ -365,13 +385,29 @@ class Examiner:
         old = {*before.with_outcome("failed"), *misled, *self.baseline.flaky}
         errors = [case for case in before.results.values() if case.covers is not None]
         new = [n for n in shown if n not in old and not any(e.hides(passed[n]) for e in errors)]
-        flaky = flaky_among(new, tests_run, self.trials, suite, parts.tests, selection)
+        flaky = flaky_among(new, tests_run, self.trials, suite, tests, selection)
         outcomes = under_old_names(passed, tests_run.results)
         for name in (name for name in new if name not in flaky):
             if outcomes[name].may_be_slow:
                 evidence.cut_short.append(name)
             elif not self._shows_no_behaviour(outcomes[name], parts, tests_run):
                 evidence.reproduced.append(name)
+
+    def _on_the_original(self, tests: Patch, selection: Selection) -> tuple[Patch, SuiteRun]:
+        """Run the patch's tests with the old code, and say which version of them ran.
+
+        A test of a new name keeps the others from building, and so is left out.
+        """
+        rest = tests
+        for _ in range(MOST_BUILDS):
+            tests = rest
+            trial = self.trials.once(self.baseline.suite, tests, selection, REPEAT_FAILURES)
+            run = self.trials.result(LABEL, trial)
+            errors = filter(compiler_errors, run.results.values())
+            rest = without_users_of({name for e in errors for name in missing_names(e)}, tests)
+            if rest == tests:
+                break
+        return tests, run
 
     def _expected_failures_mended(
         self, before: SuiteRun, after: SuiteRun, selection: Selection
@@ -411,8 +447,7 @@ class Examiner:
 
     def _lacks_only_a_name(self, case: CaseResult) -> bool:
         in_the_code = case.origin and not self.protection.is_test_file(case.origin)
-        said = case.detail if case.id == COMMAND else case.message
-        return not in_the_code and not WRONG_TYPE.search(said) and bool(MISSING_NAME.search(said))
+        return lacks_only_a_name(case) and bool(compiler_errors(case) or not in_the_code)
 
     def _with_earlier(
         self, earlier: Evidence, after: SuiteRun, parts: PatchParts

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from ..project.patch import Change, text_of
 from ..project.syntax_trees import language_of, source_of, syntax_tree
 
 MAY_HOLD_TESTS = re.compile(
@@ -55,6 +56,15 @@ def with_tests(path: str, content: bytes, tests: Mapping[Place, bytes]) -> bytes
         pieces += [content[done:start], text]
         done = stop
     return b"".join([*pieces, content[done:]])
+
+
+def without_tests(change: Change) -> Change:
+    """An edit to a source file, with its tests taken out of both versions."""
+    path, before, after = change
+    if not (before and after and may_hold_tests(path, text_of(before))):
+        return change
+    old, new = (s._replace(content=with_tests(path, s.content, {})) for s in (before, after))
+    return Change(path, old, new)
 
 
 def is_example(place: Place) -> bool:

@@ -13,6 +13,7 @@ from .evidence import Evidence, Examiner
 from .gate_safeguards import is_demanded, silenced_in
 from .gates import GateFinding
 from .import_check import import_errors
+from .inline_tests import without_tests
 from .lost_work import Loss, Losses
 from .protected_files import CODE
 from .shortcuts import TEST_DATA, shortcuts_in
@@ -89,7 +90,8 @@ def safeguarded_task(verdict: Verdict, examiner: Examiner, request: str) -> Verd
         return verdict
     is_test_file = examiner.protection.is_test_file
     code = tuple(change for change in verdict.patch if not is_test_file(change.path))
-    losses = Losses(code, examiner.environment.snapshot, is_test_file).found
+    bare = tuple(map(without_tests, code))  # A task may remove tests, inline ones too.
+    losses = Losses(bare, examiner.environment.snapshot, is_test_file).found
     lost = [loss for loss in losses if loss.user or not is_asked_for(loss, request)]
     return _unless_harmful(verdict, lost, code, examiner, must_load=True)
 

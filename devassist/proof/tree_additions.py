@@ -114,6 +114,8 @@ def _is_a_test(function: Node) -> bool:
 
 def _is_harmless(part: Node, within: Node, is_last: bool) -> bool:
     text = source_of(part)
+    if within.type == "token_tree" and source_of(within).startswith("("):
+        return False  # A macro's arguments, as in `assert!(ok || true)`.
     if within.type in ROWS:
         return not OPTION.match(text)
     if within.type == "argument_list" or within.type == "arguments":  # Java's `Stream.of(rows)`.

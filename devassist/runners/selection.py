@@ -63,6 +63,8 @@ class NamedTests:
             modules = (path.replace("/", ".") for path in self.names)
             is_module = bool(case.covers) and any(f"{case.covers}." in name for name in modules)
             return is_module or any(case.hides(CaseResult("", "failed", p)) for p in self.names)
+        if case.file.endswith((".rs", ".md")) and self._names_rust_test(case):
+            return True
         if (names := self.names.get(case.file)) is None:
             return len(case.id) > 12 and case.id in self.request
         function, _, row = case.id.partition("[")
@@ -73,6 +75,18 @@ class NamedTests:
         if rows and not any(n.startswith(row) or VARYING_ROW.search(n) for n in rows):
             return False
         return not names or not names.isdisjoint(re.findall(r"\w+", function))
+
+    def _names_rust_test(self, case: CaseResult) -> bool:
+        """Whether it is named as cargo names it: by its modules, or a doctest by its file and item."""
+        name, is_doctest, _ = case.id.partition("::")[2].partition("doctest[")
+        if is_doctest:
+            item = re.escape(name.removesuffix("::"))
+            pattern = rf"{re.escape(posixpath.basename(case.file))} - {item} ?\(line"
+        elif "::" in name:
+            pattern = rf"(?<![\w:]){re.escape(name)}(?!\w)"
+        else:  # It may be an everyday word.
+            pattern = rf"(test |---- |thread '){re.escape(name)}( \.\.\.| stdout|')"
+        return re.search(pattern, self.request) is not None
 
 
 def named_in(request: str, snapshot: Snapshot, test_files: Collection[str]) -> NamedTests:

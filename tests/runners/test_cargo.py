@@ -328,7 +328,7 @@ def test_detection(files, declared, commands):
         ('[[bin]]\nname = "shop"\ntest = false', True),
         ('[[test]]\nname = "it"\nharness = false', True),
         ('[workspace]\ndefault-members = ["a"]', True),
-        ('[features]\ndefault = ["quiet"]', True),
+        ('[features]\ndefault = ["quiet"]', False),
         ("[profile.dev]\noverflow-checks = false", True),
         ("[profile.dev.package.shop]\ndebug-assertions = false", True),
         ('[dependencies]\nitoa = "1"\n[features]\nfast = []', False),

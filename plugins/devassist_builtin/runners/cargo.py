@@ -84,7 +84,6 @@ def _settings_of(manifest: dict[str, Any]) -> dict[str, object]:
         "lib": part(manifest.get("lib", {}), (*TARGET_SETTINGS, "path")),
         "test": manifest.get("test"),
         "workspace": part(manifest.get("workspace", {}), ("members", "default-members", "exclude")),
-        "features": manifest.get("features", {}).get("default"),
     }
     for kind in ("bin", "example", "bench"):
         settings[kind] = [each for each in manifest.get(kind, ()) if part(each, TARGET_SETTINGS)]
