@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api import ask, fix, run
+    from .api import ask, fix, resume, run
     from .environment.sandbox_kind import SandboxKind
     from .hookspecs import VerifierKind, hookimpl
     from .messages import (
@@ -66,12 +66,13 @@ __all__ = [
     "ask",
     "fix",
     "hookimpl",
+    "resume",
     "run",
     "tool",
 ]
 
 _HOMES = {
-    "api": ("ask", "fix", "run"),
+    "api": ("ask", "fix", "resume", "run"),
     "util.errors": ("ToolError", "UsageError"),
     "environment.sandbox_kind": ("SandboxKind",),
     "hookspecs": ("VerifierKind", "hookimpl"),

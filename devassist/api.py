@@ -7,6 +7,7 @@ import os
 
 from .guard.verifiers import VerificationFailed
 from .result import Result, Status
+from .session.resume import resume_run
 from .session.start import execute
 
 
@@ -44,6 +45,13 @@ def run(
 ) -> Result:
     """Carry out a task. Its changes are applied if no passing test breaks."""
     return _returned(execute("run", path, task, options, request_file=request_file), strict)
+
+
+def resume(
+    run: str, message: str | None = None, *, strict: bool = False, **options: object
+) -> Result:
+    """Go on with a run that was cut short or, given a message, with any run that has ended."""
+    return _returned(resume_run(run, options, message=message), strict)
 
 
 def _returned(result: Result, strict: bool) -> Result:

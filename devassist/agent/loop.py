@@ -53,6 +53,8 @@ class Loop:
             Phase.REFLECT: self.reflect,
             Phase.ADAPT: self.adapt,
         }
+        if state.messages and not self.ladder.model(state):
+            self.hand_to_a_model(state)
         while True:
             self.events.emit(PhaseChanged(phase=state.phase, iterations=state.iterations))
             if state.phase not in phases:
@@ -67,11 +69,19 @@ class Loop:
                     raise  # Not even the baseline is known, so there is nothing to check.
                 state.limit, state.phase = limit.reason, Phase.REFLECT
 
+    def hand_to_a_model(self, state: State) -> None:
+        """Pass over the planners, which cannot read what the user has added."""
+        patch, title = self.goal.environment.patch(), "A search was made."
+        state.attempts.append(account_of(title, [], patch, is_kept=True))
+        state.phase, state.rung = Phase.PERCEIVE, 0
+        while not self.ladder.model(state):
+            state.next_rung()
+
     def perceive(self, state: State) -> Phase:
         """Brief the model, unless the run can be settled without one."""
         if model := self.ladder.model(state):
             model.warm_up()
-        if not state.history and (verdict := self.settled(state)):
+        if not (state.history or state.is_follow_up) and (verdict := self.settled(state)):
             state.best = state.latest = verdict
             return Phase.DONE if verdict.is_accepted else Phase.ESCALATED
         briefing = self.briefing() if model else ""
@@ -79,6 +89,7 @@ class Loop:
         if state.overflowed and len(state.history) == 1:  # The briefing alone was too long.
             briefing = clip(briefing, min(SHORT_BRIEFING_CHARACTERS, len(briefing) // 2))
         state.history = [Message(role="user", text=briefing)]
+        state.messages = []  # The request holds them.
         state.observed_revision = self.goal.environment.revision
         self.events.emit(Briefed(text=briefing))
         return Phase.PLAN
@@ -109,6 +120,8 @@ class Loop:
 
     def observe(self, state: State) -> Phase:
         """Tell the model what its edits did to the tests, unless it is time for a verdict."""
+        if state.messages:  # The turn was made before the user spoke.
+            state.claim = None
         if state.claim or self.is_at_a_limit(state) or self.ladder.has_stalled(state):
             return Phase.REFLECT
         if self.goal.environment.revision != state.observed_revision:
@@ -170,13 +183,17 @@ class Loop:
         It precedes the checkpoint, which then holds the request as it is sent.
         """
         turns = counted(self.ladder.max_iterations - state.iterations, "turn")
+        for text in state.messages:
+            state.add_from_user(text)
+            self.events.emit(FeedbackGiven(text=text))
         for text in (*state.news, f"[{turns} left]"):
             self.tell(state, text)
-        state.news, state.has_asked = [], True
+        state.news, state.messages, state.has_asked = [], [], True
 
     def judged(self, state: State, known: KnownFix | None = None) -> Verdict:
         """Get the judge's verdict, and tell the listeners and the memory of it."""
         verdict = self.unless_doubted(self.judge.verdict(state), state)
+        verdict = self.unless_unfinished(verdict, state)
         self.events.emit(verdict.as_event())
         self.memory.note_verdict(verdict, known)
         return verdict
@@ -189,6 +206,14 @@ class Loop:
         why = WEAK.format(doubt=self.context.doubt)
         is_final = not self.ladder.can_climb(state)
         return verdict.held_for_a_person("weak_evidence", why, is_final)
+
+    def unless_unfinished(self, verdict: Verdict, state: State) -> Verdict:
+        """Hold a follow-up that the model did not finish: the tests passed before it, too."""
+        has_finished = state.claim and not state.claim.gave_up
+        if has_finished or not (verdict.is_accepted and state.is_follow_up):
+            return verdict
+        why = "The tests accept the patch, but the model did not finish what you added."
+        return verdict.held_for_a_person("follow_up_unfinished", why, is_final=False)
 
     def is_vouched_for(self, state: State) -> bool:
         """Whether a language model finished, in a turn after the one that raised the doubt."""

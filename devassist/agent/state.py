@@ -49,6 +49,10 @@ class State:
     """The history is ready for the next request."""
     news: list[str] = field(default_factory=list)
     """For the next request that is not yet ready."""
+    messages: list[str] = field(default_factory=list)
+    """What the user has added, and the model has not yet been sent."""
+    is_follow_up: bool = False
+    """The user has added to the request. No test need show that, so the model must say it is done."""
 
     def next_rung(self) -> None:
         """Move up the ladder, and clear what was counted against the rung below."""
@@ -60,6 +64,12 @@ class State:
         """Keep the verdict as the latest, and as the best if none has more merit."""
         self.latest = verdict
         self.best = max(filter(None, (verdict, self.best)), key=lambda each: each.merit)
+
+    def add_from_user(self, text: str) -> None:
+        """Add the user's own words to the history."""
+        if self.history[-1].role == "user":
+            text = f"{self.history.pop().text}\n\n{text}"
+        self.history.append(Message(role="user", text=text))
 
     def tell(self, text: str) -> None:
         """Add to what the model has yet to be sent. Some servers refuse a user after a tool."""

@@ -17,14 +17,14 @@ from ..events.types import (
     Undone,
 )
 from ..project.apply import content_at, is_in_place
-from ..project.patch import Change, Patch
+from ..project.patch import Change, Patch, step_between
 from ..project.scan import repository_root
 from ..util.errors import UsageError
 from .index import all_runs
 from .proof_basis import Basis
 from .reader import MILESTONES, read_events
 from .receipt import Receipt, read_receipt
-from .run_record import RunRecord
+from .run_record import EARLIER_PATCH, RunRecord
 
 Fate = Literal["waiting", "applied", "undone", "discarded"]
 
@@ -96,6 +96,7 @@ class KeptPatch:
         """Load the patch. Raises `UsageError` if there is none, or it is damaged."""
         self.record = record
         self.project, self.patch = record.load_patch()
+        self._earlier = record.load_patch(EARLIER_PATCH)[1] if record.has_earlier_patch else ()
         self.history = PatchHistory.of(record)
         self._receipt = read_receipt(record) or self.history.receipt()
 
@@ -120,22 +121,34 @@ class KeptPatch:
             return self._receipt
         return Receipt(time=history.opening.time) if is_in_place(self.project, self.patch) else None
 
+    def earlier(self) -> Patch:
+        """What the project still holds of the patch that a follow-up went on from."""
+        return tuple(c for c in self._earlier if is_in_place(self.project, (c,)))
+
+    def steps(self) -> Patch:
+        """What applying it writes."""
+        return step_between(self.earlier(), self.patch)
+
     def written(self) -> Patch:
         """The changes that this run made, without those that it found already made."""
-        receipt = self.receipt()
-        return tuple(c for c in self.patch if receipt and c.path not in receipt.found)
+        receipt, patch = self.receipt(), self.patch
+        if self._earlier and not is_in_place(self.project, self.steps()):
+            patch = self._earlier
+        return tuple(c for c in patch if receipt and c.path not in receipt.found)
 
     def state(self) -> PatchState:
         """How the patch stands in the project now."""
         is_own, is_there = bool(self.receipt()), self.project.is_dir()
-        missing = [c for c in self.patch if is_there and not is_in_place(self.project, (c,))]
+        missing = [c for c in self.steps() if is_there and not is_in_place(self.project, (c,))]
         lacking = tuple(
             path
             for path, before, _ in missing
             if content_at(self.project, path) == (before and before.content)
         )
         fate: Fate = "undone" if is_own or self.history.decision == "undone" else "waiting"
-        if is_there and (not missing or any(map(self._is_partly_held, self.written()))):
+        if missing and self.earlier():
+            fate = "discarded" if self.history.decision == "discarded" else "waiting"
+        elif is_there and (not missing or any(map(self._is_partly_held, self.written()))):
             fate = "applied"
         elif self.history.decision == "discarded":
             fate = "discarded"

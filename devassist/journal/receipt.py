@@ -7,11 +7,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..project.apply import apply_patch
-from ..project.patch import Patch
+from ..project.apply import apply_patch, footprint
+from ..project.patch import Patch, step_between
 from ..util.decode import decode
 from ..util.errors import Conflict, EnvironmentProblem
-from .run_record import RunRecord
+from .run_record import EARLIER_PATCH, RunRecord
 
 NAME = "applied.json"
 
@@ -32,18 +32,34 @@ class Receipt:
     """The project's files that had changed since the proof."""
 
 
+def receipt_for(record: RunRecord, project: Path, earlier: Patch, patch: Patch) -> Receipt:
+    """The receipt of the whole patch, for a project that holds the run's `earlier` one."""
+    receipt = Receipt(**footprint(project, step_between(earlier, patch)))
+    if not earlier:
+        return receipt
+    first = read_receipt(record) or Receipt()
+    modes = dict(receipt.modes)
+    for path, before, _ in earlier:
+        was, became = first.modes.get(path, (before.mode if before else None, None))
+        modes[path] = was, modes.get(path, (None, became))[1]
+    is_known = first.new_folders is not None
+    folders = sorted({*(first.new_folders or ()), *(receipt.new_folders or ())})
+    return Receipt(modes=modes, new_folders=folders if is_known else None)
+
+
 def apply_with_receipt(record: RunRecord, project: Path, patch: Patch, receipt: Receipt) -> None:
     """Apply the patch. The receipt reaches the disk first, since a journal may lose its end."""
     earlier = read_receipt(record)
-    _write(record, dataclasses.replace(receipt, time=time.time()))
+    write_receipt(record, dataclasses.replace(receipt, time=time.time()))
     try:
         apply_patch(project, patch)
     except (Conflict, EnvironmentProblem):
         if earlier:
-            _write(record, earlier)
+            write_receipt(record, earlier)
         else:
             drop_receipt(record)
         raise
+    record.drop_patch(EARLIER_PATCH)
 
 
 def read_receipt(record: RunRecord) -> Receipt | None:
@@ -58,5 +74,6 @@ def drop_receipt(record: RunRecord) -> None:
     (record.folder / NAME).unlink(missing_ok=True)
 
 
-def _write(record: RunRecord, receipt: Receipt) -> None:
+def write_receipt(record: RunRecord, receipt: Receipt) -> None:
+    """Store the receipt, and wait for the disk."""
     record.write_durably(NAME, json.dumps(vars(receipt)).encode())

@@ -17,6 +17,9 @@ from ..util.storage import home, locked
 from ..util.text import some_of
 
 PATCH_VERSION = 1
+PATCH = "patch.json"
+EARLIER_PATCH = "earlier_patch.json"
+"""What the project held of the run when a follow-up began, until the new patch replaces it."""
 
 
 class StillGoing(UsageError):
@@ -91,7 +94,7 @@ class RunRecord:
         except OSError as error:
             raise self._cannot_write(error) from None
 
-    def save_patch(self, project: Path, patch: Patch) -> None:
+    def save_patch(self, project: Path, patch: Patch, name: str = PATCH) -> None:
         """Keep the patch. A model's key is saved as its stand-in, and `load_patch` puts it back."""
         changes = in_changes(self.stand_ins.hide_bytes, packed(patch))
         record: dict[str, object] = {
@@ -103,21 +106,25 @@ class RunRecord:
         known = self.stand_ins.by_key.items()
         if used := [mark for key, mark in known if any(key.encode() in c for c in contents)]:
             record["stand_ins"] = used
-        self.write_durably("patch.json", json.dumps(record).encode())
+        self.write_durably(name, json.dumps(record).encode())
 
-    def drop_patch(self) -> None:
-        (self.folder / "patch.json").unlink(missing_ok=True)
+    def drop_patch(self, name: str = PATCH) -> None:
+        (self.folder / name).unlink(missing_ok=True)
 
     @property
     def has_patch(self) -> bool:
-        return (self.folder / "patch.json").exists()
+        return (self.folder / PATCH).exists()
 
-    def load_patch(self) -> tuple[Path, Patch]:
+    @property
+    def has_earlier_patch(self) -> bool:
+        return (self.folder / EARLIER_PATCH).exists()
+
+    def load_patch(self, name: str = PATCH) -> tuple[Path, Patch]:
         """The project, and the kept patch. Raises `UsageError` if there is none."""
         if not self.has_patch:
             raise UsageError(f"run {self.id} made no patch")
         try:
-            record = json.loads((self.folder / "patch.json").read_bytes())
+            record = json.loads((self.folder / name).read_bytes())
             if record["version"] > PATCH_VERSION:
                 raise UsageError(f"run {self.id} was made by a newer DevAssist; upgrade")
             project, changes = Path(record["project"]), record["changes"]
@@ -125,7 +132,7 @@ class RunRecord:
                 self._find_key(stand_in, project, unpacked(changes))
             return project, unpacked(in_changes(self.stand_ins.reveal_bytes, changes))
         except (OSError, ValueError, KeyError, TypeError):
-            raise UsageError(f"{self.folder / 'patch.json'} is damaged") from None
+            raise UsageError(f"{self.folder / name} is damaged") from None
 
     def _find_key(self, stand_in: str, project: Path, patch: Patch) -> None:
         """Recover the key behind a stand-in.

@@ -38,6 +38,20 @@ def inverse(patch: Patch) -> Patch:
     return tuple(Change(path, after, before) for path, before, after in patch)
 
 
+def step_between(earlier: Patch, later: Patch) -> Patch:
+    """What takes files that hold one patch to holding another. Both have the same original."""
+    old, new = ({change.path: change for change in patch} for patch in (earlier, later))
+    steps = (
+        Change(
+            path,
+            old[path].after if path in old else new[path].before,
+            new[path].after if path in new else old[path].before,
+        )
+        for path in new | old
+    )
+    return tuple(step for step in steps if step.path not in old or step.before != step.after)
+
+
 def packed(patch: Patch) -> list[dict[str, Any]]:
     """The patch as JSON, with every byte and mode."""
 

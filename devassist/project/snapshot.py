@@ -4,6 +4,7 @@ import functools
 import stat
 import tempfile
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import IO
 
@@ -97,11 +98,14 @@ class Snapshot:
         return [path for path in self._files if not path.startswith("../")]
 
     def before(self, patch: Patch) -> tuple[Scan, Iterator[bytes]]:
-        """What to make a snapshot from in which the patch's files are as it found them."""
+        """What to make a snapshot from in which the patch's files are as it found them.
+
+        They are dated now, so that no build of the patched files passes for theirs.
+        """
         originals = {path: before for path, before, _ in patch}
         entries = [entry for entry in self.entries if entry.path not in originals]
         entries += [
-            FileEntry(path, stat.S_IFREG | state.mode, len(state.content), 0)
+            FileEntry(path, stat.S_IFREG | state.mode, len(state.content), time.time_ns())
             for path, state in originals.items()
             if state
         ]

@@ -48,6 +48,8 @@ class StartingPoint:
     replies: RecordedReplies = field(default_factory=RecordedReplies)
     calls: RecordedCalls = field(default_factory=RecordedCalls)
     files: Callable[[RunEnvironment], StoredFiles] | None = None
+    in_place: Patch = ()
+    """What the project holds of the run's patch. The `files` are without it."""
     spent: Usage = Usage(cost_usd=0)  # noqa: RUF009
     """It is part of the result, and no part of this segment's allowance."""
 
@@ -62,7 +64,7 @@ class AgentRun:
         began: float,
         on_snapshot: Callable[[Snapshot, Budget], None] = lambda *_: None,
     ) -> None:
-        self.setup, self.events, self._start, self._began = setup, setup.events, start, began
+        self.setup, self.events, self.start, self._began = setup, setup.events, start, began
         assignment = setup.assignment
         self.environment = RunEnvironment(
             assignment.project,
@@ -86,7 +88,7 @@ class AgentRun:
     def work(self, memory: Memory, checkpoint: Callable[[State], None] = lambda _: None) -> Ending:
         """Run the loop to its end. An expected failure is an ending too."""
         try:
-            if point := self._start.checkpoint(self.environment):
+            if point := self.start.checkpoint(self.environment):
                 self._take_up(point)
             else:
                 self._note_unsuited_tools()
@@ -97,7 +99,8 @@ class AgentRun:
 
     def afresh(self) -> "AgentRun":
         """Make another run under the same deadline, on the project as it is now."""
-        return AgentRun(self.setup, StartingPoint(), self._began)
+        start = StartingPoint(files=self.start.files, in_place=self.start.in_place)
+        return AgentRun(self.setup, start, self._began)
 
     def verdict_on(self, patch: Patch, maker: "AgentRun") -> Verdict:
         """Run the final check, with no model, on the patch that the run `maker` came to."""
@@ -139,7 +142,7 @@ class AgentRun:
             tests=ending.tests,
             verifiers=list(ending.verifiers),
             confidence=ending.confidence,
-            usage=total_usage([self._start.spent, spent]),
+            usage=total_usage([self.start.spent, spent]),
             warnings=self.events.warnings,
         )
 
@@ -172,7 +175,7 @@ class AgentRun:
         ladder = self._ladder(self.state.iterations + setup.settings.max_iterations)
         context.worker = Subagent(ladder, self._toolbox, context, self.state).answer
         reviewer = self._client(setup.models.critic) if setup.models.critic else None
-        actor = ToolActor(self._toolbox, context, goal.after_an_edit, self._start.calls)
+        actor = ToolActor(self._toolbox, context, goal.after_an_edit, self.start.calls)
         judge = Judge(goal, setup.verifiers, context, critics_of(goal, ladder, reviewer))
         return Loop(goal, ladder, actor, judge, context, memory, checkpoint)
 
@@ -184,11 +187,11 @@ class AgentRun:
                 client = self._client(rung, rungs_above=len(rungs) - number)
                 planners.append(ModelPlanner(client, self.goal.system, tools))
             else:
-                planners.append(PluginPlanner(*rung, tools, self.context, self._start.replies))
+                planners.append(PluginPlanner(*rung, tools, self.context, self.start.replies))
         return Ladder(planners, last_turn)
 
     def _client(self, rung: Rung, rungs_above: int = 0) -> ModelClient:
-        time_budget, replies = self.environment.time_budget, self._start.replies
+        time_budget, replies = self.environment.time_budget, self.start.replies
         return ModelClient(
             rung, time_budget, self.events, recorded=replies, rungs_above=rungs_above
         )

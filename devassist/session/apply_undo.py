@@ -10,10 +10,10 @@ from pathlib import Path
 from ..events.types import Applied, Discarded, Undone
 from ..journal.index import find_run, runs_of
 from ..journal.patch_state import KeptPatch
-from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt
-from ..journal.run_record import RunRecord
+from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt, receipt_for
+from ..journal.run_record import EARLIER_PATCH, RunRecord
 from ..memory.service import note_applied, note_undone
-from ..project.apply import apply_patch, content_at, footprint, is_in_place
+from ..project.apply import apply_patch, content_at, is_in_place
 from ..project.patch import Change, FileState, Patch, inverse
 from ..project.scan import repository_root
 from ..result import Result, Status
@@ -35,7 +35,7 @@ def apply_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
             kept = _kept_by(record)
             project, patch, settings = kept.project, kept.patch, _settings(kept.project)
             changed, own = kept.changes_since_proof(), _still_own(kept)
-            if not is_in_place(project, patch):
+            if not is_in_place(project, kept.steps()):
                 _put_in(kept, own, changed)
             elif not own:
                 summary = f"The project already holds the patch of run {record.id}."
@@ -70,6 +70,7 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
             apply_patch(project, undoing, since=APPLIED)
             _remove_new_folders(project, written, receipt)
             drop_receipt(record)
+            record.drop_patch(EARLIER_PATCH)
             with contextlib.suppress(OSError):  # The journal may be empty, or gone.
                 record.note(Undone())
         note_undone(project, record.id, kept.patch, settings, warn)
@@ -114,12 +115,14 @@ def _still_own(kept: KeptPatch) -> set[str]:
 
 def _put_in(kept: KeptPatch, own: set[str], changed: list[str]) -> None:
     """Apply the patch, with a receipt and an `applied` event."""
-    project, patch, earlier = kept.project, kept.patch, kept.receipt() or Receipt()
-    traces = footprint(project, patch)
-    traces["modes"] |= {path: modes for path, modes in earlier.modes.items() if path in own}
-    found = [c.path for c in patch if c.path not in own and is_in_place(project, (c,))]
-    apply_with_receipt(kept.record, project, patch, Receipt(**traces, found=found, changed=changed))
-    kept.record.note(Applied(**traces, found=found))
+    project, steps, first = kept.project, kept.steps(), kept.receipt() or Receipt()
+    receipt = receipt_for(kept.record, project, kept.earlier(), kept.patch)
+    if not kept.earlier():
+        receipt.modes.update({path: modes for path, modes in first.modes.items() if path in own})
+    found = [c.path for c in steps if c.path not in own and is_in_place(project, (c,))]
+    receipt = dataclasses.replace(receipt, found=found, changed=changed)
+    apply_with_receipt(kept.record, project, steps, receipt)
+    kept.record.note(Applied(modes=receipt.modes, new_folders=receipt.new_folders, found=found))
 
 
 def _warnings(kept: KeptPatch, changed: list[str]) -> list[str]:

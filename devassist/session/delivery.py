@@ -6,10 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..environment.run_environment import RunEnvironment
-from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt
+from ..journal.receipt import Receipt, apply_with_receipt, drop_receipt, receipt_for
 from ..journal.run_record import RunRecord
-from ..project.apply import footprint
-from ..project.patch import Patch, unified_diff
+from ..project.patch import Patch, step_between, unified_diff
 from ..result import Status
 from ..settings.schema import Settings
 from ..util.errors import Conflict, EnvironmentProblem, UsageError
@@ -43,23 +42,29 @@ def deliver(
     environment: RunEnvironment,
     record: RunRecord,
     patch_file: Path | None,
-    before_applying: Callable[[Ending], None],
+    earlier: Patch,
+    before_applying: Callable[[Ending, Receipt], None],
 ) -> Ending:
-    """Keep the patch, and apply it if it is proven and the settings allow."""
-    settings = environment.settings
+    """Keep the patch, and apply it if it is proven and the settings allow.
+
+    `earlier` is what the project holds of the run already. The patch takes its place.
+    """
+    settings, project = environment.settings, environment.project
     try:
-        drop_receipt(record)  # That of an earlier segment's patch, which is no longer in place.
-        if ending.patch:
-            record.save_patch(environment.project, ending.patch)
+        if not earlier:
+            drop_receipt(record)  # That of a patch which is no longer in place.
+        if ending.patch or (earlier and ending.status.is_success):
+            record.save_patch(project, ending.patch)
         if patch_file:
-            _write(patch_file, diff_bytes(ending.patch, environment.project, environment.root))
-        if not ending.patch or not ending.status.is_success or settings.dry_run or settings.check:
+            _write(patch_file, diff_bytes(ending.patch, project, environment.root))
+        has_nothing = not (ending.patch or earlier)
+        if has_nothing or not ending.status.is_success or settings.dry_run or settings.check:
             found = settings.check and ending.status is Status.FIXED
             return dataclasses.replace(ending, reason="fix_found") if found else ending
         applied = dataclasses.replace(ending, applied=True)
-        before_applying(applied)
-        traces = footprint(environment.project, ending.patch)
-        apply_with_receipt(record, environment.project, ending.patch, Receipt(**traces))
+        receipt = receipt_for(record, project, earlier, ending.patch)
+        before_applying(applied, receipt)
+        apply_with_receipt(record, project, step_between(earlier, ending.patch), receipt)
     except (Conflict, EnvironmentProblem, KeyboardInterrupt) as error:
         status, reason, summary = ending_of_failure(error)
         return dataclasses.replace(ending, status=status, reason=reason, summary=summary)

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.ladder import account_of
-from ..agent.state import Phase
+from ..agent.state import Phase, State
 from ..environment.run_environment import RunEnvironment
 from ..events.bus import Events
 from ..events.types import (
     CheckpointWritten,
     Event,
+    KnownFixTried,
     ModelReplied,
     RunEnded,
     SegmentStarted,
@@ -25,7 +26,7 @@ from ..journal.blobs import BlobError
 from ..journal.patch_state import KeptPatch
 from ..journal.reader import EventList, Journal, reading
 from ..models.replay import RecordedReplies
-from ..project.patch import Change, Patch
+from ..project.patch import Change, Patch, unpacked
 from ..project.snapshot import Snapshot
 from ..proof.gate_verdicts import GATE_UNDECIDED
 from ..proof.new_dependencies import after_install, held_for_dependencies
@@ -84,15 +85,15 @@ def _absolute_paths(recorded: dict[str, Any], cwd: str) -> dict[str, object]:
 
 
 def is_applied(journal: Journal) -> bool:
-    """Whether the project holds the patch because this run put it there."""
-    kept = KeptPatch.find(journal.record)
+    """Whether the project holds the patch because this run put it there, and no follow-up is open."""
+    kept = None if journal.record.has_earlier_patch else KeptPatch.find(journal.record)
     return bool(kept and kept.receipt() and kept.state().fate == "applied")
 
 
 def point_to_go_on_from(journal: Journal, setup: Setup, message: str | None) -> StartingPoint:
     """Where the run's next segment starts, on the project as it is now."""
-    if is_applied(journal):
-        raise UsageError(f"the patch of run {journal.id} was applied; undo it, or start a new run")
+    if not message and is_applied(journal):
+        raise UsageError(f"the patch of run {journal.id} was applied; say what to do next")
     with reading(journal.record):
         events = [setup.events.secrets.restored_in(event) for event in journal.events]
         point, unused = point_after(events, setup.models.spec, message)
@@ -126,24 +127,37 @@ def point_after(
             case RunEnded() if event.result.status is Status.PROVIDER_ERROR:
                 replies = [each for each in replies if each.role != "critic"]  # No verdicts.
     point = restored(EventList(events).every(CheckpointWritten))
+    if point is None and message:
+        point = _without_history(events)
     if point is None:
-        return None, [] if message else replies
+        return None, replies
     state = point.state
     if state.limit == "loop_detected":
         state.repeats = {}
     state.limit, state.rung_began = None, state.iterations
     if message:  # What was said and judged before it answers another request.
-        state.news.append(f"The user adds: {message}")
         state.claim, state.best, state.rejections, state.repeats = None, None, 0, {}
-        replies = []
+        state.messages, state.is_follow_up, replies = [*state.messages, message], True, []
+        state.has_asked = False
         if state.phase is Phase.REFLECT:
             state.phase = Phase.PLAN
-    if made_by == ladder:
+    if made_by == ladder or not state.history:
         return point, replies
     # Another model starts from a briefing: one vendor's signed history is no use to another.
     state.attempts.append(account_of("The run was paused.", [], point.patch, is_kept=True))
     state.phase, state.rung, state.rejections, state.has_asked = Phase.PERCEIVE, 0, 0, False
     return point, []
+
+
+def _without_history(events: list[Event]) -> Checkpoint:
+    """The point after a run that took no turn: it had nothing to do, or a fix from memory."""
+    journal = EventList(events)
+    known, ended = journal.last(KnownFixTried), journal.last(RunEnded)
+    patch = unpacked(known.changes) if known and ended and ended.result.changed else ()
+    attempts = (
+        [account_of("A fix from memory was proven.", [], patch, is_kept=True)] if patch else []
+    )
+    return Checkpoint(State(attempts=attempts), patch, 0, [], {})
 
 
 def rebased(patch: Patch, now: Snapshot) -> Patch:

@@ -1,6 +1,5 @@
 """`replay`: the recorded replies on the recorded files, in a new sandbox. Nothing is kept."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -31,13 +30,12 @@ from ..models.replay import RecordedReplies
 from ..models.selection import Models, PlannerRung, Rung
 from ..plugins.manager import PluginManager
 from ..project.patch import unpacked
-from ..project.scan import scan
-from ..project.snapshot import Snapshot
 from ..result import Result, Status
 from ..settings.schema import Settings
 from ..util.errors import UsageError
 from .agent_run import StartingPoint
 from .checkpoint import Checkpoint
+from .follow_up import files_without
 from .from_journal import assignment_of, point_after, rebased, settings_of
 from .replay_diff import first_difference, result_difference
 from .session import Session
@@ -155,10 +153,9 @@ def _starting_files(
     if stored := segment.last(SnapshotStored):
         return snapshots.load(stored.digest, project, root)
     events.warn("This run's starting state was not kept, so the project stands in for it.")
-    settings, mounts = environment.settings, environment.spec.mounts
-    found = scan(project, root, settings.exclude, mounts, events.warn, settings.commands)
-    now = environment.enter_context(contextlib.closing(Snapshot(found)))
-    return now.before(record.load_patch()[1] if record.has_patch else ())
+    return files_without(
+        record.load_patch()[1] if record.has_patch else (), events.warn, environment
+    )
 
 
 class _Absent:

@@ -1,21 +1,24 @@
-"""`resume`: another segment of a run that did not come to its own end."""
+"""`resume`: another segment of a run that was cut short, or to which the user adds."""
 
 from collections.abc import Iterable, Mapping
 
 from ..events.bus import Events, Listener
 from ..events.types import Applying, RunEnded
 from ..journal.index import chosen_run
-from ..journal.patch_state import PatchHistory
+from ..journal.patch_state import KeptPatch, PatchHistory
 from ..journal.reader import Journal, reading
+from ..journal.run_record import EARLIER_PATCH
 from ..project.apply import is_in_place
 from ..proof.gate_verdicts import GATE_UNDECIDED
+from ..request.intake import prepare_request
 from ..result import Result, Status
+from ..settings.schema import lowered_to
 from ..util.errors import UsageError
 from ..util.paths import project_at
 from .from_journal import assignment_of, is_applied, settings_of
 from .project_settings import with_changed_project_settings
 from .reproof import PROJECT_CHANGED
-from .session import Session
+from .session import Approver, Session
 from .status import FAILURES, result_of_failure
 
 CUT_SHORT = (
@@ -34,20 +37,28 @@ def resume_run(
     options: Mapping[str, object],
     listeners: Iterable[Listener] = (),
     *,
+    message: str | None = None,
     began: float | None = None,
+    ceilings: Mapping[str, float] | None = None,
+    approve: Approver | None = None,
 ) -> Result:
-    """Go on with this run or, with no id, with this folder's latest that can."""
+    """Go on with this run or, with no id, with this folder's latest that can.
+
+    With a `message`, any run can that is not still going. The rest is as for `execute`.
+    """
     events = Events(*listeners)
     try:
-        record = chosen_run(run_id, _is_waiting, "can be resumed")
+        if message is not None and not (message := prepare_request(message, None, events.warn)):
+            raise UsageError("the message is empty")
+        record = chosen_run(run_id, bool if message else _is_waiting, "can be resumed")
         with record.held():
             journal = Journal.read(record, only=())
-            if result := _finished_but_for_its_last_event(journal):
+            if (result := _finished_but_for_its_last_event(journal)) and not message:
                 return result
-            if journal.result and not _was_cut_short(journal.result):
+            if not message and journal.result and not _was_cut_short(journal.result):
                 ending = journal.result.status.replace("_", " ")
                 raise UsageError(
-                    f"run {record.id} has ended ({ending}), so there is nothing to resume"
+                    f"run {record.id} has ended ({ending}), so there is nothing to resume without a message"
                 )
             project_at(journal.project)
             opening = journal.segments[-1].opening
@@ -57,8 +68,8 @@ def resume_run(
             settings = with_changed_project_settings(
                 settings, record, asked.project, asked.root, options
             )
-            with Session.open(asked, settings, events) as session:
-                return session.send(record, began=began)
+            with Session.open(asked, lowered_to(ceilings or {}, settings), events) as session:
+                return session.send(record, message, began=began, approve=approve)
     except FAILURES as error:
         return result_of_failure(error, run=run_id, warnings=events.warnings)
 
@@ -85,7 +96,9 @@ def _finished_but_for_its_last_event(journal: Journal) -> Result | None:
     write = PatchHistory(journal.events).write
     if journal.result or not isinstance(write, Applying):
         return None
-    if not is_in_place(*journal.record.load_patch()):
+    kept = KeptPatch(journal.record)
+    if not is_in_place(kept.project, kept.steps()):
         return None
+    journal.record.drop_patch(EARLIER_PATCH)
     journal.record.note(RunEnded(result=write.result))
     return write.result

@@ -13,12 +13,13 @@ from ..events.bus import Events
 from ..events.types import Applying, RunEnded, RunResumed, RunStarted
 from ..guard.budget import unsettled
 from ..journal.reader import Journal
+from ..journal.receipt import Receipt
 from ..journal.run_record import RunRecord
 from ..journal.snapshot_writer import SnapshotWriter
 from ..memory.service import KnownFix, RunMemory
 from ..messages import Provider
 from ..plugins.manager import PluginManager
-from ..project.apply import footprint, stop_signals_ignored
+from ..project.apply import stop_signals_ignored
 from ..project.patch import Patch
 from ..result import Result, Status
 from ..settings.schema import Settings, for_the_record
@@ -27,6 +28,7 @@ from ..util.errors import UsageError
 from .agent_run import AgentRun, StartingPoint
 from .checkpoint import Checkpointer
 from .delivery import deliver, patch_file_of
+from .follow_up import with_patch_taken_out
 from .from_journal import point_to_go_on_from
 from .project_settings import note_project_settings
 from .reproof import with_fresh_proof
@@ -71,7 +73,7 @@ class Session:
         """Work until the run has a result, record it, and apply its patch if that is proven.
 
         It starts the run if the record is new, and otherwise goes on with the run's history and
-        waiting patch. A `message` adds to the request. Each call has the full limits, and its time
+        patch. A `message` adds to the request. Each call has the full limits, and its time
         counts from `began`. The caller must hold the record.
         """
         if message:
@@ -80,6 +82,7 @@ class Session:
         note_project_settings(record, self.setup.assignment.project, self.setup.assignment.root)
         if record.journal_path.exists():
             start = point_to_go_on_from(Journal.read(record), self.setup, message)
+            start = with_patch_taken_out(start, record, self._events.warn)
             record.end_torn_line()
             opening: RunStarted | RunResumed = RunResumed(**fields, message=message)
         else:
@@ -114,13 +117,15 @@ class Session:
         run = AgentRun(setup, start, began, on_snapshot=writer.start)
         environment = run.environment
 
-        def before_applying(ending: Ending) -> None:
+        def before_applying(ending: Ending, receipt: Receipt) -> None:
             to_the_end.enter_context(stop_signals_ignored())  # Too late for "interrupted".
             result = run.result(ending, record.id)
             if approve and not approve(result, ending.patch):
                 raise KeyboardInterrupt
             # So that a kill in mid-patch leaves a run that can be finished, or undone.
-            events.emit(Applying(**footprint(environment.project, ending.patch), result=result))
+            events.emit(
+                Applying(modes=receipt.modes, new_folders=receipt.new_folders, result=result)
+            )
 
         with contextlib.ExitStack() as to_the_end, contextlib.ExitStack() as stack:
             tracer = stack.enter_context(telemetry(events.warn))
@@ -136,11 +141,13 @@ class Session:
             run.checks.trials.stop_all()
             environment.begin_closing()
             writer.finish(wait=ending.status is not Status.INTERRUPTED)
-            if run.state.history and not ending.patch:
+            if run.state.history and not (ending.patch or start.in_place):
                 record.drop_patch()  # An earlier segment's, which this one took up and gave up.
 
             ending = with_fresh_proof(ending, run, record, self._patch_file)
-            ending = deliver(ending, environment, record, self._patch_file, before_applying)
+            ending = deliver(
+                ending, environment, record, self._patch_file, start.in_place, before_applying
+            )
             result = run.result(ending, record.id)
             memory.finish(result, ending.patch)
             held = unsettled(environment.time_budget.budget)

@@ -4,17 +4,30 @@ from typing import Any
 
 import click
 
+from ...events.bus import Listener
+from ...request.source import read_request
+from ...result import Result
 from ...session.resume import resume_run
 from ..flags import LATEST, WithSettings, optional
 from ..live_run import watched
+from ..run_arguments import STDIN, is_a_request
 from ..startup import BEGAN
 
 
 @click.command(cls=WithSettings, like="fix", epilog=LATEST)
 @optional("run")
-def resume(run: str | None, **options: Any) -> int:
-    """Go on with a run that was killed or cut short.
+@optional("message")
+def resume(run: str | None, message: str | None, **options: Any) -> int:
+    """Go on with a run that was cut short or, given a MESSAGE, with any run.
 
-    It keeps the run's settings, but for the flags that you give, and has a fresh allowance.
+    It keeps the run's history and patch, and its settings but for the flags that you give. The
+    allowance is fresh. A MESSAGE of - is read from stdin.
     """
-    return watched(lambda listeners: resume_run(run, options, listeners, began=BEGAN), options)
+    if message is None and is_a_request(run):
+        run, message = None, run
+
+    def work(listeners: list[Listener]) -> Result:
+        text = read_request(STDIN, lambda _: None) if message == STDIN else message
+        return resume_run(run, options, listeners, message=text, began=BEGAN)
+
+    return watched(work, options)

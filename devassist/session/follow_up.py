@@ -1,0 +1,58 @@
+"""Going on with a run whose patch is in the project: the work starts from the files without it."""
+
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Callable
+
+from ..environment.run_environment import RunEnvironment, StoredFiles
+from ..journal.patch_state import KeptPatch
+from ..journal.receipt import Receipt, write_receipt
+from ..journal.run_record import EARLIER_PATCH, RunRecord
+from ..project.apply import is_in_place
+from ..project.patch import Patch, inverse
+from ..project.scan import scan
+from ..project.snapshot import Snapshot
+from ..util.errors import Conflict
+from .agent_run import StartingPoint
+
+
+def with_patch_taken_out(
+    start: StartingPoint, record: RunRecord, warn: Callable[[str], None]
+) -> StartingPoint:
+    """The starting point on the run's original files, so that its whole patch is proven again.
+
+    The project is not touched. What it holds is recorded, so that `undo` works whatever follows.
+    """
+    kept = KeptPatch.find(record)
+    if not (kept and (held := _held_by_project(kept))):
+        record.drop_patch(EARLIER_PATCH)
+        return start
+    write_receipt(record, kept.receipt() or Receipt(time=time.time()))
+    record.save_patch(kept.project, held, EARLIER_PATCH)
+    files = functools.partial(files_without, held, warn)
+    return dataclasses.replace(start, files=files, in_place=held)
+
+
+def files_without(
+    patch: Patch, warn: Callable[[str], None], environment: RunEnvironment
+) -> StoredFiles:
+    """The project's files as they are now, but for those of the patch, which are as it found them."""
+    settings, mounts = environment.settings, environment.spec.mounts
+    project, root = environment.project, environment.root
+    found = scan(project, root, settings.exclude, mounts, warn, settings.commands)
+    return environment.enter_context(contextlib.closing(Snapshot(found))).before(patch)
+
+
+def _held_by_project(kept: KeptPatch) -> Patch:
+    """The run's changes that the project holds. Raises `Conflict` if one was edited further."""
+    if not kept.receipt():
+        return kept.patch if is_in_place(kept.project, kept.patch) else ()  # Put in by hand.
+    held = tuple(c for c in kept.written() if is_in_place(kept.project, (c,)))
+    for change in kept.written():
+        if change not in held and not is_in_place(kept.project, inverse((change,))):
+            raise Conflict(
+                f"the run had edited {change.path}, and so have you since; start a new run"
+            )
+    return held
