@@ -136,7 +136,7 @@ def test_a_task_can_be_told_to_take_its_patch_back(project, script):
 
 
 def test_a_fix_from_memory_and_a_clean_run_take_a_message_too(fix, project):
-    undo(fix(project, [FIX, FINISH]).run)
+    fix(project, [FIX, FINISH], dry_run=True)
     remembered = fix(project, [NOTE, FINISH])
     assert not fix.model.requests
     assert devassist.resume(remembered.run, "Note why.").changed == ["docs/NOTES.md", "stats.py"]
