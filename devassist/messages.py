@@ -28,6 +28,8 @@ class Message:
     is_error: bool = False
     raw: Any = None
     """An assistant message's `Reply.raw`."""
+    notice: str = ""
+    """The harness's own words, which follow a turn's last result. See `Provider.places_notices`."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class ModelRequest:
     tools: Sequence[ToolSpec]
     max_output_tokens: int
     timeout: float
+    effort: str | None = None
+    """`none`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`. None leaves it to the model."""
 
     @property
     def max_reply_bytes(self) -> int:
@@ -141,3 +145,5 @@ class Provider:
     """The genai-prices provider id that holds its prices. None if they are unknown."""
     is_free: bool = False
     """True if a call costs nothing, as on the user's own machine."""
+    places_notices: bool = False
+    """True if its models send each `Message.notice` themselves. Else it is added to the text."""
