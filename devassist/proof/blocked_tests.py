@@ -11,6 +11,7 @@ from devassist_sandbox import SandboxSpec
 
 from ..project.patch import Patch
 from ..project.snapshot import Snapshot
+from ..runners.languages import language_of_file
 from ..runners.outcomes import COMMAND, CaseResult, SuiteRun
 from ..util.text import clip
 from .data_flow import DataFlow
@@ -59,7 +60,7 @@ class Obstacles:
     def withheld_from(self, case: CaseResult) -> str | None:
         """What the test lacks, with the flag that helps; None if it may be a bug."""
         if case.outcome == "failed" and (module := self.missing_dependency(case)):
-            return f"the module {module}: {self.how_to_install}"
+            return f"the module {module}: {self.how_to_install(case.file)}"
         return self.seen_to_lack(case) or (self._said_to_lack(case) if case.detail else None)
 
     def seen_to_lack(self, case: CaseResult) -> str | None:
@@ -124,9 +125,10 @@ class Obstacles:
         )
         return None if is_the_patchs else self.withheld_from(case)
 
-    @property
-    def how_to_install(self) -> str:
-        """Advice on getting a missing package into the sandbox."""
+    def how_to_install(self, test_file: str) -> str:
+        """Advice on getting a package that this file lacks into the sandbox."""
+        if language_of_file(test_file) == "javascript":
+            return "install it in node_modules"
         if self._spec.image or self._spec.build_image:
             return "declare it as a dependency, and pass --build-image"
         return "install it in the project's .venv, or name an environment with --python"

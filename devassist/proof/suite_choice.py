@@ -105,7 +105,7 @@ def problem_with(
     if not has_work:
         for case in failed:
             if case.covers is not None and (module := obstacles.missing_dependency(case)):
-                return _lack_of(f"{case.id} needs the module {module}", obstacles)
+                return _lack_of(f"{case.id} needs the module {module}", case.file, obstacles)
     if cause := obstacles.why_nothing_can_start(run):
         advice = "Check --test and the runner's settings."
         if re.search("not found|No such", cause):
@@ -119,12 +119,12 @@ def problem_with(
         for path in reach_of(run, files).missed:
             is_usual = re.search(r"^[^/]*$|^src/|(^|/)tests?/", path)
             if is_usual and re.search(r"(?m)^(async )?def test_", snapshot.text(path)):
-                return _lack_of(f"{path} needs pytest", obstacles)
+                return _lack_of(f"{path} needs pytest", path, obstacles)
     return None
 
 
-def _lack_of(what: str, obstacles: Obstacles) -> EnvironmentProblem:
-    message = f"The tests cannot start: {what}; {obstacles.how_to_install}."
+def _lack_of(what: str, file: str, obstacles: Obstacles) -> EnvironmentProblem:
+    message = f"The tests cannot start: {what}; {obstacles.how_to_install(file)}."
     return EnvironmentProblem(message, "missing_dependency")
 
 

@@ -126,7 +126,8 @@ def test_the_journal_is_private_and_holds_no_key(project, fix, monkeypatch, tmp_
 def test_doctor(project, cli, tmp_path):
     report = json.loads(cli("doctor", project, "--json").stdout)
     details = {check["name"]: check["detail"] for check in report["checks"]}
-    assert report["ready"] and details["tests"].startswith("python -m pytest")
+    assert report["ready"] and details["command"].startswith("python -m pytest")
+    assert details["tests"].startswith("2 tests in 1 file (pytest)")
     env = os.environ | {"DOCKER_HOST": f"unix://{tmp_path}/no.sock", "DEVASSIST_SANDBOX": "docker"}
     down = cli("doctor", project, env=env)
     assert down.returncode == 5 and "Start Docker" in down.stdout
