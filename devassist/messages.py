@@ -1,7 +1,7 @@
 """What a provider implements, and the messages that pass to and from a model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 
@@ -30,6 +30,12 @@ class Message:
     """An assistant message's `Reply.raw`."""
     notice: str = ""
     """The harness's own words, which follow a turn's last result. See `Provider.places_notices`."""
+
+    def folded(self) -> "Message":
+        """The message with its notice at the end of its text."""
+        if not self.notice:
+            return self
+        return replace(self, text=f"{self.text}\n\n{self.notice}", notice="")
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,7 @@ class ProviderError(Exception):
     """The model could not be reached, or refused. A `transient` error is tried again.
 
     One that `may_be_billed` keeps its room in the budget. `devassist.guard.may_be_billed` tells.
+    A service that is `busy`, with a rate limit or an overload, is waited for longer.
     """
 
     def __init__(
@@ -99,11 +106,13 @@ class ProviderError(Exception):
         transient: bool = False,
         retry_after: float | None = None,
         may_be_billed: bool = False,
+        busy: bool = False,
     ) -> None:
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
         self.may_be_billed = may_be_billed
+        self.busy = busy
 
 
 class ContextOverflow(ProviderError):

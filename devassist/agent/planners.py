@@ -68,7 +68,7 @@ class PluginPlanner:
     def _next_calls(self, state: State) -> Reply:
         view = PlannerView(
             tools=[tool.name for tool in self.tools],
-            results=[message for message in state.history if message.answers],
+            results=[message.folded() for message in state.history if message.answers],
             state=self.context.state,
         )
         try:

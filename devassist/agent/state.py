@@ -72,9 +72,15 @@ class State:
         self.history.append(Message(role="user", text=text))
 
     def tell(self, text: str) -> None:
-        """Add to what the model has yet to be sent. Some servers refuse a user after a tool."""
+        """Add the harness's words to what the model has yet to be sent.
+
+        After a tool's result they are a notice, since models are taught to distrust a result.
+        """
         last = self.history[-1]
         if last.role == "assistant":
             self.history.append(Message(role="user", text=text))
+        elif last.role == "tool":
+            notice = f"{last.notice}\n\n{text}" if last.notice else text
+            self.history[-1] = dataclasses.replace(last, notice=notice)
         else:
             self.history[-1] = dataclasses.replace(last, text=f"{last.text}\n\n{text}")

@@ -87,7 +87,7 @@ class ModelClient:
         stand_ins = self._events.secrets.stand_ins
         request = ModelRequest(
             system=stand_ins.hide(system),
-            messages=tuple(swapped_message(message, stand_ins.hide) for message in history),
+            messages=tuple(map(self._as_sent, history)),
             tools=tools,
             max_output_tokens=self.max_reply_tokens,
             timeout=REQUEST_SECONDS,
@@ -115,6 +115,12 @@ class ModelClient:
         # So that an edit finds the key that the model saw as its stand-in, and writes it back.
         calls = tuple(swapped_call(call, stand_ins.reveal) for call in reply.calls)
         return dataclasses.replace(reply, calls=calls)
+
+    def _as_sent(self, message: Message) -> Message:
+        """The message without keys, and with its notice where the provider will find it."""
+        hide = self._events.secrets.stand_ins.hide
+        message = dataclasses.replace(swapped_message(message, hide), notice=hide(message.notice))
+        return message if self.rung.provider.places_notices else message.folded()
 
     def _with_retries(self, request: ModelRequest) -> Reply:
         from tenacity import Retrying, retry_if_exception, stop_after_attempt

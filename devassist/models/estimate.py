@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..messages import Message, ModelRequest, TokenUsage
 
 MESSAGE_OVERHEAD = 32  # The tokens that a chat template puts around a message.
+NOTICE_MESSAGES = 3  # Its own, its label, and one between that keeps the roles in order.
 MOST_BYTES_A_TOKEN = 8  # Real text and code average about 4.
 
 
@@ -53,8 +54,8 @@ class InputEstimate:
 
 def _size_of_messages(messages: Sequence[Message]) -> int:
     return sum(
-        MESSAGE_OVERHEAD * (1 + len(m.calls))
-        + _bytes([m.text, m.answers and m.answers.id, [vars(call) for call in m.calls]])
+        MESSAGE_OVERHEAD * (1 + len(m.calls) + NOTICE_MESSAGES * bool(m.notice))
+        + _bytes([m.text + m.notice, m.answers and m.answers.id, [vars(call) for call in m.calls]])
         for m in messages
     )
 
