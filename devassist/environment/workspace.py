@@ -10,7 +10,7 @@ from typing import Any
 
 from devassist_sandbox import CommandResult, DirEntry, FileError, Sandbox, SandboxError
 
-from ..project import textfile
+from ..project import notebooks, textfile
 from ..project.formats import new_parse_error
 from ..project.patch import FileState, Patch, inverse
 from ..project.snapshot import Snapshot
@@ -64,6 +64,28 @@ class Workspace:
             raise ToolError(f"{path} would no longer parse, so nothing was written: {error}")
         self.sandbox.write_bytes(target, state.content, state.mode & 0o777)
         self.edits.note_write(target, state)
+
+    def read_source(self, path: str) -> str:
+        """Read a file as a model is shown it: a notebook as its cells, any other as its text."""
+        if not notebooks.is_notebook(path):
+            return self.read_text(path)
+        try:
+            text = self.read_text(path)
+        except FileError:
+            # Its outputs may be more than the sandbox will send.
+            if not (known := self.edits.state_of(self.sandbox.resolve(path))):
+                raise
+            text = textfile.decode(path, known.content)
+        return notebooks.as_cells(text)
+
+    def write_source(self, path: str, text: str) -> None:
+        """Write what `read_source` gives. A notebook keeps all that is not its cells' source."""
+        if notebooks.is_notebook(path):
+            target = self.sandbox.resolve(path)
+            known = None if self.edits.why_unwritable(target) else self.edits.state_of(target)
+            original = self._read(target) or (known.content if known else b"")
+            text = notebooks.from_cells(path, text, textfile.decode(path, original))
+        self.write_text(path, text)
 
     def syntax_error(self, path: str) -> str:
         return self.sandbox.syntax_error(path)

@@ -33,7 +33,7 @@ def encode(path: str, text: str, original: bytes | None) -> bytes:
         bom = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
         old = _as_text(path, original)
         sent_its_own = bom and not old.startswith("\ufeff")
-        text = _in_the_style_of(old, text.removeprefix("\ufeff") if sent_its_own else text)
+        text = in_the_style_of(old, text.removeprefix("\ufeff") if sent_its_own else text)
     try:
         return bom + text.encode(encoding, "surrogateescape")
     except UnicodeEncodeError as error:
@@ -54,8 +54,9 @@ def _encoding(path: str, content: bytes) -> str:
     return "utf-8"
 
 
-def _in_the_style_of(original: str, text: str) -> str:
-    old, new = _lines(original), _lines(LINE_END.sub("\n", text))
+def in_the_style_of(original: str, text: str) -> str:
+    """`text` with the line ends of `original`, whose lines are kept where they read the same."""
+    old, new = lines_of(original), lines_of(LINE_END.sub("\n", text))
     shown = [LINE_END.sub("\n", well_formed(line)) for line in old]
     changes = hunks(shown, [well_formed(line) for line in new])
     usual = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
@@ -66,5 +67,6 @@ def _in_the_style_of(original: str, text: str) -> str:
     return "".join(with_hunks(old, new, changes))
 
 
-def _lines(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
+    """Split into lines that keep their ends."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
