@@ -1,17 +1,18 @@
 """A second model's review of a patch, against the request and the acceptance criteria."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from ..messages import Message, ProviderError, Reply, ToolSpec
 from ..models.client import ModelClient
-from ..models.replies import WRAPPED
 from ..project.patch import unified_diff
 from ..proof.verdict import Verdict
 from ..result import Confidence
 from ..util.text import clip, one_line, some_of, well_formed
 from .review import Review
 
+FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL)
 DIFF_CHARACTERS = 60_000
 CONTEXT_LINES = 20
 ATTEMPTS = 2
@@ -74,9 +75,9 @@ def _answer_in(reply: Reply) -> tuple[bool, str] | None:
 
     Small models write the object as text. Of several verdicts, a rejection counts.
     """
-    written = [tagged or fenced for tagged, fenced in WRAPPED.findall(reply.text)] or [reply.text]
+    written = FENCED.findall(reply.text) or [reply.text]
     answers = []
-    for text in [call.arguments for call in reply.calls if call.name == SUBMIT.name] or written:
+    for text in [call.arguments for call in reply.calls if call.name == SUBMIT.name] + written:
         try:
             value = json.loads(text)
         except (ValueError, RecursionError):

@@ -96,7 +96,7 @@ class ModelClient:
         began, spent = budget.seconds, budget.known_cost
         self._events.emit(ModelStarted(model=model, role=role))
         try:
-            reply = tidied(self._with_retries(request), history, [tool.name for tool in tools])
+            reply = tidied(self._with_retries(request), history, tools)
         except (ProviderError, LimitReached) as error:
             self._events.emit(failure_event(model, role, error, budget.seconds - began))
             raise

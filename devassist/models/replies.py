@@ -3,13 +3,14 @@
 import dataclasses
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
-from ..messages import Message, Reply, ToolCall
+from ..messages import Message, Reply, ToolCall, ToolSpec
 from ..util.errors import check_returned
 from ..util.text import clip, well_formed, with_each_text
+from .call_repair import repaired
+from .markup import parts_of
 
-WRAPPED = re.compile(r"<tool_call>(.*?)</tool_call>|```(?:json)?\s*\n(.*?)```", re.DOTALL)
 MOST_CHARACTERS_A_TOKEN = 32  # Real text and code average about 4.
 LEAST_ROOM = 2_000_000  # Some servers ignore the limit, and a few whole files do no harm.
 CALL_OVERHEAD = 100
@@ -42,20 +43,27 @@ def swapped_call(call: ToolCall, swap: Callable[[str], str]) -> ToolCall:
     return dataclasses.replace(call, arguments=swap(call.arguments))
 
 
-def tidied(reply: Reply, history: Sequence[Message], tools: Collection[str]) -> Reply:
-    """The reply with an id for each call, and with calls that were written as text made real."""
-    text, calls = well_formed(reply.text), reply.calls
-    if not calls and (calls := _calls_written_in(text, tools)):
-        reply, text = dataclasses.replace(reply, raw=None), ""
+def tidied(reply: Reply, history: Sequence[Message], tools: Sequence[ToolSpec]) -> Reply:
+    """The reply without thinking or markup, and with its calls made real, repaired and named."""
+    schemas = {tool.name: tool.schema for tool in tools}
+    parts = parts_of(well_formed(reply.text), schemas)
+    if not reply.calls:
+        is_only_markup = bool(reply.text.strip()) and not (parts.said or parts.calls)
+        reply = dataclasses.replace(
+            reply,
+            calls=tuple(parts.calls),
+            raw=None if parts.calls else reply.raw,
+            cut_off=reply.cut_off or parts.is_cut_off or is_only_markup,
+        )
     taken = {call.id for message in history for call in message.calls}
     unique = []
-    for call in calls:
+    for call in (repaired(call, schemas) for call in reply.calls):
         call_id, number = well_formed(call.id), len(taken)
         while not call_id or call_id in taken:
             call_id, number = f"call{number:05}", number + 1  # Mistral wants nine alphanumerics.
         taken.add(call_id)
         unique.append(ToolCall(call_id, well_formed(call.name), well_formed(call.arguments)))
-    return dataclasses.replace(reply, text=text, calls=tuple(unique))
+    return dataclasses.replace(reply, text=parts.said, calls=tuple(unique))
 
 
 def as_history(reply: Reply) -> Message:
@@ -80,20 +88,6 @@ def _json_object(text: str) -> dict[str, object]:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _calls_written_in(text: str, tools: Collection[str]) -> tuple[ToolCall, ...]:
-    """The calls that a small model wrote as text. An answer that merely quotes one has none."""
-    blocks = WRAPPED.findall(text)
-    has_prose = bool(WRAPPED.sub("", text).strip())
-    pieces = [tagged or fenced for tagged, fenced in blocks if tagged or not has_prose]
-    calls = []
-    for written in map(_json_object, pieces or [text]):
-        name, arguments = written.get("name"), written.get("arguments", written.get("parameters"))
-        if isinstance(name, str) and name in tools:
-            as_text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
-            calls.append(ToolCall("", name, as_text))
-    return tuple(calls)
 
 
 def checked_reply(reply: Reply) -> Reply:

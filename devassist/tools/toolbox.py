@@ -24,6 +24,10 @@ from .run_context import RunContext
 
 MAX_RESULT_CHARACTERS = 20_000
 RETRIES = 2
+UNREADABLE = (
+    "this call could not be read, so it was not run. Make it again as a tool call, or else write"
+    ' <tool_call>{"name": "TOOL", "arguments": {...}}</tool_call> with valid JSON.'
+)
 BAD_CALL = (ToolError, FileError)
 ENDS_THE_RUN = (SandboxError, EnvironmentProblem, UsageError, LimitReached)
 
@@ -90,6 +94,8 @@ class Toolbox:
         from .validation import checked_arguments
 
         tool = self.offered.get(call.name)
+        if not call.name:
+            return failure(UNREADABLE, "unknown")
         if tool is None:
             is_known = call.name in self._known
             problem = "is not allowed in this run" if is_known else "is no tool"

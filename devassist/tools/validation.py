@@ -47,7 +47,9 @@ def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
     try:
         arguments = json.loads(text or "{}", parse_float=_number)
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"the arguments are not valid JSON ({error}). {_usage(tool)}") from None
+        at = getattr(error, "pos", 0)
+        cause = f"{error}, near {text[max(at - 30, 0) : at + 30]!r}"
+        raise ToolError(f"the arguments are not valid JSON ({cause}). {_usage(tool)}") from None
     if not isinstance(arguments, dict):
         raise ToolError(f"the arguments must be a JSON object. {_usage(tool)}")
     required = tool.schema.get("required", ())
@@ -59,6 +61,9 @@ def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
     if fault := best_match(validator.iter_errors(arguments)):
         place = ".".join(map(str, fault.absolute_path))
         problem = f"argument {place}: {fault.message}" if place else fault.message
+        strange = [name for name in arguments if name not in schema.get("properties", ())]
+        if strange and fault.validator == "required" and not place:
+            problem += f", and there is no argument {', '.join(map(repr, strange))}"
         raise ToolError(f"{clip(problem, 300)}. {_usage(tool)}")
     return arguments
 

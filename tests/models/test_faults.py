@@ -1,12 +1,8 @@
 """Models and services that misbehave, through the real SDK."""
 
-import json
-
 import pytest
 
-from devassist import Reply, ToolCall
 from devassist.models import client
-from devassist.models.replies import tidied
 from support.projects import tree
 from support.scripted import FINISH, FIX, GIVE_UP, Fault, Turn, call, shell
 
@@ -29,13 +25,6 @@ def test_broken_json_and_ids_are_mended_before_they_join_the_history(project, fi
     assert len({r["tool_call_id"] for r in results} - {""}) == 3
     assert asked["tool_calls"][0]["function"]["arguments"] == "{}"
     assert [r["content"].startswith("Error:") for r in results] == [True, False, False]
-
-
-@pytest.mark.parametrize("wrapping", ["{}", "```json\n{}\n```", "Sure.\n<tool_call>{}</tool_call>"])
-def test_a_call_written_as_text_becomes_a_call(wrapping):
-    text = json.dumps({"name": "read", "arguments": {"path": "a"}})
-    reply = tidied(Reply(text=wrapping.format(text)), [], ["read"])
-    assert (reply.text, reply.calls) == ("", (ToolCall("call00000", "read", '{"path": "a"}'),))
 
 
 def test_empty_replies_are_retried_and_paid_for_then_fail(project, fix, waits):

@@ -20,7 +20,7 @@ class Conversation:
         return ModelRequest(messages=tuple(self.history), **usual | changes)
 
     def turn(self, **changes):
-        reply = tidied(self.model.complete(self.request(**changes)), self.history, [READ.name])
+        reply = tidied(self.model.complete(self.request(**changes)), self.history, [READ])
         said = as_history(reply)
         results = [Message(role="tool", text=f"result of {c.id}", answers=c) for c in said.calls]
         self.history += [said, *(results or [Message(role="user", text="Go on.")])]
