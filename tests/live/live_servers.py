@@ -15,7 +15,7 @@ import httpx2
 import platformdirs
 
 CACHE = platformdirs.user_cache_path("devassist-live")
-WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY, SMALL = "SmolLM2-135M-Instruct", "SmolLM2-1.7B-Instruct"
 MODEL = "smollm2-live"
 CONTEXT_LENGTH = 8192
 # Ollama offers tools only to a model whose template mentions them, and this one's does not.
@@ -46,13 +46,14 @@ def installed(package, program):
     return path
 
 
-def download_weights():
-    folder, client = CACHE / "weights", CACHE / "hub-client"
+def download_weights(name):
+    folder, client = CACHE / name, CACHE / "hub-client"
     if not (folder / "model.safetensors").exists():
         run(sys.executable, "-m", "venv", client)
         run(client / "bin" / "pip", "install", "huggingface_hub")
         files = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
-        run(client / "bin" / "hf", "download", WEIGHTS, *files, "--local-dir", folder)
+        repository = f"HuggingFaceTB/{name}"
+        run(client / "bin" / "hf", "download", repository, *files, "--local-dir", folder)
     return folder
 
 
@@ -92,7 +93,7 @@ def is_ready(url):
 
 
 @contextlib.contextmanager
-def ollama():
+def ollama(model=MODEL, weights=TINY, template=TEMPLATE, quantised=None):
     """Yields its URL, and the GGUF file that it made of the weights."""
     program, url = installed("ollama", "ollama"), f"http://127.0.0.1:{free_port()}"
     environment = {
@@ -102,21 +103,39 @@ def ollama():
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_CONTEXT_LENGTH": str(CONTEXT_LENGTH),
     }
-    modelfile = CACHE / "Modelfile"
-    modelfile.write_text(
-        f'FROM {download_weights()}\nTEMPLATE """{TEMPLATE}"""\n'
+    modelfile = CACHE / f"{model}.Modelfile"
+    recipe = (
+        f'FROM {download_weights(weights)}\nTEMPLATE """{template}"""\n'
         "PARAMETER num_thread 1\nPARAMETER stop <|im_end|>\nPARAMETER seed 1\n"
     )
     with serving([program, "serve"], url, environment):
-        run(program, "create", MODEL, "-f", modelfile, env=environment)
-        shown = run(program, "show", MODEL, "--modelfile", env=environment)
+        is_made = f"{model}:" in run(program, "list", env=environment)
+        if not (is_made and modelfile.exists() and modelfile.read_text() == recipe):
+            modelfile.write_text(recipe)
+            flags = ["--quantize", quantised] if quantised else []
+            run(program, "create", model, "-f", modelfile, *flags, env=environment)
+        shown = run(program, "show", model, "--modelfile", env=environment)
         yield url, re.search(r"^FROM (.+)$", shown, re.MULTILINE)[1]
 
 
 @contextlib.contextmanager
-def llama_server(gguf):
+def llama_server(gguf, *flags):
     program, port = installed("llama.cpp", "llama-server"), free_port()
-    command = [program, "--model", gguf, "--host", "127.0.0.1", "--port", port]
+    command = [program, "--model", gguf, "--host", "127.0.0.1", "--port", port, *flags]
     command += ["--threads", 1, "--parallel", 1, "--ctx-size", CONTEXT_LENGTH, "--seed", 1]
     with serving(command, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def small_model():
+    """Yields the URL of the model that was trained to call tools, at 8 bits a weight.
+
+    Its server parses no calls, so each reaches DevAssist as the text that the model wrote.
+    """
+    with ollama("smollm2-tools", SMALL, quantised="q8_0") as (_, gguf):
+        pass  # Ollama only converts it.
+    template = Path(__file__).with_name("smollm2.jinja")
+    flags = ["--chat-template-file", template, "--skip-chat-parsing", "--temp", 0]
+    with llama_server(gguf, *flags) as url:
+        yield url
