@@ -1,31 +1,23 @@
-"""The tools of an MCP server on stdio. Imported only when one is configured."""
+"""The tools of an MCP server. Imported only when one is configured."""
 
 import contextlib
 import functools
-import itertools
 import json
 import logging
-import os
 import re
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
-from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
+from mcp import Client, MCPError, types
 
 from ..tools.definition import Scope, Tool
 from ..tools.run_context import CallContext
 from ..util.errors import ToolError
 from ..util.text import without_keys
-
-SUPERVISOR = Path(__file__).with_name("mcp_supervisor.py")
+from .mcp_transports import HttpTransport, StdioTransport
 
 
 class ServerFault(Exception):
@@ -56,7 +48,7 @@ def event_loop() -> Iterator[BlockingPortal]:
 
 
 class McpServer:
-    """One server's process and its tools.
+    """One server and its tools.
 
     It begins to start at once. After a crash or a hang, the next call starts it anew.
     """
@@ -66,14 +58,13 @@ class McpServer:
         name: str,
         loop: BlockingPortal,
         *,
-        command: str,
-        args: Sequence[str],
-        env: Mapping[str, str],
         scope: Scope,
         start_timeout: float,
+        **place: Any,
     ) -> None:
+        """`place` is the rest of its settings: a command to start, or a URL."""
         self._name, self._loop, self._scope = name, loop, scope
-        self._command, self._args, self._env = command, args, env
+        self._transport = HttpTransport(**place) if "url" in place else StdioTransport(**place)
         self._start_timeout = start_timeout
         self._start()
 
@@ -97,34 +88,20 @@ class McpServer:
         self._serving = self._loop.start_task_soon(self._serve, self._session)
 
     async def _serve(self, session: Future[McpConnection]) -> None:
-        # An empty folder: in the project's, `python -m` or `npx` would run the project's code.
-        with (
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-            tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
-        ):
-            cause = f"It did not start in {self._start_timeout:g} s."
-            try:
-                with anyio.move_on_after(self._start_timeout) as starting:
-                    async with Client(stdio_client(self._parameters(folder), log)) as client:
-                        session.set_result(McpConnection(client, await _tools_of(client)))
-                        starting.deadline = float("inf")
-                        await anyio.sleep_forever()
-            except Exception as error:
-                cause = f"It did not start: {_last_line(log) or _innermost(error)}"
-            finally:
-                if not session.done():
-                    session.set_exception(
-                        ServerFault(without_keys(self._without_env(cause), self._flag_values))
-                    )
-
-    def _parameters(self, folder: str) -> StdioServerParameters:
-        program = shutil.which(os.path.expanduser(self._command), path=self._env.get("PATH"))
-        if program is None:
-            raise ServerFault(f"there is no program {self._command}")
-        supervisor = [sys.executable, "-I", "-S", str(SUPERVISOR), str(os.getpid())]
-        line = [os.path.abspath(program), *self._args]
-        command, *args = supervisor + line if os.name == "posix" else line
-        return StdioServerParameters(command=command, args=args, env=dict(self._env), cwd=folder)
+        transport = self._transport
+        cause = f"It did not {transport.verb} in {self._start_timeout:g} s."
+        try:
+            with anyio.move_on_after(self._start_timeout) as starting:
+                async with transport.client() as client:
+                    session.set_result(McpConnection(client, await _tools_of(client)))
+                    starting.deadline = float("inf")
+                    await anyio.sleep_forever()
+        except Exception as error:
+            cause = f"It did not {transport.verb}: {transport.complaint or _innermost(error)}"
+        finally:
+            if not session.done():
+                cause = without_keys(self._without_secrets(cause), transport.start_secrets)
+                session.set_exception(ServerFault(cause))
 
     def _call(self, tool: str, context: CallContext, /, **arguments: Any) -> str:
         with context.off_the_clock():
@@ -134,29 +111,23 @@ class McpServer:
         try:
             result = self._loop.call(_call_within, context.timeout, client, tool, arguments)
         except Exception as error:
-            cause = self._without_env(_innermost(error))
+            cause = self._without_secrets(_innermost(error))
             if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
                 raise ToolError(cause) from None
             is_late = isinstance(error, TimeoutError)
-            if is_late or (isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED):
+            is_closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
+            if complaint := self._transport.complaint:  # A server may forget a session.
+                cause = f"{cause} ({self._without_secrets(complaint)})"
+            if is_late or is_closed or complaint:
                 serving.cancel()
             raise (TimeoutError() if is_late else ServerFault(cause)) from None
-        text = self._without_env(_text_of(result))
+        text = self._without_secrets(_text_of(result))
         if result.is_error:
             raise ToolError(text)
         return text
 
-    @property
-    def _flag_values(self) -> list[str]:
-        """The values of the server's flags, which are hidden in warnings.
-
-        A server that fails to start may echo `--token=...`, and the warning is recorded.
-        """
-        pairs = itertools.pairwise(part for arg in self._args for part in arg.split("=", 1))
-        return [value for flag, value in pairs if flag.startswith("--")]
-
-    def _without_env(self, text: str) -> str:
-        return without_keys(text, sorted(self._env.values(), key=len, reverse=True))
+    def _without_secrets(self, text: str) -> str:
+        return without_keys(text, sorted(self._transport.secrets, key=len, reverse=True))
 
 
 async def _tools_of(client: Client) -> list[types.Tool]:
@@ -190,8 +161,3 @@ def _innermost(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return " ".join(str(error).split()) or type(error).__name__
-
-
-def _last_line(log: TextIO) -> str:
-    log.seek(0)
-    return log.read(1 << 20).strip().rpartition("\n")[2]

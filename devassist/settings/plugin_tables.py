@@ -4,11 +4,14 @@ import json
 import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..util.errors import UsageError
 from .files import as_table
 
-SERVER_DEFAULTS = {"command": "", "args": [], "env": {}, "scope": "execute", "start_timeout": 30}
+SERVER_DEFAULTS = {"scope": "execute", "start_timeout": 30}
+STDIO_DEFAULTS: dict[str, Any] = {"command": "", "args": [], "env": {}}
+HTTP_DEFAULTS: dict[str, Any] = {"url": "", "headers": {}}
 POSTGRES_KEYS = ("url", "project", "embedding_model")
 
 
@@ -30,12 +33,32 @@ def _is_text(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
 
 
+def _is_url(value: Any) -> bool:
+    if not (isinstance(value, str) and value.isprintable()):
+        return False
+    try:
+        parts = urlsplit(value)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _is_header(name: object, value: object) -> bool:
+    is_name = isinstance(name, str) and re.fullmatch(r"[\w.-]+", name, re.ASCII)
+    return bool(is_name) and isinstance(value, str) and value.isascii() and value.isprintable()
+
+
 SERVER_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "command": ("a program's name or path", lambda v: _is_text(v) and v.strip() != ""),
     "args": ("a list of strings", lambda v: isinstance(v, list) and all(map(_is_text, v))),
     "env": (
         "a table of strings",
         lambda v: isinstance(v, dict) and all(map(_is_text, [*v, *v.values()])),
+    ),
+    "url": ("an http:// or https:// address", _is_url),
+    "headers": (
+        "a table of names and one-line ASCII strings",
+        lambda v: isinstance(v, dict) and all(_is_header(*pair) for pair in v.items()),
     ),
     "scope": ("read, write or execute", lambda v: v in ("read", "write", "execute")),
     "start_timeout": (
@@ -51,9 +74,12 @@ def _server(name: str, table: dict[str, Any], label: str) -> dict[str, Any]:
     if unknown := table.keys() - SERVER_RULES.keys():
         key = min(unknown, key=str)
         raise UsageError(f"{label}.{name}: no setting {key!r}; use {', '.join(SERVER_RULES)}")
-    server = SERVER_DEFAULTS | table
+    is_http = not table.keys().isdisjoint(HTTP_DEFAULTS)
+    if is_http and not table.keys().isdisjoint(STDIO_DEFAULTS):
+        raise UsageError(f"{label}.{name}: give url and headers, or command, args and env")
+    server = (HTTP_DEFAULTS if is_http else STDIO_DEFAULTS) | SERVER_DEFAULTS | table
     for key, (expected, holds) in SERVER_RULES.items():
-        if not holds(server[key]):
+        if key in server and not holds(server[key]):
             raise UsageError(f"{label}.{name}.{key} must be {expected}")
     return server
 

@@ -244,7 +244,7 @@ class Settings:
 
     disable_plugins: tuple[str, ...] = setting(Group.CHECKS, (), "NAME", "Never load these.", ())
     plugins: dict[str, dict[str, Any]] = private_table("By plugin: what its hooks are given.")
-    mcp_servers: dict[str, dict[str, Any]] = private_table("By name: how to start it.")
+    mcp_servers: dict[str, dict[str, Any]] = private_table("By name: how to start or reach it.")
 
     dry_run: bool = setting(Group.OUTPUT, False, None, "Change nothing.", EDITING)
     check: bool = setting(
