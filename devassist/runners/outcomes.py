@@ -1,5 +1,6 @@
 """How a run of the tests ended, test by test."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ Outcome = Literal["passed", "failed", "skipped", "unreported"]
 COMMAND = "(the test command)"
 """Stands for the command's exit code, where no single test explains it."""
 Cut = Literal["", "timeout", "slow_loop", "endless_loop"]
+FEWEST_FOLDED = 3
+"""So many failures with one cause are shown as one."""
 
 
 class Reached(NamedTuple):
@@ -87,6 +90,22 @@ class CaseResult:
         lines = self.message.strip().splitlines() or [self.outcome]
         return clip(lines[0 if self.covers is None else -1], 200).replace("\n", " ")
 
+    @property
+    def cause(self) -> tuple[str, str]:
+        """Where and how it failed, in a form that failures with one cause share.
+
+        Two tests may fail an assertion in the same words for different reasons, so that counts
+        only among the rows of one test.
+        """
+        words = self.message if self.covers is None else self.headline
+        words = re.sub(r"\b0x[0-9a-f]{6,}", "", words).strip()
+        if not (self.origin and words):
+            return (self.detail, words) if self.detail else (self.id, "")
+        is_raised = self.origin != self.file or re.match(r"[\w.]*(Error|Exception)\b", words)
+        if is_raised and not re.search(r"(?i)assert|\bexpect\(", self.headline):
+            return self.origin, words
+        return self.id.partition("[")[0], words
+
 
 @dataclass(frozen=True)
 class SuiteRun:
@@ -134,20 +153,37 @@ class SuiteRun:
 
 
 def describe_failures(failures: Iterable[CaseResult], limit: int) -> str:
-    """The first few in full, the next by their headline, and the rest by name."""
+    """The first few in full, the next by their headline, and the rest by name.
+
+    Of many with one cause only the first is shown, which leaves the room to other causes.
+    """
     parts: list[str] = []
     unnamed: list[str] = []
-    for number, result in enumerate(failures):
+    for number, (result, *alike) in enumerate(_by_cause(failures)):
         used = sum(map(len, parts))
         if number < 3 and used < limit // 2 and result.detail:
             parts.append(f"FAILED {result.id}\n{clip(result.detail.strip(), limit // 3)}\n")
         elif used < limit * 0.85:
             parts.append(f"FAILED {clip(result.id, 200)}: {result.headline}")
         else:
-            unnamed.append(result.id[:100])
+            unnamed += [each.id[:100] for each in (result, *alike)]
+            continue
+        if alike:
+            names = some_of([each.id[:100] for each in alike], 5)
+            parts.append(f"{len(alike)} more fail in the same way: {names}\n")
     if unnamed:
         parts.append(f"Also failed: {some_of(unnamed, 3)}")
     return "\n".join(parts).strip()
+
+
+def _by_cause(failures: Iterable[CaseResult]) -> list[list[CaseResult]]:
+    """The failures in their order, with those of a common cause gathered behind its first."""
+    causes = [(result.cause, result) for result in failures]
+    counts = Counter(cause for cause, _ in causes)
+    groups: dict[object, list[CaseResult]] = {}
+    for cause, result in causes:
+        groups.setdefault(cause if counts[cause] >= FEWEST_FOLDED else result.id, []).append(result)
+    return list(groups.values())
 
 
 def command_result(run: SuiteRun) -> CaseResult:
