@@ -18,6 +18,8 @@ MESSAGE_BYTES = 28_000
 """Of a first request's 40 KB, what the prompt, the tools and the notes of earlier runs leave."""
 CODE_BYTES, NEAREST_TEST_BYTES, MAP_BYTES = 15_000, 3500, 2000
 HEADINGS_BYTES = 100
+RULE_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+"""In each folder, the first of these that is there holds the project's rules."""
 
 
 def prepare(snapshot: Snapshot, about: str) -> None:
@@ -31,14 +33,15 @@ def prepare(snapshot: Snapshot, about: str) -> None:
 def compose(
     environment: RunEnvironment, sections: dict[str, str | None], *, about: str = ""
 ) -> str:
-    """Write the first message: the sections, the code related to `about`, a map and AGENTS.md."""
+    """Write the first message: the sections, the code related to `about`, a map and the rules."""
     environment.workspace.list_dir()  # A sandbox that cannot start must fail before a model is paid.
     room = MESSAGE_BYTES - HEADINGS_BYTES - size_of(_joined(sections))
-    rules = _shortened(_project_rules(environment), room - MAP_BYTES)
+    heading, rules = _project_rules(environment)
+    rules = _shortened(rules, room - MAP_BYTES)
     found = found_sections(
         environment.snapshot, about, room - size_of(rules), sections.get("Suspects")
     )
-    return well_formed(_joined(sections | found | {"AGENTS.md": rules}))
+    return well_formed(_joined(sections | found | {heading: rules}))
 
 
 def found_sections(
@@ -69,20 +72,18 @@ def _shortened(rules: str, room: int) -> str:
     return clip(rules, limit)
 
 
-def _project_rules(environment: RunEnvironment) -> str:
-    """The text of each AGENTS.md from the repository's root down to the project."""
-    levels = reversed(range(len(folders_up_to_root(environment.project, environment.root))))
-    wanted = [f"{'../' * level}agents.md" for level in levels]
-    found = {
-        e.path.lower(): e.path for e in environment.snapshot.entries if e.path.lower() in wanted
-    }
-    # It is often a link, to CLAUDE.md say.
-    links = {e.path: e.link for e in environment.snapshot.entries if e.link}
-    paths = [found[name] for name in wanted if name in found]
-    paths = [
-        posixpath.normpath(posixpath.join(posixpath.dirname(p), links[p])) if p in links else p
-        for p in paths
-    ]
-    return "\n\n".join(
-        environment.snapshot.text(path).replace("\r\n", "\n").strip() for path in paths
-    )
+def _project_rules(environment: RunEnvironment) -> tuple[str, str]:
+    """The names and the text of the rule files from the repository's root down to the project."""
+    snapshot = environment.snapshot
+    entries = {entry.path.lower(): entry for entry in snapshot.entries}
+    names, texts = [], []
+    for level in reversed(range(len(folders_up_to_root(environment.project, environment.root)))):
+        for name in RULE_FILES:
+            if entry := entries.get(f"{'../' * level}{name.lower()}"):
+                path = entry.path
+                if entry.link:  # One is often a link to another.
+                    path = posixpath.normpath(posixpath.join(posixpath.dirname(path), entry.link))
+                names.append(name)
+                texts.append(snapshot.text(path).replace("\r\n", "\n").strip())
+                break
+    return ", ".join(dict.fromkeys(names)), "\n\n".join(dict.fromkeys(texts))
