@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
-from ..events.types import EditsRecorded, Event, ToolEnded, ToolStarted
+from ..events.types import EditsRecorded, Event, FeedbackGiven, ToolEnded, ToolStarted
 from ..guard.budget import LimitReached
 from ..guard.repeats import Repeats
 from ..messages import Message, ToolCall
@@ -25,6 +25,12 @@ class RecordedCalls:
 
     def __init__(self, events: Sequence[Event] = ()) -> None:
         self._by_tool: dict[str, deque[tuple[ToolEnded, EditsRecorded | None]]] = defaultdict(deque)
+        self.used = {e.name for e in events if isinstance(e, ToolEnded) and e.decision == "allowed"}
+        """The tools that were let run."""
+        self.let_every_claim_stand = bool(events) and not any(
+            isinstance(event, FeedbackGiven) and HASTY in event.text for event in events
+        )
+        """Then so must a replay, whatever failed in the turn: the record has no further reply."""
         edits = None
         for event in events:
             if isinstance(event, EditsRecorded):
@@ -41,7 +47,7 @@ class RecordedCalls:
         if edits:
             context.doubt = edits.doubt
             context.environment.workspace.lay_over(unpacked(edits.changes))
-        if edits or call.is_error:
+        if edits or call.is_error or call.scope == "read":
             return ToolResult(call.result, call.is_error, call.decision)
         return None
 
@@ -66,13 +72,18 @@ class ToolActor:
         steps, has_failed = [], False
         for call, recorded in zip(state.reply.calls, state.history[-1].calls, strict=True):
             text, is_error, _ = self._result_of(call, state)
-            has_failed |= is_error and self.toolbox.scope_of(call.name) != "control"
+            scope = self.toolbox.scope_of(call.name)
+            # Where the tests judge, only a lost edit shows that the model spoke too soon.
+            has_failed |= is_error and (
+                scope != "control" if trusts_the_claim else scope == "write"
+            )
             state.history.append(
                 Message(role="tool", text=text, answers=recorded, is_error=is_error)
             )
             steps.append((call.name, call.arguments, text, self.context.environment.fingerprint()))
         state.claim = self.context.claim
-        is_hasty = has_failed and trusts_the_claim and state.claim and not state.claim.gave_up
+        has_finished = state.claim and not state.claim.gave_up
+        is_hasty = has_failed and has_finished and not self._recorded.let_every_claim_stand
         if is_hasty:
             state.claim = None
         if state.claim:
@@ -113,7 +124,7 @@ class ToolActor:
             result = failure(f"not done, because the run reached {limit.reason}", "limit")
         if self.context.environment.revision != revision and (note := self._after_an_edit()):
             result = result._replace(text=f"{result.text}\n{note}")
-        if not (is_reproducible or result.is_error):
+        if not (is_reproducible or result.is_error or self.toolbox.scope_of(call.name) == "read"):
             changes = packed(self.context.environment.patch())
             self._events.emit(EditsRecorded(changes=changes, doubt=self.context.doubt))
         self._events.emit(

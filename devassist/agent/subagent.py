@@ -10,7 +10,7 @@ from ..tools.toolbox import Toolbox
 from ..util.errors import ToolError
 from ..util.text import counted
 from . import briefing
-from .actor import ToolActor
+from .actor import RecordedCalls, ToolActor
 from .ladder import Ladder
 from .prompts import prompt
 from .state import State
@@ -22,11 +22,18 @@ LAST_TURN = "[This is your last turn. Answer now, with no calls.]"
 class Subagent:
     """Answers the questions that a model delegates."""
 
-    def __init__(self, ladder: Ladder, toolbox: Toolbox, context: RunContext, run: State) -> None:
+    def __init__(
+        self,
+        ladder: Ladder,
+        toolbox: Toolbox,
+        context: RunContext,
+        run: State,
+        recorded: RecordedCalls | None = None,
+    ) -> None:
         self._ladder, self._environment, self._run = ladder, context.environment, run
         self._toolbox = toolbox.of_scope("read")
         own = context.with_own_claim()
-        self._actor = ToolActor(self._toolbox, own)
+        self._actor = ToolActor(self._toolbox, own, recorded=recorded)
 
     def answer(self, task: str, is_over: Callable[[], bool]) -> str:
         """Work on the question for a few turns. Raises `ToolError` if they give no answer."""

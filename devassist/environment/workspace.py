@@ -104,7 +104,12 @@ class Workspace:
         )
 
     def run(
-        self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float | None = None,
+        stdin: str = "",
+        prefers_bash: bool = False,
     ) -> CommandResult:
         """Run a command of the model's.
 
@@ -113,7 +118,8 @@ class Workspace:
         timeout = min(timeout or self._timeout, self._timeout)
         given = stdin.encode("utf-8", "surrogateescape")
         # Unbuffered, so that a script that times out still shows what it printed.
-        result = self._run(command, timeout, stdin=given, env={"PYTHONUNBUFFERED": "1"})
+        env = {"PYTHONUNBUFFERED": "1"}
+        result = self._run(command, timeout, stdin=given, env=env, prefers_bash=prefers_bash)
         ran_tests = isinstance(command, str) and bool(RUNS_TESTS.search(command))
         self._put_back(self.edits.note_command(self.sandbox.changes(), self._read, ran_tests))
         return result

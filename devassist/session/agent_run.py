@@ -21,13 +21,14 @@ from ..messages import ToolCall
 from ..models.client import ModelClient
 from ..models.replay import RecordedReplies
 from ..models.selection import Rung
+from ..project.git_history import has_history
 from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 from ..proof.checks import Checks
 from ..proof.verdict import Verdict
 from ..result import Result, Usage, total_usage
 from ..tools.run_context import PROPOSED_COMMAND, RunContext
-from ..tools.suited_tools import UNSUITED_TOOLS, unsuited_tools
+from ..tools.suited_tools import REPOSITORY, UNSUITED_TOOLS, unsuited_tools
 from ..tools.toolbox import Toolbox
 from ..util.errors import ToolError
 from ..util.text import well_formed, without_keys
@@ -154,8 +155,11 @@ class AgentRun:
         """Settle, for the whole of a new run, which tools the project has no use for."""
         if not (self.goal.is_a_repair or self.setup.models.language_models):
             return  # A planner's task may need no file, and then the folder is never read.
-        tools = self.setup.toolbox.offered.values()
-        if names := unsuited_tools(tools, self.environment.snapshot.paths):
+        tools, paths = self.setup.toolbox.offered.values(), self.environment.snapshot.paths
+        if has_history(self.environment.root):
+            paths = [*paths, REPOSITORY]
+        # A replay has the tools that its record used, even if the repository has gone since.
+        if names := [n for n in unsuited_tools(tools, paths) if n not in self.start.calls.used]:
             self.context.state[UNSUITED_TOOLS] = names
 
     def _take_up(self, point: Checkpoint) -> None:
@@ -173,7 +177,8 @@ class AgentRun:
     def _loop(self, memory: Memory, checkpoint: Callable[[State], None]) -> Loop:
         setup, goal, context = self.setup, self.goal, self.context
         ladder = self._ladder(self.state.iterations + setup.settings.max_iterations)
-        context.worker = Subagent(ladder, self._toolbox, context, self.state).answer
+        worker = Subagent(ladder, self._toolbox, context, self.state, self.start.calls)
+        context.worker = worker.answer
         reviewer = self._client(setup.models.critic) if setup.models.critic else None
         actor = ToolActor(self._toolbox, context, goal.after_an_edit, self.start.calls)
         judge = Judge(goal, setup.verifiers, context, critics_of(goal, ladder, reviewer))

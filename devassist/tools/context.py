@@ -17,6 +17,12 @@ class ProjectSandbox(Protocol):
     def write_text(self, path: str, text: str) -> None:
         """Write a file, keeping its BOM, line ends, mode and the bytes of unchanged lines."""
 
+    def read_source(self, path: str) -> str:
+        """Read a file as a model is shown it: a notebook as its cells, any other as its text."""
+
+    def write_source(self, path: str, text: str) -> None:
+        """Write what `read_source` gives. A notebook keeps all that is not its cells' source."""
+
     def syntax_error(self, path: str) -> str:
         """Why the project's Python cannot compile the file; empty if it can."""
 
@@ -27,9 +33,17 @@ class ProjectSandbox(Protocol):
         """Every file at or under `path` that git would not ignore."""
 
     def run(
-        self, command: str | Sequence[str], *, timeout: float | None = None, stdin: str = ""
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float | None = None,
+        stdin: str = "",
+        prefers_bash: bool = False,
     ) -> CommandResult:
-        """Run a command; a string goes to the shell. Text files that it changes join the patch."""
+        """Run a command; a string goes to the shell. Text files that it changes join the patch.
+
+        The shell is `/bin/sh`. With `prefers_bash` it is bash, if the sandbox has one.
+        """
 
 
 class ProjectTests(Protocol):
@@ -110,11 +124,20 @@ class ToolContext(Protocol):
         Outside Python, what did not parse at the start either is left out.
         """
 
+    def symbols(self, path: str) -> list[tuple[str, range]]:
+        """Each definition's dotted name, or a test's title, with its lines counted from 1."""
+
     def earlier_texts(self) -> Mapping[str, str]:
         """Each lately changed Python file as git last had it, by path.
 
         That is at HEAD for those that differ from it; if none does, before the last commit.
         """
+
+    def git_log(self, path: str = ".") -> str:
+        """The latest commits to a file or folder of the sandbox, with no diffs, for a model."""
+
+    def git_blame(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+        """A file's lines as they are now, under the commits that last changed them, for a model."""
 
     def progress(self, label: str, seconds: float) -> None:
         """Show a bar for a wait of up to that long. It goes when the call ends."""

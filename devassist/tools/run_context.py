@@ -12,6 +12,7 @@ from ..environment.workspace import Workspace
 from ..events.bus import Events
 from ..events.codec import plugin_event
 from ..events.types import ToolWaiting
+from ..project.git_history import GitHistory
 from ..project.syntax_errors import new_syntax_error
 from ..project.syntax_trees import language_of
 from ..proof.checks import Checks
@@ -20,6 +21,7 @@ from ..runners.outcomes import SuiteRun
 from ..runners.report import LiveReport
 from ..util.errors import ToolError
 from ..util.text import without_keys
+from .symbols import symbols_in
 
 GRACE_SECONDS = 2  # A command that times out still has output to report.
 PROPOSED_COMMAND = "devassist.test_command"
@@ -140,11 +142,25 @@ class CallContext:
         before = self._run.environment.snapshot.text(self.sandbox.sandbox.resolve(path))
         return new_syntax_error(path, before, self.sandbox.read_text(path))
 
+    def symbols(self, path: str) -> list[tuple[str, range]]:
+        return symbols_in(path, self.sandbox.read_source(path))
+
     def earlier_texts(self) -> Mapping[str, str]:
         keys = self._run.events.secrets.values
         return {
             p: without_keys(text, keys) for p, text in self._run.environment.earlier_texts.items()
         }
+
+    def git_log(self, path: str = ".") -> str:
+        return self._history().log(self.sandbox.sandbox.resolve(path))
+
+    def git_blame(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+        text, target = self.sandbox.read_text(path), self.sandbox.sandbox.resolve(path)
+        return self._history().blame(target, text, start_line, end_line)
+
+    def _history(self) -> GitHistory:
+        environment = self._run.environment
+        return GitHistory(environment.snapshot, environment.settings.exclude, environment.secrets)
 
     def progress(self, label: str, seconds: float) -> None:
         self._run.events.emit(ToolWaiting(label=str(label), seconds=float(seconds)))

@@ -129,6 +129,7 @@ class Sandbox:
         keep_running: bool = False,
         watch: Watch | None = None,
         wrappers: Mapping[str, str] | None = None,
+        prefers_bash: bool = False,
     ) -> CommandResult:
         """Run a shell command or an argument list, then end all that it left running.
 
@@ -139,8 +140,12 @@ class Sandbox:
         file `report`. What it returns is appended to `answers`; None ends the command as timed out.
 
         `wrappers` are shell scripts that stand in for the programs of those names, for this command.
+
+        The shell is `/bin/sh`. With `prefers_bash` it is bash, if the sandbox has one.
         """
         script = self._keep_modules(command) if isinstance(command, str) else shlex.join(command)
+        if prefers_bash and isinstance(command, str):
+            script = f'exec "$(command -v bash || echo /bin/sh)" -c -- {shlex.quote(script)}'
         arguments = {
             "script": script,
             "timeout": timeout,

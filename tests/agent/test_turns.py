@@ -1,5 +1,6 @@
 """What makes twenty turns enough."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,10 @@ import pytest
 
 from devassist.agent import observer
 from devassist.plugins.manager import check_tool
+from devassist.testing import temporary_sandbox
 from devassist_builtin.tools import devassist_tools
+from devassist_builtin.tools.run_command import run_command
+from devassist_builtin.tools.search_code import search_code
 from support.projects import BUGGY, FIXED, lay_out
 from support.scripted import FINISH, FIX, GIVE_UP, call, edit, shell, write
 
@@ -73,9 +77,9 @@ def test_searching_and_running(project, fix):
         shell("echo out; echo err >&2; exit 4"),
     ]
     fix(project, calls, GIVE_UP, tool_timeout=3)
-    found, invalid, endless, one, none, line, command = fix.model.results
-    assert found == "a/b.txt:2: needle"
-    assert invalid.startswith("Error: pattern is not") and endless.startswith("Error: pattern took")
+    found, literal, endless, one, none, line, command = fix.model.results
+    assert found == f"a/b.txt-1- {'x' * 50}\na/b.txt:2: needle"
+    assert "stats.py:1: def mean(" in literal and endless.startswith("Error: pattern took")
     assert (one, none[:15]) == ("1 passed", "No test matches")
     assert line.startswith("[lines 2-2 of 2]") and command.startswith("Exit code 4\nout\nerr\n")
 
@@ -84,3 +88,20 @@ def test_the_same_failing_edit_is_pointed_out_then_stopped(project, fix):
     result = fix(project, edit("stats.py", "absent", "x"))
     assert (result.status, result.reason, result.iterations) == ("limit", "loop_detected", 4)
     assert ["same result" in text for text in fix.model.results] == [False, True, True]
+
+
+def test_finish_after_a_failed_edit_is_no_claim_and_costs_no_rejection(project, fix):
+    missed = [[edit("stats.py", f"absent {n}", "x"), FINISH] for n in range(3)]
+    result = fix(project, *missed, [call("get_files_info", directory="absent"), FIX, FINISH])
+    assert (result.status, result.iterations) == ("fixed", 4)
+    sent = fix.model.everything_sent
+    assert "is not finished" in sent and "Rejected" not in sent
+
+
+def test_the_models_shell_is_bash_and_a_search_sees_a_notebooks_cells():
+    cell = {"cell_type": "markdown", "metadata": {}, "source": ['say "hi"']}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    with temporary_sandbox({"a.ipynb": json.dumps(notebook)}) as ctx:
+        assert ': say "hi"' in search_code.function(ctx, '"hi"')
+        assert run_command.function(ctx, "cat <(echo {a,b} 'c  d')") == "Exit code 0\na b c  d\n"
+        assert ctx.sandbox.run("echo $0").output == "/bin/sh\n"

@@ -1,8 +1,9 @@
 """What a replay takes from the journal for a tool that it cannot run again."""
 
-from devassist.agent.actor import RecordedCalls
+from devassist.agent.actor import HASTY, RecordedCalls
 from devassist.events.types import (
     EditsRecorded,
+    FeedbackGiven,
     RunStarted,
     SnapshotStored,
     ToolEnded,
@@ -25,6 +26,13 @@ def test_a_call_with_bad_arguments_does_not_take_the_next_calls_result():
     assert calls.play(SEARCH, None) == ("Bad arguments.", True, "invalid")
     assert calls.play(SEARCH, None) == ("Timed out.", True, "allowed")
     assert calls.play(SEARCH, None) is None
+
+
+def test_a_replay_turns_a_claim_away_only_if_its_record_did():
+    failed = ToolEnded(name="edit_file", scope="write", is_error=True)
+    assert RecordedCalls([failed]).let_every_claim_stand
+    assert not RecordedCalls([failed, FeedbackGiven(text=HASTY)]).let_every_claim_stand
+    assert not RecordedCalls().let_every_claim_stand
 
 
 def test_a_searchs_doubt_outlasts_an_event_from_another_thread(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ NAMES = (
     "get_files_info",
     "get_file_content",
     "search_code",
+    "git_history",
     "write_file",
     "edit_file",
     "run_python_file",

@@ -7,7 +7,7 @@ from devassist import ToolContext
 
 def run_and_report(ctx: ToolContext, command: str | Sequence[str]) -> str:
     """Run a command in the sandbox, and return its exit code and output as text."""
-    result = ctx.sandbox.run(command)
+    result = ctx.sandbox.run(command, prefers_bash=True)
     if result.timed_out:
         raise TimeoutError(
             f"it timed out after {result.seconds:.0f} s and was killed. Look for an endless loop,"
