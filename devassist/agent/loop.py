@@ -22,6 +22,10 @@ MAX_REJECTIONS = 3
 OWN_TURNS = "Your own earlier turns, which no longer fit your context."
 REMEMBERED = "The fix of run {run} works for this failure too. (--no-memory looks for another.)"
 WEAK = "The tests pass, but the evidence for the edit is weak: {doubt}."
+RAN_OUT = (
+    "Your reply ended before a whole call or answer, so nothing was done. Thinking counts toward"
+    " its limit, as writing does. Take one small step now, such as a call that tests your best guess."
+)
 SHORT_BRIEFING_CHARACTERS = 4000
 SHORT_REPLY_TOKENS = 2048  # Some servers count the reply's limit toward the context.
 
@@ -115,7 +119,8 @@ class Loop:
 
     def act(self, state: State) -> Phase:
         """Run the turn's calls."""
-        self.tell(state, self.actor.act(state, self.goal.trusts_the_claim))
+        warning = self.actor.act(state, self.goal.trusts_the_claim)
+        self.tell(state, warning if state.reply.calls else RAN_OUT)
         return Phase.OBSERVE
 
     def observe(self, state: State) -> Phase:

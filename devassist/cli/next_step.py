@@ -65,8 +65,11 @@ def next_step(result: Result, command: list[str], variables: list[str]) -> NextS
 
 def _after_a_limit(result: Result, run: PastRun) -> NextStep:
     limit = result.reason
-    if limit == "loop_detected" and run.last_reply_was_cut_off():
+    if limit == "loop_detected" and (reply := run.last_reply()) and reply.cut_off:
         limit = "max_reply_tokens"
+        had_room = reply.usage and reply.usage.output_tokens > 2 * ABOUT[limit].unset
+        if had_room and not run.limit(limit):  # The model's own limit cannot be raised.
+            return NextStep("To go on with less thinking", run.resumed("--effort", "low"))
     if limit not in ABOUT:
         return NextStep("To go on from here", run.resumed())
     about = ABOUT[limit]

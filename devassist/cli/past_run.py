@@ -43,9 +43,8 @@ class PastRun:
         """The value that a limit had; 0 if it was not set."""
         return float(self._settings.get(name) or 0)
 
-    def last_reply_was_cut_off(self) -> bool:
-        reply = Journal.read(self._record, only=[ModelReplied]).last(ModelReplied)
-        return bool(reply and reply.cut_off)
+    def last_reply(self) -> ModelReplied | None:
+        return Journal.read(self._record, only=[ModelReplied]).last(ModelReplied)
 
     def resumed(self, *flags: str) -> list[str]:
         """The arguments that resume it."""

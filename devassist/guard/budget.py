@@ -85,6 +85,22 @@ class Budget:
                 raise LimitReached("max_tool_calls")
             self.tool_calls += 1
 
+    def room_for_reply(self, input_tokens: int, price: Price | None) -> int:
+        """About the longest reply to this input that the caps on tokens and cost leave room for."""
+        with self._lock:
+            tokens, money = self._tokens_left - input_tokens, self._money_left
+        if price and tokens > 0:
+            tokens, _ = _affordable_reply(price, input_tokens, tokens, money)
+        return max(tokens, 0)
+
+    @property
+    def _tokens_left(self) -> int:
+        return self.limits.max_tokens - self.input_tokens - self.output_tokens - self._held_tokens
+
+    @property
+    def _money_left(self) -> Decimal:
+        return Decimal(str(self.limits.max_cost)) - self._cost - self._held_cost
+
     def reserve(
         self, input_tokens: int, output_tokens: int, price: Price | None, *, least: int = 0
     ) -> Reservation:
@@ -96,14 +112,13 @@ class Budget:
         self.seconds_left()
         wanted, shortest = output_tokens, min(output_tokens, max(least, SHORTEST_USEFUL_REPLY))
         with self._lock:
-            used = self.input_tokens + self.output_tokens + self._held_tokens
-            output_tokens = min(output_tokens, self.limits.max_tokens - used - input_tokens)
+            output_tokens = min(output_tokens, self._tokens_left - input_tokens)
             if output_tokens < shortest:
                 raise LimitReached("max_tokens")
             cost, fitting = Decimal(), output_tokens
             cap = "max_tokens" if fitting < wanted else None
             if price:
-                money = Decimal(str(self.limits.max_cost)) - self._cost - self._held_cost
+                money = self._money_left
                 output_tokens, cost = _affordable_reply(price, input_tokens, output_tokens, money)
                 if output_tokens < shortest:
                     raise LimitReached("max_cost")

@@ -1,16 +1,20 @@
 """What a request costs, in US dollars."""
 
 import functools
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from urllib.parse import urlsplit
 
 from ..messages import TokenUsage
 
 Price = Callable[[TokenUsage], Decimal]
 """A function from a request's usage to its cost in dollars."""
 MILLION = 1_000_000
+RUNS_USERS_OWN_SERVERS = ("modal",)
+"""A model's name there says nothing of its price."""
 
 
 def stated_price(
@@ -53,6 +57,24 @@ def listed_price(provider: str, model: str) -> Price | None:
     except LookupError:
         return None
     return price
+
+
+def price_list_at(url: str) -> str | None:
+    """The genai-prices id of the service at this URL, or None for any other host."""
+    parts = urlsplit(url)
+    if parts.scheme != "https":
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+
+    origin = f"https://{parts.hostname}"
+    for provider in get_snapshot().providers:
+        found = re.match(provider.api_pattern, origin + parts.path)
+        # Most patterns are open at the end, and would fit api.groq.com.example.org too.
+        # Moonshot's stops before the `ai`.
+        is_whole_host = found and origin[found.end() :] in ("", "ai")
+        if is_whole_host and provider.id not in RUNS_USERS_OWN_SERVERS:
+            return provider.id
+    return None
 
 
 def worst_cost(price: Price, input_tokens: int, output_tokens: int) -> Decimal:

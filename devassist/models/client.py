@@ -16,20 +16,23 @@ from ..guard.budget import LimitReached, Reservation
 from ..guard.meter import MeteredRequest, with_margin
 from ..guard.time_budget import TimeBudget
 from ..messages import Message, ModelRequest, ProviderError, Reply, TokenUsage, ToolSpec
+from ..settings.schema import OTHER_REPLY_TOKENS
 from ..util.errors import described
 from ..util.timeouts import THREAD_NAME, Abandoned, call_within
 from .estimate import InputEstimate, seems_truncated
+from .patience import ATTEMPTS, wait_after
 from .replay import RecordedReplies, failure_event, question_of
 from .replies import checked_reply, swapped_call, swapped_message, tidied, within_limit
+from .reply_limits import ROOM_TO_THINK, ran_out_thinking, refuses_limit
 from .selection import Rung
 
 T = TypeVar("T")
 
 NEEDED_FOR_A_TURN = ("jsonschema", "tenacity", "httpcore2")
-REQUEST_SECONDS = 600
-ATTEMPTS = 5
-FIRST_WAIT_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 120
+LEAST_REQUEST_SECONDS = 600
+SLOW_TOKENS_A_SECOND = 25
+LONG_WAIT_SECONDS = 120
+SHARES_OF_THE_ROOM = 3
 
 
 def sleep_before_retry(seconds: float) -> None:
@@ -90,7 +93,8 @@ class ModelClient:
             messages=tuple(map(self._as_sent, history)),
             tools=tools,
             max_output_tokens=self.max_reply_tokens,
-            timeout=REQUEST_SECONDS,
+            timeout=LEAST_REQUEST_SECONDS,
+            effort=self.rung.settings.effort,
         )
         budget, model, role = self._budget, self.rung.spec, self._role
         began, spent = budget.seconds, budget.known_cost
@@ -112,9 +116,17 @@ class ModelClient:
                 seconds=round(budget.seconds - began, 3),
             )
         )
+        self._make_room_to_think(reply)
         # So that an edit finds the key that the model saw as its stand-in, and writes it back.
         calls = tuple(swapped_call(call, stand_ins.reveal) for call in reply.calls)
         return dataclasses.replace(reply, calls=calls)
+
+    def _make_room_to_think(self, reply: Reply) -> None:
+        """Raise the cautious limit of an unknown model, once its thinking has used it up."""
+        limit = self.max_reply_tokens
+        is_a_guess = limit == OTHER_REPLY_TOKENS and not self.rung.settings.max_reply_tokens
+        if is_a_guess and ran_out_thinking(reply, limit):
+            self.max_reply_tokens = ROOM_TO_THINK
 
     def _as_sent(self, message: Message) -> Message:
         """The message without keys, and with its notice where the provider will find it."""
@@ -123,30 +135,30 @@ class ModelClient:
         return message if self.rung.provider.places_notices else message.folded()
 
     def _with_retries(self, request: ModelRequest) -> Reply:
-        from tenacity import Retrying, retry_if_exception, stop_after_attempt
+        from tenacity import Retrying, retry_if_exception_type
 
         retrying = Retrying(
-            retry=retry_if_exception(lambda e: isinstance(e, ProviderError) and e.transient),
+            retry=retry_if_exception_type(ProviderError),
             wait=lambda call: self._wait(
                 call.outcome and call.outcome.exception(), call.attempt_number
             ),
-            stop=stop_after_attempt(ATTEMPTS),
             sleep=self._sleep,
-            reraise=True,
         )
         return retrying(self._attempt, request)
 
     def _wait(self, error: object, attempt: int) -> float:
+        """The seconds until the next attempt. Raises if there is to be none."""
         assert isinstance(error, ProviderError)
-        seconds: float = max(error.retry_after or 0, FIRST_WAIT_SECONDS * 2 ** (attempt - 1))
-        is_too_late = seconds > self._share_of_time()
-        if seconds > LONGEST_WAIT_SECONDS or (is_too_late and self.rungs_above):
-            raise ProviderError(f"{error} (there is no time to wait {seconds:.0f} s and try again)")
-        if is_too_late and attempt < ATTEMPTS:
+        seconds = wait_after(error, attempt, has_another_model=bool(self.rungs_above))
+        if seconds is None:
+            raise error
+        is_too_late, is_long = seconds > self._share_of_time(), seconds > LONG_WAIT_SECONDS
+        if is_too_late and not (self.rungs_above or is_long or attempt >= ATTEMPTS):
             self._events.warn(f"No time is left to try {self.rung.spec} again: {error}")
             raise LimitReached("max_seconds")
-        if attempt < ATTEMPTS:
-            self._events.emit(ModelRetried(cause=str(error), seconds=seconds))
+        if is_too_late or (is_long and self.rungs_above):
+            raise ProviderError(f"{error} (there is no time to wait {seconds:.0f} s and try again)")
+        self._events.emit(ModelRetried(cause=str(error), seconds=seconds))
         return seconds
 
     def _share_of_time(self) -> float:
@@ -164,8 +176,11 @@ class ModelClient:
         except ProviderError as error:
             if error.may_be_billed:
                 metered.hold()
-            else:
-                metered.release()
+                raise
+            metered.release()
+            if not error.transient and refuses_limit(str(error), request.max_output_tokens):
+                self.max_reply_tokens = request.max_output_tokens // 2
+                return self._attempt(request)
             raise
         metered.settle(reply.usage)
         self._estimate.learn(request, reply.usage)
@@ -179,22 +194,21 @@ class ModelClient:
 
     def _reserve(self, request: ModelRequest) -> Reservation:
         """Reserve a request. Near a cap, a service that can count replaces our cautious bound."""
-        reserve = functools.partial(
-            self._budget.reserve, output_tokens=request.max_output_tokens, price=self.rung.price
-        )
+        wanted, price = self.max_reply_tokens, self.rung.price
+        needed = min(wanted, self.rung.settings.max_reply_tokens or ROOM_TO_THINK)
         tokens = self._estimate.bound(request)
-        if count_tokens := getattr(self.rung.model, "count_tokens", None):
-            with contextlib.suppress(LimitReached):
-                reservation = reserve(tokens)
-                if reservation.output_tokens == request.max_output_tokens:
-                    return reservation
-                self._budget.release(reservation)
+        room = self._budget.room_for_reply(tokens, price)
+        if room < needed and (count_tokens := getattr(self.rung.model, "count_tokens", None)):
             with contextlib.suppress(ProviderError):
                 tokens = with_margin(self._timed(count_tokens, request))
-        return reserve(tokens)
+                room = self._budget.room_for_reply(tokens, price)
+        # A reply that breaks off keeps its room for good, so one may not take it all.
+        limit = min(wanted, max(needed, room // SHARES_OF_THE_ROOM))
+        return self._budget.reserve(tokens, limit, price)
 
     def _timed(self, method: Callable[[ModelRequest], T], request: ModelRequest) -> T:
-        seconds = min(REQUEST_SECONDS, self._share_of_time())
+        to_write = max(request.timeout, request.max_output_tokens / SLOW_TOKENS_A_SECOND)
+        seconds = min(to_write, self._share_of_time())
         deadline = self._budget.seconds + seconds
         # A little longer for the SDK, so that at the time cap it is we who give up first.
         call = functools.partial(method, dataclasses.replace(request, timeout=seconds + 1))

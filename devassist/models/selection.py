@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ..guard.prices import Price, listed_price, stated_price
+from ..guard.prices import Price, listed_price, price_list_at, stated_price
 from ..messages import Model, ModelConfig, Provider
 from ..settings.files import user_config_path
-from ..settings.schema import OTHER_REPLY_TOKENS, VENDOR_REPLY_TOKENS, Settings
+from ..settings.schema import OTHER_REPLY_TOKENS, Settings
 from ..util.errors import UsageError
 from ..util.text import is_http_url
 from .keys import OWN_KEY, Keys
 from .planner import Planner, PlannerKind
+from .reply_limits import ROOM_TO_THINK, own_limit
 
 
 @dataclass
@@ -29,15 +30,23 @@ class Rung:
     base_url: str | None = None
     """The endpoint that the user named for it."""
 
+    @property
+    def name(self) -> str:
+        return self.spec.partition(":")[2]
+
+    @functools.cached_property
+    def price_list(self) -> str | None:
+        """Whose prices apply: the provider's, or those of the service at the endpoint."""
+        return self.provider.price_list or (price_list_at(self.base_url) if self.base_url else None)
+
     @functools.cached_property
     def price(self) -> Price | None:
         """The model's price: the user's, or free, or the listed one. None if it is unknown."""
-        name = self.spec.partition(":")[2]
-        if rates := self.settings.prices.get(self.spec) or self.settings.prices.get(name):
+        if rates := self.settings.prices.get(self.spec) or self.settings.prices.get(self.name):
             return stated_price(**rates)
         if self.provider.is_free:
             return stated_price(input=0, output=0)
-        return listed_price(self.provider.price_list, name) if self.provider.price_list else None
+        return listed_price(self.price_list, self.name) if self.price_list else None
 
     @property
     def may_bill_unpriced(self) -> bool:
@@ -47,9 +56,12 @@ class Rung:
 
     @property
     def max_reply_tokens(self) -> int:
-        """The limit on one reply: the user's, or the default for its kind of provider."""
-        usual = VENDOR_REPLY_TOKENS if self.provider.price_list else OTHER_REPLY_TOKENS
-        return self.settings.max_reply_tokens or usual
+        """The limit on one reply: the user's, or the model's own, or a guess."""
+        # On an unknown server, a familiar name may be any model's.
+        is_as_named = not self.provider.is_free and (self.price_list or not self.base_url)
+        own = own_limit(self.name) if is_as_named else None
+        guess = ROOM_TO_THINK if self.provider.price_list else OTHER_REPLY_TOKENS
+        return self.settings.max_reply_tokens or own or guess
 
 
 class PlannerRung(NamedTuple):

@@ -26,6 +26,10 @@ FAILURES = (
     Conflict,
     KeyboardInterrupt,
 )
+CUT_OFF = (
+    "Stopped: the model's replies kept being cut off. Thinking counts toward their limit:"
+    " lower --effort, or raise --max-reply-tokens."
+)
 UNTIED = "No test ties the patch to the request: the proof is that the failing tests now pass."
 
 
@@ -59,9 +63,7 @@ def ending_of(state: State, goal: Goal) -> Ending:
         status, reason = Status.LIMIT, state.limit
         paragraphs[0] = _stopped_by(reason, goal)
         if reason == "loop_detected" and state.reply.cut_off:
-            paragraphs[0] = (
-                "Stopped: the model's replies kept being cut off. Raise --max-reply-tokens."
-            )
+            paragraphs[0] = CUT_OFF
     elif claim and claim.gave_up:
         reason = "gave_up" if status is Status.NOT_FIXED else reason
     else:

@@ -11,9 +11,9 @@ from ..util.budget_caps import Limits
 
 MAX_TURNS = 20
 DEFAULT_MAX_COST = Limits.max_cost
-VENDOR_REPLY_TOKENS = 16_000
 OTHER_REPLY_TOKENS = 8192  # Many compatible servers refuse to be asked for more.
 COMMAND_SECONDS = 600
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 ALL, EDITING, FIX = ("fix", "ask", "run"), ("fix", "run"), ("fix",)
 
 
@@ -85,6 +85,13 @@ class Settings:
         " cheapest first. Default: the vendor whose key is exported, else offline.",
     )
     base_url: str | None = setting(Group.MODEL, None, "URL", "The provider's endpoint.")
+    effort: str | None = setting(
+        Group.MODEL,
+        None,
+        "LEVEL",
+        f"How hard the model thinks: {', '.join(EFFORTS)}. Default: the model's own.",
+        choices=EFFORTS,
+    )
 
     test: str | None = setting(
         Group.TESTS,
@@ -156,7 +163,7 @@ class Settings:
         Group.LIMITS,
         None,
         "N",
-        f"For one reply. Default: {VENDOR_REPLY_TOKENS} for a vendor, else {OTHER_REPLY_TOKENS}.",
+        f"For one reply, with its thinking. Default: the model's own, else {OTHER_REPLY_TOKENS}.",
         is_limit=True,
         unset=OTHER_REPLY_TOKENS,
     )

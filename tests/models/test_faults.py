@@ -39,6 +39,7 @@ def test_a_reply_that_was_cut_off_is_never_run(project, fix):
     )
     assert (result.reason, result.changed, result.iterations) == ("gave_up", [], 3)
     assert "smaller edit" in fix.model.results[0]
+    assert "Thinking counts" in fix.model.requests[-1]["messages"][-1]["content"]
 
 
 def test_calls_run_whatever_the_finish_reason(project, fix):
