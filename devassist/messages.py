@@ -97,6 +97,7 @@ class ProviderError(Exception):
 
     One that `may_be_billed` keeps its room in the budget. `devassist.guard.may_be_billed` tells.
     A service that is `busy`, with a rate limit or an overload, is waited for longer.
+    If the service said what the failed request used, that `usage` is booked.
     """
 
     def __init__(
@@ -107,12 +108,14 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         may_be_billed: bool = False,
         busy: bool = False,
+        usage: TokenUsage | None = None,
     ) -> None:
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
         self.may_be_billed = may_be_billed
         self.busy = busy
+        self.usage = usage
 
 
 class ContextOverflow(ProviderError):
@@ -134,6 +137,8 @@ class ModelConfig:
     """What follows the colon in `--model`."""
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    key_variable: str | None = None
+    """The variable that the key came from."""
     command: str = "fix"
     request: str | None = None
 

@@ -62,6 +62,7 @@ class ModelClient:
         self._time_budget, self._budget, self._events = time_budget, time_budget.budget, events
         self._sleep = sleep or sleep_before_retry
         self._estimate = InputEstimate()
+        self._shares_of_room = SHARES_OF_THE_ROOM
 
     def for_role(self, role: Role) -> "ModelClient":
         """A client for another history with the same model."""
@@ -174,8 +175,12 @@ class ModelClient:
             metered.hold()
             raise
         except ProviderError as error:
+            if error.usage:
+                metered.settle(error.usage)
+                raise
             if error.may_be_billed:
                 metered.hold()
+                self._shares_of_room *= 2
                 raise
             metered.release()
             if not error.transient and refuses_limit(str(error), request.max_output_tokens):
@@ -203,7 +208,7 @@ class ModelClient:
                 tokens = with_margin(self._timed(count_tokens, request))
                 room = self._budget.room_for_reply(tokens, price)
         # A reply that breaks off keeps its room for good, so one may not take it all.
-        limit = min(wanted, max(needed, room // SHARES_OF_THE_ROOM))
+        limit = min(wanted, max(needed, room // self._shares_of_room))
         return self._budget.reserve(tokens, limit, price)
 
     def _timed(self, method: Callable[[ModelRequest], T], request: ModelRequest) -> T:

@@ -19,9 +19,16 @@ class Keys:
         self._sources = (os.environ, dotenv_in(Path.cwd()))
 
     def find(self, *variables: str) -> str | None:
-        """The first of these variables that is set, in the environment or else in `.env`."""
-        found = (source.get(name, "").strip() for source in self._sources for name in variables)
-        return next(filter(None, found), None)
+        """The value of the first of these variables that is set."""
+        return self.find_with_name(*variables)[1]
+
+    def find_with_name(self, *variables: str) -> tuple[str | None, str | None]:
+        """The first variable that is set, in the environment or else in `.env`, and its value."""
+        for source in self._sources:
+            for name in variables:
+                if value := source.get(name, "").strip():
+                    return name, value
+        return None, None
 
     def values(self) -> set[str]:
         """Every key that is set, so that it can be hidden."""

@@ -112,10 +112,17 @@ def choose_models(
         # Our own variable is the key for that endpoint, so it is not sent to a vendor's.
         if url or not (variables or owner):
             variables.append(OWN_KEY)
-        key = keys.find(*variables)
+        variable, key = keys.find_with_name(*variables)
         if key and not (key.isascii() and key.isprintable()):
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
-        config = ModelConfig(name=name, base_url=url, api_key=key, command=command, request=request)
+        config = ModelConfig(
+            name=name,
+            base_url=url,
+            api_key=key,
+            key_variable=variable,
+            command=command,
+            request=request,
+        )
         model = provider.create(config)
         return Rung(f"{provider.name}:{name}".rstrip(":"), provider, model, settings, url)
 

@@ -117,13 +117,13 @@ def test_twenty_turns_and_some_broken_replies_fit_the_default_caps():
     service = Service(*[dropped, turn] * 4, turn, **SONNET)
     for _ in range(20):
         service.ask()
-    assert min(service.limits_sent) >= 16_000
+    assert min(service.limits_sent) == 32_000
 
 
 def test_the_limit_shrinks_to_the_money_that_is_left():
     service = Service(thinks_to_the_end, limits=Limits(max_cost=0.5), **SONNET)
     with pytest.raises(LimitReached, match="max_cost"):
-        for _ in range(3):
+        for _ in range(9):
             service.ask()
     assert service.limits_sent[0] == 32_000 and 0.49 < service.budget.cost_usd <= 0.5
 
@@ -152,6 +152,13 @@ def test_a_service_is_waited_for_as_long_as_it_asks_and_at_no_cost():
     assert unsettled(service.budget) == {"tokens": 0, "cost_usd": 0}
 
 
+def test_a_declined_reply_is_booked_at_its_stated_usage():
+    service = Service(ProviderError("declined", may_be_billed=True, usage=ANSWER.usage), **SONNET)
+    with pytest.raises(ProviderError, match="declined"):
+        service.ask()
+    assert (service.budget.output_tokens, unsettled(service.budget)["tokens"]) == (10, 0)
+
+
 @pytest.mark.parametrize(
     ("busy", "rungs_above", "seconds", "waited"),
     [(True, 0, 1800, 91.5), (True, 0, 60, 31.5), (True, 1, 1800, 7.5), (False, 0, 1800, 7.5)],
@@ -170,7 +177,7 @@ def test_patience_with_a_service_that_names_no_wait(busy, rungs_above, seconds, 
         ("https://api.groq.com/openai/v1", "openai/gpt-oss-120b", True),
         ("https://API.deepseek.com:443", "deepseek-chat", True),
         ("https://api.moonshot.ai/v1", "kimi-k2.5", True),
-        ("https://api.deepseek.com", "gpt-4o", False),
+        ("https://api.deepseek.com", "unlisted", False),
         ("http://localhost:8080/v1", "gpt-4o", False),
         ("https://llm.example.org/v1", "gpt-4o", False),
         ("https://api.deepseek.com.example.org", "deepseek-chat", False),

@@ -73,18 +73,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     @property
     def results(self):
-        """The last request's tool results, each with the notice that follows it, if any."""
-        results, is_open = [], False
-        for message in self.requests[-1]["messages"]:
-            if message["role"] == "tool":
-                results.append(message["content"])
-                is_open = True
-            elif message.get("tool_calls"):
-                is_open = False
-            elif is_open and message["role"] != "assistant":
-                results[-1] += "\n\n" + message["content"]
-                is_open = False
-        return results
+        return [m["content"] for m in self.requests[-1]["messages"] if m["role"] == "tool"]
 
     @property
     def everything_sent(self):

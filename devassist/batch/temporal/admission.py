@@ -16,7 +16,7 @@ from .workflow import VERSION
 
 JOB_MAY_SET = {
     *("model", "critic", "accept", "verify", "allow", "deny", "no_memory", "dry_run", "check"),
-    *("test", "target", "gate", "setup", "protect", "exclude", "allow_test_edits"),
+    *("effort", "test", "target", "gate", "setup", "protect", "exclude", "allow_test_edits"),
     *(name for name, about in ABOUT.items() if about.is_limit),
 }
 RUN_ID = re.compile(r"[\da-f-]{1,64}")
