@@ -157,7 +157,7 @@ def test_naming_a_skipped_plugins_tool_neither_stops_the_run_nor_widens_it(insta
         ({"plugins": "hush"}, "must be a table"),
         ({"mcp_servers": {"a": {}}}, "a.command must be"),
         ({"mcp_servers": {"a b": {"command": "x"}}}, "must be a letter"),
-        ({"mcp_servers": {"a": {"url": "hush"}}}, "no setting 'url'"),
+        ({"mcp_servers": {"a": {"uri": "hush"}}}, "no setting 'uri'"),
         ({"mcp_servers": {"a": {"command": "x", "env": {"K": ["hush"]}}}}, "a.env must be"),
         ({"mcp_servers": {"a": {"command": "x", "args": "hush"}}}, "a.args must be"),
         ({"mcp_servers": {"a": {"command": "x", "scope": "control"}}}, "a.scope must be"),
