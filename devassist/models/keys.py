@@ -18,11 +18,7 @@ class Keys:
         self.variables = {OWN_KEY, *theirs}
         self._sources = (os.environ, dotenv_in(Path.cwd()))
 
-    def find(self, *variables: str) -> str | None:
-        """The value of the first of these variables that is set."""
-        return self.find_with_name(*variables)[1]
-
-    def find_with_name(self, *variables: str) -> tuple[str | None, str | None]:
+    def find(self, *variables: str) -> tuple[str | None, str | None]:
         """The first variable that is set, in the environment or else in `.env`, and its value."""
         for source in self._sources:
             for name in variables:

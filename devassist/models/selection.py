@@ -112,7 +112,7 @@ def choose_models(
         # Our own variable is the key for that endpoint, so it is not sent to a vendor's.
         if url or not (variables or owner):
             variables.append(OWN_KEY)
-        variable, key = keys.find_with_name(*variables)
+        variable, key = keys.find(*variables)
         if key and not (key.isascii() and key.isprintable()):
             raise UsageError(f"the key for {provider.name} holds a character that no key has")
         config = ModelConfig(
