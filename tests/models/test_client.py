@@ -6,6 +6,7 @@ from devassist import Message, Provider, ProviderError, Reply, TokenUsage, ToolC
 from devassist.agent.state import State
 from devassist.events.bus import Events
 from devassist.events.secrets import Secrets
+from devassist.events.types import CheckpointWritten
 from devassist.guard import Budget, Limits
 from devassist.guard.budget import LimitReached, unsettled
 from devassist.guard.time_budget import TimeBudget
@@ -69,6 +70,17 @@ def test_the_harness_speaks_beside_a_result_and_without_keys():
 def test_a_provider_that_knows_no_notices_gets_them_in_the_text():
     [sent] = sent_after_telling("[3 turns left]").messages
     assert (sent.text, sent.notice) == ("x = 1\n\n[3 turns left]", "")
+
+
+def test_a_checkpoint_keeps_a_notice_without_its_keys():
+    told = Message(role="tool", text="x = 1", answers=CALL, notice=f"Rejected: {KEY}")
+    event = CheckpointWritten(
+        number=0, phase="plan", kept=0, messages=[told], changes=[], fields={}, unused_replies=0
+    )
+    secrets = Secrets([KEY])
+    stored = secrets.hidden_in(event)
+    assert KEY not in stored.messages[0].notice
+    assert secrets.restored_in(stored).messages == [told]
 
 
 def test_a_notice_counts_toward_the_input():
