@@ -12,7 +12,7 @@ from devassist.testing import temporary_sandbox
 from devassist_builtin.tools import devassist_tools
 from devassist_builtin.tools.run_command import run_command
 from devassist_builtin.tools.search_code import search_code
-from support.projects import BUGGY, FIXED, lay_out
+from support.projects import BUGGY, FIXED, commit_all, lay_out
 from support.scripted import FINISH, FIX, GIVE_UP, call, edit, shell, write
 
 
@@ -27,6 +27,7 @@ def test_the_first_request_has_all_that_an_easy_fix_needs(tmp_path, fix):
     project = shutil.copytree(Path(__file__).parents[2] / "calculator_fixture", tmp_path / "p")
     lay_out(project, {"CLAUDE.md": b"\xef\xbb\xbfKeep it short.\r\n"})
     (project / "agents.md").symlink_to("CLAUDE.md")
+    commit_all(project)  # Then every tool is offered.
     assert fix(project, [edit("pkg/calculator.py", '"+": 3', '"+": 1'), FINISH]).iterations == 1
     for needed in ("20.0 != 17", "PRECEDENCE = {", "render.py", "Keep it short.", "20 turns left"):
         assert needed in fix.model.briefing

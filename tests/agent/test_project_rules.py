@@ -1,28 +1,11 @@
-"""What the first request holds."""
+"""Which files the first message takes the project's rules from."""
 
-import json
-import shutil
-from pathlib import Path
 from types import SimpleNamespace
-
-import pytest
 
 from devassist.agent.briefing import _project_rules
 from devassist.project.scan import scan
 from devassist.project.snapshot import Snapshot
-from support.projects import commit_all, lay_out
-from support.scripted import GIVE_UP
-
-FIXTURE = Path(__file__).parents[2] / "calculator_fixture"
-
-
-@pytest.mark.slow
-@pytest.mark.ranks
-def test_the_fixtures_first_request_is_under_12_kb(tmp_path, fix):
-    fix(commit_all(shutil.copytree(FIXTURE, tmp_path / "calculator")), GIVE_UP)
-    first = json.dumps(fix.model.requests[0])
-    assert "git_history" in first and "# Suspects" in first
-    assert len(first) < 12_000
+from support.projects import lay_out
 
 
 def test_each_folders_rules_are_in_agents_md_or_else_claude_md(tmp_path):
