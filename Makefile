@@ -19,7 +19,7 @@ test-quick: .venv/installed-dev $(FOR_TESTS)/installed
 	PATH="$(BIN):$$PATH" $(BIN)/pytest -q -n auto -m 'not slow' --durations=5
 
 test-live: .venv/installed-dev
-	$(BIN)/pytest tests/live
+	$(BIN)/pytest -rP tests/live
 
 # In an environment of its own, since LiteLLM pins other versions of the SDKs.
 test-litellm: .venv/installed-dev
@@ -43,13 +43,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # CASES is a folder of real bugs; without it, only the algorithms are repaired.
+# With MODEL, its whole projects are too, and FLAGS go to benchmarks/repair or `devassist fix`.
 CASES ?= $(wildcard ../shared/cases)
 REPAIR = $(BIN)/python benchmarks/repair $(if $(CASES),--cases $(CASES))
 SPEED = speed scale hook guard peer batch request watching
 
 bench: .venv/installed-dev $(FOR_TESTS)/installed
 ifdef MODEL
-	$(REPAIR) --model $(MODEL) --results "$$(mktemp)"
+	$(REPAIR) --model $(MODEL) --results "$$(mktemp)" $(FLAGS)
 else
 	missed=0; for name in $(SPEED); do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
 	$(REPAIR) --results "$$(mktemp)" && exit $$missed

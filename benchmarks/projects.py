@@ -4,42 +4,23 @@
 
 CASES_FOLDER holds projects.json and ceiling.py, which lays the projects out under FOLDER and runs
 the `devassist` that is on PATH with no flags. Each suite is then run once as its user would, with no
-network, on a copy. That takes root. A script supplies the fix, so this says nothing of any model.
+network, on a copy. A script supplies the fix, so this says nothing of any model.
 """
 
 import json
-import os
 import re
-import shlex
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 from common import describe_machine, report
-
-LOOPBACK_UP = (
-    "import fcntl, socket, struct;"
-    "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 0x41))"
-)
+from project_copy import copy_of, run_offline
 
 
 def plain_seconds(case, project):
-    """The copy is mounted over the project, whose environment knows its path."""
-    runner = re.match(r"python (-m )?\S+", case["check"])[0]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    env["PATH"] = f"{project}/.venv/bin:{env['PATH']}"
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "copy")
-        subprocess.run(["cp", "-a", project, copy], check=True)
-        steps = [["python", "-c", LOOPBACK_UP], ["mount", "--bind", copy, project], ["cd", project]]
-        script = " && ".join([*(shlex.join(map(str, step)) for step in steps), runner])
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        began = time.perf_counter()
-        subprocess.run(["unshare", "--net", "--mount", "sh", "-c", script], env=env, **quiet)
-        return time.perf_counter() - began
+    with copy_of(project) as copy:
+        return run_offline(re.match(r"python (-m )?\S+", case["check"])[0], project, copy)[1]
 
 
 def main(cases, folder, *wanted):

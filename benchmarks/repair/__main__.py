@@ -1,4 +1,4 @@
-"""The repair benchmark: real bugs, seeded slips and small algorithms, reported apart.
+"""The repair benchmark: real bugs, whole projects, seeded slips and algorithms, reported apart.
 
 Flags that it does not know go to `devassist fix`. Results are appended to a file, and a run
 with the same model and flags takes up where the last one stopped.
@@ -26,20 +26,22 @@ from real import real_bugs
 from seeded import LIBRARIES, seeded_bugs
 from summary import grouped, summarise
 from trial import Trials
+from whole_projects import project_bugs
 from workshop import Workshop
 
-GROUPS = ("real", "seeded", "algorithms")
+OFFLINE_GROUPS = ("real", "seeded", "algorithms")
+GROUPS = (*OFFLINE_GROUPS, "projects")
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser("benchmarks/repair", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--cases", type=Path, metavar="DIR", help="holds cases.json and make_case.py")
+    add("--cases", type=Path, metavar="DIR", help="holds cases.json, and perhaps projects.json")
     add("--groups", help=f"of {','.join(GROUPS)}; by default all that can be run")
     add("--split", choices=("dev", "held", "all"), default="all", help="of slips and algorithms")
     add("--only", action="append", default=[], metavar="NAME", help="one bug; repeatable")
     add("--jobs", type=int, default=1, metavar="N", help="each gets its share of the cores")
-    add("--model", default="offline", metavar="SPEC", help="by default, on the real cases only")
+    add("--model", default="offline", metavar="SPEC", help="by default, on real and projects")
     add("--command", default=COMMAND, metavar="PATH", help="the devassist to measure")
     add("--cache", type=Path, default=platformdirs.user_cache_path("devassist-bench"))
     add("--results", type=Path, metavar="FILE", help="default: results.jsonl in the cache")
@@ -52,14 +54,20 @@ def parse_arguments():
         options.groups = options.groups.split(",")
     elif options.model != "offline":
         options.groups = ["real"]
+        if options.cases and (options.cases / "projects.json").is_file():
+            options.groups.append("projects")
     else:
-        options.groups = GROUPS if options.cases else ["algorithms"]
+        options.groups = OFFLINE_GROUPS if options.cases else ["algorithms"]
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
     if not options.cases and set(options.groups) != {"algorithms"}:
-        parser.error("the real cases and the seeded slips need --cases")
+        parser.error("all groups but the algorithms need --cases")
     if options.cases and not (options.cases / "cases.json").is_file():
         parser.error(f"{options.cases} has no cases.json")
+    if "projects" in options.groups and not (options.cases / "projects.json").is_file():
+        parser.error(f"{options.cases} has no projects.json")
+    if "projects" in options.groups and options.locate_only:
+        parser.error("--locate-only needs failing tests, which the projects lack")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
     return options, flags
@@ -70,6 +78,8 @@ def choose(workshop, options):
     bugs, only = [], options.only
     if "real" in options.groups:
         bugs += real_bugs(workshop, only)
+    if "projects" in options.groups:
+        bugs += project_bugs(workshop)
     if "seeded" in options.groups:
         named = [name for name in LIBRARIES if any(re.fullmatch(rf"{name}-\d+", o) for o in only)]
         bugs += seeded_bugs(workshop, options.split, named if only else LIBRARIES)
@@ -107,7 +117,8 @@ def main():
         return summarise(read(options.results))
     describe_machine()
     workshop = Workshop(options.cache, options.cases)
-    workshop.install()
+    if options.groups != ["projects"]:  # Each of those has its own environment.
+        workshop.install()
     if not (bugs := choose(workshop, options)):
         sys.exit("No bug matches.")
     mode = "locate-only" if options.locate_only else options.model
@@ -127,7 +138,8 @@ def main():
             with options.results.open("a") as file:
                 print(json.dumps(row), file=file)
             ending = " ".join(filter(None, [row["status"], row.get("verdict")]))
-            outcome = f"{ending}, rank {row['rank']}, {row['seconds']} s"
+            rank = f", rank {row['rank']}" if "rank" in row else ""
+            outcome = f"{ending}{rank}, {row['seconds']} s"
             print(f"{number}/{len(running)} {row['name']}: {outcome}", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)

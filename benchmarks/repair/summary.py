@@ -96,7 +96,26 @@ def wrong_fixes(rows, may_be_some=True):
     report("Applied, and not correct", value, target, wrong + unconfirmed <= allowed)
 
 
+def whole_projects(rows):
+    print("| project | ends | check | turns | cost | seconds |\n" + "|---" * 6 + "|")
+    for row in sorted(rows, key=lambda row: row["name"]):
+        cost = "unknown" if row["cost_usd"] is None else f"${row['cost_usd']:.2f}"
+        ending = " ".join(filter(None, [row["status"], row["reason"]]))
+        cells = [row["name"], ending, row.get("verdict", ""), row["iterations"], cost]
+        print("|", " | ".join(map(str, [*cells, round(row["seconds"])])), "|")
+    print()
+
+
+def is_a_fix(row):
+    """Whether a correct patch was delivered. A whole project's has a verdict only if it was."""
+    return row.get("verdict") in CORRECT and (is_applied(row) or row["group"] == "projects")
+
+
 def spending(rows):
+    rate = share(sum(map(is_a_fix, rows)), len(rows))
+    unconfirmed = judged([row for row in rows if is_applied(row)], "unconfirmed")
+    more = f", and {unconfirmed} more that no held-back test can confirm" if unconfirmed else ""
+    print(f"Fix rate: {rate}{more}")
     print(f"Median turns: {statistics.median(row['iterations'] or 0 for row in rows)}")
     costs = [row["cost_usd"] for row in rows if row["cost_usd"] is not None]
     print(f"Cost: ${sum(costs):.2f} for the {len(costs)} of {len(rows)} runs with a known price")
@@ -108,6 +127,10 @@ def summarise(everything):
         repairs = not setup.startswith("locate-only")
         for group, some in grouped(rows, "group"):
             print(f"\n## {group}: {len(some)} bugs\n")
+            if group == "projects":
+                whole_projects(some)
+                spending(some)
+                continue
             if repairs:
                 repair(group, some)
             if repairs and not setup.startswith("offline"):
@@ -120,3 +143,5 @@ def summarise(everything):
         if repairs:
             print("\n## All groups\n")
             wrong_fixes(rows)
+        if repairs and not setup.startswith("offline"):
+            spending(rows)

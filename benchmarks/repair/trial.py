@@ -7,12 +7,20 @@ import tempfile
 import time
 from pathlib import Path
 
+import whole_projects
 from scoring import from_journal, is_applied, is_offered, verdict
 
 from support.scripted import GIVE_UP, ScriptedModel, call
 
 # Some slips hang, and the default of ten minutes for a test run would be most of the benchmark.
 TEST_TIMEOUT = "30"
+
+
+def row_of(bug, result, began):
+    row = {key: bug[key] for key in ("name", "group", "library", "split", "kind")}
+    row["seconds"] = round(time.perf_counter() - began, 2)
+    row |= {k: result.get(k) for k in ("status", "reason", "summary", "patch", "iterations")}
+    return row | {"cost_usd": (result.get("usage") or {}).get("cost_usd")}
 
 
 class Trials:
@@ -31,8 +39,10 @@ class Trials:
 
     def fix(self, bug, project, home, model):
         command = [self.options.command, "fix", project, *filter(None, [bug.get("request")])]
-        command += ["--test", bug["test"], "--python", self.workshop.python, *model]
-        command += ["--test-timeout", TEST_TIMEOUT, "--dry-run", "--no-memory", "--json"]
+        if "test" in bug:
+            command += ["--test", bug["test"], "--python", self.workshop.python]
+            command += ["--test-timeout", TEST_TIMEOUT]
+        command += [*model, "--dry-run", "--no-memory", "--json"]
         done = subprocess.run(
             [*command, *self.flags],
             env=os.environ | {"DEVASSIST_HOME": str(home)},
@@ -52,7 +62,19 @@ class Trials:
         finally:
             model.stop()
 
+    def run_whole_project(self, bug):
+        project = whole_projects.laid_out(self.workshop, bug)
+        with tempfile.TemporaryDirectory() as home:
+            began = time.perf_counter()
+            result = self.fix(bug, project, home, ["--model", self.options.model])
+        row = row_of(bug, result, began)
+        if row["patch"] and whole_projects.is_delivered(bug, row):
+            row["verdict"] = whole_projects.verdict(self.workshop, bug, row["patch"])
+        return row
+
     def run(self, bug):
+        if bug["group"] == "projects":
+            return self.run_whole_project(bug)
         with tempfile.TemporaryDirectory() as scratch:
             project, home = Path(scratch, "project"), Path(scratch, "home")
             uncommitted = self.options.uncommitted and "slip" in bug
@@ -62,12 +84,7 @@ class Trials:
                 result = self.locate(bug, project, home)
             else:
                 result = self.fix(bug, project, home, ["--model", self.options.model])
-            row = {key: bug[key] for key in ("name", "group", "library", "split", "kind")}
-            row["seconds"] = round(time.perf_counter() - began, 2)
-            row |= {
-                k: result.get(k) for k in ("status", "reason", "summary", "patch", "iterations")
-            }
-            row["cost_usd"] = (result.get("usage") or {}).get("cost_usd")
+            row = row_of(bug, result, began)
             journals = sorted(home.glob("runs/*/journal.jsonl"))
             events = [json.loads(line) for j in journals for line in j.read_bytes().splitlines()]
             row |= from_journal(bug, events, project)
