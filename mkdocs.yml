@@ -39,6 +39,7 @@ nav:
       - safeguards.md
       - critic.md
       - models.md
+      - model-slips.md
       - offline-repair.md
       - sandbox.md
       - images.md

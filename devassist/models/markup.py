@@ -15,23 +15,26 @@ AFTER_A_THOUGHT = re.compile(rf"{THOUGHT_ENDS}|<\|end\|>|(?=<\|start\|>|<\|chann
 MARK = re.compile(
     r"(?P<fence>^[ \t]*(?P<ticks>`{3,}+|~{3,}+)(?P<language>[^`\n]*)\n"
     r"(?P<code>.*?)(?:(?P=ticks)[ \t\r]*$|\Z))"
-    r"|(?P<quotation>(?P<tick>`{1,3}+)[^\n]+?(?P=tick)|^[ ]*>[^\n]*)"
+    r"|(?P<quotation>(?P<tick>`{1,3}+)[^\n]+?(?P=tick)|^[ ]*>[^\n]*"
+    r"|(?<=\n\n)(?:[ ]{4}[^\n]*<[^\n]*)(?:\n[ ]{4}[^\n]*)*)"
     rf"|(?P<call>{OPENING})"
     r"|(?P<bare>^[ \t]*(?=[\[{]|\w+\()(?!\[/?[A-Z_]+\]))"
     rf"|(?P<thought><{THOUGHT}>|\[THINK\]|\u25c1think\u25b7|<\|channel\|>analysis<\|message\|>)"
     rf"|(?P<thought_ends>{THOUGHT_ENDS})"
-    r"|(?P<result><tool_response>)"
+    r"|(?P<result></?tool_response>)"
     rf"|(?P<token><\|(?:start|im_start)\|>assistant|<\|channel\|>\w+|{TOKEN}|{CLOSING})",
     re.DOTALL | re.MULTILINE,
 )
 CALL_LANGUAGES = ("", "json", "xml", "tool_call", "tool_code")
-IN_A_SENTENCE = re.compile(r"(?:[\w,][ ]|[\"'(\u201c])\Z")
+IN_A_SENTENCE = re.compile(r"(?:[\w,*-][ ]|[\"'(\u201c])\Z")
 SENTENCE_GOES_ON = re.compile(r"[ ]+[a-z]|[.,;:)\"'\u201d]")
+NOTHING_MARKED = re.compile(r"\s*\Z|[ ]+[A-Z]{2}")
 ANNOUNCES = re.compile(r"(?i)\b(?:I.ll|I will|I need to|I.m going to|let me|let.s)\b[^\n]*\s*\Z")
 EXPLAINS = re.compile(
     r"(?i)\b(?:for (?:example|instance)|an example|e\.g|such as|looks? like(?: this)?"
     r"|(?:would|could) (?:write|send|call|be)(?: this)?|(?:show you|explain)[^\n.]*)[\s:.,]*\Z"
 )
+DESCRIBES = re.compile(r"(?i)\b(?:example|form|format|syntax|expects|parses)\b[^\n.]*:\s*\Z")
 MOST_MARKS = 10_000  # Reading is slower than linear, and only a model gone astray writes more.
 
 
@@ -69,10 +72,12 @@ def _take(mark: re.Match[str], parts: Parts, tools: Mapping[str, Schema]) -> int
     text, kind, end = mark.string, mark.lastgroup, mark.end()
     lead_in = parts.said[-200:]
     is_mentioned = _is_in_a_sentence(lead_in, text, end)
+    if kind in ("call", "thought", "thought_ends") and IN_A_SENTENCE.search(lead_in):
+        is_mentioned |= bool(NOTHING_MARKED.match(text, end)) and text[end - 1] in ">]"
     if kind == "call" and not is_mentioned:
         written = marked_calls(text, mark.start(), tools)
         end = written.end
-        if not (EXPLAINS.search(lead_in) or _is_in_a_sentence(lead_in, text, end)):
+        if not _is_explained(lead_in, text, end):
             parts.add(written)
             return _before_a_thought_ends(mark, written)
     elif kind in ("fence", "bare"):
@@ -92,7 +97,7 @@ def _take(mark: re.Match[str], parts: Parts, tools: Mapping[str, Schema]) -> int
         return end
     elif kind == "result" and parts.calls and not re.search(THOUGHT_ENDS, text[end:]):
         return len(text)  # The model made it up, and whatever follows rests on it.
-    elif kind == "token" and not is_mentioned:
+    elif kind in ("token", "result") and not is_mentioned:
         return end
     parts.said += text[mark.start() : end]
     return end
@@ -102,6 +107,17 @@ def _is_in_a_sentence(lead_in: str, text: str, end: int) -> bool:
     """Whether a sentence runs up to some markup, and on from its end."""
     has_begun = IN_A_SENTENCE.search(lead_in) or lead_in.endswith(": ")
     return bool(has_begun and SENTENCE_GOES_ON.match(text, end))
+
+
+def _is_explained(lead_in: str, text: str, end: int) -> bool:
+    """Whether the words around a call make an example of it."""
+    if EXPLAINS.search(lead_in) or _is_in_a_sentence(lead_in, text, end):
+        return True
+    sequel = text[end : end + 100].lstrip()[:1]
+    is_introduced = lead_in.rstrip().endswith(":") and not ANNOUNCES.search(lead_in)
+    return is_introduced and (
+        sequel.islower() or bool(sequel.isalpha() and DESCRIBES.search(lead_in))
+    )
 
 
 def _before_a_thought_ends(mark: re.Match[str], written: Written) -> int:
@@ -132,7 +148,7 @@ def _unmarked(mark: re.Match[str], lead_in: str, tools: Mapping[str, Schema]) ->
         written = written._replace(end=end)
     elif not (written := bare_calls(mark.string, mark.end(), tools)):
         return None
-    is_last = re.compile(rf"\s*(?:\Z|```|{TOKEN}|{CLOSING}|{OPENING})")
+    is_last = re.compile(rf"\s*(?:\Z|```(?:json|xml|tool_\w+)?\s|{TOKEN}|{CLOSING}|{OPENING})")
     return written if is_last.match(mark.string, written.end) else None
 
 

@@ -126,6 +126,10 @@ def test_no_part_of_a_call_runs_or_is_an_answer(written):
         "It looks for <tool_call> tags, and splits at </think> or <|im_end|>.\n",
         "It strips <think>...</think> blocks, and `<think>` alone.",
         "It strips <think> blocks.",
+        "It parses <tool_call> JSON, up to </think>",
+        "- <think> opens a thought\n- </think> closes it",
+        f"It takes:\n\n    <tool_call>{OBJECT}</tool_call>",
+        f"The parser expects this:\n{HERMES}\nIt then runs it.",
         '{"name": "search", "version": 2}',
         '{"name": "edit_file", "description": "Edits.", "parameters": {}}',
         "[1, 2]",
@@ -148,6 +152,7 @@ def test_an_answer_is_left_as_it_is(text):
         "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>"
         "It adds.<|return|>",
         "<tool_call>[]</tool_call>It adds.",
+        "<tool_response>It adds.</tool_response>",
     ],
 )
 def test_only_the_answer_is_said(text):
