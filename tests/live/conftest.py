@@ -26,6 +26,12 @@ def llama_server_url(ollama):
         yield url
 
 
+@pytest.fixture(scope="module")
+def small_model_url():
+    with live_servers.small_model() as url:
+        yield url
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     """No server sees the developer's keys, and no run their config."""

@@ -48,10 +48,11 @@ def installed(package, program):
 
 def download_weights(name):
     folder, client = CACHE / name, CACHE / "hub-client"
-    if not (folder / "model.safetensors").exists():
+    files = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+    files.append("README.md")
+    if not all((folder / file).exists() for file in files):
         run(sys.executable, "-m", "venv", client)
         run(client / "bin" / "pip", "install", "huggingface_hub")
-        files = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
         repository = f"HuggingFaceTB/{name}"
         run(client / "bin" / "hf", "download", repository, *files, "--local-dir", folder)
     return folder
@@ -135,7 +136,11 @@ def small_model():
     """
     with ollama("smollm2-tools", SMALL, quantised="q8_0") as (_, gguf):
         pass  # Ollama only converts it.
-    template = Path(__file__).with_name("smollm2.jinja")
+    card = (download_weights(SMALL) / "README.md").read_text()
+    prompt = re.search(r'system_prompt = Template\("""(.*?)"""', card, re.DOTALL)[1]
+    source = Path(__file__).with_name("smollm2.jinja").read_text()
+    template = CACHE / "smollm2.jinja"
+    template.write_text(source.replace("TOOL_PROMPT", prompt))
     flags = ["--chat-template-file", template, "--skip-chat-parsing", "--temp", 0]
     with llama_server(gguf, *flags) as url:
         yield url
