@@ -123,6 +123,8 @@ def _after_a_verdict(result: Result, run: PastRun) -> NextStep:
         return NextStep("To prove it on your files as they are", run.resumed())
     if result.reason == "tests_flaky":
         return NextStep("To describe what goes wrong", run.repeated("-"))
+    if result.reason == "follow_up_unfinished":
+        return NextStep("To tell the model more", run.resumed("-"))
     if result.reason == "tests_changed":
         return NextStep("If the tests should change so", ["apply", run.id])
     if _is_worth_applying(result):

@@ -87,6 +87,8 @@ class PatchState:
     """Its files that are neither as it found them nor as it leaves them."""
     lacking: tuple[str, ...] = ()
     """Its files that are as it found them."""
+    holds_earlier: bool = False
+    """It is a follow-up's, and the project holds the patch that it would replace."""
 
 
 class KeptPatch:
@@ -146,7 +148,8 @@ class KeptPatch:
             if content_at(self.project, path) == (before and before.content)
         )
         fate: Fate = "undone" if is_own or self.history.decision == "undone" else "waiting"
-        if missing and self.earlier():
+        is_held_back = bool(missing and self._earlier and step_between(self._earlier, self.patch))
+        if is_held_back:
             fate = "discarded" if self.history.decision == "discarded" else "waiting"
         elif is_there and (not missing or any(map(self._is_partly_held, self.written()))):
             fate = "applied"
@@ -155,7 +158,8 @@ class KeptPatch:
         elif is_own and not is_there:
             fate = "applied"  # Nothing is left to say otherwise.
         clashes = tuple(change.path for change in missing if change.path not in lacking)
-        return PatchState(fate, is_own, clashes, lacking)
+        holds_earlier = is_held_back and any(map(self._is_partly_held, self._earlier))
+        return PatchState(fate, is_own, clashes, lacking, holds_earlier)
 
     def changes_since_proof(self) -> list[str]:
         """The project's other files that differ from those of the run, or did when it was applied."""
@@ -168,7 +172,7 @@ class KeptPatch:
         root = repository_root(self.project)
         basis = Basis.load(self.record) or Basis(self.project, root, began, exclude=exclude)
         try:
-            return sorted({*basis.changes()} - {change.path for change in self.patch})
+            return sorted({*basis.changes()} - {c.path for c in (*self.patch, *self.earlier())})
         except UsageError:  # It has outgrown what a run can take.
             return ["."]
 

@@ -64,6 +64,11 @@ class Segment(EventList):
         return self.every(SegmentStarted)[0]
 
     @property
+    def message(self) -> str | None:
+        """What the user added with it, if it is a follow-up."""
+        return self.opening.message if isinstance(self.opening, RunResumed) else None
+
+    @property
     def result(self) -> Result | None:
         """The segment's result. None if it was killed, or is still going."""
         ending = self.last(RunEnded)
@@ -92,6 +97,7 @@ class Journal(EventList):
         self.start = self.segments[0].opening
         self.project = Path(self.start.project)
         self.result = self.segments[-1].result
+        self.messages = [segment.message for segment in self.segments if segment.message]
 
     @classmethod
     def read(cls, record: RunRecord, only: Collection[type[Event]] | None = None) -> "Journal":

@@ -26,12 +26,12 @@ from ..project.patch import Patch
 from ..project.snapshot import Snapshot
 from ..proof.checks import Checks
 from ..proof.verdict import Verdict
-from ..result import Result, Usage, total_usage
+from ..result import Result, Status, Usage, total_usage
 from ..tools.run_context import PROPOSED_COMMAND, RunContext
 from ..tools.suited_tools import REPOSITORY, UNSUITED_TOOLS, unsuited_tools
 from ..tools.toolbox import Toolbox
 from ..util.errors import ToolError
-from ..util.text import well_formed, without_keys
+from ..util.text import some_of, well_formed, without_keys
 from .checkpoint import Checkpoint
 from .delivery import diff_text
 from .setup import Setup
@@ -51,6 +51,8 @@ class StartingPoint:
     files: Callable[[RunEnvironment], StoredFiles] | None = None
     in_place: Patch = ()
     """What the project holds of the run's patch. The `files` are without it."""
+    mended: frozenset[str] = frozenset()
+    """The tests that an earlier segment's proven patch turned green."""
     spent: Usage = Usage(cost_usd=0)  # noqa: RUF009
     """It is part of the result, and no part of this segment's allowance."""
 
@@ -94,9 +96,24 @@ class AgentRun:
             else:
                 self._note_unsuited_tools()
             self._loop(memory, checkpoint).run(self.state)
-            return ending_of(self.state, self.goal)
+            return self._unless_a_fix_is_lost(ending_of(self.state, self.goal))
         except FAILURES as error:
             return ending_of_broken_run(error, self.state, self.goal)
+
+    def _unless_a_fix_is_lost(self, ending: Ending) -> Ending:
+        """Hold a follow-up under which a mended test fails again.
+
+        The test fails on the original too, so the proof takes it for an old failure.
+        """
+        failing = ending.tests.already_failing + ending.tests.still_failing if ending.tests else []
+        lost = sorted(self.start.mended.intersection(failing))
+        if not (lost and ending.patch and ending.status.is_success):
+            return ending
+        why = f"What the earlier patch mended fails again with this one: {some_of(lost, 3)}."
+        summary = f"{ending.summary}\n\n{why}".strip()
+        return dataclasses.replace(
+            ending, status=Status.UNVERIFIED, reason="removes_work", summary=summary
+        )
 
     def afresh(self) -> "AgentRun":
         """Make another run under the same deadline, on the project as it is now."""

@@ -73,7 +73,7 @@ def undo_recorded(run_id: str | None, warn: Callable[[str], None]) -> Result:
             record.drop_patch(EARLIER_PATCH)
             with contextlib.suppress(OSError):  # The journal may be empty, or gone.
                 record.note(Undone())
-        note_undone(project, record.id, kept.patch, settings, warn)
+        note_undone(project, record.id, (*kept.patch, *written), settings, warn)
     except Conflict as error:
         summary = f"Nothing was undone: {error}."
         return Result(status=Status.CONFLICT, reason="conflict", summary=summary, run=run_id)

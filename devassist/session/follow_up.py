@@ -1,4 +1,4 @@
-"""Going on with a run whose patch is in the project: the work starts from the files without it."""
+"""Going on with a run that has a patch: starting from the files without it, and not losing it."""
 
 import contextlib
 import dataclasses
@@ -8,14 +8,20 @@ from collections.abc import Callable
 
 from ..environment.run_environment import RunEnvironment, StoredFiles
 from ..journal.patch_state import KeptPatch
+from ..journal.reader import Journal
 from ..journal.receipt import Receipt, write_receipt
 from ..journal.run_record import EARLIER_PATCH, RunRecord
 from ..project.apply import is_in_place
 from ..project.patch import Patch, inverse
-from ..project.scan import scan
+from ..project.scan import repository_root, scan
 from ..project.snapshot import Snapshot
 from ..util.errors import Conflict
 from .agent_run import StartingPoint
+from .delivery import diff_bytes
+from .status import Ending
+
+PROVEN = "proven.patch"
+"""The run's last accepted patch, for `git apply`, until a follow-up's is accepted in its place."""
 
 
 def with_patch_taken_out(
@@ -43,6 +49,28 @@ def files_without(
     project, root = environment.project, environment.root
     found = scan(project, root, settings.exclude, mounts, warn, settings.commands)
     return environment.enter_context(contextlib.closing(Snapshot(found))).before(patch)
+
+
+def set_proven_patch_aside(journal: Journal) -> None:
+    """Keep a copy of the run's patch if it was accepted, since the next one overwrites it."""
+    record, result = journal.record, journal.result
+    if result and result.status.is_success and (kept := KeptPatch.find(record)):
+        diff = diff_bytes(kept.patch, kept.project, repository_root(kept.project))
+        record.write_durably(PROVEN, record.stand_ins.hide_bytes(diff))
+
+
+def account_for_proven_patch(
+    ending: Ending, start: StartingPoint, record: RunRecord, warn: Callable[[str], None]
+) -> bool:
+    """Say where that copy is, or remove it once it is outdone. Returns whether there was one."""
+    copy = record.folder / PROVEN
+    if not copy.exists():
+        return False
+    if ending.status.is_success:
+        copy.unlink()
+    elif not start.in_place:
+        warn(f"The patch that was accepted before your message is kept for git apply: {copy}")
+    return True
 
 
 def _held_by_project(kept: KeptPatch) -> Patch:

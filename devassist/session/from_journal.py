@@ -18,6 +18,7 @@ from ..events.types import (
     KnownFixTried,
     ModelReplied,
     RunEnded,
+    RunResumed,
     SegmentStarted,
     SnapshotStored,
 )
@@ -97,6 +98,12 @@ def point_to_go_on_from(journal: Journal, setup: Setup, message: str | None) -> 
     with reading(journal.record):
         events = [setup.events.secrets.restored_in(event) for event in journal.events]
         point, unused = point_after(events, setup.models.spec, message)
+    if point and point.state.is_follow_up:
+        if not setup.models.language_models:
+            raise UsageError("a further message needs a language model; pass --model")
+        if not (point.state.history or point.patch) and (kept := KeptPatch.find(journal.record)):
+            point.patch = kept.patch  # The first release stored no checkpoints.
+            point.state.attempts = [account_of("A patch was made.", [], kept.patch, is_kept=True)]
     # A call from which a key was removed is not what the model said, so it is not run.
     if point and KEY_MARK in str(point.state.reply.calls):
         point.state.reply = dataclasses.replace(point.state.reply, cut_off=True)
@@ -107,7 +114,19 @@ def point_to_go_on_from(journal: Journal, setup: Setup, message: str | None) -> 
     if point and not unused:
         point.state.has_asked = False  # So that the model hears the news with its next request.
     fitted = functools.partial(_fitted, point, journal, setup.events)
-    return StartingPoint(checkpoint=fitted, replies=RecordedReplies(unused), spent=journal.usage())
+    return StartingPoint(
+        checkpoint=fitted,
+        replies=RecordedReplies(unused),
+        spent=journal.usage(),
+        mended=mended_by(events),
+    )
+
+
+def mended_by(events: list[Event]) -> frozenset[str]:
+    """The tests that turned green with the run's last accepted patch."""
+    results = [ending.result for ending in EventList(events).every(RunEnded)]
+    proofs = [result.tests for result in results if result.status.is_success and result.tests]
+    return frozenset(proofs[-1].fixed if proofs else ())
 
 
 def point_after(
@@ -116,18 +135,24 @@ def point_after(
     """The last checkpoint, with a fresh allowance, and the paid replies that it has yet to use."""
     replies: list[ModelReplied] = []
     made_by = current = ladder
+    unheard: list[str] = []  # A follow-up may have stopped before its first checkpoint.
     for event in events:
         match event:
             case SegmentStarted():
                 current = event.model
+                if isinstance(event, RunResumed) and event.message:
+                    unheard.append(event.message)
             case ModelReplied() if current == ladder:
                 replies.append(event)
             case CheckpointWritten():
                 replies, made_by = replies[max(0, len(replies) - event.unused_replies) :], current
+                unheard = []
             case RunEnded() if event.result.status is Status.PROVIDER_ERROR:
                 replies = [each for each in replies if each.role != "critic"]  # No verdicts.
     point = restored(EventList(events).every(CheckpointWritten))
-    if point is None and message:
+    if message and message not in unheard:
+        unheard.append(message)
+    if point is None and unheard:
         point = _without_history(events)
     if point is None:
         return None, replies
@@ -135,9 +160,9 @@ def point_after(
     if state.limit == "loop_detected":
         state.repeats = {}
     state.limit, state.rung_began = None, state.iterations
-    if message:  # What was said and judged before it answers another request.
+    if unheard:  # What was said and judged before it answers another request.
         state.claim, state.best, state.rejections, state.repeats = None, None, 0, {}
-        state.messages, state.is_follow_up, replies = [*state.messages, message], True, []
+        state.messages, state.is_follow_up, replies = [*state.messages, *unheard], True, []
         state.has_asked = False
         if state.phase is Phase.REFLECT:
             state.phase = Phase.PLAN
@@ -152,8 +177,8 @@ def point_after(
 def _without_history(events: list[Event]) -> Checkpoint:
     """The point after a run that took no turn: it had nothing to do, or a fix from memory."""
     journal = EventList(events)
-    known, ended = journal.last(KnownFixTried), journal.last(RunEnded)
-    patch = unpacked(known.changes) if known and ended and ended.result.changed else ()
+    was_taken = any(ending.result.changed for ending in journal.every(RunEnded))
+    patch = unpacked(known.changes) if (known := journal.last(KnownFixTried)) and was_taken else ()
     attempts = (
         [account_of("A fix from memory was proven.", [], patch, is_kept=True)] if patch else []
     )

@@ -13,7 +13,6 @@ from ..events.types import (
     ModelFailed,
     ModelReplied,
     ProvingAgain,
-    RunResumed,
     SegmentStarted,
     SnapshotStored,
     ToolEnded,
@@ -36,7 +35,7 @@ from ..util.errors import UsageError
 from .agent_run import StartingPoint
 from .checkpoint import Checkpoint
 from .follow_up import files_without
-from .from_journal import assignment_of, point_after, rebased, settings_of
+from .from_journal import assignment_of, mended_by, point_after, rebased, settings_of
 from .replay_diff import first_difference, result_difference
 from .session import Session
 from .status import FAILURES, result_of_failure
@@ -122,8 +121,7 @@ def _starting_point(
     """Where the segment started, with its recorded replies, calls and fixes from memory."""
     opening, restore = segment.opening, events.secrets.restored_in
     before = list(map(restore, journal.events[: journal.events.index(opening)]))
-    message = opening.message if isinstance(opening, RunResumed) else None
-    point, unused = point_after(before, opening.model, message)
+    point, unused = point_after(before, opening.model, segment.message)
     segment = Segment(list(map(restore, segment.events)))
     answers = [event for event in segment.events if isinstance(event, ModelReplied | ModelFailed)]
     # A limit that was reached between two turns left no failed call behind.
@@ -140,6 +138,7 @@ def _starting_point(
         checkpoint=checkpoint,
         replies=RecordedReplies([*unused, *answers], then),
         calls=RecordedCalls(segment.events),
+        mended=mended_by(before),
         files=functools.partial(_starting_files, journal, segment, events),
     )
     return start, [KnownFix(e.run, unpacked(e.changes)) for e in segment.every(KnownFixTried)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..events.types import ProvingAgain
@@ -33,15 +32,16 @@ def with_fresh_proof(
     if not ending.patch or not ending.status.is_success:
         return ending
     changed: list[str] = []
+    own = {change.path for change in run.start.in_place}  # They differ by the run's own patch.
     try:
-        basis, proofs = _basis_of(run, patch_file), 0
+        basis, proofs = Basis.of(run.environment, patch_file), 0
         while True:
             # First, since a new sandbox would hold a file that has just been excluded.
             settings = run.environment.settings
             if names := changed_project_settings(record, basis.project, basis.root, settings):
                 return _under_old_settings(ending, names)
             _check_untouched(basis.project, inverse(run.start.in_place))
-            if not (changed := basis.changes()):
+            if not (changed := [path for path in basis.changes() if path not in own]):
                 break
             _check_untouched(basis.project, step_between(run.start.in_place, ending.patch))
             if proofs == MOST_PROOFS:
@@ -57,7 +57,7 @@ def with_fresh_proof(
                 if verdict.status is not ending.status:
                     return _after_a_refusal(ending, changed, verdict)
                 logs = [path for path in logs if not may_be_read(path, again.environment.snapshot)]
-                basis, proofs = _basis_of(again, patch_file, logs), proofs + 1
+                basis, proofs = Basis.of(again.environment, patch_file, logs), proofs + 1
             ending = dataclasses.replace(
                 ending, patch=verdict.patch, tests=verdict.tests, verifiers=verdict.verifiers
             )
@@ -71,12 +71,6 @@ def with_fresh_proof(
             summary = f"{_news(changed)} The patch could not be checked again. {summary}"
         return dataclasses.replace(ending, status=status, reason=reason, summary=summary)
     return ending
-
-
-def _basis_of(run: AgentRun, patch_file: Path | None, logs: Sequence[str] = ()) -> Basis:
-    basis = Basis.of(run.environment, patch_file, logs)
-    own = [change.path for change in run.start.in_place]  # They differ by the run's own patch.
-    return dataclasses.replace(basis, passed_over=[*basis.passed_over, *own])
 
 
 def _check_untouched(project: Path, patch: Patch) -> None:

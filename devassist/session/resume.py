@@ -1,9 +1,9 @@
 """`resume`: another segment of a run that was cut short, or to which the user adds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ..events.bus import Events, Listener
-from ..events.types import Applying, RunEnded
+from ..events.types import Applying, RunEnded, SegmentStarted
 from ..journal.index import chosen_run
 from ..journal.patch_state import KeptPatch, PatchHistory
 from ..journal.reader import Journal, reading
@@ -12,7 +12,7 @@ from ..project.apply import is_in_place
 from ..proof.gate_verdicts import GATE_UNDECIDED
 from ..request.intake import prepare_request
 from ..result import Result, Status
-from ..settings.schema import lowered_to
+from ..settings.schema import Settings, lowered_to
 from ..util.errors import UsageError
 from ..util.paths import project_at
 from .from_journal import assignment_of, is_applied, settings_of
@@ -31,6 +31,9 @@ CUT_SHORT = (
 )
 UNFINISHED_PROOFS = ("tests_not_finished", "needs_dependency", *GATE_UNDECIDED, PROJECT_CHANGED)
 
+SettingsSource = Callable[[SegmentStarted, Mapping[str, object], Callable[[str], None]], Settings]
+"""Gives a segment's settings, from the last one's opening, the options and a way to warn."""
+
 
 def resume_run(
     run_id: str | None,
@@ -41,6 +44,7 @@ def resume_run(
     began: float | None = None,
     ceilings: Mapping[str, float] | None = None,
     approve: Approver | None = None,
+    settings_from: SettingsSource = settings_of,
 ) -> Result:
     """Go on with this run or, with no id, with this folder's latest that can.
 
@@ -63,7 +67,7 @@ def resume_run(
             project_at(journal.project)
             opening = journal.segments[-1].opening
             with reading(record):
-                settings = settings_of(opening, options, events.warn)
+                settings = settings_from(opening, options, events.warn)
             asked = assignment_of(opening)
             settings = with_changed_project_settings(
                 settings, record, asked.project, asked.root, options

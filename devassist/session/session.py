@@ -24,11 +24,10 @@ from ..project.patch import Patch
 from ..result import Result, Status
 from ..settings.schema import Settings, for_the_record
 from ..telemetry.setup import telemetry
-from ..util.errors import UsageError
 from .agent_run import AgentRun, StartingPoint
 from .checkpoint import Checkpointer
 from .delivery import deliver, patch_file_of
-from .follow_up import with_patch_taken_out
+from .follow_up import account_for_proven_patch, set_proven_patch_aside, with_patch_taken_out
 from .from_journal import point_to_go_on_from
 from .project_settings import note_project_settings
 from .reproof import with_fresh_proof
@@ -79,14 +78,17 @@ class Session:
         if message:
             self._add_to_the_request(message)
         record.stand_ins, fields = self._events.secrets.stand_ins, self._opening_fields(record)
-        note_project_settings(record, self.setup.assignment.project, self.setup.assignment.root)
         if record.journal_path.exists():
-            start = point_to_go_on_from(Journal.read(record), self.setup, message)
+            journal = Journal.read(record)
+            start = point_to_go_on_from(journal, self.setup, message)
             start = with_patch_taken_out(start, record, self._events.warn)
+            set_proven_patch_aside(journal)
             record.end_torn_line()
             opening: RunStarted | RunResumed = RunResumed(**fields, message=message)
         else:
             start, opening = StartingPoint(), RunStarted(**fields)
+        # Only now: after a refusal, the next resume must still see what has changed.
+        note_project_settings(record, self.setup.assignment.project, self.setup.assignment.root)
         return self._recorded(record, start, opening, began or time.monotonic(), approve)
 
     def replay(self, start: StartingPoint, fixes: Sequence[KnownFix], run_id: str) -> Result:
@@ -96,8 +98,6 @@ class Session:
             return run.result(run.work(OnlyFixes(fixes)), run_id)
 
     def _add_to_the_request(self, message: str) -> None:
-        if not self.setup.models.language_models:
-            raise UsageError("a further message needs a language model; pass --model")
         asked = self.setup.assignment
         request = "\n\n".join(filter(None, [asked.request, message]))
         asked = dataclasses.replace(asked, request=request)
@@ -148,8 +148,10 @@ class Session:
             ending = deliver(
                 ending, environment, record, self._patch_file, start.in_place, before_applying
             )
+            was_proven = account_for_proven_patch(ending, start, record, events.warn)
             result = run.result(ending, record.id)
-            memory.finish(result, ending.patch)
+            if ending.status.is_success or not was_proven:  # Else memory keeps the proven fix.
+                memory.finish(result, ending.patch)
             held = unsettled(environment.time_budget.budget)
             events.emit(RunEnded(result=result, unsettled=held))
         return result

@@ -11,7 +11,7 @@ import pytest
 
 from support.machine import for_tests
 from support.projects import BUGGY, FIXED, TESTS, lay_out
-from support.scripted import FINISH
+from support.scripted import FINISH, write
 
 NAMES = {
     "devassist": "CaseResult ContextOverflow Message Model ModelConfig ModelRequest Provider"
@@ -101,3 +101,12 @@ def test_checkpoints_and_a_snapshot_of_version_1(tmp_path, project, script, cli)
     assert "gave the same result" in replayed and "not kept" not in replayed
     assert cli("resume", run, *on_this_machine(), "--base-url", model.url).returncode == 0
     assert len(model.results) == 1 and (project / "stats.py").read_text() == FIXED
+
+
+def test_an_offline_run_of_version_1_is_followed_up_with_a_model(stored_run, project, script, cli):
+    model, run = script([write("NOTES.md", "Why."), FINISH]), stored_run.name
+    assert cli("apply", run).returncode == 0
+    flags = [*on_this_machine(), *model.flags, "--json"]
+    result = json.loads(cli("resume", run, "Note why.", *flags).stdout)
+    assert (result["status"], result["changed"]) == ("fixed", ["NOTES.md", "stats.py"])
+    assert "Note why." in model.briefing

@@ -11,6 +11,7 @@ from devassist.journal.patch_state import KeptPatch
 from devassist.journal.run_record import RunRecord
 from devassist.session.apply_undo import apply_recorded, undo_recorded
 from devassist.session.replay import replay_run
+from devassist.session.resume import resume_run
 from devassist.session.session import Session
 from devassist.session.setup import Assignment
 from devassist.settings.sources import load_settings
@@ -149,3 +150,23 @@ def test_the_command_takes_a_lone_message_for_the_latest_run(fix, cli, project):
     fix(project, [FIX, FINISH], [TIDY, FINISH])
     assert cli("resume", "Tidy it up", cwd=project).returncode == 0
     assert "Tidied" in (project / "stats.py").read_text()
+
+
+def test_a_message_is_heard_though_its_follow_up_stopped_before_a_turn(fix, project):
+    run = fix(project, [FIX, FINISH], [TIDY, FINISH], dry_run=True).run
+    stopped = devassist.resume(run, "Tidy it.", setup="false")
+    assert stopped.reason == "setup_failed"
+    assert "+    return" in Path(stopped.warnings[-1].rpartition(": ")[2]).read_text()
+    assert resume_run(run, {"model": "offline"}).status == "usage_error"
+    assert "Tidied" in devassist.resume(run, setup="true").patch
+    assert json.dumps(fix.model.requests[-1]).count("Tidy it.") == 1
+
+
+def test_a_follow_ups_own_test_does_not_excuse_losing_the_first_fix(fix, project):
+    test = "import stats\n\n\ndef test_empty():\n    assert stats.mean([]) is None\n"
+    code = BUGGY.replace("    return", "    if not values:\n        return None\n    return")
+    other = [write("stats.py", code), write("test_empty.py", test), FINISH]
+    run = fix(project, [FIX, FINISH], other).run
+    second = devassist.resume(run, "The mean of nothing should be None.")
+    assert (second.status, second.reason) == ("unverified", "removes_work")
+    assert (project / "stats.py").read_text() == FIXED
