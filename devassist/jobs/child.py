@@ -9,12 +9,14 @@ from ..events.types import Event, RunEnded, RunStarted
 from ..journal.run_record import RunRecord
 from ..project.patch import Patch, unified_diff
 from ..result import Result, Status
+from ..session.resume import resume_run
 from ..session.start import execute
 from ..session.status import FAILURES, result_of_failure
 from ..settings.schema import lowered_to
 from ..settings.sources import settings_for_any_project
 from .checkout import check_out, scratch_of
-from .protocol import JobRequest, JobResult, PendingApply, digest_of
+from .follow_up_settings import follow_up_settings
+from .protocol import FOLLOW_UP, JobRequest, JobResult, PendingApply, digest_of
 
 SHORTEST_RUN = 0.1  # Long enough to be a limit, which a request past its deadline then meets.
 
@@ -28,6 +30,8 @@ def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]
             job_request, ceilings=job_request.ceilings | {"max_seconds": left}
         )
     try:
+        if job_request.command == FOLLOW_UP:
+            return _follow_up(job_request, began)
         if job_request.repo is None:
             return _execute(job_request, began, is_approved)
         seconds = lowered_to(
@@ -42,6 +46,20 @@ def run_job(job_request: JobRequest, is_approved: Callable[[PendingApply], bool]
         return dataclasses.replace(job_result, commit=commit, patch_base64=_exact_patch(job_result))
     except FAILURES as error:
         return JobResult(result=result_of_failure(error))
+
+
+def _follow_up(job_request: JobRequest, began: float) -> JobResult:
+    """Send the message. Only a server does, and it neither applies a patch nor keeps accounts."""
+    result = resume_run(
+        job_request.run,
+        job_request.options,
+        message=job_request.request or "",
+        began=began,
+        ceilings=job_request.ceilings,
+        approve=lambda *_: False,
+        settings_from=follow_up_settings,
+    )
+    return JobResult(result=result)
 
 
 def _execute(

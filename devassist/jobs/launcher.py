@@ -5,18 +5,20 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ..journal.reader import start_of
+from ..journal.reader import Journal, start_of
 from ..journal.run_record import RunRecord
 from ..result import Result, Status
+from ..util.errors import UsageError
 from ..util.text import counted
-from .errors import Refusal
+from .errors import STILL_GOING, Refusal
 from .parent import run_in_subprocess
 from .protocol import LOST, JobRequest
-from .request_builder import job_request_for
+from .request_builder import follow_up_request_for, job_request_for
 from .root import Root
-from .schema import NewRun
+from .schema import FollowUp, NewRun
 
 POLL_SECONDS = 0.05
+REFUSALS = {Status.USAGE_ERROR: "usage_error", Status.CONFLICT: "conflict"}
 
 
 class JobState(enum.Enum):
@@ -53,23 +55,46 @@ class Launcher:
         job_request = await asyncio.to_thread(
             lambda: job_request_for(new_run, self._root.project(new_run.project), self._flags)
         )
+        record = RunRecord(job_request.run)
+        await self._launch(job_request, lambda: bool(start_of(record)))
+        return record
+
+    async def follow_up(self, record: RunRecord, follow_up: FollowUp) -> None:
+        """Send a message to a run that has ended, or raise `Refusal`.
+
+        It returns once the journal holds the message.
+        """
+        if record.id in self._going or await asyncio.to_thread(record.is_going):
+            raise Refusal("still_running", STILL_GOING)
+        journal = await asyncio.to_thread(_outline_of, record)
+        job_request = await asyncio.to_thread(
+            follow_up_request_for, follow_up, journal, self._flags
+        )
+        await self._launch(
+            job_request, lambda: len(_outline_of(record).messages) > len(journal.messages)
+        )
+
+    async def _launch(self, job_request: JobRequest, has_begun: Callable[[], bool]) -> None:
+        """Start the job if there is room, and wait until it `has_begun`."""
         if self.is_closed:
             raise Refusal("stopping", "The server is stopping.")
+        if job_request.run in self._going:
+            raise Refusal("still_running", STILL_GOING)
         if len(self._going) >= self._parallel:
             most = counted(self._parallel, "run")
             detail = f"This server takes {most} at a time (--parallel). Wait for one, or cancel it."
             raise Refusal("too_many_runs", detail)
-        record, stop = RunRecord(job_request.run), asyncio.Event()
+        stop = asyncio.Event()
         task = asyncio.create_task(self._run(job_request, stop))
         self._going[job_request.run] = ActiveJob(task, stop)
-        while not task.done() and not start_of(record):
+        while True:
+            has_ended = task.done()  # Asked first, so that nothing is written after the last look.
+            if await asyncio.to_thread(has_begun):
+                return
+            if has_ended:
+                result = task.result()
+                raise Refusal(REFUSALS.get(result.status, "cannot_start"), result.summary)
             await asyncio.wait([task], timeout=POLL_SECONDS)
-        if not start_of(record):
-            result = task.result()
-            if result.status is Status.USAGE_ERROR:
-                raise Refusal("usage_error", result.summary)
-            raise Refusal("cannot_start", result.summary)
-        return record
 
     async def _run(self, job_request: JobRequest, stop: asyncio.Event) -> Result:
         try:
@@ -104,3 +129,10 @@ class Launcher:
     @property
     def is_idle(self) -> bool:
         return not self._going
+
+
+def _outline_of(record: RunRecord) -> Journal:
+    try:
+        return Journal.read(record, only=())
+    except UsageError as error:
+        raise Refusal("not_possible", str(error)) from None

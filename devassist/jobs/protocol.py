@@ -10,6 +10,8 @@ from ..project.apply import content_at
 from ..result import Result, Status, result_of
 
 LOST = "job_lost"
+FOLLOW_UP = "resume"
+"""The command of a job that sends its `request` to the recorded `run`, as a further message."""
 Amounts = dict[str, float]
 """An amount for each limit, by the limit's name."""
 

@@ -1,18 +1,19 @@
-"""Building a job request from the server's flags and a client's new run."""
+"""Building a job request from the server's flags and a client's new run or follow-up."""
 
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..journal.reader import Journal, reading
 from ..journal.run_record import new_run_id
 from ..project.scan import repository_root
 from ..settings.schema import ABOUT, Settings
 from ..settings.sources import load_settings
 from ..util.errors import UsageError
 from .errors import Refusal
-from .protocol import JobRequest
-from .schema import NewRun
+from .follow_up_settings import NeedsSandbox, follow_up_settings, is_set_by_server
+from .protocol import FOLLOW_UP, JobRequest
+from .schema import FollowUp, NewRun
 
 LIMITS = {name for name in NewRun.model_fields if name in ABOUT and ABOUT[name].is_limit}
 
@@ -22,15 +23,12 @@ def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) ->
 
     Raises `Refusal` if the client sets what it may not.
     """
-    options = {
-        name: value for name, value in flags.items() if new_run.command in ABOUT[name].commands
-    }
+    options = _options_for(new_run.command, flags)
     chosen = {name: value for name in ("test", "target") if (value := getattr(new_run, name))}
     for name in chosen:
         if new_run.command not in ABOUT[name].commands:
             raise Refusal("invalid_request", f"{name}: {new_run.command} does not take it.")
-        # As with a project's own config, which a flag or a variable outranks.
-        if flags.get(name) or os.environ.get(f"DEVASSIST_{name.upper()}", "").strip():
+        if is_set_by_server(name, flags):
             raise Refusal("not_allowed", f"This server sets {name} for every run.")
     if new_run.test and _has_no_sandbox(project, options):
         detail = "This server has no sandbox, so it takes no test command; start it with --test."
@@ -40,9 +38,34 @@ def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) ->
         command=new_run.command,
         path=str(project),
         request=new_run.request,
-        options=options | chosen | {"dry_run": True},
+        options=options | chosen,
         ceilings=new_run.model_dump(include=LIMITS, exclude_none=True),
     )
+
+
+def follow_up_request_for(
+    follow_up: FollowUp, journal: Journal, flags: Mapping[str, Any]
+) -> JobRequest:
+    """The job request for a further message, which is a dry run too. Raises `Refusal`."""
+    options = _options_for(journal.start.command, flags)
+    try:
+        with reading(journal.record):
+            follow_up_settings(journal.segments[-1].opening, options, lambda _: None)
+    except UsageError as error:
+        reason = "not_allowed" if isinstance(error, NeedsSandbox) else "usage_error"
+        raise Refusal(reason, str(error)) from None
+    return JobRequest(
+        run=journal.id,
+        command=FOLLOW_UP,
+        request=follow_up.message,
+        options=options,
+        ceilings=follow_up.model_dump(include=LIMITS, exclude_none=True),
+    )
+
+
+def _options_for(command: str, flags: Mapping[str, Any]) -> dict[str, Any]:
+    taken = {name: value for name, value in flags.items() if command in ABOUT[name].commands}
+    return taken | {"dry_run": True}
 
 
 def _has_no_sandbox(project: Path, flags: Mapping[str, Any]) -> bool:

@@ -19,12 +19,10 @@ from ..session.run_list import row_of
 from ..util.errors import EnvironmentProblem, UsageError
 from ..util.storage import home
 from ..util.text import some_of, well_formed
-from .errors import Refusal
+from .errors import STILL_GOING, Refusal
 from .launcher import JobState
 from .root import Root
 from .schema import Run
-
-STILL_GOING = "The run is still going."
 
 
 class RunView(NamedTuple):
@@ -83,7 +81,8 @@ class RunIndex:
         if not view.kept:
             return view
         state = view.kept.state()
-        return view._replace(run=view.run.model_copy(update={"patch": state.fate}), state=state)
+        update = {"patch": state.fate, "earlier_applied": state.holds_earlier}
+        return view._replace(run=view.run.model_copy(update=update), state=state)
 
     def _recorded_view(self, record: RunRecord) -> RunView:
         ours, size = self._among_ours(record.id), _size_of(record)

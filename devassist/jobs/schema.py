@@ -12,6 +12,11 @@ Line = Annotated[str, Field(min_length=1, max_length=4096)]
 # A folder's name may begin or end with a space.
 Folder = Annotated[Line, StringConstraints(strip_whitespace=False)]
 
+Turns = Annotated[int, Field(ge=1, le=MAX_TURNS)]
+Dollars = Annotated[float, Field(gt=0, le=LARGEST_NUMBER, description="In US dollars.")]
+Tokens = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
+Seconds = Annotated[float, Field(gt=0, le=LARGEST_NUMBER)]
+
 
 class NewRun(BaseModel):
     """A run to start. Of its limit and the server's, the smaller holds."""
@@ -32,10 +37,27 @@ class NewRun(BaseModel):
     )
     test: Line | None = Field(None, description="A shell command that runs the tests.")
     target: list[Line] = Field([], description="For `fix`: only these tests must turn green.")
-    max_iterations: int | None = Field(None, ge=1, le=MAX_TURNS)
-    max_cost: float | None = Field(None, gt=0, le=LARGEST_NUMBER, description="In US dollars.")
-    max_tokens: int | None = Field(None, ge=1, le=LARGEST_NUMBER)
-    max_seconds: float | None = Field(None, gt=0, le=LARGEST_NUMBER)
+    max_iterations: Turns | None = None
+    max_cost: Dollars | None = None
+    max_tokens: Tokens | None = None
+    max_seconds: Seconds | None = None
+
+
+class FollowUp(BaseModel):
+    """A further message to a run. Its limits count from zero, and the server's hold too."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        str_strip_whitespace=True,
+        json_schema_extra={"examples": [{"message": "Use Decimal instead"}]},
+    )
+
+    message: str = Field(min_length=1, max_length=MAX_REQUEST_CHARACTERS)
+    max_iterations: Turns | None = None
+    max_cost: Dollars | None = None
+    max_tokens: Tokens | None = None
+    max_seconds: Seconds | None = None
 
 
 class Run(BaseModel):
@@ -54,4 +76,9 @@ class Run(BaseModel):
     proven: bool = Field(
         description="Whether the project's tests prove the patch. It is false once the project has"
         " changed; for an applied patch, if it had changed by then."
+    )
+    earlier_applied: bool = Field(
+        False,
+        description="The patch is a follow-up's, and the project still holds the one before it."
+        " `apply` replaces that, and `undo` takes it out.",
     )

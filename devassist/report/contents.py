@@ -10,6 +10,7 @@ from ..journal.patch_state import KeptPatch, PatchState
 from ..journal.reader import Journal
 from ..result import Result, VerifierOutcome
 from ..util.text import harmless, with_each_text
+from .conversation import Exchange, exchanges_of
 from .diff import FileDiff, files_of
 from .figures import dollars, duration
 from .headline import Headline, headline_of, was_delivered_since
@@ -32,6 +33,7 @@ class Report:
     headline: Headline
     reason: str
     request: str
+    exchanges: list[Exchange]
     summary: str
     facts: dict[str, str]
     warnings: list[str]
@@ -47,6 +49,15 @@ class Report:
     @property
     def request_title(self) -> str:
         return {"ask": "Question", "run": "Task"}.get(self.command, "Request")
+
+    @property
+    def conversation(self) -> list[tuple[str, str]]:
+        """The request and what followed it, each with its title, up to the last summary."""
+        parts = [(self.request_title, self.request)]
+        for summary, is_answer, message in self.exchanges:
+            parts += [("Answer" if is_answer else "Earlier summary", summary)]
+            parts += [("Follow-up", message)]
+        return parts
 
     @property
     def summary_title(self) -> str:
@@ -76,6 +87,7 @@ def report_of(journal: Journal, kept: KeptPatch | None = None) -> Report:
         headline=headline_of(journal, state, is_stale=is_stale, seems_worse=seems_worse),
         reason=result.reason if result else "",
         request=start.request or "",
+        exchanges=exchanges_of(journal),
         summary=_summary(result, state) if result else "",
         facts=_facts(journal, turns, timeline.seconds),
         warnings=list(dict.fromkeys(warnings + (result.warnings if result else []))),
@@ -107,9 +119,12 @@ def _facts(journal: Journal, turns: list[Turn], seconds: float) -> dict[str, str
         tokens = sum(turn.tokens for turn in turns)
         cost = sum(costs) if len(costs) == len(turns) else None
     climbs, sandbox = journal.every(Climbed), journal.last(SandboxStarted)
-    first_model = climbs[0].left if climbs else journal.start.model.partition(",")[0]
+    models = [climbs[0].left if climbs else journal.start.model.partition(",")[0]]
+    models += [climb.model for climb in climbs]
+    if result and result.model and result.model not in models and len(journal.segments) > 1:
+        models.append(result.model)
     facts = {
-        "Model": " → ".join([first_model, *(climb.model for climb in climbs)]),
+        "Model": " → ".join(models),
         "Sandbox": sandbox.kind if sandbox else "",
         "Turns": str(sum(not turn.is_review for turn in turns)),
         "Tool calls": str(len(journal.every(ToolEnded))),

@@ -39,6 +39,7 @@ REASONS: dict[tuple[str, str], str] = {
     (Status.UNVERIFIED, "project_changed"): "The project changed after the patch was proven.",
     (Status.UNVERIFIED, "weak_evidence"): "The edit is a guess that the tests cannot confirm.",
     (Status.UNVERIFIED, "removes_work"): "The patch removes something that may still be needed.",
+    (Status.UNVERIFIED, "follow_up_unfinished"): "The model did not finish what was added.",
     (Status.UNVERIFIED, "import_broken"): "A module cannot be imported.",
     (Status.UNVERIFIED, "tests_blocked"): "Some tests need what the sandbox withholds.",
     (Status.UNVERIFIED, "tests_flaky"): "Some tests pass only some of the time.",
@@ -70,9 +71,11 @@ def headline_of(
     tone, meaning = MEANINGS[result.status][0], meaning_of(result, journal.last(ToolEnded))
     if is_stale and result.status is Status.FIXED:
         tone, meaning = "doubtful", STALE
-    if delivery := _delivery(result, PatchHistory(journal.events), state):
+    if delivery := _delivery(result, PatchHistory(journal.events), state, bool(journal.messages)):
         return Headline(title, tone, meaning, delivery)
     unchanged = "The run left the project unchanged."
+    if state and state.holds_earlier:
+        unchanged = "The project holds the patch from before the follow-up."
     if state and state.clashes:
         clash = "The patch no longer fits, since one of its files has changed."
         return Headline(title, tone, meaning, f"{unchanged} {clash}")
@@ -97,8 +100,12 @@ def was_delivered_since(result: Result, state: PatchState | None) -> bool:
     return says_unchanged and bool(state and state.fate == "applied")
 
 
-def _delivery(result: Result, history: PatchHistory, state: PatchState | None) -> str:
+def _delivery(
+    result: Result, history: PatchHistory, state: PatchState | None, is_follow_up: bool
+) -> str:
     """What became of the patch; empty if nothing has."""
+    if state and state.fate == "waiting" and state.is_own:
+        return ""  # What the run wrote was the patch before a follow-up's.
     if state and state.fate == "applied":
         if not state.is_own:
             return "The project holds the patch, though this run did not put it there."
@@ -112,6 +119,8 @@ def _delivery(result: Result, history: PatchHistory, state: PatchState | None) -
         return "The patch was applied, but the project no longer holds it."
     if result.applied:
         return "The patch was applied."
+    if state and state.is_own and not history.write and is_follow_up:
+        return "The patch was applied before the follow-up."
     was_applied = history.write or (state and state.is_own)
     return "The patch was applied later, on request." if was_applied else ""
 

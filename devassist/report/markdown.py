@@ -9,6 +9,7 @@ from .markdown_escape import block, code, prose
 MAX_CHARACTERS = 60_000
 DIFF_FRAME_CHARACTERS = 500
 LISTED_TESTS, LISTED_SUSPECTS, LISTED_TURNS = 10, 10, 40
+LISTED_FOLLOW_UPS, FOLLOW_UP_CHARACTERS = 10, 4000
 MARKS = {"good": "✅", "doubtful": "⚠️", "bad": "❌"}
 
 
@@ -39,8 +40,11 @@ def _headline(report: Report) -> list[str]:
 
 
 def _words(report: Report) -> list[str]:
+    request, *later = report.conversation
+    later = later[-2 * LISTED_FOLLOW_UPS :]
     sections = [
-        (report.request_title, report.request, 2000),
+        (*request, 2000),
+        *((title, text, FOLLOW_UP_CHARACTERS // len(later)) for title, text in later),
         (report.summary_title, report.summary, 8000 if report.patch else 20_000),
         ("Warnings", "\n".join(report.warnings), 2000),
     ]

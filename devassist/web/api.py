@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from ..jobs.errors import Refusal
 from ..jobs.event_stream import follow
 from ..jobs.launcher import JobState
-from ..jobs.schema import NewRun, Run
+from ..jobs.schema import FollowUp, NewRun, Run
 from ..jobs.service import JobService
 from ..journal.run_record import RunRecord
 from ..result import Result
@@ -85,6 +85,24 @@ def list_runs(service: Here, limit: Annotated[int, Query(ge=1)] = 50) -> RunList
 def get_run(record: Record, service: Here) -> Run:
     """Its status, and what became of its patch."""
     return service.runs.describe(record)
+
+
+@router.post(
+    "/runs/{run}/messages",
+    status_code=202,
+    responses=_problems(
+        {
+            403: "`not_allowed`: the run has commands of its own, and the server no sandbox.",
+            409: "`still_running`, or `conflict` if a file of its applied patch was edited.",
+            429: "`too_many_runs`: past `--parallel`.",
+            503: "`cannot_start`, `stopping`.",
+        }
+    ),
+)
+async def send_message(follow_up: FollowUp, record: Record, service: Here) -> Run:
+    """Goes on with a run that has ended, under the server's settings. Answers once it has begun."""
+    await service.launcher.follow_up(record, follow_up)
+    return await asyncio.to_thread(service.runs.describe, record)
 
 
 @router.get("/runs/{run}/events", response_class=EventSourceResponse)
@@ -177,13 +195,14 @@ def api_of(service: JobService) -> FastAPI:
     return api
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
     """Answer a refusal, or one of FastAPI's own errors, with a `Problem`."""
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = first["loc"][1:] if first["type"] != "json_invalid" else ()
         hint = "" if place else "; send a JSON object, as application/json"
-        error = invalid(place or ("body",), first["msg"] + hint, first["type"])
+        body = FollowUp if "run" in request.path_params else NewRun
+        error = invalid(place or ("body",), first["msg"] + hint, first["type"], body.model_fields)
     elif isinstance(error, HTTPException) and error.status_code in (404, 405):
         refusal = Refusal("no_such_route", f"{error.detail}. See {OPENAPI}.")
         return response_for(refusal, error.status_code)

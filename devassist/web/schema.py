@@ -1,9 +1,11 @@
 """The API's own answers, beside those of `jobs.schema`. A released field stays for ever."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, Field
 
 from ..jobs.errors import Refusal
-from ..jobs.schema import NewRun, Run
+from ..jobs.schema import Run
 
 
 class RunList(BaseModel):
@@ -31,12 +33,14 @@ class Problem(BaseModel):
     detail: str = Field(description="For a person. The wording may change.")
 
 
-def invalid(place: tuple[object, ...], message: str, kind: str) -> Refusal:
+def invalid(
+    place: tuple[object, ...], message: str, kind: str, fields: Iterable[str] = ()
+) -> Refusal:
     """The refusal for one of pydantic's errors.
 
     It never quotes the value, which may be anything.
     """
     name = ".".join(str(part)[:100] for part in place)
     if kind == "extra_forbidden":
-        message = f"a client may set only {', '.join(NewRun.model_fields)}"
+        message = f"a client may set only {', '.join(fields)}"
     return Refusal("invalid_request", f"{name}: {message}.")

@@ -48,6 +48,7 @@ def test_a_fix_from_its_start_to_its_undo(server, shop):
         "request": "It is low",
         "patch": "applied",
         "proven": True,
+        "earlier_applied": False,
     }
     assert server.api.get(f"/runs/{run}/result").json() == late[-1]["result"]
     assert all(event["event"] == event["type"] != "checkpoint" for event in early + late)
@@ -248,6 +249,7 @@ def test_the_description_names_every_promise(server):
         *("get /projects", "get /runs", "post /runs", "get /runs/{run}"),
         *(f"get /runs/{{run}}/{part}" for part in ("events", "result", "patch")),
         *(f"post /runs/{{run}}/{part}" for part in ("cancel", "apply", "discard", "undo")),
+        "post /runs/{run}/messages",
     }
     assert described["components"]["securitySchemes"]["HTTPBearer"]["scheme"] == "bearer"
     assert all(route["security"] and route["description"] for route in routes.values())

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.machine import need_program
 from support.projects import BUGGY, FIXED
-from support.scripted import FINISH, FIX, call
+from support.scripted import FINISH, FIX, call, write
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 CHROMIUM_FLAGS += ["--disable-background-networking", "--disable-component-update"]
@@ -295,4 +295,42 @@ def test_another_page_can_link_to_ours_but_never_gets_its_key(
     tab.set_content(f'<form method="post" action="{apply}"><button>Go</button></form>')
     press(tab, "Go")
     expect(tab.locator("body")).to_have_text(re.compile("Open the link"))
+    assert (shop / "stats.py").read_text() == BUGGY
+
+
+def test_a_follow_up_is_sent_watched_and_applied_over_the_first_patch(server, shop, page):
+    run_id = server.finish(shop.name, [FIX, FINISH], request="The mean is too low")
+    server.play(pause := server.pause(then=[write("stats.py", f"{FIXED}# Tidied.\n"), FINISH]))
+    page.goto(f"{server.link}&run={run_id}")
+    run, box = page.locator("#run"), page.get_by_label("Follow up")
+    box.fill(f"Tidy it. {HOSTILE}")
+    press(page, "Apply")
+    expect(run).to_contain_text("Applied to your files.")
+    expect(box).to_have_value(f"Tidy it. {HOSTILE}")
+
+    (shop / "stats.py").write_text(f"{FIXED}# Mine.\n")
+    expect(run).to_contain_text("changed since")
+    press(page, "Send")
+    expect(run.locator(".follow-up")).to_contain_text("so have you since")
+    (shop / "stats.py").write_text(FIXED)
+    expect(run).to_contain_text("Applied to your files.")
+    box.press("Control+Enter")
+    expect(run.locator(".said")).to_contain_text("Tidy it.")
+    expect(run).to_contain_text("Waiting for the model")
+    expect(box).to_be_hidden()
+    refused = server.api.post(f"/runs/{run_id}/messages", json={"message": "And more."})
+    assert (refused.status_code, refused.json()["reason"]) == (409, "still_running")
+
+    pause.go.set()
+    expect(run.locator("tr.added")).to_contain_text(["len(values)", "# Tidied."])
+    expect(run.locator(".decision")).to_contain_text(re.compile("Proven.*earlier patch", re.S))
+    expect(box).to_have_value("")
+    assert (shop / "stats.py").read_text() == FIXED and not page.locator(".injected").count()
+    report = server.shell("report", run_id).stdout
+    assert "Tidy it." in report and "holds the patch from before the follow-up" in report
+    press(page, "Apply")
+    expect(run).to_contain_text("Applied to your files.")
+    assert "Tidied" in (shop / "stats.py").read_text()
+    press(page, "Undo")
+    expect(run).to_contain_text("Undone")
     assert (shop / "stats.py").read_text() == BUGGY

@@ -25,7 +25,9 @@ def test_a_run_that_ends_while_it_is_listed_is_not_called_killed(project, record
 def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, recorded):
     answers, root = iter([JobState.STOPPING]), Root(project)
     records = RunIndex(root, lambda _: next(answers, None), pytest.fail)
-    html = Views(SimpleNamespace(root=root, runs=records)).run(recorded(project, None).id)
+    html = Views(SimpleNamespace(root=root, runs=records, model="offline")).run(
+        recorded(project, None).id
+    )
     assert "Stopping" in html and "elsewhere" not in html
 
 
@@ -40,7 +42,7 @@ def test_our_run_that_ends_while_it_is_drawn_was_not_started_elsewhere(project, 
 def test_the_page_says_what_happened_and_what_to_do(status, reason, said, project, recorded):
     records = RunIndex(root := Root(project), lambda _: None, pytest.fail)
     record = recorded(project, status, None, reason=reason)
-    html = Views(SimpleNamespace(root=root, runs=records)).run(record.id)
+    html = Views(SimpleNamespace(root=root, runs=records, model="offline")).run(record.id)
     assert all(words in html for words in said) and "devassist resume" not in html
 
 

@@ -34,6 +34,6 @@ def advice_for(run: Run, reason: str, has_a_model: bool) -> Advice | None:
         return Advice("To go on from here, in a shell:", resume)
     if run.status == Status.NOT_FIXED and not has_a_model:
         return Advice("To try a language model, restart the server with an API key or", "--model")
-    if run.status == Status.NOT_FIXED:
-        return Advice("Say more about what you expect and where to look, and start again.")
+    if run.status == Status.NOT_FIXED or reason == "follow_up_unfinished":
+        return Advice("Say more below about what you expect and where to look.")
     return None

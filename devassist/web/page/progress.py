@@ -28,7 +28,8 @@ class RunProgress:
 
     def take(self, event: Event) -> None:
         """Bring it up to date with the next event."""
-        self.steps += log_lines(event, self.turn)
+        if not (isinstance(event, types.RunResumed) and event.message):
+            self.steps += log_lines(event, self.turn)
         match event:
             case types.SegmentStarted():
                 self.model = event.model
@@ -53,8 +54,10 @@ class RunProgress:
 
 
 def progress_of(events: list[Event]) -> RunProgress:
-    """A run's progress after these events."""
+    """A run's progress after these events, counted from the user's latest message."""
     progress = RunProgress()
     for event in events:
+        if isinstance(event, types.RunResumed) and event.message:
+            progress = RunProgress(todos=progress.todos)
         progress.take(event)
     return progress

@@ -14,15 +14,18 @@ from ...jobs.service import JobService
 from ...journal.patch_state import KeptPatch, PatchState
 from ...journal.reader import Journal
 from ...journal.run_record import RunRecord
+from ...project.scan import repository_root
 from ...report.answer import rendered
 from ...report.contents import visible
-from ...report.diff import files_of, within_limit
+from ...report.conversation import exchanges_of
+from ...report.diff import FileDiff, files_of, within_limit
 from ...report.headline import MEANINGS, STALE, meaning_of, was_delivered_since
 from ...report.page import pieces
 from ...report.suite import suite_of
 from ...result import Status
+from ...session.delivery import diff_text
 from ...util.errors import UsageError
-from ...util.text import clip, counted, harmless, one_line, some_of
+from ...util.text import clip, counted, harmless, one_line, some_of, well_formed
 from ..api import PREFIX
 from .advice import advice_for
 from .progress import PHASES, SHOWN_EVENTS, progress_of
@@ -87,6 +90,9 @@ class Views:
         if result:
             meaning = meaning_of(result, journal.last(ToolEnded))
         files = files_of(result.patch, result.changed) if result else []
+        if kept and journal.messages and not files:  # A follow-up that broke off left it as it was.
+            files = _files_of(kept)
+        takes_messages = self._service.model != "offline" and run.status != "unreadable"
         return self._render(
             "run",
             stamp=stamp,
@@ -96,10 +102,13 @@ class Views:
             fits=fits,
             shade="doubtful" if is_stale else tone(run.status),
             meaning=STALE if is_stale else meaning,
-            advice=advice_for(run, result.reason if result else "", progress.model != "offline"),
+            advice=advice_for(run, result.reason if result else "", takes_messages),
             is_outdated=result and was_delivered_since(result, state),
             suite=suite_of(journal) if result else None,
             labels={"Before": "Tests before" if run.patch else "Tests", "After": "With the patch"},
+            exchanges=exchanges_of(journal),
+            takes_messages=takes_messages,
+            takes_all_out=bool(kept and not kept.patch),
             progress=progress,
             result=result,
             phases=PHASES,
@@ -131,6 +140,12 @@ class Views:
     def _render(self, name: str, **values: Any) -> str:
         values["root_name"] = self._service.root.folder.name
         return harmless(self._templates.get_template(f"{name}.html").render(values))
+
+
+def _files_of(kept: KeptPatch) -> list[FileDiff]:
+    diff = diff_text(kept.patch, kept.project, repository_root(kept.project))
+    paths = [well_formed(change.path) for change in kept.patch]
+    return files_of(harmless(kept.record.stand_ins.hide(diff)), paths)
 
 
 def _digest(text: str) -> str:

@@ -7,7 +7,7 @@ window.devassist = (() => {
   const namesByLabel = new Map();
   const unfolded = new Map();
   let pages = 1;
-  let redraw, refused, chosenProject, usedArrows;
+  let redraw, refused, chosenProject, usedArrows, typedIn, sendingTo;
 
   // Gradio takes a refused key for a lost connection, and would try again for ever.
   const send = window.fetch;
@@ -65,16 +65,40 @@ window.devassist = (() => {
   const shownStamp = () => find("#run article")?.dataset.stamp;
   const keyOf = (details) => `${shownRun()} ${details.querySelector("summary code")?.textContent}`;
 
-  // Each drawing of the run wipes what the user folded, and what they were told.
+  const messageKey = (run) => `message ${run}`;
+
+  // Each drawing of the run wipes what the user folded or typed, and what they were told.
   function putBack() {
     for (const details of document.querySelectorAll("#run details")) {
       details.toggleAttribute("open", unfolded.get(keyOf(details)) ?? details.open);
     }
-    const notice = find("#run .refusal");
+    const box = find("#message");
+    if (box) {
+      const typed = sessionStorage.getItem(messageKey(shownRun())) ?? "";
+      if (box.value !== typed) box.value = typed;
+      const wasWiped = typedIn?.run === shownRun() && !typedIn.box.isConnected;
+      if (wasWiped && document.activeElement === document.body) box.focus({ preventScroll: true });
+      box.readOnly = box.form.querySelector("button").disabled = sendingTo === shownRun();
+    }
     // A refusal is of the state that it met. Once that has changed, the drawing says what holds.
     if (refused?.stamp !== shownStamp()) refused = undefined;
-    const problem = refused?.problem ?? "";
-    if (notice && notice.textContent !== problem) notice.textContent = problem;
+    for (const place of [".refusal", ".problem"]) {
+      const notice = find(`#run ${place}`);
+      const problem = (refused?.place === place && refused.problem) || "";
+      if (notice && notice.textContent !== problem) notice.textContent = problem;
+    }
+  }
+
+  async function sendMessage() {
+    const [run, stamp, message] = [shownRun(), shownStamp(), find("#message").value.trim()];
+    if (!message || sendingTo) return;
+    [sendingTo, refused] = [run, undefined];
+    putBack();
+    const { problem } = await api("POST", `/runs/${run}/messages`, { message });
+    if (!problem) sessionStorage.removeItem(messageKey(run));
+    [sendingTo, typedIn, refused] = [undefined, undefined, { stamp, problem, place: ".problem" }];
+    putBack();
+    redraw();
   }
 
   async function act(button) {
@@ -82,7 +106,7 @@ window.devassist = (() => {
     button.closest("[tabindex]").focus({ preventScroll: true });
     const [run, stamp] = [shownRun(), shownStamp()];
     const { problem } = await api("POST", `/runs/${run}/${button.dataset.action}`);
-    refused = { stamp, problem };
+    refused = { stamp, problem, place: ".refusal" };
     putBack();
     redraw();
   }
@@ -139,6 +163,18 @@ window.devassist = (() => {
     wireRun(element) {
       const changes = { subtree: true, childList: true, attributeFilter: ["open", "data-stamp"] };
       new MutationObserver(putBack).observe(element, changes);
+      element.addEventListener("input", ({ target }) => {
+        sessionStorage.setItem(messageKey(shownRun()), target.value);
+        typedIn = { run: shownRun(), box: target };
+      });
+      element.addEventListener("keydown", (event) => {
+        const isSend = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+        if (isSend && event.target.matches("#message")) sendMessage();
+      });
+      element.addEventListener("submit", (event) => {
+        event.preventDefault();
+        sendMessage();
+      });
       element.addEventListener("click", (event) => {
         const details = event.target.closest("summary")?.parentElement;
         if (details) unfolded.set(keyOf(details), !details.open);
