@@ -175,7 +175,7 @@ def test_a_sub_folder_of_a_monorepo(tmp_path, fix, any_sandbox):
     options = {"sandbox": any_sandbox, "dry_run": True, "patch": tmp_path / "fix.patch"}
     result = fix(root / "apps/stats", calls, [FIX, FINISH], **options)
     assert (result.status, result.changed) == ("fixed", ["stats.py"])
-    assert fix.model.results[0] == "ONE = 1\n" and fix.model.results[1].startswith("Error:")
+    assert fix.model.results[0] == "   1 ONE = 1" and fix.model.results[1].startswith("Error:")
     assert "whole repository" in fix.model.briefing and "canary" not in fix.model.everything_sent
     git(root / "apps/stats", "apply", tmp_path / "fix.patch")
     assert git(root, "status", "--short") == " M apps/stats/stats.py\n"

@@ -42,7 +42,7 @@ def test_refused_edits_say_why_and_change_nothing(project, fix):
     long_file = "".join(f"def f{n}():\n\treturn {n}\n" for n in range(100))
     lay_out(project, {"long.py": long_file, "big.json": "1," * 2_500_000, "image.png": b"\0\1"})
     calls = [
-        edit("long.py", "def f7():\n    return 7", "x"),
+        edit("long.py", "def f7():\n    return  7", "x"),
         edit("long.py", "return 1", "x"),
         edit("long.py", "def f42():\n\treturn 24", "x"),
         write("long.py", "def f0():\n\treturn 0\n# ... rest unchanged\n"),
@@ -54,11 +54,11 @@ def test_refused_edits_say_why_and_change_nothing(project, fix):
     spaces, twice, never, elided, binary, big, part = fix.model.results
     assert "only in whitespace; the file uses tabs" in spaces and "\treturn 7" in spaces
     assert twice.startswith("Error: old occurs 11 times")
-    assert "0 times" in never and "def f42():\n\treturn 42" in never
+    assert "0 times" in never and "def f42():\n  86 \treturn 42" in never
     assert elided.startswith("Error:") and "would be lost" in elided
     assert binary.startswith("Error:")
     assert big.startswith("[partial") and len(big) < 20_000
-    assert part.startswith("[lines 3-4 of 200]\ndef f1():\n\treturn 1\n")
+    assert part.startswith("[lines 3-4 of 200]\n   3 def f1():\n   4 \treturn 1")
 
 
 def test_links_stay_links(tmp_path, fix, any_sandbox):

@@ -6,7 +6,8 @@ from devassist import ToolContext, ToolError
 
 ELISION = re.compile(
     r"^\s*(#|//|/\*|<!--)[\s(\[]*(\.\.\.|…).*\b(rest|remain\w*|unchanged|existing|same|omitted)\b.*"
-    r"|^\s*(#|//|/\*|<!--)[\s(\[]*(the )?(rest|remainder) of .*\b(unchanged|same|here|omitted)\b.*",
+    r"|^\s*(#|//|/\*|<!--)[\s(\[]*(the )?(rest|remainder) of .*\b(unchanged|same|here|omitted)\b.*"
+    r"|\[\.\.\. \d+ characters cut\]",  # As a read marks a long line.
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -28,7 +29,7 @@ def refuse_elision(old: str, new: str) -> None:
 
 def write_and_report(ctx: ToolContext, path: str, text: str, done: str) -> str:
     """Write a file and return `done`, with a warning if it now has a syntax error."""
-    ctx.sandbox.write_text(path, text)
+    ctx.sandbox.write_source(path, text)
     if error := ctx.syntax_error(path):
         # Python's own compiler is asked. Other languages have only a grammar, which may lag.
         has = "has" if path.endswith(".py") else "seems to have"
