@@ -34,6 +34,7 @@ nav:
       - projects.md
       - toolchains.md
       - first-message.md
+      - tools.md
       - proof.md
       - gates.md
       - safeguards.md

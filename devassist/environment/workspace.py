@@ -21,6 +21,8 @@ from .stale_builds import StaleBuilds
 
 PLAN_FILE = "plan.json"
 """Among the modules: what a test run is told by the host."""
+MAX_NOTEBOOK_BYTES = 64 * 1024**2
+"""As much as the sandbox will send. A few plots make a short notebook large."""
 RUNS_TESTS = re.compile(
     r"\b(pytest|unittest|jest|vitest|mocha|ctest)\b|\w (run |--)?(test|check)\b"
 )
@@ -58,8 +60,9 @@ class Workspace:
         known, original = self.edits.state_of(target), self._read(target)
         textfile.decode(path, original or b"")  # Refuses a binary file.
         state = FileState(textfile.encode(target, text, original), known.mode if known else 0o644)
-        if len(state.content) > MAX_EDIT_BYTES:
-            raise ToolError(f"{path} is over the limit of {MAX_EDIT_BYTES >> 20} MB for an edit")
+        limit = MAX_NOTEBOOK_BYTES if notebooks.is_notebook(path) else MAX_EDIT_BYTES
+        if len(state.content) > limit:
+            raise ToolError(f"{path} is over the limit of {limit >> 20} MB for an edit")
         if error := new_parse_error(path, original, state.content):
             raise ToolError(f"{path} would no longer parse, so nothing was written: {error}")
         self.sandbox.write_bytes(target, state.content, state.mode & 0o777)
