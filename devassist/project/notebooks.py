@@ -69,7 +69,7 @@ def from_cells(path: str, text: str, notebook: str) -> str:
 
 
 def _read(notebook: str) -> list[Cell] | None:
-    import nbformat
+    import nbformat.reader
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -84,7 +84,7 @@ def _read(notebook: str) -> list[Cell] | None:
 
 def _fault(notebook: str) -> str:
     """What nbformat's schema finds wrong; empty if nothing."""
-    import nbformat
+    import nbformat.validator
 
     check: Any = nbformat.validator.iter_validate
     try:
@@ -209,7 +209,7 @@ def _spliced(notebook: str, old: list[Cell], new: list[Cell]) -> str:
 
 
 def _new_cell(cell: Cell) -> dict[str, Any]:
-    import nbformat
+    import nbformat.v4
 
     made = dict(getattr(nbformat.v4, f"new_{cell.kind}_cell")())
     del made["id"]

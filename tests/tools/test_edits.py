@@ -55,6 +55,7 @@ MATCHED = {
     "too deep": ("a\nb\n", "  a\n  b", "  a\n  x\n  b", "a\nx\nb\n"),
     "numbers in new only": (CODE, "    return c", "   4     return -c", CODE.replace("n c", "n -c")),
     "numbers in old only": (CODE, "   4     return c", "    4 + c", CODE.replace("return", "4 +")),
+    "a search's lines": ("a\nb\n", "a.py-1- a\na.py:2: b", "a.py-1- a\na.py:2: c", "a\nc\n"),
     "real numbers": ("1 a\n2 b\n", "1 a\n2 b", "1 a\n2 c\n3 d", "1 a\n2 c\n3 d\n"),
     "real and copied": ("7 a\n8 b\n", "   2 8 b", "   2 8 c", "7 a\n8 c\n"),
     "real and loose": ("1 a \n2 b\n", "1 a\n2 b", "1 a\n2 c", "1 a \n2 c\n"),

@@ -41,7 +41,8 @@ def edited(path: str, text: str, old: str, new: str) -> Edited:
 def _loosely_edited(path: str, text: str, old: str, new: str) -> Edited:
     # So that the first and the last line have ends like any other.
     ending = "" if text.endswith("\n") else "\n"
-    padded, notes = f"\n{text}{ending}", []
+    padded = f"\n{text}{ending}"
+    notes: list[str] = []
     found = loose_match.matches(padded, old, new)
     if not found and (numbering := line_numbers.numbering_of(old)):
         bare = line_numbers.without(numbering, old, "old")

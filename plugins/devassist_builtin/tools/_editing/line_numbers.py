@@ -9,8 +9,7 @@ from devassist import ToolError
 FORMS = tuple(
     re.compile(form.replace("N", r"(?P<number>\d{1,7})"))
     for form in (
-        r"[^\s:]+\.\w+:N: ?",  # Searches.
-        r"[^\s:]+\.\w+-N- ?",
+        r"[^\s:]+\.\w+[:-]N[:-] ?",  # A search's matches and their context.
         r" *N[:#][0-9a-zA-Z]{2,4}\|",  # With a hash of the line.
         r" *L?N ?[|\u2502] ?",
         r" *N\u2192",
@@ -57,7 +56,8 @@ def numbered(number: int, line: str) -> str:
 def numbering_of(text: str) -> Numbering | None:
     """How the text is numbered, if at least half of its lines are, and they count up."""
     lines = [line for line in text.split("\n") if line.strip()]
-    best, most = None, 0
+    best: Numbering | None = None
+    most = 0
     for form in FORMS:
         found = [match for line in lines if (match := form.match(line))]
         spaces = (indent_of(m.string[len(m[0].rstrip()) :]) for m in found if m.string[m.end() :])

@@ -54,7 +54,8 @@ class Match(NamedTuple):
 
 def lines_of(text: str) -> list[Line]:
     """The lines of a text. The last has no end, and no body either if the text stops in padding."""
-    lines, blanks, start = [], "", 0
+    lines: list[Line] = []
+    blanks, start = "", 0
     *whole, last = text.split("\n")
     for line, end in [*((each, "\n") for each in whole), (last, "")]:
         rest = line.lstrip(BLANK)
