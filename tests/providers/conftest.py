@@ -25,11 +25,11 @@ def vendor(request):
 
 @pytest.fixture
 def serve():
-    """Starts a vendor's API. The test fails if any request broke one of its rules."""
+    """Starts an API, by its vendor or class. The test fails if any request broke one of its rules."""
     started = []
 
     def start(vendor, *steps):
-        started.append(APIS[vendor](*steps))
+        started.append(APIS.get(vendor, vendor)(*steps))
         return started[-1]
 
     yield start

@@ -1,12 +1,13 @@
 """What every provider does with a service that works."""
 
+import dataclasses
 import json
 
 import pytest
 from provider_apis.server import ANSWER, INPUT, KEY, REASONING, Call, Turn
 
 import devassist
-from devassist import ProviderError, TokenUsage, ToolCall
+from devassist import Message, ProviderError, TokenUsage, ToolCall, ToolSpec
 from support.projects import FIXED
 
 READ_A, READ_B = Call("read", '{"path": "a"}', "call_a"), Call("read", '{"path": "é"}', "call_b")
@@ -96,7 +97,43 @@ def test_half_a_character_does_not_spoil_the_history(talk, vendor):
 def test_a_filtered_reply_is_final(talk, vendor):
     with pytest.raises(ProviderError, match="declined") as caught:
         talk(vendor, Turn("I", ending="declined")).turn()
-    assert not caught.value.transient
+    assert not caught.value.transient and caught.value.usage.input_tokens == INPUT
+
+
+def test_a_notice_and_a_follow_up_only_add_to_the_history(talk, providers, vendor):
+    """The servers check the order of roles."""
+    conversation = talk(vendor, Turn("", [READ_A, READ_B]), Turn("Done."))
+    conversation.turn()
+    result = dataclasses.replace(conversation.history[-1], notice="[2 turns left]")
+    conversation.history[-1] = result if providers[vendor].places_notices else result.folded()
+    conversation.model.complete(conversation.request())
+    conversation.history += [Message(role="user", text=t) for t in ("Use Decimal.", "And round.")]
+    conversation.turn()
+    before, after = (
+        json.dumps(body.get("messages") or body.get("input") or body["contents"])
+        for body in conversation.api.requests[1:]
+    )
+    assert after.startswith(before.rstrip("]}"))
+    assert after.index("[2 turns left]") < after.index("Use Decimal.") < after.index("And round.")
+    is_apart = '"[2 turns left]"' in after
+    assert is_apart == (vendor in ("openai", "anthropic"))
+
+
+def test_a_schema_of_alternatives_is_sent_as_one_object(talk, vendor):
+    text, number = {"type": "string"}, {"type": "integer"}
+    schema = {
+        "type": "object",
+        "$defs": {
+            "by_name": {"properties": {"id": text, "name": text}, "required": ["id", "name"]}
+        },
+        "oneOf": [{"$ref": "#/$defs/by_name"}, {"properties": {"id": number}, "required": ["id"]}],
+        "allOf": [{"properties": {"page": number}, "required": ["page"]}],
+    }
+    conversation = talk(vendor, Turn("Done."))
+    conversation.turn(tools=[ToolSpec("find", "Find one.", schema)])
+    sent = json.dumps(conversation.api.requests[0], sort_keys=True)
+    merged = {"id": {"anyOf": [text, number]}, "name": text, "page": number}
+    assert f'"properties": {json.dumps(merged)}, "required": ["id", "page"]' in sent
 
 
 def test_a_bug_is_fixed_from_end_to_end(serve, providers, vendor, project, monkeypatch):

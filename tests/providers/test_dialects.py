@@ -6,6 +6,7 @@ import pytest
 from provider_apis.chat import chunk, openai_error
 from provider_apis.conversation import Conversation
 from provider_apis.messages import Messages
+from provider_apis.ollama import Ollama
 from provider_apis.server import KEY, Call, Raw, Turn
 
 from devassist import ContextOverflow, ModelConfig, ProviderError, ToolSpec, UsageError
@@ -50,6 +51,34 @@ def test_a_failed_count_is_a_provider_error(talk, answer):
     with pytest.raises(ProviderError):
         conversation.model.count_tokens(conversation.request())
     assert len(conversation.api.requests) == 1
+
+
+def test_anthropic_asks_for_a_workspace_and_sends_it(talk, monkeypatch):
+    refusal = Messages.error(400, "anthropic-workspace-id is required", "invalid_request_error")
+    conversation = talk("anthropic", refusal, Turn("Done."))
+    with pytest.raises(ProviderError, match="Set ANTHROPIC_WORKSPACE_ID"):
+        conversation.turn()
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+    conversation.turn()
+    assert [sent["anthropic-workspace-id"] for sent in conversation.api.headers] == [
+        None,
+        "wrkspc_1",
+    ]
+
+
+def test_anthropic_sends_a_token_as_a_bearer(providers, serve):
+    api, provider = serve("anthropic", Turn("Done.")), providers["anthropic"]
+    variable = provider.key_variables[1]
+    config = ModelConfig(name="small", base_url=api.url, api_key=KEY, key_variable=variable)
+    Conversation(provider.create(config), api).turn()
+    [sent] = api.headers
+    assert variable == "ANTHROPIC_AUTH_TOKEN"
+    assert (sent["Authorization"], sent["X-Api-Key"]) == (f"Bearer {KEY}", None)
+
+
+def test_anthropic_says_why_it_declined(talk):
+    with pytest.raises(ProviderError, match=r"declined to answer \(cyber: It could do harm\)"):
+        talk("anthropic", Turn("I", ending="declined")).turn()
 
 
 def test_openai_keeps_one_cache_key(talk):
@@ -117,20 +146,39 @@ def test_gemini_names_a_blocked_prompt(talk):
         talk("gemini", stream({"promptFeedback": {"blockReason": "BLOCKLIST"}})).turn()
 
 
-def test_gemini_finds_an_alias_in_the_beta_api(talk, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "setting", "version"),
+    [("flash-latest", "", "v1beta"), ("3.1-pro-preview", "", "v1beta"), ("3.5-flash", "v1", "v1")],
+)
+def test_gemini_uses_the_version_that_has_every_model(talk, monkeypatch, name, setting, version):
     monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
-    conversation = talk("gemini", Turn("Done."), name="gemini-flash-latest")
+    monkeypatch.setenv("GOOGLE_GENAI_API_VERSION", setting)
+    conversation = talk("gemini", Turn("Done."), name=f"gemini-{name}")
     conversation.turn()
-    assert conversation.api.paths[0].startswith("/v1beta/models/gemini-flash-latest:")
+    assert conversation.api.paths[0].startswith(f"/{version}/models/gemini-{name}:")
 
 
-@pytest.mark.parametrize(("setting", "length"), [("", 32_768), ("8192", 8192)])
+@pytest.mark.parametrize(("setting", "length"), [("", 64_000), ("8192", 8192)])
 def test_ollama_gets_a_long_context_and_may_not_truncate(talk, monkeypatch, setting, length):
     monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", setting)
     conversation = talk("ollama", Turn("Done."))
     conversation.turn()
     [body] = conversation.api.requests
     assert (body["options"]["num_ctx"], body["truncate"], body["shift"]) == (length, False, False)
+
+
+@pytest.mark.parametrize("is_longer", [True, False])
+def test_ollama_tries_the_servers_own_length_before_history_is_lost(talk, is_longer):
+    steps = [Ollama.overflow, Turn("Done.") if is_longer else Ollama.overflow, Ollama.overflow]
+    conversation, overflows = talk("ollama", *steps), []
+    for _ in range(4):
+        try:
+            conversation.turn()
+        except ProviderError as error:
+            overflows.append(isinstance(error, ContextOverflow))
+    lengths = [body["options"].get("num_ctx") for body in conversation.api.requests]
+    assert lengths == [64_000, None] + [None if is_longer else 64_000] * 2
+    assert overflows == [False] + [True] * (2 if is_longer else 3)
 
 
 def test_a_bad_context_length_is_named(providers, monkeypatch):
@@ -167,7 +215,7 @@ def test_chat_reads_content_in_parts_and_usage_in_other_places(talk):
         ("Extra inputs are not permitted: stream_options", "stream_options", None),
         ("Unknown field cache_control", "cache_control", None),
         ("'max_tokens' is not supported. Use 'max_completion_tokens'", "max_tokens", None),
-        ("`max_tokens` must be less than or equal to `4096`", "max_tokens", 2160),
+        ("`max_tokens` must be less than or equal to `4096`", "max_tokens", 4096),
         ("'max_tokens' is too large. The maximum context length is 4096", "max_tokens", 2160),
     ],
 )
@@ -186,11 +234,70 @@ def test_chat_leaves_out_of_the_retry_what_the_server_refused(talk, refusal, fie
     [
         {"code": 400, "type": "exceed_context_size_error", "message": "Too long."},
         {"code": 400, "message": "This model's maximum context length is 4096 tokens."},
+        {"code": 400, "message": "However, the model's context length is only 4096 tokens"},
     ],
 )
 def test_chat_knows_the_overflow_of_local_servers(talk, error):
     with pytest.raises(ContextOverflow):
         talk("chat", Raw(400, {"error": error})).turn()
+
+
+@pytest.mark.parametrize("thought", [{"reasoning": "Hm."}, {"reasoning_content": ""}])
+def test_chat_returns_reasoning_as_it_came(talk, thought):
+    conversation = talk("chat", stream(chunk(thought), chunk({"content": "So."}, "stop")))
+    conversation.turn(), conversation.turn()
+    returned = conversation.api.requests[-1]["messages"][2]
+    assert returned == {"role": "assistant", "content": "So.", **thought}
+
+
+def test_chat_gives_deepseek_reasoning_in_the_turns_that_had_none(talk):
+    thought = stream(chunk({"reasoning_content": "Hm.", "content": "So."}, "stop"))
+    conversation = talk("chat", thought, stream(chunk({"content": "And."}, "stop")))
+    conversation.turn(), conversation.turn(), conversation.turn()
+    said = conversation.api.requests[-1]["messages"][2::2]
+    assert [message["reasoning_content"] for message in said] == ["Hm.", ""]
+
+
+def test_chat_keeps_reasoning_from_a_server_that_will_not_take_it_back(talk):
+    thought = stream(chunk({"reasoning": "Hm.", "content": "So."}, "stop"))
+    refusal = openai_error(400, "'messages.2' : property 'reasoning' is unsupported")
+    conversation = talk("chat", thought, refusal, Turn("Done."))
+    conversation.turn()
+    with pytest.raises(ProviderError) as caught:
+        conversation.turn()
+    assert caught.value.transient and conversation.turn().text == "Done."
+    assert "Hm." not in json.dumps(conversation.api.requests[-1])
+
+
+def refused_call(written, is_streamed):
+    error = {"type": "invalid_request_error", "code": "tool_use_failed", "message": "Failed"}
+    body = {"error": error | {"failed_generation": written}}
+    return stream(body) if is_streamed else Raw(400, body)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize(
+    "written",
+    ['{"name": "read", "arguments": {"path": 1}}', '<function=read{"path": 1}></function>'],
+)
+def test_chat_passes_on_a_call_that_groq_refuses(talk, written, is_streamed):
+    [call] = talk("chat", refused_call(written, is_streamed)).turn().calls
+    assert (call.name, call.arguments) == ("read", '{"path": 1}')
+
+
+def test_chat_asks_again_if_the_refused_call_is_no_call(talk):
+    with pytest.raises(ProviderError) as caught:
+        talk("chat", refused_call("I will mend credit_balance.", False)).turn()
+    assert caught.value.transient
+
+
+@pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
+def test_chat_keeps_the_query_of_its_url_after_the_path(providers, serve, path):
+    api = serve("chat", Turn("Done."))
+    config = ModelConfig(name="m", base_url=f"{api.url}{path}?api-version=2024-10-21", api_key=KEY)
+    Conversation(providers["chat"].create(config), api).turn()
+    assert api.paths == ["/v1/chat/completions?api-version=2024-10-21"]
+    assert api.headers[0]["api-key"] == KEY
 
 
 def test_chat_sends_its_own_key(talk):

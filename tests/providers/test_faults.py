@@ -1,9 +1,11 @@
 """Every failure is one request, and one line that names the cause."""
 
+import json
 import socket
 
 import pytest
 from provider_apis import APIS
+from provider_apis.chat import chunk
 from provider_apis.conversation import Conversation
 from provider_apis.server import KEY, Call, Raw, Turn
 
@@ -59,7 +61,8 @@ def test_a_huge_error_is_not_read_to_its_end(talk, vendor):
     assert failure(talk(vendor, Raw(503, "x" * 3_000_000))).transient
 
 
-def test_an_overflow_is_told_apart(talk, vendor):
+def test_an_overflow_is_told_apart(talk, vendor, monkeypatch):
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "8192")
     error = failure(talk(vendor, APIS[vendor].overflow))
     assert isinstance(error, ContextOverflow) and not error.transient
 
@@ -76,9 +79,49 @@ def test_other_forms_of_retry_after(talk, header, seconds):
     assert failure(talk("chat", Raw(429, {}, {"Retry-After": header}))).retry_after == seconds
 
 
+def limited_in_the_stream(vendor, text, after_output):
+    """A stream that opens, and then holds a rate limit."""
+    error = {"type": "tokens", "code": "rate_limit_exceeded", "message": text}
+    opening, output = {
+        "openai": (
+            {"type": "response.created"},
+            {"type": "response.output_text.delta", "delta": "I"},
+        ),
+        "chat": (chunk({"role": "assistant", "content": ""}), chunk({"content": "I"})),
+        "anthropic": (
+            {"type": "message_start", "message": {}},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text"}},
+        ),
+    }[vendor]
+    events = [opening, *[output] * after_output, {"type": "error", "error": error}]
+    names = [f"event: {e['type']}\n" if "type" in e and vendor != "chat" else "" for e in events]
+    frames = (f"{name}data: {json.dumps(e)}\n\n" for name, e in zip(names, events, strict=True))
+    return Raw(200, "".join(frames), STREAM)
+
+
+@pytest.mark.parametrize("vendor", ["openai", "chat", "anthropic"])
+@pytest.mark.parametrize(
+    ("wait", "seconds", "after_output"),
+    [
+        ("in 22.5s.", 22.5, False),
+        ("in 1m3s", 63, False),
+        ("in 250ms", 0.25, True),
+        ("", None, False),
+    ],
+)
+def test_a_rate_limit_in_the_stream_is_free_until_there_is_output(
+    talk, vendor, wait, seconds, after_output
+):
+    step = limited_in_the_stream(vendor, f"Please try again {wait}", after_output)
+    error = failure(talk(vendor, step))
+    assert (error.transient, error.busy, error.retry_after) == (True, True, seconds)
+    assert error.may_be_billed is after_output
+
+
 @pytest.mark.parametrize("status", [500, 503, 529])
 def test_a_server_error_is_transient(talk, vendor, status):
     error = failure(talk(vendor, APIS[vendor].error(status, "Overloaded")))
+    assert error.busy is (status != 500)
     assert error.transient and f"{status}: Overloaded" in str(error)
 
 

@@ -55,7 +55,8 @@ def test_every_extra_has_an_example_and_a_row_in_the_table():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ]
-    assert set(extras) - {"dev"} == set(EXAMPLES) - {BASE}
+    credentials_only = {"azure", "bedrock"}  # They work only with an account on that cloud.
+    assert set(extras) - {"dev", *credentials_only} == set(EXAMPLES) - {BASE}
     table = (ROOT / "examples/README.md").read_text()
     for extra, example in EXAMPLES.items():
         assert f"| `{example}` | {f'`{extra}`' if extra else 'None'} |" in table

@@ -10,17 +10,23 @@ LONGEST_QUOTE = 300
 SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET")
 SHORTEST_SECRET = 8
 SPENT_QUOTA = re.compile(r"insufficient_quota|credit.balance|spend_limit|quotaid\W+\w*perday", re.I)
-OVERFLOW = re.compile(r"ContextWindowExceeded|context_length_exceeded|exceed_context_size")
+OVERFLOW = re.compile(
+    r"ContextWindowExceeded|context length is only|context_length_exceeded|exceed_context_size"
+)
+BUSY = re.compile(r"rate.?limit|overloaded", re.I)
+WAIT = re.compile(r"(?:again|retry) (?:in|after) (?:(\d+)m)?(\d+(?:\.\d+)?) ?(ms|s)")
 
 
-def provider_error(error: Exception, key: str | None, has_begun: bool) -> ProviderError:
+def provider_error(
+    error: Exception, key: str | None, has_begun: bool, has_output: bool
+) -> ProviderError:
     """The error to raise for one of LiteLLM's. `has_begun`: the reply's stream was open."""
     error = getattr(error, "original_exception", None) or error
     explained = _explained(error, key)
     # LiteLLM makes statuses up, such as 500 for a dropped connection, so its own errors are skipped.
     causes = [link for link in _chain(error) if not _is_litellms(link)]
     is_free = isinstance(error, ImportError) or (bool(causes) and not may_be_billed(causes[0]))
-    explained.may_be_billed = has_begun or not is_free
+    explained.may_be_billed = has_output if explained.busy else has_begun or not is_free
     return explained
 
 
@@ -41,6 +47,10 @@ def _explained(error: Exception, key: str | None) -> ProviderError:
         return ContextOverflow(cause)
     if status == 404:
         return ProviderError(f"{cause}. Check --model and --base-url")
+    if status in (429, 503, 529) or BUSY.search(everything):
+        return ProviderError(cause, transient=True, retry_after=_retry_after(error), busy=True)
+    if "tool_use_failed" in everything:  # Groq refuses a call that its own model wrote.
+        return ProviderError(cause, transient=True)
     is_refusal = isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429)
     if is_refusal or isinstance(error, ImportError):
         return ProviderError(cause)
@@ -71,4 +81,6 @@ def _retry_after(error: Exception) -> float | None:
         headers = getattr(getattr(link, "response", None), "headers", {})
         if re.fullmatch(r"\d+(\.\d+)?", seconds := headers.get("retry-after", "")):
             return float(seconds)
+    if asked := WAIT.search(str(error)):  # An error inside a stream has no headers.
+        return 60 * int(asked[1] or 0) + float(asked[2]) / (1000 if asked[3] == "ms" else 1)
     return None

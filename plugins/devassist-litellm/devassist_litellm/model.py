@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from devassist import (
@@ -33,23 +34,28 @@ class LiteLlmModel:
     def complete(self, request: ModelRequest) -> Reply:
         """Make one request, with no retries."""
         deadline, stream = time.monotonic() + request.timeout, None
+        chunks: list[Any] = []
         try:
             from .sdk import litellm
 
             stream = litellm.completion(**self._arguments(request))
-            completion = self._completion(stream, request, deadline)
+            completion = self._completion(stream, chunks, request, deadline)
             return Reply(cut_off=True) if completion is None else _reply(completion)
         except ProviderError as error:
             error.may_be_billed = True  # Ours come only once a reply has begun.
             raise
         except Exception as error:  # A bad reply can raise anything.
-            raise provider_error(error, self._config.api_key, stream is not None) from None
+            has_output = any(map(_is_output, chunks))
+            key = self._config.api_key
+            raise provider_error(error, key, stream is not None, has_output) from None
 
-    def _completion(self, stream: Any, request: ModelRequest, deadline: float) -> Json | None:
+    def _completion(
+        self, stream: Any, chunks: list[Any], request: ModelRequest, deadline: float
+    ) -> Json | None:
         """The stream's chunks put together, or None if the reply ran far past its limit."""
         from .sdk import litellm
 
-        chunks, room = [], request.max_reply_bytes
+        room = request.max_reply_bytes
         with contextlib.closing(stream):
             for chunk in stream:
                 if time.monotonic() > deadline:
@@ -74,7 +80,7 @@ class LiteLlmModel:
             "model": self._config.name,
             "base_url": self._config.base_url,
             "api_key": self._config.api_key,
-            "messages": [system, *map(_message, request.messages)],
+            "messages": [system, *_messages(request.messages)],
             "tools": [{"type": "function", "function": f} for f in functions] or None,
             "max_tokens": request.max_output_tokens,
             "timeout": request.timeout,
@@ -82,9 +88,24 @@ class LiteLlmModel:
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        if request.effort:  # LiteLLM puts it in the vendor's form, or drops it if there is none.
+            arguments |= {"reasoning_effort": request.effort, "drop_params": True}
         if "claude" in self._config.name:  # The others cache unasked.
             arguments["cache_control_injection_points"] = [dict(point) for point in CACHE_POINTS]
         return arguments
+
+
+def _is_output(chunk: Any) -> bool:
+    deltas = (choice.delta.model_dump(exclude={"role"}) for choice in chunk.choices)
+    return any(any(delta.values()) for delta in deltas)
+
+
+def _messages(history: Sequence[Message]) -> Iterator[Json]:
+    for index, message in enumerate(history):
+        # Mistral and many chat templates refuse the user's words after a tool's result.
+        if message.role == "user" and index and history[index - 1].role == "tool":
+            yield {"role": "assistant", "content": "I have read the results."}
+        yield _message(message)
 
 
 def _message(message: Message) -> Json:

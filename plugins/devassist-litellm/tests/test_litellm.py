@@ -10,7 +10,7 @@ from provider_apis import APIS
 from provider_apis.conversation import Conversation
 from provider_apis.server import ANSWER, INPUT, KEY, REASONING, Call, Raw, Turn
 
-from devassist import ContextOverflow, ModelConfig, ProviderError, TokenUsage, UsageError
+from devassist import ContextOverflow, Message, ModelConfig, ProviderError, TokenUsage, UsageError
 from support.machine import COMMAND
 from support.projects import BUGGY, FIXED, TESTS, lay_out
 
@@ -69,6 +69,27 @@ def test_text_calls_and_usage_come_from_one_limited_request(talk):
 @pytest.mark.parametrize("vendor", ["chat"])
 def test_missing_usage_is_not_guessed(talk):
     assert talk(Turn("Done.", has_usage=False)).turn().usage is None
+
+
+@pytest.mark.parametrize("vendor", ["anthropic"])
+def test_the_effort_is_sent_in_the_vendors_form(talk):
+    conversation = talk(Turn("Done."))
+    conversation.turn(effort="low"), conversation.turn()
+    assert [conversation.api.effort(body) for body in conversation.api.requests] == ["low", None]
+
+
+def test_a_follow_up_comes_in_strict_order_with_an_effort_that_may_not_apply(talk):
+    conversation = talk(Turn("", [READ]), Turn("Done."))
+    conversation.turn()
+    conversation.history.append(Message(role="user", text="Use Decimal."))
+    assert conversation.turn(effort="max").text == "Done."
+
+
+@pytest.mark.parametrize("vendor", ["chat"])
+def test_a_rate_limit_in_the_stream_is_free_and_gives_its_wait(talk):
+    body = {"error": {"code": "rate_limit_exceeded", "message": "Please try again in 22.5s."}}
+    error = failure(talk(Raw(200, f"data: {json.dumps(body)}\n\n")))
+    assert (error.busy, error.retry_after, error.may_be_billed) == (True, 22.5, False)
 
 
 def test_repaired_calls_go_back(talk):

@@ -1,11 +1,12 @@
-"""The built-in providers, one a file. None imports its SDK until it is used."""
+"""The built-in providers. None imports its SDK until it is used."""
 
 from devassist import Provider, hookimpl
 
-from . import anthropic, chat, gemini, ollama, openai
+from . import anthropic, chat, clouds, gemini, ollama, openai
 
 
 @hookimpl
 def devassist_providers() -> list[Provider]:
     """The providers, in the order in which a default is picked."""
-    return [module.PROVIDER for module in (gemini, openai, anthropic, ollama, chat)]
+    direct = [module.PROVIDER for module in (gemini, openai, anthropic, ollama, chat)]
+    return [*direct, *clouds.PROVIDERS]

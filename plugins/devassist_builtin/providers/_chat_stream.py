@@ -28,19 +28,15 @@ def read_chunks(chunks: Iterator[Json]) -> Reply:
         raise Unfinished
     refusal = _joined(deltas, "refusal")
     if refusal or reason == "content_filter":
-        raise Declined(refusal or reason)
+        raise Declined(refusal or reason, _usage(usage))
     calls = _calls(deltas)
-    reasoning = {
-        "reasoning_content": _joined(deltas, "reasoning_content"),
-        "reasoning_details": _reasoning_details(deltas),
-    }
     return Reply(
         text="".join(_text(delta.get("content")) for delta in deltas),
         calls=tuple(received_call(c["id"], c["name"], c["arguments"]) for c in calls),
         usage=_usage(usage),
         cut_off=reason in ("length", "model_length"),
         raw={
-            "message": {name: value for name, value in reasoning.items() if value},
+            "message": _reasoning(deltas),
             "calls": [call["extras"] for call in calls],
         },
     )
@@ -48,6 +44,22 @@ def read_chunks(chunks: Iterator[Json]) -> Reply:
 
 def _joined(deltas: list[Json], name: str) -> str:
     return "".join(delta.get(name) or "" for delta in deltas)
+
+
+def _reasoning(deltas: list[Json]) -> Json:
+    """The reasoning to send back, under the name that it came in."""
+    reasoning: Json = {}
+    if details := _reasoning_details(deltas):
+        reasoning["reasoning_details"] = details
+    # DeepSeek wants it back even if it is empty.
+    if any(isinstance(delta.get("reasoning_content"), str) for delta in deltas):
+        reasoning["reasoning_content"] = _joined(deltas, "reasoning_content")
+    # vLLM's name. Servers that send another form too only repeat it here.
+    if not any(reasoning.values()):
+        texts = (delta.get("reasoning") for delta in deltas)
+        if text := "".join(text for text in texts if isinstance(text, str)):
+            reasoning["reasoning"] = text
+    return reasoning
 
 
 def _text(content: Any) -> str:

@@ -5,8 +5,8 @@ What is dropped still holds: the core checks arguments against the whole schema.
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import unquote
 
+from ._schemas import object_schema, target_of
 from ._streamed_model import Json
 
 PLAIN_KEYWORDS = (
@@ -23,7 +23,7 @@ PLAIN_KEYWORDS = (
 
 def gemini_schema(schema: Mapping[str, Any]) -> Json:
     """The schema with its references inlined, and without the keywords that Gemini refuses."""
-    return _reduced(schema, schema, inlining=("#",))
+    return _reduced(object_schema(schema), schema, inlining=("#",))
 
 
 def _reduced(node: Any, root: Mapping[str, Any], inlining: tuple[str, ...]) -> Json:
@@ -35,7 +35,7 @@ def _reduced(node: Any, root: Mapping[str, Any], inlining: tuple[str, ...]) -> J
 
     parts = [reduced(part) for part in node.get("allOf", ())]
     if reference := node.get("$ref"):
-        target = _target(reference, root)
+        target = target_of(reference, root)
         if reference in inlining:  # A cycle cannot be written out.
             parts.append({"type": target.get("type", "object")})
         else:
@@ -67,14 +67,3 @@ def _merged(parts: list[Json]) -> Json:
     if required:  # Gemini refuses a required name that is not described.
         merged["required"] = [name for name in dict.fromkeys(required) if name in properties]
     return merged
-
-
-def _target(reference: str, root: Mapping[str, Any]) -> Mapping[str, Any]:
-    """What a reference points to in this schema, or else an empty schema, which allows anything."""
-    start, *steps = unquote(reference).split("/")
-    node: Any = root if start == "#" else None
-    for step in steps:
-        children = {str(n): c for n, c in enumerate(node)} if isinstance(node, list) else node
-        name = step.replace("~1", "/").replace("~0", "~")
-        node = children.get(name) if isinstance(children, Mapping) else None
-    return node if isinstance(node, Mapping) else {}

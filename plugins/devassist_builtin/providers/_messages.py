@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 
 from devassist import Message, ToolCall, ToolSpec
 
+from ._schemas import object_schema
 from ._streamed_model import Json
+
+BRIDGE = Message(role="assistant", text="I have read the results.")
 
 
 def replayed(
@@ -36,9 +39,38 @@ def in_turns(
     return [(is_model, [p for m in turn for p in parts_of(m)]) for is_model, turn in turns]
 
 
+def alternating(messages: Sequence[Message]) -> list[Message]:
+    """The history for a server that lets the user speak only after the model.
+
+    Mistral, Gemini and many chat templates refuse the user's words after a tool's result.
+    """
+    ordered: list[Message] = []
+    for message in messages:
+        before = ordered[-1].role if ordered and message.role == "user" else None
+        if before == "tool":
+            ordered.append(BRIDGE)
+        elif before == "user":
+            message = Message(role="user", text=f"{ordered.pop().text}\n\n{message.text}")
+        ordered.append(message)
+    return ordered
+
+
+def with_notices_apart(messages: Sequence[Message]) -> list[Message]:
+    """The history with each notice as a message of the user's, after the results of its turn.
+
+    A notice may quote what the tests printed, so it must not get a system message's authority.
+    """
+    apart: list[Message] = []
+    for _, group in itertools.groupby(messages, key=lambda message: message.role):
+        turn = list(group)
+        apart += [*turn, *(Message(role="user", text=m.notice) for m in turn if m.notice)]
+    return apart
+
+
 def as_function(tool: ToolSpec) -> Json:
     """A tool as a function definition."""
-    return {"name": tool.name, "description": tool.description, "parameters": dict(tool.schema)}
+    parameters = object_schema(tool.schema)
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
 def received_call(call_id: object, name: object, arguments: object) -> ToolCall:

@@ -6,12 +6,13 @@ import itertools
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from devassist import ModelConfig, ModelRequest, Reply, TokenUsage, UsageError
+from devassist import ModelConfig, ModelRequest, ProviderError, Reply, TokenUsage, UsageError
 
+from ._adaptation import EFFORTS, Adaptation
 from ._failures import Endpoint, Overlong, as_provider_errors
 
 if TYPE_CHECKING:
@@ -24,8 +25,12 @@ Events = Generator[Json, None, None]
 class StreamingModel(ABC):
     """The base of the built-in models. A subclass sends the request and reads its events."""
 
+    efforts: tuple[str, ...] = EFFORTS
+    """The levels of effort that its API has a word for."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint, self.base_url = endpoint, endpoint.url
+        self._adaptation = Adaptation(self.efforts)
 
     @abstractmethod
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
@@ -35,8 +40,33 @@ class StreamingModel(ABC):
     def read(self, events: Iterator[Json]) -> Reply:
         """Put the reply together. Raise `Unfinished` if the events end before the terminal one."""
 
+    @abstractmethod
+    def is_output(self, event: Json) -> bool:
+        """Whether an event shows that the model has begun to generate."""
+
+    def adapt_to(self, error: ProviderError, sent: ModelRequest) -> bool:
+        """Change what is sent, if that avoids this refusal. Returns whether it did."""
+        return self._adaptation.learn(error, sent)
+
     def complete(self, request: ModelRequest) -> Reply:
-        """Make one request, with no retries. Raises `ProviderError`."""
+        """Make one request. A refusal that the next can avoid is raised as transient."""
+        request, has_output = self._adaptation.fitted(request), False
+
+        def watched(event: Json) -> Json:
+            nonlocal has_output
+            has_output = has_output or self.is_output(event)
+            return event
+
+        try:
+            return self._exchange(request, watched)
+        except ProviderError as error:
+            if error.busy:  # A service that has no room bills only what it had generated.
+                error.may_be_billed = has_output
+            if error.transient or has_output or error.usage or not self.adapt_to(error, request):
+                raise
+            raise ProviderError(str(error), transient=True, retry_after=0) from None
+
+    def _exchange(self, request: ModelRequest, watched: Callable[[Json], Json]) -> Reply:
         with (
             self.connection(request) as http,
             contextlib.closing(self.send(request, http)) as events,
@@ -45,7 +75,7 @@ class StreamingModel(ABC):
                 first = next(events, None)
                 if first is None:
                     raise ValueError("it is not a stream of events")
-                reply = self.read(itertools.chain([first], events))
+                reply = self.read(map(watched, itertools.chain([first], events)))
             except Overlong:
                 return Reply(cut_off=True)
             # A lone surrogate could never be sent back.
@@ -57,12 +87,14 @@ class StreamingModel(ABC):
         """Yield a bounded HTTP client, and turn any failure inside into a `ProviderError`."""
         from ._http import client_for_one_request
 
+        sent: list[httpx2.Request] = []
         with (
-            as_provider_errors(self.endpoint),
+            as_provider_errors(self.endpoint, was_sent=lambda: bool(sent)),
             client_for_one_request(
                 self.endpoint.url, request.timeout, request.max_reply_bytes
             ) as http,
         ):
+            http.event_hooks["request"].append(sent.append)
             yield http
 
 

@@ -1,20 +1,23 @@
 """`anthropic:NAME`: the Messages API, through the anthropic SDK."""
 
+import dataclasses
 import json
+import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, TokenUsage, ToolCall
 
 from ._failures import Declined, Unfinished
-from ._messages import in_turns, received_call, replayed
+from ._messages import in_turns, received_call, replayed, with_notices_apart
+from ._schemas import object_schema
 from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import anthropic
     import httpx2
 
-KEY = "ANTHROPIC_API_KEY"
+KEY, TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 CACHED: Json = {"cache_control": {"type": "ephemeral"}}
 WHOLE_REPLY = ("end_turn", "tool_use", "stop_sequence")
 STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
@@ -23,9 +26,20 @@ STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 class AnthropicModel(StreamingModel):
     """A model behind the Messages API."""
 
+    efforts = ("low", "medium", "high", "xhigh", "max")
+    caches_automatically = True
+    """Whether the service can place the history's cache breakpoint itself."""
+
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
-        with self._client(http).messages.create(
-            **self._prompt(request), **CACHED, max_tokens=request.max_output_tokens, stream=True
+        body = self._prompt(request)
+        if self.caches_automatically:
+            body |= CACHED
+        else:
+            body["messages"][-1]["content"][-1] |= CACHED
+        if request.effort:
+            body["output_config"] = {"effort": request.effort}
+        with self._messages(http).create(
+            **body, max_tokens=request.max_output_tokens, stream=True
         ) as stream:
             for event in stream:
                 yield event.to_dict(mode="json", warnings=False)
@@ -33,7 +47,7 @@ class AnthropicModel(StreamingModel):
     def read(self, events: Iterator[Json]) -> Reply:
         blocks: dict[int, Json] = {}
         usage: Json = {}
-        stop_reason = None
+        stop: Json = {}
         for event in events:
             match event.get("type"):
                 case "message_start":
@@ -46,44 +60,59 @@ class AnthropicModel(StreamingModel):
                     for name in filter(delta.get, STREAMED_FIELDS):
                         block[name] = (block.get(name) or "") + delta[name]
                 case "message_delta":
-                    stop_reason = event["delta"].get("stop_reason") or stop_reason
+                    stop |= {name: value for name, value in event["delta"].items() if value}
                     totals = event.get("usage") or {}
                     usage |= {name: n for name, n in totals.items() if n is not None}
-                case "message_stop" if stop_reason:
-                    return _reply(list(blocks.values()), stop_reason, usage)
+                case "message_stop" if "stop_reason" in stop:
+                    return _reply(list(blocks.values()), stop, usage)
         raise Unfinished
+
+    def is_output(self, event: Json) -> bool:
+        return "index" in event
 
     def count_tokens(self, request: ModelRequest) -> int:
         """The request's input, as the service counts it."""
         with self.connection(request) as http:
-            counted = self._client(http).messages.count_tokens(**self._prompt(request))
+            counted = self._messages(http).count_tokens(**self._prompt(request))
             return int(counted.input_tokens)
 
-    def _client(self, http: "httpx2.Client") -> "anthropic.Anthropic":
+    def client(self, **options: Any) -> Any:
+        """The SDK's client for this service, given the options that all of them take."""
         import anthropic
 
-        return anthropic.Anthropic(
-            api_key=self.endpoint.key,
-            base_url=self.endpoint.url,
+        options["auth_token" if self.endpoint.is_token else "api_key"] = self.endpoint.key
+        if workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip():
+            options["default_headers"] = {"anthropic-workspace-id": workspace}
+        return anthropic.Anthropic(**options)
+
+    def _messages(self, http: "httpx2.Client") -> "anthropic.resources.Messages":
+        client = self.client(
+            base_url=self.endpoint.root,
             http_client=http,
             timeout=http.timeout,  # Or it gives streams a timeout of its own.
             max_retries=0,
             open_telemetry=False,  # Its spans would count the usage a second time.
         )
+        messages: anthropic.resources.Messages = client.messages
+        return messages
 
     def _prompt(self, request: ModelRequest) -> Json:
         prompt: Json = {
             "model": self.endpoint.model,
             "messages": [
                 {"role": "assistant" if is_model else "user", "content": blocks}
-                for is_model, blocks in in_turns(request.messages, _blocks)
+                for is_model, blocks in in_turns(with_notices_apart(request.messages), _blocks)
             ],
         }
         if request.system:  # Cached on its own, so that a fresh history still finds it.
             prompt["system"] = [_text(request.system) | CACHED]
         if request.tools:
             prompt["tools"] = [
-                {"name": t.name, "description": t.description, "input_schema": dict(t.schema)}
+                {
+                    "name": t.name,
+                    "description": t.description,
+                    "input_schema": object_schema(t.schema),
+                }
                 for t in request.tools
             ]
         return prompt
@@ -109,9 +138,11 @@ def _tool_use(call: ToolCall, block: Json) -> Json:
     return block | {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
 
 
-def _reply(blocks: list[Json], stop_reason: str, usage: Json) -> Reply:
-    if stop_reason == "refusal":
-        raise Declined(stop_reason)
+def _reply(blocks: list[Json], stop: Json, usage: Json) -> Reply:
+    if stop["stop_reason"] == "refusal":
+        details = stop.get("stop_details") or {}
+        why = ": ".join(filter(None, map(details.get, ("category", "explanation"))))
+        raise Declined(why or "refusal", _usage(usage))
     calls = tuple(
         received_call(b.get("id"), b.get("name"), b.pop("partial_json", None) or b.get("input"))
         for b in filter(_is_call, blocks)
@@ -121,7 +152,7 @@ def _reply(blocks: list[Json], stop_reason: str, usage: Json) -> Reply:
         text=text,
         calls=calls,
         usage=_usage(usage),
-        cut_off=stop_reason not in WHOLE_REPLY,
+        cut_off=stop["stop_reason"] not in WHOLE_REPLY,
         raw=list(filter(_may_be_sent_back, blocks)) if calls or text.strip() else None,
     )
 
@@ -141,21 +172,21 @@ def _usage(usage: Json) -> TokenUsage | None:
 
 def create(config: ModelConfig) -> AnthropicModel:
     """Make the model. Raises `UsageError` without a key."""
-    return AnthropicModel(
-        vendor_endpoint(
-            config,
-            key_variable=KEY,
-            url_variable="ANTHROPIC_BASE_URL",
-            default_url="https://api.anthropic.com",
-        )
+    endpoint = vendor_endpoint(
+        config,
+        key_variable=f"{KEY} or {TOKEN}",
+        url_variable="ANTHROPIC_BASE_URL",
+        default_url="https://api.anthropic.com",
     )
+    return AnthropicModel(dataclasses.replace(endpoint, is_token=config.key_variable == TOKEN))
 
 
 PROVIDER = Provider(
     name="anthropic",
     create=create,
-    key_variables=(KEY,),
-    default_model="claude-sonnet-5-5",
+    key_variables=(KEY, TOKEN),
+    default_model="claude-sonnet-5-6",
     imports=("anthropic.resources.messages",),
     price_list="anthropic",
+    places_notices=True,
 )

@@ -7,15 +7,21 @@ from typing import TYPE_CHECKING
 from devassist import Message, ModelConfig, ModelRequest, Provider, ProviderError, Reply, UsageError
 
 from ._chat_stream import read_chunks
-from ._failures import Endpoint
-from ._messages import as_function
+from ._failures import Endpoint, MalformedCall
+from ._messages import alternating, as_function, received_call
 from ._streamed_model import Events, Json, StreamingModel
 
 if TYPE_CHECKING:
     import httpx2
 
-REPLY_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens\W.*(too large|less than or equal)")
-LEAST_LIMIT_TO_TRY = 1000
+REASONING_REFUSED = re.compile(
+    r"(?=.*(unsupported|not permitted|unknown|unrecognized|extra_forbidden)).*\breasoning(_content)?\b",
+    re.IGNORECASE,
+)
+WRITTEN_CALLS = (
+    r'\s*\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)":\s*(.*)\}\s*',
+    r"\s*<function=([\w.-]+)\W*?(\{.*\})\W*(?:function>)?\s*",
+)
 PLAIN_HEADERS = {
     "host",
     "accept",
@@ -32,35 +38,35 @@ class ChatModel(StreamingModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._limit_name = "max_tokens"  # Some servers silently ignore the newer name.
-        self._longest_reply: int | None = None
+        self._returns_reasoning = True
         self._optional: Json = {"stream_options": {"include_usage": True}}
         if endpoint.model.startswith("anthropic/"):  # OpenRouter caches for these only if asked.
             self._optional["cache_control"] = {"type": "ephemeral"}
 
     def complete(self, request: ModelRequest) -> Reply:
-        """Make one request. A refusal that the next can avoid is raised as transient."""
+        """Make one request. A call that Groq refuses is passed on, so the model learns its slip."""
         try:
             return super().complete(request)
-        except ProviderError as error:
-            if not error.transient and self._adapt_to(str(error), request):
-                raise ProviderError(
-                    str(error), transient=True, retry_after=0, may_be_billed=error.may_be_billed
-                ) from None
+        except MalformedCall as error:
+            for form in WRITTEN_CALLS:
+                if call := re.fullmatch(form, error.written, re.DOTALL):
+                    return Reply(calls=(received_call(None, call[1], call[2]),))
             raise
 
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         import openai
 
         http.event_hooks["request"].append(self._set_headers)
-        client = openai.OpenAI(
-            api_key="unused", base_url=self.endpoint.url, http_client=http, max_retries=0
-        )
+        root = self.endpoint.root.removesuffix("/chat/completions")
+        client = openai.OpenAI(api_key="unused", base_url=root, http_client=http, max_retries=0)
         body: Json = {
             "model": self.endpoint.model,
             "messages": [{"role": "system", "content": request.system}],
-            self._limit_name: self._reply_limit(request),
+            self._limit_name: request.max_output_tokens,
         }
-        body["messages"] += map(_message, request.messages)
+        body["messages"] += self._messages(request)
+        if request.effort:
+            body["reasoning_effort"] = request.effort
         if request.tools:
             body["tools"] = [
                 {"type": "function", "function": as_function(tool)} for tool in request.tools
@@ -74,34 +80,47 @@ class ChatModel(StreamingModel):
     def read(self, events: Iterator[Json]) -> Reply:
         return read_chunks(events)
 
+    def is_output(self, event: Json) -> bool:
+        deltas = [choice.get("delta") or {} for choice in event.get("choices") or ()]
+        return any(value for delta in deltas for name, value in delta.items() if name != "role")
+
+    def adapt_to(self, error: ProviderError, sent: ModelRequest) -> bool:
+        if super().adapt_to(error, sent):
+            return True
+        refusal = str(error)
+        if refused := next((name for name in self._optional if name in refusal), None):
+            del self._optional[refused]
+        elif self._limit_name == "max_tokens" and "max_completion_tokens" in refusal:
+            self._limit_name = "max_completion_tokens"
+        elif self._returns_reasoning and REASONING_REFUSED.match(refusal):
+            self._returns_reasoning = False
+        else:
+            return False
+        return True
+
+    def _messages(self, request: ModelRequest) -> Iterator[Json]:
+        unthought: Json = {}
+        for message in alternating(request.messages):
+            wire = _message(message)
+            if message.role == "assistant" and self._returns_reasoning:
+                wire |= (message.raw or {}).get("message") or unthought
+                if "reasoning_content" in wire:  # DeepSeek then wants it in every later turn.
+                    unthought = {"reasoning_content": ""}
+            yield wire
+
     def _set_headers(self, request: "httpx2.Request") -> None:
         """Drop the credentials that the SDK adds from OPENAI_* variables, and set this server's."""
         for name in set(request.headers) - PLAIN_HEADERS:
             del request.headers[name]
         if self.endpoint.key:
             request.headers["Authorization"] = f"Bearer {self.endpoint.key}"
-
-    def _reply_limit(self, request: ModelRequest) -> int:
-        return min(request.max_output_tokens, self._longest_reply or request.max_output_tokens)
-
-    def _adapt_to(self, refusal: str, request: ModelRequest) -> bool:
-        """Change what is sent, if that avoids this refusal. Returns whether it did."""
-        if refused := next((name for name in self._optional if name in refusal), None):
-            del self._optional[refused]
-        elif REPLY_LIMIT_TOO_HIGH.search(refusal):
-            if (half := self._reply_limit(request) // 2) < LEAST_LIMIT_TO_TRY:
-                return False
-            self._longest_reply = half
-        elif self._limit_name == "max_tokens" and "max_completion_tokens" in refusal:
-            self._limit_name = "max_completion_tokens"
-        else:
-            return False
-        return True
+            if "api-version" in request.url.params:  # Azure's dated APIs.
+                request.headers["api-key"] = self.endpoint.key
 
 
 def _message(message: Message) -> Json:
     raw = message.raw or {}
-    wire: Json = {"role": message.role, "content": message.text, **raw.get("message", {})}
+    wire: Json = {"role": message.role, "content": message.text}
     if message.answers:
         wire["tool_call_id"] = message.answers.id
     if message.calls:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,12 @@ from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, Token
 
 from ._failures import Declined, Unfinished
 from ._gemini_schema import gemini_schema
-from ._messages import in_turns, received_call, replayed
+from ._messages import alternating, in_turns, received_call, replayed
 from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import httpx2
+    from google import genai
 
 KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 SHORTEST_SERVER_TIMEOUT = 10
@@ -34,22 +36,34 @@ WORTH_ANOTHER_TURN = (
 class GeminiModel(StreamingModel):
     """A model behind the Gemini API."""
 
+    efforts = ("minimal", "low", "medium", "high", "xhigh")
+
+    def client(self, options: "genai.types.HttpOptions") -> "genai.Client":
+        """The SDK's client for this service."""
+        from google import genai
+
+        if not os.environ.get("GOOGLE_GENAI_API_VERSION"):
+            options.api_version = "v1beta"  # The SDK's default lacks previews and aliases.
+        return genai.Client(api_key=self.endpoint.key, vertexai=False, http_options=options)
+
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
-        from google.genai import Client, types
+        import httpx2
+        from google.genai import types
 
         server_timeout = max(math.ceil(request.timeout), SHORTEST_SERVER_TIMEOUT)
         options = types.HttpOptions(
-            base_url=self.endpoint.url,
-            api_version="v1beta" if self.endpoint.model.endswith("-latest") else None,
+            base_url=self.endpoint.root,
             headers={"X-Server-Timeout": str(server_timeout)},
             httpx_client=http,
+            # It is never used, but the SDK's own would fail on a proxy that httpx cannot read.
+            httpx_async_client=httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport()),
         )
         contents = [
             types.Content.model_validate({"role": "model" if is_model else "user", "parts": parts})
-            for is_model, parts in in_turns(request.messages, _parts)
+            for is_model, parts in in_turns(alternating(request.messages), _parts)
         ]
         config = types.GenerateContentConfig.model_validate(_config(request))
-        with Client(api_key=self.endpoint.key, vertexai=False, http_options=options) as client:
+        with self.client(options) as client:
             for chunk in client.models.generate_content_stream(
                 model=self.endpoint.model, contents=contents, config=config
             ):
@@ -60,16 +74,16 @@ class GeminiModel(StreamingModel):
         usage: Json = {}
         reason = None
         for chunk in events:
-            if blocked := chunk.get("prompt_feedback", {}).get("block_reason"):
-                raise Declined(blocked)
             usage = chunk.get("usage_metadata") or usage
+            if blocked := chunk.get("prompt_feedback", {}).get("block_reason"):
+                raise Declined(blocked, _usage(usage))
             for candidate in chunk.get("candidates", [])[:1]:
                 parts += candidate.get("content", {}).get("parts", [])
                 reason = candidate.get("finish_reason") or reason
         if not reason:
             raise Unfinished
         if reason != "STOP" and reason not in WORTH_ANOTHER_TURN:
-            raise Declined(reason)
+            raise Declined(reason, _usage(usage))
         calls = [part["function_call"] for part in filter(_is_call, parts)]
         text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
         said = [part for part in parts if part not in ({}, {"text": ""})]
@@ -80,6 +94,9 @@ class GeminiModel(StreamingModel):
             cut_off=reason != "STOP",
             raw=said if calls or text.strip() else None,
         )
+
+    def is_output(self, event: Json) -> bool:
+        return bool(event.get("candidates"))
 
 
 def _config(request: ModelRequest) -> Json:
@@ -95,6 +112,7 @@ def _config(request: ModelRequest) -> Json:
         "system_instruction": request.system or None,
         "tools": [{"function_declarations": functions}] if functions else None,
         "max_output_tokens": request.max_output_tokens,
+        "thinking_config": request.effort and {"thinking_level": request.effort.upper()},
         # Either would make further requests, each one billed.
         "automatic_continuation": False,
         "automatic_function_calling": {"disable": True},
@@ -102,6 +120,8 @@ def _config(request: ModelRequest) -> Json:
 
 
 def _parts(message: Message) -> list[Json]:
+    # Google advises this place for a notice: in a part of its own, it makes thoughts leak.
+    message = message.folded()
     if call := message.answers:
         response = {"error" if message.is_error else "output": message.text}
         return [{"function_response": {"id": call.id, "name": call.name, "response": response}}]
@@ -144,4 +164,5 @@ PROVIDER = Provider(
     default_model="gemini-4-hydrogen",
     imports=("google.genai",),
     price_list="google",
+    places_notices=True,
 )

@@ -9,40 +9,66 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, UsageError
+from devassist import (
+    ContextOverflow,
+    Message,
+    ModelConfig,
+    ModelRequest,
+    Provider,
+    ProviderError,
+    Reply,
+    UsageError,
+)
 
 from ._failures import Endpoint, ErrorReply, Unfinished
-from ._messages import as_function, received_call
+from ._messages import alternating, as_function, received_call
 from ._streamed_model import Events, Json, StreamingModel, checked_url, token_usage
 
 if TYPE_CHECKING:
     import httpx2
 
 PORT = 11434
-# Ollama's default can be 4096, which the briefing and the tools may fill alone.
-CONTEXT_LENGTH = 32_768
+# What Ollama advises for agents. Its default can be 4096, which the first request may fill alone.
+CONTEXT_LENGTH = 64_000
 
 
 class OllamaModel(StreamingModel):
     """A model behind Ollama's own API."""
 
-    def __init__(self, endpoint: Endpoint, context_length: int) -> None:
+    efforts = ("none", "low", "medium", "high", "max")
+
+    def __init__(self, endpoint: Endpoint, context_length: int | None) -> None:
         super().__init__(endpoint)
-        self._context_length = context_length
+        self._context_length: int | None = context_length or CONTEXT_LENGTH
+        """None leaves it to the server."""
+        self._is_length_settled = context_length is not None
+
+    def adapt_to(self, error: ProviderError, sent: ModelRequest) -> bool:
+        """At the first overflow, try the server's own length. It may be longer, and is not told."""
+        if isinstance(error, ContextOverflow) and not self._is_length_settled:
+            if self._context_length:
+                self._context_length = None
+                return True
+            self._context_length, self._is_length_settled = CONTEXT_LENGTH, True
+        return super().adapt_to(error, sent)
 
     def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
         system = {"role": "system", "content": request.system}
-        body = {
+        body: Json = {
             "model": self.endpoint.model,
-            "messages": [system, *map(_message, request.messages)],
+            "messages": [system, *map(_message, alternating(request.messages))],
             "tools": [{"type": "function", "function": as_function(t)} for t in request.tools],
-            "options": {"num_ctx": self._context_length, "num_predict": request.max_output_tokens},
+            "options": {"num_predict": request.max_output_tokens},
             "stream": True,
             # Or what does not fit is dropped without a word.
             "truncate": False,
             "shift": False,
         }
-        with http.stream("POST", f"{self.endpoint.url}/api/chat", json=body) as response:
+        if self._context_length:
+            body["options"]["num_ctx"] = self._context_length
+        if request.effort:
+            body["think"] = False if request.effort == "none" else request.effort
+        with http.stream("POST", f"{self.endpoint.root}/api/chat", json=body) as response:
             if response.status_code != 200:
                 raise ErrorReply(_json_or_text(response.read()), response)
             # Not `iter_lines`, which also splits at the Unicode line ends inside a string.
@@ -60,8 +86,12 @@ class OllamaModel(StreamingModel):
                 raise ErrorReply(event)
             pieces.append(event.get("message") or {})
             if event.get("done"):
+                self._is_length_settled |= self._context_length is None
                 return _reply(pieces, event)
         raise Unfinished
+
+    def is_output(self, event: Json) -> bool:
+        return "message" in event
 
 
 def _json_or_text(body: bytes) -> object:
@@ -124,7 +154,7 @@ def create(config: ModelConfig) -> OllamaModel:
         if_unreachable="start it with `ollama serve`, or set OLLAMA_HOST",
         if_unknown_model=f"run `ollama pull {config.name}`",
     )
-    return OllamaModel(endpoint, int(length) or CONTEXT_LENGTH)
+    return OllamaModel(endpoint, int(length) or None)
 
 
 PROVIDER = Provider(name="ollama", create=create, imports=("httpx2",), is_free=True)

@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, ToolCall
+from devassist import Message, ModelConfig, ModelRequest, Provider, Reply, TokenUsage, ToolCall
 
 from ._failures import Declined, ErrorReply, Unfinished
-from ._messages import as_function, received_call, replayed
+from ._messages import as_function, received_call, replayed, with_notices_apart
 from ._streamed_model import Events, Json, StreamingModel, token_usage, vendor_endpoint
 
 if TYPE_CHECKING:
     import httpx2
+    import openai
 
 KEY = "OPENAI_API_KEY"
 
@@ -19,13 +20,19 @@ KEY = "OPENAI_API_KEY"
 class ResponsesModel(StreamingModel):
     """A model behind the Responses API."""
 
-    def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
+    def client(self, http: "httpx2.Client") -> "openai.OpenAI":
+        """The SDK's client for this service."""
         import openai
 
-        client = openai.OpenAI(
-            api_key=self.endpoint.key, base_url=self.endpoint.url, http_client=http, max_retries=0
+        return openai.OpenAI(
+            api_key=self.endpoint.key, base_url=self.endpoint.root, http_client=http, max_retries=0
         )
-        with client.responses.create(**self._body(request), stream=True) as stream:
+
+    def send(self, request: ModelRequest, http: "httpx2.Client") -> Events:
+        body = self._body(request)
+        if request.effort:
+            body["reasoning"] = {"effort": request.effort}
+        with self.client(http).responses.create(**body, stream=True) as stream:
             for event in stream:
                 yield event.to_dict(mode="json", warnings=False)
 
@@ -43,11 +50,15 @@ class ResponsesModel(StreamingModel):
                     raise ErrorReply(event)
         raise Unfinished
 
+    def is_output(self, event: Json) -> bool:
+        return "item" in event or "delta" in event
+
     def _body(self, request: ModelRequest) -> Json:
+        messages = with_notices_apart(request.messages)
         return {
             "model": self.endpoint.model,
             "instructions": request.system,
-            "input": [item for message in request.messages for item in _items(message)],
+            "input": [item for message in messages for item in _items(message)],
             # Strict mode refuses optional arguments.
             "tools": [
                 {"type": "function", "strict": False, **as_function(tool)} for tool in request.tools
@@ -86,23 +97,27 @@ def _reply(response: Json, items: list[Json]) -> Reply:
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     refusal = "".join(part.get("refusal") or "" for part in parts)
     if refusal or reason == "content_filter":
-        raise Declined(refusal or reason)
-    usage = response.get("usage") or {}
-    cache = usage.get("input_tokens_details") or {}
+        raise Declined(refusal or reason, _usage(response))
     return Reply(
         text="".join(part.get("text") or "" for part in parts),
         calls=tuple(
             received_call(item.get("call_id"), item.get("name"), item.get("arguments"))
             for item in filter(_is_call, items)
         ),
-        usage=token_usage(
-            usage.get("input_tokens"),
-            usage.get("output_tokens"),
-            cache.get("cached_tokens"),
-            cache.get("cache_write_tokens"),
-        ),
+        usage=_usage(response),
         cut_off=response.get("status") == "incomplete",
         raw=_to_send_back(items),
+    )
+
+
+def _usage(response: Json) -> TokenUsage | None:
+    usage = response.get("usage") or {}
+    cache = usage.get("input_tokens_details") or {}
+    return token_usage(
+        usage.get("input_tokens"),
+        usage.get("output_tokens"),
+        cache.get("cached_tokens"),
+        cache.get("cache_write_tokens"),
     )
 
 
@@ -137,4 +152,5 @@ PROVIDER = Provider(
     default_model="gpt-6.2-sol",
     imports=("openai.resources.responses",),
     price_list="openai",
+    places_notices=True,
 )

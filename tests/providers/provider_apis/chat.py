@@ -1,3 +1,4 @@
+import itertools
 import json
 
 from .server import ANSWER, INPUT, KEY, REASONING, Api, Raw, halves, require
@@ -30,7 +31,12 @@ class Chat(OpenAiErrors, Api):
     stream_error = b'data: {"error": {"message": "Provider disconnected", "code": 502}}\n\n'
 
     def check(self, path, headers, body):
-        require(path == "/v1/chat/completions" and body["stream"], "a streamed completion")
+        is_completion = path.partition("?")[0] == "/v1/chat/completions"
+        require(is_completion and body["stream"], "a streamed completion")
+        roles = [message["role"] for message in body["messages"]]
+        require("system" not in roles[1:], "the system speaks only first")
+        for before, role in itertools.pairwise(roles):
+            require(role != "user" or before in ("system", "assistant"), "Mistral's order")
         require(body.get("tools") != [], "tools is not empty")
         waiting = []
         for message in body["messages"]:
@@ -46,6 +52,9 @@ class Chat(OpenAiErrors, Api):
                 require(block["signature"] in self.signatures, "signatures are intact")
                 require(block["text"] == "Let me see.", "reasoning is intact")
         require(not waiting, "every call is answered")
+
+    def effort(self, body):
+        return body.get("reasoning_effort")
 
     def reply_limit(self, body):
         return body.get("max_tokens") or body["max_completion_tokens"]

@@ -49,9 +49,13 @@ class Gemini(Api):
     stream_error = google_error(503, "The model is overloaded.").body
     keep_alive = b"\n"
 
-    def check(self, path, headers, body):
+    def check_address(self, path, headers):
         require(re.fullmatch(r"/v1(beta)?/models/.+:streamGenerateContent\?alt=sse", path), path)
+        require("preview" not in path or path.startswith("/v1beta/"), "previews are in v1beta")
         require(headers["x-goog-api-key"] == KEY, "the key is sent")
+
+    def check(self, path, headers, body):
+        self.check_address(path, headers)
         require(int(headers["X-Server-Timeout"]) >= 10, "a deadline is at least 10 s")
         for schema in self.schemas(body):
             check_schema(schema)
@@ -60,6 +64,7 @@ class Gemini(Api):
             require(content["role"] == ("user", "model")[index % 2], "roles alternate")
             require(content["parts"] and all(content["parts"]), "no turn is empty")
             require(named(content, "functionResponse") == waiting, "every call is answered")
+            require(not waiting or len(waiting) == len(content["parts"]), "results travel alone")
             waiting = named(content, "functionCall")
             require(len(set(waiting)) == len(waiting), "ids are distinct")
             for call in [part for part in content["parts"] if "functionCall" in part][:1]:
@@ -70,6 +75,11 @@ class Gemini(Api):
     def schemas(self, body):
         functions = [f for tool in body.get("tools", ()) for f in tool["functionDeclarations"]]
         return [f.get("parametersJsonSchema") or f["parameters_json_schema"] for f in functions]
+
+    def effort(self, body):
+        thinking = body["generationConfig"].get("thinkingConfig", {})
+        level = thinking.get("thinkingLevel") or thinking.get("thinking_level")
+        return level and level.lower()
 
     def reply_limit(self, body):
         return body["generationConfig"]["maxOutputTokens"]

@@ -1,7 +1,7 @@
 import json
 import re
 
-from .server import ANSWER, INPUT, KEY, REASONING, Api, Raw, halves, require
+from .server import ANSWER, INPUT, KEY, REASONING, Api, Raw, halves, require, require_plain_object
 
 ENDINGS = {"whole": "end_turn", "cut_off": "max_tokens", "declined": "refusal"}
 
@@ -27,12 +27,17 @@ class Messages(Api):
     def frame(self, event):
         return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
 
-    def check(self, path, headers, body):
+    def check_address(self, path, headers, body):
         is_streamed = path == "/v1/messages" and body["stream"] and body["max_tokens"]
         is_count = path == "/v1/messages/count_tokens" and "max_tokens" not in body
         require(is_streamed or is_count, "a streamed message, or a count")
         require(KEY in (headers["X-Api-Key"] or headers["Authorization"]), "the key is sent")
-        require(all(t["input_schema"]["type"] == "object" for t in body.get("tools", ())), "tools")
+
+    def check(self, path, headers, body):
+        self.check_address(path, headers, body)
+        require(self.effort(body) in (None, "low", "medium", "high", "xhigh", "max"), "an effort")
+        for tool in body.get("tools", ()):
+            require_plain_object(tool["input_schema"])
         waiting, seen = [], []
         for index, message in enumerate(body["messages"]):
             require(message["role"] == ("user", "assistant")[index % 2], "roles alternate")
@@ -40,6 +45,8 @@ class Messages(Api):
             require(all(b["text"].strip() for b in blocks_of(message, "text")), "no blank text")
             answered = [block["tool_use_id"] for block in blocks_of(message, "tool_result")]
             require(answered == waiting, "the next message answers every call")
+            first = message["content"][: len(answered)]
+            require(first == blocks_of(message, "tool_result"), "results come first")
             for block in blocks_of(message, "thinking"):
                 require(block["signature"] in self.signatures, "signatures are intact")
                 require(block["thinking"] == "Let me see.", "thinking is intact")
@@ -51,6 +58,9 @@ class Messages(Api):
                 seen.append(block["id"])
             waiting = [block["id"] for block in blocks_of(message, "tool_use")]
         require(body["messages"][-1]["role"] == "user", "the user speaks last")
+
+    def effort(self, body):
+        return body.get("output_config", {}).get("effort")
 
     def reply_limit(self, body):
         return body["max_tokens"]
@@ -75,6 +85,8 @@ class Messages(Api):
             )
         start = {"id": "msg", "type": "message", "role": "assistant", "content": []}
         end = {"type": "message_delta", "delta": {"stop_reason": ENDINGS[turn.ending]}}
+        if turn.ending == "declined":
+            end["delta"]["stop_details"] = {"category": "cyber", "explanation": "It could do harm."}
         if turn.has_usage:
             start["usage"] = {
                 "input_tokens": INPUT - self.cache_read - self.cache_write,

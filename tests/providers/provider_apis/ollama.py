@@ -1,3 +1,4 @@
+import itertools
 import json
 
 from .server import ANSWER, INPUT, REASONING, Api, Raw, halves, require
@@ -27,6 +28,9 @@ class Ollama(Api):
     def check(self, path, headers, body):
         require(path == "/api/chat" and body["stream"], "a streamed chat")
         require("Authorization" not in headers, "no key is sent")
+        require(self.effort(body) in (None, False, "low", "medium", "high", "max"), "a think value")
+        for before, role in itertools.pairwise(message["role"] for message in body["messages"]):
+            require(role != "user" or before in ("system", "assistant"), "a template's order")
         waiting = []
         for message in body["messages"]:
             if message["role"] == "tool":
@@ -37,6 +41,9 @@ class Ollama(Api):
                 require(isinstance(call["function"]["arguments"], dict), "arguments are an object")
                 waiting.append((call["id"], call["function"]["name"]))
         require(not waiting, "every call is answered")
+
+    def effort(self, body):
+        return body.get("think")
 
     def reply_limit(self, body):
         return body["options"]["num_predict"]

@@ -1,7 +1,7 @@
 import json
 
 from .chat import OpenAiErrors
-from .server import ANSWER, INPUT, KEY, REASONING, Api, halves, require
+from .server import ANSWER, INPUT, KEY, REASONING, Api, halves, require, require_plain_object
 
 REASONS = {"cut_off": "max_output_tokens", "declined": "content_filter"}
 
@@ -13,9 +13,15 @@ class Responses(OpenAiErrors, Api):
         b' "error": {"code": "server_error", "message": "Try again"}}}\n\n'
     )
 
-    def check(self, path, headers, body):
-        require(path == "/v1/responses" and body["stream"], "a streamed response")
+    def check_address(self, path, headers):
+        require(path == "/v1/responses", path)
         require(headers["Authorization"] == f"Bearer {KEY}", "the key is sent")
+
+    def check(self, path, headers, body):
+        self.check_address(path, headers)
+        require(body["stream"], "a streamed response")
+        for tool in body["tools"]:
+            require_plain_object(tool["parameters"])
         require(body["store"] is False, "nothing is stored")
         require(all(t["name"] and t["strict"] is False for t in body["tools"]), "flat, lax tools")
         waiting, reasoned = [], set()
@@ -36,6 +42,9 @@ class Responses(OpenAiErrors, Api):
             elif item["type"] == "function_call_output":
                 waiting.remove(item["call_id"])
         require(not waiting, "every call is answered")
+
+    def effort(self, body):
+        return body.get("reasoning", {}).get("effort")
 
     def reply_limit(self, body):
         return body["max_output_tokens"]

@@ -46,6 +46,11 @@ def require(condition, rule):
         raise Refused(rule)
 
 
+def require_plain_object(schema):
+    require(schema["type"] == "object", "a tool takes an object")
+    require({"oneOf", "anyOf", "allOf"}.isdisjoint(schema), "no alternatives at the top level")
+
+
 def halves(text):
     return [text[: len(text) // 2], text[len(text) // 2 :]]
 
