@@ -216,8 +216,9 @@ class FixGoal(Goal):
 
     def unchecked_patch(self) -> Patch:
         """The patch without the changes to old tests that lack consent."""
-        if not (patch := self.gates.settings.kept_from(self.environment.patch())):
-            return ()
+        if not (patch := self.environment.patch()):
+            return ()  # There may be no sandbox, and asking further would start one.
+        patch = self.gates.settings.kept_from(patch)
         has_consent = self.environment.settings.allow_test_edits
         split = split_patch(patch, self.checks.protection(), has_consent)
         return (split.proposed if has_consent else split.kept).whole

@@ -78,7 +78,7 @@ class Run(BaseModel):
         " changed; for an applied patch, if it had changed by then."
     )
     earlier_applied: bool = Field(
-        False,
+        default=False,
         description="The patch is a follow-up's, and the project still holds the one before it."
         " `apply` replaces that, and `undo` takes it out.",
     )

@@ -140,7 +140,7 @@ class Linters:
                     by_settings.setdefault(settings, []).append(path)
             for settings, paths in by_settings.items():
                 calls = self._declared_arguments(linter.name, posixpath.dirname(settings) or ".")
-                for declared in calls or [None]:
+                for declared in (*calls,) or (None,):
                     gates += self._gate(linter, settings, paths, declared)
         return list(dict.fromkeys(gates))
 

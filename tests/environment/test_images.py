@@ -255,6 +255,8 @@ def test_ctrl_c_ends_a_build(images, base, project):
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
         was_building = eventually(lambda: images.api.containers(filters=label))
         process.send_signal(signal.SIGINT)
+        if not eventually(lambda: process.poll() is not None, 60):
+            process.kill()
     assert was_building
     assert process.returncode == 130
     assert eventually(lambda: not images.api.containers(all=True, filters=label))
