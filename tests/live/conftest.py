@@ -28,7 +28,7 @@ def llama_server_url(ollama):
 
 @pytest.fixture(scope="module")
 def small_model_url():
-    with live_servers.small_model() as url:
+    with live_servers.small_model() as (url, _):
         yield url
 
 

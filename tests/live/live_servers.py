@@ -16,7 +16,7 @@ import platformdirs
 
 CACHE = platformdirs.user_cache_path("devassist-live")
 TINY, SMALL = "SmolLM2-135M-Instruct", "SmolLM2-1.7B-Instruct"
-MODEL = "smollm2-live"
+MODEL, SMALL_MODEL = "smollm2-live", "smollm2-tools"
 CONTEXT_LENGTH = 8192
 # Ollama offers tools only to a model whose template mentions them, and this one's does not.
 TEMPLATE = """<|im_start|>system
@@ -26,6 +26,18 @@ TEMPLATE = """<|im_start|>system
 {{ .Content }}{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
 </tool_call>{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+SMALL_TEMPLATE = """<|im_start|>system
+{{ .System }}{{ if .Tools }}
+
+TOOL_PROMPT{{ end }}<|im_end|>
+{{ range .Messages }}{{ if eq .Role "tool" }}<|im_start|>user
+<tool_response>{{ .Content }}</tool_response><|im_end|>
+{{ else if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>[{{ range $i, $call := .ToolCalls }}\
+{{ if $i }}, {{ end }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}\
+{{ end }}]</tool_call>{{ end }}<|im_end|>
 {{ end }}{{ end }}<|im_start|>assistant
 """
 
@@ -94,7 +106,7 @@ def is_ready(url):
 
 
 @contextlib.contextmanager
-def ollama(model=MODEL, weights=TINY, template=TEMPLATE, quantised=None):
+def ollama(model=MODEL, weights=TINY, template=TEMPLATE, quantised=None, is_greedy=False):
     """Yields its URL, and the GGUF file that it made of the weights."""
     program, url = installed("ollama", "ollama"), f"http://127.0.0.1:{free_port()}"
     environment = {
@@ -108,6 +120,7 @@ def ollama(model=MODEL, weights=TINY, template=TEMPLATE, quantised=None):
     recipe = (
         f'FROM {download_weights(weights)}\nTEMPLATE """{template}"""\n'
         "PARAMETER num_thread 1\nPARAMETER stop <|im_end|>\nPARAMETER seed 1\n"
+        + ("PARAMETER top_k 1\nPARAMETER repeat_penalty 1\n" if is_greedy else "")
     )
     with serving([program, "serve"], url, environment):
         is_made = f"{model}:" in run(program, "list", env=environment)
@@ -120,27 +133,24 @@ def ollama(model=MODEL, weights=TINY, template=TEMPLATE, quantised=None):
 
 
 @contextlib.contextmanager
-def llama_server(gguf, *flags):
+def llama_server(gguf):
     program, port = installed("llama.cpp", "llama-server"), free_port()
-    command = [program, "--model", gguf, "--host", "127.0.0.1", "--port", port, *flags]
+    command = [program, "--model", gguf, "--host", "127.0.0.1", "--port", port]
     command += ["--threads", 1, "--parallel", 1, "--ctx-size", CONTEXT_LENGTH, "--seed", 1]
     with serving(command, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
 
 
-@contextlib.contextmanager
-def small_model():
-    """Yields the URL of the model that was trained to call tools, at 8 bits a weight.
-
-    Its server parses no calls, so each reaches DevAssist as the text that the model wrote.
-    """
-    with ollama("smollm2-tools", SMALL, quantised="q8_0") as (_, gguf):
-        pass  # Ollama only converts it.
+def small_template():
+    """SmolLM2's own ChatML, with the prompt for tools that its model card gives."""
     card = (download_weights(SMALL) / "README.md").read_text()
     prompt = re.search(r'system_prompt = Template\("""(.*?)"""', card, re.DOTALL)[1]
-    source = Path(__file__).with_name("smollm2.jinja").read_text()
-    template = CACHE / "smollm2.jinja"
-    template.write_text(source.replace("TOOL_PROMPT", prompt))
-    flags = ["--chat-template-file", template, "--skip-chat-parsing", "--temp", 0]
-    with llama_server(gguf, *flags) as url:
-        yield url
+    return SMALL_TEMPLATE.replace("TOOL_PROMPT", prompt.replace("{{ tools }}", "{{ .Tools }}"))
+
+
+def small_model():
+    """Ollama with the model that was trained to call tools, at 8 bits a weight.
+
+    The llama-server of conda-forge is built without AVX, and is too slow for it.
+    """
+    return ollama(SMALL_MODEL, SMALL, small_template(), quantised="q8_0", is_greedy=True)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from live_servers import SMALL
+from live_servers import SMALL_MODEL
 
 from support.machine import COMMAND
 from support.projects import BUGGY, TESTS, lay_out, tree
@@ -45,7 +45,7 @@ def test_its_calls_run_and_only_a_fix_changes_the_project(bug, small_model_url, 
         shutil.copytree(FIXTURE, project)
         request = "3 + 7 * 2 gives 20"
     before = tree(project)
-    command = [COMMAND, "fix", project, request, "--model", f"chat:{SMALL}", "--json"]
+    command = [COMMAND, "fix", project, request, "--model", f"chat:{SMALL_MODEL}", "--json"]
     command += ["--base-url", f"{small_model_url}/v1"]
     command += ["--max-iterations", "4", "--max-reply-tokens", "200"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=1800)
