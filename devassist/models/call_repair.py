@@ -30,6 +30,8 @@ TOOL_NAMES = {
 }
 EDITORS = ("str_replace_editor", "str_replace_based_edit_tool")
 """Tools whose `command` says which of ours is meant."""
+TAKE_NOTHING = ("locate_fault",)
+"""Tools that only look, and have no argument that could be misread. Small models give them some."""
 ARGUMENT_NAMES = {
     "file_path": "path file filename target_file absolute_path relative_path",
     "directory": "path dir dir_path directory_path folder target_directory",
@@ -59,6 +61,8 @@ def repaired(call: ToolCall, tools: Mapping[str, Schema]) -> ToolCall:
         return call
     if arguments is None:
         return ToolCall(call.id, known, call.arguments)
+    if known in TAKE_NOTHING and not tools[known].get("properties"):
+        arguments = {}
     try:
         text = _as_json(_fitted(arguments, tools[known]))
         is_unchanged = text == _as_json(json.loads(call.arguments))

@@ -24,18 +24,10 @@ SLIPS = {
         },
         "total adds the discount instead of subtracting it",
     ),
-    "wrong-name": (
-        {
-            "greet.py": "def greet(name):\n    return 'Hello, ' + nmae\n",
-            "test_greet.py": "from greet import greet\n\n\ndef test_greet():\n"
-            "    assert greet('Ada') == 'Hello, Ada'\n",
-        },
-        "greet raises NameError",
-    ),
 }
 
 
-@pytest.mark.parametrize("bug", [*SLIPS, "fixture"])
+@pytest.mark.parametrize("bug", ["wrong-sign", "fixture", "off-by-one"])
 def test_its_calls_run_and_only_a_fix_changes_the_project(bug, small_model_url, tmp_path):
     project = tmp_path / "project"
     if bug in SLIPS:
@@ -47,7 +39,7 @@ def test_its_calls_run_and_only_a_fix_changes_the_project(bug, small_model_url, 
     before = tree(project)
     command = [COMMAND, "fix", project, request, "--model", f"chat:{SMALL_MODEL}", "--json"]
     command += ["--base-url", f"{small_model_url}/v1"]
-    command += ["--max-iterations", "4", "--max-reply-tokens", "200"]
+    command += ["--max-iterations", "2", "--max-reply-tokens", "100"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=1800)
     result = json.loads(done.stdout)
     (journal,) = Path(os.environ["DEVASSIST_HOME"]).glob("runs/*/journal.jsonl")

@@ -170,7 +170,7 @@ def test_markup_inside_an_argument_is_kept():
 
 def test_a_made_up_result_ends_the_reply_and_real_calls_come_first():
     assert made(read(f"{HERMES}\n<tool_response>x</tool_response>\n{HERMES}")) == [READ]
-    reply = read(HERMES, ToolCall("a", "locate_fault", ""))
+    reply = read(HERMES, ToolCall("a", "locate_fault", '{"next_best": true}'))
     assert (reply.text, made(reply)) == ("", [("locate_fault", {})])
 
 
