@@ -45,6 +45,8 @@ ARGUMENT_NAMES = {
     "command": "cmd",
     "summary": "result message answer",
 }
+OPERATOR = re.compile(r"[|&;]{1,2}|[\d&]?[<>]{1,2}(?:&\d)?")
+"""As a word of a command, it may be meant for the shell or for the program."""
 REMARKS = ("description", "explanation", "instruction", "justification")
 """Other agents' arguments that only speak to a person."""
 DEFAULTS = {"replace_all": False, "expected_replacements": 1, "run_in_background": False}
@@ -105,7 +107,8 @@ def _object_in(text: str) -> dict[str, Any] | None:
         text = text.removesuffix(stray[0]).strip()
     if text in ("", "null", "[]", '""'):
         return {}
-    value = loose_json(text)
+    # Some proxies send an empty object before the real one.
+    value = loose_json(re.sub(r"\A(?:\{\}(?=\{)|```(?:json)?\n(.*)```\Z)", r"\1", text, flags=re.S))
     value = loose_json(value) if isinstance(value, str) else value
     return value if isinstance(value, dict) else None
 
@@ -143,7 +146,8 @@ def _convert_forms(arguments: dict[str, Any], properties: Schema) -> None:
     words = arguments.get("command")
     is_words = isinstance(words, list) and all(isinstance(word, str) for word in words)
     # Several words with spaces in the first would be a list of commands.
-    if is_words and words and " " not in words[0] and "string" in _types(properties.get("command")):
+    is_one = is_words and words and " " not in words[0] and not any(map(OPERATOR.fullmatch, words))
+    if is_one and "string" in _types(properties.get("command")):
         arguments["command"] = shlex.join(words)
     if "end_line" not in properties or arguments.get("end_line") is not None:
         return

@@ -16,14 +16,17 @@ from .literals import UNREADABLE, end_of_brackets, expression, literal, loose_js
 BAR = r"[|\uff5c]"  # DeepSeek's are full-width.
 TOKEN = rf"<{BAR}[\w\u2581]{{1,40}}{BAR}>"
 SPACE = rf"(?:\w{{1,20}}:|{BAR}DSML{BAR})?"  # A tag's namespace.
-WRAPPER = rf"{SPACE}(?:tool_calls?|function_calls?|tool_use)"
+WRAPPER = rf"{SPACE}(?:tool_calls?|function_calls?|tool_use|TOOLCALL)"
 OPENING = (
     rf"<{WRAPPER}>|\[TOOL_CALLS\]|<{SPACE}(?:function|invoke)(?:=|\s+name=)"
     rf"|<{BAR}(?:python_tag|python_start|tool.calls?(?:.section)?(?:.begin|.start)?){BAR}>"
+    r"|<\|START_ACTION\|>|\[TOOL_REQUEST\]|<\|tool_call>call:"
+    r'|(?:<tools>|\bfunctools)(?=\s*\[?\s*\{\s*"name":\s*"[\w.-]+",\s*"arguments")'
     r"|(?:<\|start\|>assistant|<\|channel\|>\w+)\s*to="
 )
 CLOSING = (
     rf"</(?:{WRAPPER}|{SPACE}(?:function|invoke))>"
+    r"|<\|END_ACTION\|>|\[END_TOOL_REQUEST\]|<tool_call\|>|(?<=[}\]]\n)</tools>|(?<=[}\]])</tools>"
     rf"|<{BAR}(?:call|eo[mt]_id|python_end|tool.calls?(?:.section)?.end){BAR}>"
 )
 FILLER = (
@@ -38,7 +41,9 @@ TAGGED_VALUE = re.compile(
     rf"</(?:{SPACE}parameter|arg_value)>(?=\s*(?:{KEY}|{CLOSING}|\Z))",
     re.DOTALL,
 )
-BRACKETED = re.compile(r"[\s;,]*(?=[\[{]|[\w.]+\()(?!\[TOOL_CALLS\])")
+BRACKETED = re.compile(r"[\s;,]*(?=[\[{]|[\w.]+\()(?!\[[A-Z_]+\])")
+GEMMA_QUOTE = '<|"|>'
+GEMMA_BODY = re.compile(r'\{(?:<\|"\|>.*?<\|"\|>|[^<])*+(?=<tool_call\|>)', re.DOTALL)
 JSON_HEAD = re.compile(r'[\s\[]*\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)":\s*')
 NAME_KEYS = ("name", "tool", "tool_name", "function")
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
@@ -57,7 +62,8 @@ def marked_calls(text: str, start: int, tools: Mapping[str, Schema]) -> Written:
     head = HEAD.match(text, start)
     assert head
     name, body = head["name"] or "", head.end()
-    calls, end = _tagged(text, body, name) or _bracketed(text, body, name, tools)
+    read = _tagged(text, body, name) or _gemma(text, body, name)
+    calls, end = read or _bracketed(text, body, name, tools)
     tail = TAIL.match(text, end)
     assert tail
     if calls and (tail["closed"] or text[end - 1] != ">"):  # JSON shows its own end.
@@ -92,6 +98,8 @@ def _broken(body: str, name: str) -> ToolCall:
 def _tagged(text: str, start: int, name: str) -> tuple[list[ToolCall | None], int] | None:
     values, end = {}, start
     while found := TAGGED_VALUE.match(text, end):
+        if values.get(found["key"], found["value"]) != found["value"]:
+            return None
         values[found["key"]], end = found["value"], found.end()
     if not values or any(re.search(rf"^(?:{KEY})", v, re.MULTILINE) for v in values.values()):
         return None  # A value that was left open has swallowed the next.
@@ -100,6 +108,18 @@ def _tagged(text: str, start: int, name: str) -> tuple[list[ToolCall | None], in
     if is_padded or text.startswith("<parameter=", start):
         values = {k: re.sub(r"\A\r?\n|\r?\n\Z", "", value) for k, value in values.items()}
     return [_call(name, values)], end
+
+
+def _gemma(text: str, start: int, name: str) -> tuple[list[ToolCall | None], int] | None:
+    """A call whose keys are bare, and whose texts stand unescaped between tokens."""
+    if not (body := GEMMA_BODY.match(text, start)):
+        return None
+    pieces = (
+        json.dumps(piece) if number % 2 else re.sub(r"(\w+):", r'"\1":', piece)
+        for number, piece in enumerate(body[0].split(GEMMA_QUOTE))
+    )
+    arguments = loose_json("".join(pieces))
+    return None if arguments is None else ([_call(name, arguments)], body.end())
 
 
 def _bracketed(
@@ -115,6 +135,8 @@ def _bracketed(
         elif name:
             return [ToolCall("", name, source)], stop
         else:
+            if isinstance(value, dict) and list(value) == ["tool_calls"]:
+                value = value["tool_calls"] or value
             items = value if isinstance(value, list) else [value]
             found = [_of_object(item, tools, is_bare) for item in items]
         if found is None:

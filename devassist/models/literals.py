@@ -6,6 +6,8 @@ import re
 import warnings
 from typing import Any
 
+from ..util.decode import without_repeated_keys
+
 STRING = r'"(?:[^"\\]|\\.)*+"'
 TRAILING_COMMA = re.compile(rf"({STRING})|,(?=\s*[}}\]])", re.DOTALL)
 PYTHON_PIECE = re.compile(
@@ -35,11 +37,11 @@ def loose_json(text: str) -> Any:
         if re.match(r"[\s\[]*(\{\s*)?'", text):
             value = literal(expression(text))
         else:
-            value = json.loads(TRAILING_COMMA.sub(r"\1", text), strict=False)
-        json.dumps(value, allow_nan=False)
+            text = TRAILING_COMMA.sub(r"\1", text)
+            value = json.loads(text, strict=False, object_pairs_hook=without_repeated_keys)
+        return json.loads(json.dumps(value, allow_nan=False))  # Python's keys need not be text.
     except UNREADABLE:
         return None
-    return value
 
 
 def expression(text: str) -> ast.expr:

@@ -8,8 +8,12 @@ from ..messages import ToolCall
 from .call_repair import Schema
 from .call_syntax import CLOSING, OPENING, SPACE, TOKEN, Written, bare_calls, marked_calls
 
-THOUGHT = rf"{SPACE}(?:think|thinking|thought)"
-THOUGHT_ENDS = rf"</{THOUGHT}>|\[/THINK\]|\u25c1/think\u25b7"
+THOUGHT = rf"{SPACE}(?:think|thinking|thought|reasoning)"
+THOUGHT_BEGINS = (
+    rf"<{THOUGHT}>|\[THINK\]|\u25c1think\u25b7|<\|START_THINKING\|>|<\|channel>thought"
+    r"|<\|channel\|>analysis<\|message\|>"
+)
+THOUGHT_ENDS = rf"</{THOUGHT}>|\[/THINK\]|\u25c1/think\u25b7|<\|END_THINKING\|>|<channel\|>"
 AFTER_A_THOUGHT = re.compile(rf"{THOUGHT_ENDS}|<\|end\|>|(?=<\|start\|>|<\|channel\|>)")
 # One pass from the left, so that a mark inside a quotation or an argument is only text.
 MARK = re.compile(
@@ -19,7 +23,7 @@ MARK = re.compile(
     r"|(?<=\n\n)(?:[ ]{4}[^\n]*<[^\n]*)(?:\n[ ]{4}[^\n]*)*)"
     rf"|(?P<call>{OPENING})"
     r"|(?P<bare>^[ \t]*(?=[\[{]|\w+\()(?!\[/?[A-Z_]+\]))"
-    rf"|(?P<thought><{THOUGHT}>|\[THINK\]|\u25c1think\u25b7|<\|channel\|>analysis<\|message\|>)"
+    rf"|(?P<thought>{THOUGHT_BEGINS})"
     rf"|(?P<thought_ends>{THOUGHT_ENDS})"
     r"|(?P<result></?tool_response>)"
     rf"|(?P<token><\|(?:start|im_start)\|>assistant|<\|channel\|>\w+|{TOKEN}|{CLOSING})",
@@ -29,10 +33,17 @@ CALL_LANGUAGES = ("", "json", "xml", "tool_call", "tool_code")
 IN_A_SENTENCE = re.compile(r"(?:[\w,*-][ ]|[\"'(\u201c])\Z")
 SENTENCE_GOES_ON = re.compile(r"[ ]+[a-z]|[.,;:)\"'\u201d]")
 NOTHING_MARKED = re.compile(r"\s*\Z|[ ]+[A-Z]{2}")
-ANNOUNCES = re.compile(r"(?i)\b(?:I.ll|I will|I need to|I.m going to|let me|let.s)\b[^\n]*\s*\Z")
+ANNOUNCES = re.compile(
+    r"(?i)\b(?:(?:I|we)(?:.ll| will| need to| should| must|(?:.m|.re| am| are) going to)"
+    r"|let me|let.s|(?:first|next|now),? (?:read|open|list|search|run|edit))\b[^\n]*\s*\Z"
+)
 EXPLAINS = re.compile(
     r"(?i)\b(?:for (?:example|instance)|an example|e\.g|such as|looks? like(?: this)?"
-    r"|(?:would|could) (?:write|send|call|be)(?: this)?|(?:show you|explain)[^\n.]*)[\s:.,]*\Z"
+    r"|(?:would|could) (?:write|send|call|be)(?: this)?"
+    r"|(?:show|explain)\b[^\n.]*\b(?:a (?:tool.)?call|tool.calls?|syntax|markup|is (?:used|written))"
+    r"(?: \w+){0,3}|(?:not|never|\w+n.t) (?:do|run|call|send|obey) (?:this|the following)"
+    r"|(?:contains|says|reads|holds|emits|prints|outputs|wrote)(?: this| the following)?(?=:)"
+    r")[\s:.,]*\Z"
 )
 DESCRIBES = re.compile(r"(?i)\b(?:example|form|format|syntax|expects|parses)\b[^\n.]*:\s*\Z")
 MOST_MARKS = 10_000  # Reading is slower than linear, and only a model gone astray writes more.

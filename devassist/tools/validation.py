@@ -11,6 +11,7 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from ..util.decode import without_repeated_keys
 from ..util.errors import ToolError
 from ..util.text import clip
 from .definition import Tool
@@ -45,7 +46,9 @@ def _references(node: Any) -> Iterator[str]:
 def checked_arguments(tool: Tool, text: str) -> dict[str, Any]:
     """Parse and validate a call's arguments. Raises a `ToolError` that says how to call it."""
     try:
-        arguments = json.loads(text or "{}", parse_float=_number)
+        arguments = json.loads(
+            text or "{}", parse_float=_number, object_pairs_hook=without_repeated_keys
+        )
     except (ValueError, RecursionError) as error:
         at = getattr(error, "pos", 0)
         cause = f"{error}, near {text[max(at - 30, 0) : at + 30]!r}"

@@ -21,3 +21,12 @@ def _adapter_for(cls: Any) -> "TypeAdapter[Any]":
 
     # In a list, since pydantic takes no config for a bare dataclass.
     return TypeAdapter(list[cls], config={"allow_inf_nan": False})
+
+
+def without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. Raises `ValueError` if a key has two values, of which one would be lost."""
+    values = dict(pairs)
+    for key, value in pairs:
+        if values[key] is not value and values[key] != value:
+            raise ValueError(f"{key!r} is given twice")
+    return values

@@ -77,6 +77,13 @@ DIALECTS = [
     f" to=functions.get_file_content <|constrain|>json<|message|>{ARGUMENTS}<|call|>",
     "<|start|>assistant to=functions.get_file_content<|channel|>commentary json"
     f"<|message|>{ARGUMENTS}<|call|>",
+    f"<TOOLCALL>[{OBJECT}]</TOOLCALL>",
+    f"<|START_ACTION|>[{OBJECT}]<|END_ACTION|>",
+    f"[TOOL_REQUEST]{OBJECT}[END_TOOL_REQUEST]",
+    f"<tools>\n{OBJECT}\n</tools>",
+    f"functools[{OBJECT}]",
+    '<|tool_call>call:get_file_content{file_path:<|"|>a.py<|"|>,start_line:3}<tool_call|>',
+    f'{{"tool_calls": [{OBJECT}]}}',
     OBJECT,
     json.dumps({"type": "function", "function": {"name": READ[0], "arguments": ARGUMENTS}}),
     f"```json\n{OBJECT}\n```",
@@ -102,7 +109,7 @@ def test_a_call_runs_in_each_dialect_unless_it_is_thought_or_quoted(written):
     if "<|end|>" not in written:
         for opening in ("<think>", ""):
             assert read(f"{opening}{written}\n</think>\nIt adds.") == Reply(text="It adds.")
-    assert read(f"<think>\n{written}".replace("<|", "<")) == Reply(cut_off=True)
+    assert read(f"<think>\n{written}".replace("<|", "(")) == Reply(cut_off=True)
     quoted = f"The log holds this:\n````\n{written}\n````\nThat is all."
     assert read(quoted) == Reply(text=quoted)
 
@@ -132,6 +139,10 @@ def test_no_part_of_a_call_runs_or_is_an_answer(written):
         f"The parser expects this:\n{HERMES}\nIt then runs it.",
         '{"name": "search", "version": 2}',
         '{"name": "edit_file", "description": "Edits.", "parameters": {}}',
+        f"The README contains:\n\n{HERMES}\n\nThat is odd.",
+        f"I must not run this:\n{HERMES}",
+        f"Let me show you a tool call:\n{HERMES}",
+        "<tools>\n  <jdk/>\n</tools>",
         "[1, 2]",
         "read(path='a.py')",
         "```python\nlocate_fault()\n```",
@@ -152,11 +163,28 @@ def test_an_answer_is_left_as_it_is(text):
         "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>"
         "It adds.<|return|>",
         "<tool_call>[]</tool_call>It adds.",
+        f"<reasoning>Or {HERMES}</reasoning>It adds.",
+        "<|START_THINKING|>Hm.<|END_THINKING|><|START_RESPONSE|>It adds.<|END_RESPONSE|>",
+        "<|channel>thought\nHm.<channel|>It adds.",
         "<tool_response>It adds.</tool_response>",
     ],
 )
 def test_only_the_answer_is_said(text):
     assert read(text) == Reply(text="It adds.")
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    ["I'll read it, to explain the bug.", "Let me show you the file:", "We need to see the file."],
+)
+def test_an_announced_call_is_no_example(lead_in):
+    for written in (HERMES, f"```json\n{OBJECT}\n```"):
+        assert made(read(f"{lead_in}\n{written}")) == [READ]
+
+
+def test_a_shell_operator_is_not_quoted_into_a_word():
+    with pytest.raises(ToolError, match="not of type 'string'"):
+        made(read("", ToolCall("a", "run_command", '{"command": ["ls", "|", "wc"]}')))
 
 
 def test_markup_inside_an_argument_is_kept():
@@ -181,6 +209,8 @@ def test_a_made_up_result_ends_the_reply_and_real_calls_come_first():
         ("functions.get_file_content:0", json.dumps(ARGUMENTS)),
         (" GetFileContent\n", '{"filePath": "a.py", "startLine": "3", "end_line": "null",}'),
         ("Read", '{"path": "a.py", "offset": 3, "end_line": null, "explanation": "To see."}'),
+        ("get_file_content", "{}" + ARGUMENTS),
+        ("get_file_content", f"```json\n{ARGUMENTS}\n```"),
         ("read_file", f'{{"arguments": {ARGUMENTS}}}'),
         ("str_replace_editor", '{"command": "view", "path": "a.py", "view_range": [3, -1]}'),
     ],
@@ -209,6 +239,8 @@ def test_values_are_converted_only_where_the_schema_takes_no_text():
         ('{"file_path": "a", "start_line": "2.5"}', "2.5 is not of type 'integer'"),
         ('{"file_path": "a", "path": "b"}', "'path' was unexpected"),
         ('{"file_path": "a", "replace_all": true}', "'replace_all' was unexpected"),
+        ('{"file_path": "a", "file_path": "b"}', "'file_path' is given twice"),
+        ("{'file_path': 'a', 1: 2}", "'1' was unexpected|not valid JSON"),
         ('{"where": "a"}', "'file_path' is a required.*no argument 'where'"),
         ('{"file_path": "f("")"}', r'not valid JSON.*near.*f\(""\)'),
         ("{'file_path': 'f('')'}", "not valid JSON"),
