@@ -115,6 +115,7 @@ def test_a_file_that_is_meant_to_have_numbers_keeps_them():
     for path, content, original in [
         ("ids.tsv", "1\ta\n2\tb\n", "a\nb\n"),
         ("expected.txt", "   1 a\n   2 b\n", ""),
+        ("squares.tsv", "1\t1\n2\t2\n3\t9\n", "1\n2\n3\n"),
         ("codes.yaml", "1: a\n2: b\n", ""),
         ("list.json", "1\n2\n", ""),
         ("sum.py", "1 + 1\n", ""),
@@ -122,6 +123,19 @@ def test_a_file_that_is_meant_to_have_numbers_keeps_them():
         ("table.py", "T = {\n    1: a,\n    2: b,\n    3: c,\n}\n", "T = {\n}\n"),
     ]:
         assert whole_file(path, content, original) == content
+
+
+def test_an_operand_or_a_key_is_no_line_number():
+    new = "  10 - offset,"
+    assert edited("a.js", "f(\n  offset,\n)\n", "  offset,", new).text == f"f(\n{new}\n)\n"
+    with pytest.raises(ToolError, match="0 times"):
+        edited("a.py", 'M = {\n    1: a,\n}\nL = [\n    "b",\n]\n', '    3: "b",', '    3: "c",')
+
+
+@pytest.mark.parametrize("old", [r"if a < 1:\n    b()", "if a &lt; 1:"])
+def test_text_that_was_escaped_twice_is_named(old):
+    with pytest.raises(ToolError, match="escaped once too often"):
+        edited("a.py", "if a < 1:\n    b()\n", old, "pass")
 
 
 def test_part_of_a_read_does_not_replace_the_whole_file():

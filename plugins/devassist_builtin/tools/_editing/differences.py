@@ -2,6 +2,8 @@
 
 import difflib
 import heapq
+import html
+import re
 
 from .line_numbers import numbered
 from .look_alikes import BLANK, folded, named, place_in
@@ -11,6 +13,10 @@ MOST_CHARACTERS = 3000
 
 def nearest(text: str, old: str) -> str:
     """Show the passage most like `old`, and where the two first differ."""
+    unescaped = re.sub(r"\\([nt\"'\\])", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), old)
+    for plain, escapes in ((unescaped, "backslashes"), (html.unescape(old), "HTML entities")):
+        if plain != old and plain.strip() and plain in text:
+            return f"It is escaped once too often, with {escapes}. Send old and new as plain text."
     lines, wanted = text.split("\n"), old.strip("\n").split("\n")
     # Whole passages are compared only around the lines most like the longest one sought.
     anchor = max(range(len(wanted)), key=lambda number: len(wanted[number].strip()))

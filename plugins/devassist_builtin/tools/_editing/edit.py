@@ -48,7 +48,12 @@ def _loosely_edited(path: str, text: str, old: str, new: str) -> Edited:
         bare = line_numbers.without(numbering, old, "old")
         bare_new = line_numbers.without(numbering, new, "new", bare)
         is_whole = numbering.starts_the_text
-        if found := loose_match.matches(padded, bare, bare_new, whole_lines=is_whole):
+        found = loose_match.matches(padded, bare, bare_new, whole_lines=is_whole)
+        if len(found) == 1 and numbering.first == numbering.last and not numbering.is_only_printed:
+            # A lone number may be a key or an operand, so its indent or its line must fit too.
+            is_there = padded.count("\n", 0, found[0].lines[0].start) == numbering.first
+            found = found if is_there or not found[0].reindent.shifts else []
+        if found:
             old, new, notes = bare, bare_new, [LEFT_OUT]
         elif not line_numbers.numbering_of(text):
             problem = f"old occurs 0 times in {path}, with its line numbers or without."
@@ -100,13 +105,14 @@ def _without_stray_numbers(path: str, text: str, start: int, old: str, new: str)
         own and not numbering.is_only_printed
     ):
         return new
-    bare = numbering.removed_from(new)
+    bare, indent = numbering.removed_from(new), line_numbers.indent_of(old)
     starts_a_line = start == 0 or text[start - 1] == "\n"
     if numbering.is_only_printed:
         is_like_old = difflib.SequenceMatcher(None, bare[:1000], old[:1000]).ratio() > 0.6
-        is_copied = numbering.first == line or is_like_old
+        is_an_operand = line_numbers.indent_of(new) == indent != line_numbers.indent_of(bare)
+        is_copied = (numbering.first == line or is_like_old) and not is_an_operand
     else:
-        is_indented_alike = line_numbers.indent_of(bare) == line_numbers.indent_of(old)
+        is_indented_alike = line_numbers.indent_of(bare) == indent
         is_code = bool(line_numbers.CODE.fullmatch(path))
         is_copied = is_code and numbering.first == line and starts_a_line and is_indented_alike
     if not is_copied:

@@ -123,15 +123,16 @@ def whole_file(path: str, content: str, original: str) -> str:
         return content
     lines = {*numbering.removed_from(copied).splitlines()} - {""}
     is_like_the_file = 2 * len(lines & {*original.splitlines()}) >= len(lines) > 0
-    if (own := numbering_of(original)) and own.starts_the_text:
+    if not CODE.fullmatch(path):
+        # Data may be numbered, and so may what a test expects a program to print.
+        is_copied = numbering.is_only_printed and is_like_the_file
+    elif (own := numbering_of(original)) and own.starts_the_text:
         is_copied = is_like_the_file
-    elif CODE.fullmatch(path):
+    else:
         counts_from_one = numbering.first == 1 < numbering.last
         is_copied = bool(lines) and (
             numbering.is_only_printed or is_like_the_file or counts_from_one
         )
-    else:  # Data may be numbered, and so may what a test expects a program to print.
-        is_copied = numbering.is_only_printed and is_like_the_file
     if not (is_copied or heading):
         return content
     if numbering.first > 1 or (heading and (heading[1] != heading[2] or "partial" in heading[0])):
