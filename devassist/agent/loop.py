@@ -245,6 +245,7 @@ class Loop:
         is_refused = verdict and verdict.status is Status.NOT_FIXED
         # A guess that turns the tests green would hide the failure from the next model.
         is_useless = self.goal.is_a_repair and (is_refused or self.context.doubt)
+        is_useless = is_useless and not state.is_follow_up  # The earlier fix would go with it.
         if is_useless:
             self.goal.environment.workspace.revert()
             self.context.doubt = ""

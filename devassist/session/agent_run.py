@@ -95,7 +95,10 @@ class AgentRun:
                 self._take_up(point)
             else:
                 self._note_unsuited_tools()
+            has_a_message = bool(self.state.messages)
             self._loop(memory, checkpoint).run(self.state)
+            if point and has_a_message and self.state.phase is Phase.DONE:
+                self._warn_if_unchanged(point.patch)
             return self._unless_a_fix_is_lost(ending_of(self.state, self.goal))
         except FAILURES as error:
             return ending_of_broken_run(error, self.state, self.goal)
@@ -178,6 +181,12 @@ class AgentRun:
         # A replay has the tools that its record used, even if the repository has gone since.
         if names := [n for n in unsuited_tools(tools, paths) if n not in self.start.calls.used]:
             self.context.state[UNSUITED_TOOLS] = names
+
+    def _warn_if_unchanged(self, earlier: Patch) -> None:
+        """Say so if a follow-up is accepted on the strength of the patch that it began with."""
+        best = self.state.best
+        if earlier and best and set(best.patch) == set(earlier):
+            self.events.warn("The model changed nothing after your message: the patch is the same.")
 
     def _take_up(self, point: Checkpoint) -> None:
         """Go on from a checkpoint, unless the project as it is now needs no work."""
