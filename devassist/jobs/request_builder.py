@@ -24,12 +24,7 @@ def job_request_for(new_run: NewRun, project: Path, flags: Mapping[str, Any]) ->
     Raises `Refusal` if the client sets what it may not.
     """
     options = _options_for(new_run.command, flags)
-    chosen = {name: value for name in ("test", "target") if (value := getattr(new_run, name))}
-    for name in chosen:
-        if new_run.command not in ABOUT[name].commands:
-            raise Refusal("invalid_request", f"{name}: {new_run.command} does not take it.")
-        if is_set_by_server(name, flags):
-            raise Refusal("not_allowed", f"This server sets {name} for every run.")
+    chosen = _chosen_in(new_run, new_run.command, flags)
     if new_run.test and _has_no_sandbox(project, options):
         detail = "This server has no sandbox, so it takes no test command; start it with --test."
         raise Refusal("not_allowed", detail)
@@ -47,7 +42,8 @@ def follow_up_request_for(
     follow_up: FollowUp, journal: Journal, flags: Mapping[str, Any]
 ) -> JobRequest:
     """The job request for a further message, which is a dry run too. Raises `Refusal`."""
-    options = _options_for(journal.start.command, flags)
+    command = journal.start.command
+    options = _options_for(command, flags) | _chosen_in(follow_up, command, flags)
     try:
         with reading(journal.record):
             follow_up_settings(journal.segments[-1].opening, options, lambda _: None)
@@ -61,6 +57,18 @@ def follow_up_request_for(
         options=options,
         ceilings=follow_up.model_dump(include=LIMITS, exclude_none=True),
     )
+
+
+def _chosen_in(body: NewRun | FollowUp, command: str, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that the client chose. Raises `Refusal` if it may not choose one."""
+    given = body.model_dump(include={"test", "target", "effort"})
+    chosen = {name: value for name, value in given.items() if value}
+    for name in chosen:
+        if command not in ABOUT[name].commands:
+            raise Refusal("invalid_request", f"{name}: {command} does not take it.")
+        if is_set_by_server(name, flags):
+            raise Refusal("not_allowed", f"This server sets {name} for every run.")
+    return chosen
 
 
 def _options_for(command: str, flags: Mapping[str, Any]) -> dict[str, Any]:

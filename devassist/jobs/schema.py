@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from ..session.start import MAX_REQUEST_CHARACTERS
-from ..settings.schema import MAX_TURNS
+from ..settings.schema import EFFORTS, MAX_TURNS
 from ..settings.validation import LARGEST_NUMBER
 
 Line = Annotated[str, Field(min_length=1, max_length=4096)]
 # A folder's name may begin or end with a space.
 Folder = Annotated[Line, StringConstraints(strip_whitespace=False)]
 
+Effort = Annotated[str, Field(pattern=f"^({'|'.join(EFFORTS)})$", description="As `--effort`.")]
 Turns = Annotated[int, Field(ge=1, le=MAX_TURNS)]
 Dollars = Annotated[float, Field(gt=0, le=LARGEST_NUMBER, description="In US dollars.")]
 Tokens = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
@@ -37,6 +38,7 @@ class NewRun(BaseModel):
     )
     test: Line | None = Field(None, description="A shell command that runs the tests.")
     target: list[Line] = Field([], description="For `fix`: only these tests must turn green.")
+    effort: Effort | None = None
     max_iterations: Turns | None = None
     max_cost: Dollars | None = None
     max_tokens: Tokens | None = None
@@ -54,6 +56,7 @@ class FollowUp(BaseModel):
     )
 
     message: str = Field(min_length=1, max_length=MAX_REQUEST_CHARACTERS)
+    effort: Effort | None = None
     max_iterations: Turns | None = None
     max_cost: Dollars | None = None
     max_tokens: Tokens | None = None

@@ -81,8 +81,9 @@ class Settings:
         Group.MODEL,
         None,
         "SPEC",
-        "offline, gemini, openai, anthropic, ollama or chat, with :NAME. A comma makes a ladder,"
-        " cheapest first. Default: the vendor whose key is exported, else offline.",
+        "offline, gemini, openai, anthropic, ollama, chat, bedrock, vertex, azure or foundry, with"
+        " :NAME. A comma makes a ladder, cheapest first. Default: the vendor whose key is exported,"
+        " else offline.",
     )
     base_url: str | None = setting(Group.MODEL, None, "URL", "The provider's endpoint.")
     effort: str | None = setting(

@@ -88,6 +88,7 @@ def test_the_limit_on_parallel_runs_cancelling_and_a_killed_run(server, shop):
 def test_a_client_chooses_the_tests_and_can_only_lower_a_limit(server, shop):
     server.play(server.pause())
     chosen = {"test": "python -m pytest -q", "target": ["test_mean"], "max_iterations": 3}
+    chosen["effort"] = "low"
     spaced = server.add_project(f"{shop.name} ")
     run = server.start(spaced.name, **chosen, max_seconds=10**8)
     assert stored_events(RunRecord(run))[0]["project"] == str(spaced)
@@ -111,6 +112,7 @@ def test_a_client_may_not_open_the_sandbox(server, name):
     [
         ('{"command": "replay"}', "command"),
         ('{"max_iterations": 21}', "max_iterations"),
+        ('{"effort": "hard"}', "effort"),
         ('{"max_cost": NaN}', "max_cost"),
         ('{"request": "\\ud800"}', "request"),
         ('{"command": "ask", "request": "?", "target": ["a"]}', "target"),
@@ -256,7 +258,7 @@ def test_the_description_names_every_promise(server):
     schemas = described["components"]["schemas"]
     assert {"Problem", "Result", "Run"} <= set(schemas) and "HTTPValidationError" not in schemas
     assert list(schemas["NewRun"]["properties"]) == [
-        *("project", "command", "request", "test", "target"),
+        *("project", "command", "request", "test", "target", "effort"),
         *("max_iterations", "max_cost", "max_tokens", "max_seconds"),
     ]
     assert refusal(server.api.delete("/runs")) == (405, "no_such_route")
