@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from common import describe_machine, report
-from projects import LOOPBACK_UP
+from project_copy import LOOPBACK_UP
 from support.scripted import FINISH, ScriptedModel, write
 
 ROUNDS = 3
