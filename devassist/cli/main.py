@@ -20,7 +20,7 @@ COMMANDS = {
         "diff": "Print a run's patch, as `git apply` takes it.",
         "apply": "Apply the patch that a run kept, proven or not.",
         "undo": "Take a run's patch out again.",
-        "resume": "Go on with a run that was killed or cut short.",
+        "resume": "Go on with a run that was cut short, or follow up on any run.",
         "replay": "Repeat a run from its record, with no model.",
         "report": "Write a run up for a reviewer.",
     },

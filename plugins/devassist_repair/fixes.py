@@ -1,5 +1,6 @@
 """The edits that passed in a search, and which of them are rivals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .in_sandbox.odds import BELIEVABLE
@@ -31,6 +32,8 @@ class Fix:
     is_partial: bool
     is_proven: bool
     """Whether the search saw the whole suite pass with it."""
+    mends: Sequence[str] = ()
+    """If it is partial, the failing tests that it mends."""
     slack: str | None = None
     """A way to switch it off that the tests allow. Empty if there is none; None if not examined."""
     covering: int = 0
@@ -75,6 +78,8 @@ def rivals_of(fix: Fix, fixes: list[Fix]) -> list[Fix]:
     distinct = [fix]
     for other in fixes:
         is_a_peer = other is not fix and other.is_partial == fix.is_partial
-        if is_a_peer and not any(map(other.is_like, distinct)):
+        # One that mends only other tests is the fix of another bug.
+        is_elsewhere = fix.mends and {*fix.mends}.isdisjoint(other.mends)
+        if is_a_peer and not is_elsewhere and not any(map(other.is_like, distinct)):
             distinct.append(other)
     return distinct[1:]

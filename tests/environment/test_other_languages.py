@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -22,13 +23,15 @@ C = {
     "add.c": "int add(int a, int b) { return a - b; }\n",
     "test_add.c": "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n",
 }
-JUNIT = "node --test --test-reporter=junit"
+UNWRAPPED = shutil.which("node")  # By its full path, no runner of ours joins it.
+JUNIT = f"{UNWRAPPED} --test --test-reporter=junit"
 
 
 @pytest.mark.parametrize(
     ("command", "fixed"),
     [
-        ("npm test", "(the test command)"),
+        ("npm test", "add.test.js::sum"),
+        (f"{UNWRAPPED} --test", "(the test command)"),
         (JUNIT, "test::sum"),
         (f"{JUNIT} --test-reporter-destination=out.xml", "test::sum"),
     ],

@@ -165,3 +165,10 @@ def test_a_red_gate_starts_no_search(offline_project):
     result = offline_project.fix(test="python -m pytest")
     assert (result.status, result.changed) == ("not_fixed", [])
     assert "the test command fails, but none of its tests" in result.summary
+
+
+@pytest.mark.parametrize(("mends", "is_a_rival"), [(["a", "b"], True), (["b"], False)])
+def test_the_fix_of_another_bug_is_no_rival(mends, is_a_rival):
+    fix = dataclasses.replace(STRONG, is_partial=True, mends=["a"])
+    other = dataclasses.replace(fix, conduct="y", mends=mends)
+    assert rivals_of(fix, [fix, other]) == [other] * is_a_rival

@@ -36,7 +36,8 @@ def test_a_file_keeps_a_key_that_was_changed_in_mid_run(
     project, fix, result_of, stored, monkeypatch
 ):
     def rewrite():
-        return [write("stats.py", fix.model.results[0].splitlines(keepends=True)[0] + FIXED)]
+        shown = fix.model.results[0].splitlines(keepends=True)[0].removeprefix("   1 ")
+        return [write("stats.py", shown + FIXED)]
 
     file = lay_out(project, {"stats.py": LINE + BUGGY}) / "stats.py"
     monkeypatch.setenv("DEVASSIST_API_KEY", KEY)

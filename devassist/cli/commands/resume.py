@@ -18,10 +18,10 @@ from ..startup import BEGAN
 @optional("run")
 @optional("message")
 def resume(run: str | None, message: str | None, **options: Any) -> int:
-    """Go on with a run that was cut short or, given a MESSAGE, with any run.
+    """Go on with a run that was cut short, or follow up on any run.
 
     It keeps the run's history and patch, and its settings but for the flags that you give. The
-    allowance is fresh. A MESSAGE of - is read from stdin.
+    allowance is fresh. MESSAGE is the follow-up; - is stdin.
     """
     if message is None and is_a_request(run):
         run, message = None, run

@@ -88,6 +88,7 @@ class Appraiser:
             "witnesses": len(witnesses),
             "conduct": comparison.conduct,
             "is_partial": bool(left),
+            "mends": sorted(mended) if left else [],
             "is_proven": is_proven,
             "slack": slack,
             "covering": len(params["covering"][candidate.suspect]),
