@@ -143,7 +143,7 @@ def _asks_for_nothing(name: str, value: object) -> bool:
 
 def _convert_forms(arguments: dict[str, Any], properties: Schema) -> None:
     """Convert a command given as words, and lines given as a range or as a count."""
-    words = arguments.get("command")
+    words: Any = arguments.get("command")
     is_words = isinstance(words, list) and all(isinstance(word, str) for word in words)
     # Several words with spaces in the first would be a list of commands.
     is_one = is_words and words and " " not in words[0] and not any(map(OPERATOR.fullmatch, words))

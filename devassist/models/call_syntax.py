@@ -96,7 +96,8 @@ def _broken(body: str, name: str) -> ToolCall:
 
 
 def _tagged(text: str, start: int, name: str) -> tuple[list[ToolCall | None], int] | None:
-    values, end = {}, start
+    values: dict[str, str] = {}
+    end = start
     while found := TAGGED_VALUE.match(text, end):
         if values.get(found["key"], found["value"]) != found["value"]:
             return None
