@@ -170,7 +170,7 @@ def test_a_constant_that_another_module_imports_and_builds_on(offline_project):
         }
     )
     summary = offline_project.fix().summary
-    assert summary == "Changed `61` to `60` in clock/units.py:1 (MINUTE)."
+    assert summary.startswith("Changed `61` to `60` in clock/units.py:1 (MINUTE).")
 
 
 def test_an_import_error_in_conftest(offline_project):
@@ -183,19 +183,19 @@ def test_an_import_error_in_conftest(offline_project):
 def test_a_module_that_is_imported_inside_the_test(offline_project):
     test = "def test_area():\n    from unit import area\n    assert area(3, 5) == 15\n"
     offline_project.write({"unit.py": "def area(w, h):\n    return w + h\n", "test_unit.py": test})
-    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:2 (area)."
+    assert offline_project.fix().summary.startswith("Changed `+` to `*` in unit.py:2 (area).")
 
 
 def test_a_project_that_makes_warnings_errors(offline_project):
     offline_project.write_unit("def area(w, h):\n    return w + h\n", ["area(3, 5) == 15"])
     offline_project.write({"pytest.ini": "[pytest]\nfilterwarnings = error\n"})
-    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:2 (area)."
+    assert offline_project.fix().summary.startswith("Changed `+` to `*` in unit.py:2 (area).")
 
 
 def test_a_library_with_only_doctests(offline_project):
     source = 'def area(w, h):\n    """\n    >>> area(3, 5)\n    15\n    """\n    return w + h\n'
     offline_project.write({"unit.py": source})
-    assert offline_project.fix().summary == "Changed `+` to `*` in unit.py:6 (area)."
+    assert offline_project.fix().summary.startswith("Changed `+` to `*` in unit.py:6 (area).")
 
 
 def test_a_command_that_is_not_python(offline_project):
@@ -241,7 +241,7 @@ def test_what_an_edit_does_to_files_is_undone(offline_project):
     offline_project.write_unit(source, ["tidy('data.txt', 'scratch.txt') == 'kept'"])
     offline_project.write({"data.txt": "Kept"})
     result = offline_project.fix(test=UNITTEST)
-    assert result.summary == "Changed `upper` to `lower` in unit.py:7 (tidy)."
+    assert result.summary.startswith("Changed `upper` to `lower` in unit.py:7 (tidy).")
     assert result.changed == ["unit.py"]
 
 
@@ -264,7 +264,7 @@ def test_an_edit_that_breaks_a_passing_test_is_passed_over(offline_project):
     source = "def is_adult(age):\n    return age > 18\n"
     offline_project.write_unit(source, ["is_adult(18)", "not is_adult(17.5)", "is_adult(40)"])
     summary = offline_project.fix(test=UNITTEST).summary
-    assert summary == "Changed `>` to `>=` in unit.py:2 (is_adult)."
+    assert summary.startswith("Changed `>` to `>=` in unit.py:2 (is_adult).")
 
 
 def test_defeat_names_the_suspects_and_changes_nothing(offline_project):

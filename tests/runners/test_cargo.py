@@ -194,7 +194,8 @@ def test_the_users_flags_and_filters_hold(workspace):
     seen = cargo(workspace, command)
     names = {"forges": "passed", "more": "passed", "odd": "failed", "slow": "skipped"}
     assert seen.outcomes == {MOVED + name: outcome for name, outcome in names.items()}
-    assert seen.cases[f"{MOVED}odd"].message == "3 is odd"
+    # Uncaptured output mingles with the progress of the other tests.
+    assert "3 is odd" in seen.cases[f"{MOVED}odd"].message
 
 
 def test_a_target_that_does_not_compile_leaves_the_others_to_run(workspace):
